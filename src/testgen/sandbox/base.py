@@ -1,0 +1,60 @@
+"""What every sandbox back end promises."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Ceilings for one command and everything it starts."""
+
+    seconds: float = 60
+    memory_mb: int = 2048
+    processes: int = 128
+    output_bytes: int = 1_000_000
+    file_mb: int = 256
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program to run with no network, none of the user's environment and none of their files.
+
+    System folders are readable. `scratch` is the only place that can be written, and holds the
+    command's home and temporary folders. Paths are the same inside and outside.
+    """
+
+    argv: Sequence[str]
+    scratch: Path
+    cwd: Path | None = None
+    """Defaults to `scratch`."""
+    readable: Sequence[Path] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: bytes = b""
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Completed:
+    """How a command ended. No process that it started is still running."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+    seconds: float
+    timed_out: bool = False
+    truncated: bool = False
+
+
+class Sandbox(Protocol):
+    """Runs untrusted code. A sandbox that cannot start raises `SandboxError`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, command: Command) -> Completed: ...
+
+    def run_all(self, commands: Sequence[Command]) -> list[Completed]:
+        """Run the commands side by side. An interrupt stops them all."""
+        ...
