@@ -1,0 +1,46 @@
+"""Replies kept on disk, one file each, so that processes need no lock to share them."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from testgen.config import home
+from testgen.errors import InputError
+from testgen.files import write_atomic
+from testgen.models.base import Model, Profile, Reply, Request
+from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
+
+FORMAT_VERSION = 1
+"""Part of the folder's name, so that no release reads or changes the entries of another."""
+
+
+class Cached:
+    """A model that answers a request it has seen from disk."""
+
+    def __init__(self, model: Model, origin: str) -> None:
+        """`origin` tells apart models of one name: the endpoint, or the file of weights."""
+        self._model = model
+        self._origin = origin
+        self._folder = home() / "cache" / f"replies-v{FORMAT_VERSION}"
+
+    @property
+    def profile(self) -> Profile:
+        return self._model.profile
+
+    def complete(self, request: Request) -> Reply:
+        path = self._path(request)
+        with suppress(OSError, KeyError, TypeError, ValueError):  # a damaged entry is a miss
+            return replace(reply_from_json(json.loads(path.read_bytes())), cached=True)
+        reply = self._model.complete(request)
+        if any(text.content.strip() for text in reply.texts):
+            with suppress(InputError):  # a full disk must not lose a reply that is paid for
+                write_atomic(path, json.dumps(reply_to_json(reply)))
+        return reply
+
+    def close(self) -> None:
+        self._model.close()
+
+    def _path(self, request: Request) -> Path:
+        key = fingerprint([self.profile.name, self._origin, request_to_json(request)])
+        return self._folder / key[:2] / f"{key[2:]}.json"

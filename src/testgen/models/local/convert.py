@@ -1,0 +1,125 @@
+"""Convert a SmolLM2-style checkpoint to a quantised GGUF file, without PyTorch."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from testgen.errors import InputError
+from testgen.events import Listener, Progress
+from testgen.files import read_json
+from testgen.models.local.tensors import Tensor, list_tensors
+
+MAX_TOKENIZER_BYTES = 100_000_000
+HEADS_PER_STEP = 2
+"""Rows are quantised a few attention heads at a time, which keeps the work in the processor's cache."""
+
+_Type = gguf.GGMLQuantizationType
+_USE_GGUF = "Use a GGUF build of it: --model local:OWNER/REPO-GGUF or local:FILE.gguf."
+
+
+def check_convertible(config: Any, source: str) -> None:
+    if not isinstance(config, dict) or config.get("model_type") != "llama" or config.get("rope_scaling"):
+        raise InputError(f"{source}: only models laid out like SmolLM2 can be converted. {_USE_GGUF}")
+
+
+def convert(files: Mapping[str, Path], target: Path, source: str, listener: Listener) -> None:
+    """Write `target` in one step from a checkpoint's files, given by name. The caller holds a lock."""
+    config = read_json(files["config.json"])
+    check_convertible(config, source)
+    unfinished = target.with_suffix(".incomplete")
+    writer = gguf.GGUFWriter(unfinished, "llama")
+    try:
+        _describe_layout(writer, config)
+        _describe_tokenizer(writer, files, config, source)
+        shards = [path for name, path in files.items() if name.endswith(".safetensors")]
+        _write_tensors(writer, [t for path in shards for t in list_tensors(path)], config, listener)
+        writer.close()
+        unfinished.replace(target)
+    except (AttributeError, KeyError, TypeError, ValueError, gguf.QuantError) as error:
+        raise InputError(f"{source}: cannot be converted ({error!r}). {_USE_GGUF}") from None
+    finally:
+        writer.close()
+        unfinished.unlink(missing_ok=True)
+
+
+def _head_size(config: dict[str, Any]) -> int:
+    return int(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _describe_layout(writer: Any, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config.get("num_key_value_heads", config["num_attention_heads"]))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_dimension_count(_head_size(config))
+    writer.add_rope_freq_base((config.get("rope_parameters") or config)["rope_theta"])
+
+
+def _describe_tokenizer(writer: Any, files: Mapping[str, Path], config: dict[str, Any], source: str) -> None:
+    tokenizer = read_json(files["tokenizer.json"], MAX_TOKENIZER_BYTES)
+    settings = read_json(files["tokenizer_config.json"])
+    # llama.cpp knows pre-tokenizers by name, and the wrong one gives nonsense rather than an error.
+    steps = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", ())]
+    if steps != ["Digits", "ByteLevel"]:
+        raise InputError(f"{source}: only SmolLM2's tokenizer can be converted. {_USE_GGUF}")
+    added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    tokens = {number: token for token, number in (tokenizer["model"]["vocab"] | added).items()}
+    listed = [tokens.get(number, f"[PAD{number}]") for number in range(config["vocab_size"])]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(listed)
+    writer.add_token_types([gguf.TokenType.CONTROL if t in added else gguf.TokenType.NORMAL for t in listed])
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    if template := settings.get("chat_template"):
+        writer.add_chat_template(template)
+
+
+def _write_tensors(writer: Any, tensors: list[Tensor], config: dict[str, Any], listener: Listener) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for tensor in tensors:
+        name, kind = names.get_name(tensor.name, try_suffixes=(".weight",)), _stored_type(tensor)
+        if name is None:
+            raise ValueError(f"unknown tensor {tensor.name}")
+        shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
+        writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    for done, tensor in enumerate(tensors, 1):
+        writer.write_tensor_data(_quantised(tensor, _head_size(config)))
+        listener(Progress("Converting the model", done, len(tensors), "tensors"))
+
+
+def _stored_type(tensor: Tensor) -> Any:
+    """Q4_0, because llama.cpp repacks it for the CPU's fastest kernels, except where 4 bits hurt most."""
+    if len(tensor.shape) == 1:
+        return _Type.F32
+    return _Type.Q8_0 if "embed_tokens" in tensor.name or "lm_head" in tensor.name else _Type.Q4_0
+
+
+def _quantised(tensor: Tensor, head_size: int) -> NDArray[Any]:
+    step, parts = HEADS_PER_STEP * head_size, []
+    for start in range(0, tensor.shape[0], step):
+        rows = tensor.rows(start, step)
+        if tensor.name.endswith(("q_proj.weight", "k_proj.weight")):
+            rows = _interleave(rows, head_size)
+        parts.append(gguf.quantize(rows, _stored_type(tensor)))
+    return np.concatenate(parts)
+
+
+def _interleave(rows: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
+    """Checkpoints pair row i of a head with row i + size/2 for rotation; llama.cpp pairs neighbours."""
+    return rows.reshape(-1, 2, head_size // 2, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
