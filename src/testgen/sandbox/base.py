@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Completed:
     seconds: float
     timed_out: bool = False
     truncated: bool = False
+    exceeded: Literal["memory", "processes"] | None = None
+    """Too many processes end the command. Too much memory ends its largest process, which may be a child."""
 
 
 class Sandbox(Protocol):

@@ -1,49 +1,57 @@
 """The bubblewrap back end: private namespaces that hold only what the command may see."""
 
-import subprocess
-import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import shutil
 from pathlib import Path
 
-from testgen.sandbox.base import Command, Completed
+from testgen.errors import SandboxError
+from testgen.sandbox.base import Command
+from testgen.sandbox.entry import entry_argv
+from testgen.sandbox.paths import system_paths, view_of
+from testgen.sandbox.supervised import MEGABYTE, Supervised, complaint, plan_for
+from testgen.sandbox.supervisor.plan import Plan
+
+# As root, bubblewrap keeps its capabilities unless it is told otherwise.
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_KERNEL_FOLDERS = ("--proc", "/proc", "--dev", "/dev")
+_SEAL = ("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/")
+_OWN_PROCESSES = 2
 
 
-class Bubblewrap:
+class Bubblewrap(Supervised):
+    """Opening it proves that it works: being installed does not mean being allowed to make namespaces."""
+
     name = "bubblewrap"
 
-    def run(self, command: Command) -> Completed:
-        start = time.monotonic()
-        try:
-            done = subprocess.run(
-                _argv(command), input=command.stdin, capture_output=True, timeout=command.limits.seconds
+    def __init__(self) -> None:
+        program = shutil.which("bwrap")
+        if not program:
+            raise SandboxError("bubblewrap is not installed. Install your system's `bubblewrap` package.")
+        self._program = str(Path(program).absolute())
+        self._can_size = True
+        if (problem := self._try()) and "--size" in problem:  # Older versions lack the option.
+            self._can_size = False
+            problem = self._try()
+        if problem:
+            raise SandboxError(
+                f"bubblewrap does not work here ({problem}). Allow it to make user namespaces."
             )
-        except subprocess.TimeoutExpired as late:
-            out, err = _text(late.stdout), _text(late.stderr)
-            return Completed(137, out, err, time.monotonic() - start, timed_out=True)
-        return Completed(done.returncode, _text(done.stdout), _text(done.stderr), time.monotonic() - start)
 
-    def run_all(self, commands: Sequence[Command]) -> list[Completed]:
-        with ThreadPoolExecutor(len(commands) or 1) as pool:
-            return list(pool.map(self.run, commands))
+    def plan(self, command: Command) -> Plan:
+        view = view_of(command, system_paths())
+        argv = [self._program, *_ISOLATION, *self._kernel_folders(command.limits.file_mb)]
+        for path in view.readable:
+            argv += ["--ro-bind", str(path), str(path)]
+        argv += ["--bind", str(view.scratch), str(view.scratch)]
+        for link in view.links:
+            argv += ["--symlink", str(link.readlink()), str(link)]
+        plan = plan_for([*argv, *_SEAL, "--", *entry_argv(command)], command.limits)
+        plan.processes += _OWN_PROCESSES
+        return plan
 
+    def _kernel_folders(self, shared_mb: int) -> list[str]:
+        size = ["--size", str(max(shared_mb, 1) * MEGABYTE)] if self._can_size else []
+        return [*_KERNEL_FOLDERS, *size, "--tmpfs", "/dev/shm"]
 
-def _text(data: bytes | None) -> str:
-    return (data or b"").decode(errors="replace")
-
-
-def _argv(command: Command) -> list[str]:
-    scratch = str(command.scratch)
-    env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
-    for name, folder in (("HOME", ".home"), ("TMPDIR", ".tmp")):
-        (command.scratch / folder).mkdir(exist_ok=True)
-        env[name] = str(command.scratch / folder)
-    argv = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--clearenv", "--cap-drop", "ALL"]
-    argv += ["--proc", "/proc", "--dev", "/dev"]
-    for path in ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", *command.readable):
-        if not Path(path).is_symlink() or Path(path).is_dir():
-            argv += ["--ro-bind-try", str(path), str(path)]
-    for name, value in {**env, **command.env}.items():
-        argv += ["--setenv", name, value]
-    cwd = str(command.cwd or scratch)
-    return [*argv, "--bind", scratch, scratch, "--remount-ro", "/", "--chdir", cwd, "--", *command.argv]
+    def _try(self) -> str | None:
+        mounts = ["--ro-bind", "/", "/", *self._kernel_folders(1), *_SEAL]
+        return complaint([self._program, *_ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])

@@ -1,10 +1,44 @@
-"""Open a sandbox by name."""
+"""Open a sandbox by name, or the best one that works here."""
 
+import sys
+from collections.abc import Callable
+
+from testgen.errors import InputError, SandboxError
 from testgen.sandbox.base import Sandbox
 from testgen.sandbox.bubblewrap import Bubblewrap
+from testgen.sandbox.container import Container
+from testgen.sandbox.landlock import Landlock, kernel_abi
+from testgen.sandbox.seatbelt import Seatbelt
+from testgen.sandbox.supervised import Unconfined
 
-SANDBOX_NAMES = ("auto", "bubblewrap", "landlock", "seatbelt", "docker", "podman", "none")
+_BACK_ENDS: dict[str, Callable[[], Sandbox]] = {
+    "bubblewrap": Bubblewrap,
+    "landlock": lambda: Landlock(kernel_abi()),
+    "seatbelt": Seatbelt,
+    "docker": lambda: Container("docker"),
+    "podman": lambda: Container("podman"),
+    "none": Unconfined,
+}
+SANDBOX_NAMES = ("auto", *_BACK_ENDS)
 
 
 def open_sandbox(name: str = "auto") -> Sandbox:
-    return Bubblewrap()
+    """A sandbox that works on this machine. `auto` never settles for `none`."""
+    if name == "auto":
+        return _first_that_works(("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock"))
+    if name not in _BACK_ENDS:
+        raise InputError(f"There is no sandbox called {name!r}. Choose one of: {', '.join(SANDBOX_NAMES)}.")
+    return _BACK_ENDS[name]()
+
+
+def _first_that_works(names: tuple[str, ...]) -> Sandbox:
+    problems = ""
+    for name in names:
+        try:
+            return _BACK_ENDS[name]()
+        except SandboxError as error:
+            problems += f"- {error}\n"
+    raise SandboxError(
+        f"No sandbox works on this machine, so untrusted code was not run.\n{problems}"
+        "Or set TESTGEN_SANDBOX to `docker` or `podman`, or to `none` if this machine is disposable."
+    )

@@ -1,8 +1,65 @@
-"""Paths as the kernel walks them."""
+"""Work out which real files and folders a command sees."""
 
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from testgen.sandbox.base import Command
+
 _MAX_LINKS = 40
+_SOFTWARE = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
+_HARDWARE = ("/sys/devices/system/cpu",)
+# The rest of /etc can hold passwords and keys, which root reads without any capability.
+_SETTINGS = (
+    *("alternatives", "fonts", "group", "hosts", "ld.so.cache", "ld-musl-*", "locale.alias", "localtime"),
+    *("mime.types", "nsswitch.conf", "os-release", "passwd", "protocols", "services", "timezone"),
+    *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/openssl.cnf"),
+    *("crypto-policies", "java*", "matplotlibrc", "perl", "python3*"),
+)
+
+
+@dataclass(frozen=True)
+class View:
+    """Real paths, none inside another except that `scratch` may lie in a readable folder."""
+
+    scratch: Path
+    readable: tuple[Path, ...]
+    links: tuple[Path, ...]
+    """Symbolic links outside those paths that lead to them."""
+
+
+def view_of(command: Command, system: Iterable[Path]) -> View:
+    """What the command may see. A readable path that does not exist is left out."""
+    named = [*system, *(path for path in command.readable if os.path.exists(path))]  # noqa: PTH110
+    scratch = command.scratch.resolve()
+    readable = outermost(real for path in named if not is_within(real := path.resolve(), [scratch]))
+    links = {link for path in (*named, command.scratch, command.cwd or scratch) for link in link_chain(path)}
+    loose = sorted(link for link in links if not is_within(link, [scratch, *readable]))
+    return View(scratch, readable, tuple(loose))
+
+
+@cache
+def system_paths() -> tuple[Path, ...]:
+    """The parts of a Linux system that programs need and that hold nothing of the user's."""
+    etc = Path("/etc")
+    settings = (path for name in _SETTINGS for path in (etc.glob(name) if "*" in name else [etc / name]))
+    return tuple(filter(os.path.exists, (*map(Path, (*_SOFTWARE, *_HARDWARE)), *settings)))
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    """Whether the path is one of the folders or lies in one, going by its spelling alone."""
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def outermost(paths: Iterable[Path]) -> tuple[Path, ...]:
+    """The paths that lie inside none of the others."""
+    kept: list[Path] = []
+    for path in sorted(paths):
+        if not is_within(path, kept[-1:]):
+            kept.append(path)
+    return tuple(kept)
 
 
 def link_chain(path: Path) -> list[Path]:

@@ -1,0 +1,175 @@
+"""TestGen's side of one running command: its supervisor, its streams and its clock."""
+
+import marshal
+import math
+import os
+import selectors
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from testgen.errors import SandboxError
+from testgen.sandbox.base import Command, Completed
+from testgen.sandbox.entry import STARTED
+from testgen.sandbox.supervisor.plan import Plan
+
+_BOOT = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
+_CHUNK = 1 << 16
+_MAX_PIPE_BYTES = 1 << 20
+_NOTES = {
+    "memory": "\nsandbox: a process was ended for going over the limit of {0.memory_mb} MB of memory\n",
+    "processes": "\nsandbox: the command was ended for going over the limit of {0.processes} processes\n",
+}
+
+
+class _Capture:
+    """The beginning of a stream. The rest is read and dropped, so that the writer never blocks."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.data = bytearray()
+        self.truncated = False
+
+    def add(self, chunk: bytes) -> None:
+        room = self.limit - len(self.data)
+        self.data += chunk[:room]
+        self.truncated |= len(chunk) > room
+
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class Job:
+    """Each stream is registered with the selector, with the function to call when it is ready."""
+
+    def __init__(self, sandbox: str, command: Command, plan: Plan, selector: selectors.BaseSelector) -> None:
+        self._sandbox, self._command, self._selector = sandbox, command, selector
+        self._stdout, self._stderr = (_Capture(command.limits.output_bytes) for _ in range(2))
+        self._unsent = memoryview(command.stdin)
+        self._preamble = b""
+        self._started: float | None = None
+        self._timed_out = False
+        self.result: Completed | None = None
+        self._line, self._supervisor = _start_supervisor(plan)
+        stdin, stdout, stderr = self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr
+        assert stdin and stdout and stderr  # noqa: PT018
+        self._outputs = {stdout: self._stdout.add, stderr: self._add_stderr}
+        self._pipes = (stdin, stdout, stderr)
+        for pipe in self._pipes:
+            os.set_blocking(pipe.fileno(), False)
+        selector.register(stdin, selectors.EVENT_WRITE, partial(self._write, stdin))
+        for pipe in self._outputs:
+            selector.register(pipe, selectors.EVENT_READ, partial(self._read, pipe))
+        selector.register(self._line, selectors.EVENT_READ, self._finish)
+
+    def check_clock(self) -> float:
+        """Stop the command if its time is up. Returns how long the next check can wait."""
+        if self._started is None or self._timed_out:
+            return math.inf
+        left = self._started + self._command.limits.seconds - time.monotonic()
+        if left <= 0:
+            self._timed_out = True
+            self.stop()
+        return max(left, 0)
+
+    def stop(self) -> None:
+        """Ask the supervisor to end everything. It does the same if TestGen dies."""
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+
+    def close(self) -> None:
+        """Stop, and wait until nothing is left."""
+        self.stop()
+        for pipe in self._pipes:
+            self._release(pipe)
+        self._supervisor.wait()
+        self._line.close()
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        if pipe.closed:
+            return
+        try:
+            self._unsent = self._unsent[os.write(pipe.fileno(), self._unsent[:_CHUNK]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._release(pipe)
+
+    def _read(self, pipe: IO[bytes], size: int = _CHUNK) -> None:
+        if pipe.closed:
+            return
+        with suppress(BlockingIOError):
+            if chunk := os.read(pipe.fileno(), size):
+                self._outputs[pipe](chunk)
+            else:
+                self._release(pipe)
+
+    def _add_stderr(self, chunk: bytes) -> None:
+        if self._started is None:
+            self._preamble, marker, chunk = (self._preamble[-_CHUNK:] + chunk).partition(STARTED)
+            if marker:
+                self._started = time.monotonic()
+        self._stderr.add(chunk)
+
+    def _release(self, pipe: IO[bytes]) -> None:
+        if not pipe.closed:
+            with suppress(KeyError):
+                self._selector.unregister(pipe)
+            pipe.close()
+
+    def _finish(self) -> None:
+        try:
+            report = self._line.recv(_CHUNK)
+        except ConnectionError:
+            report = b""
+        for pipe in self._outputs:
+            self._read(pipe, _MAX_PIPE_BYTES)
+        self._selector.unregister(self._line)
+        self.close()
+        self.result = self._completed(report)
+
+    def _completed(self, report: bytes) -> Completed:
+        if self._started is None:
+            cause = self._preamble.decode(errors="replace").strip()[-500:] or "it gave no reason"
+            raise SandboxError(
+                f"The {self._sandbox} sandbox could not start {self._command.argv[0]} ({cause}). "
+                "Correct that, or choose another sandbox."
+            )
+        if not report:
+            raise SandboxError(f"The supervisor of the {self._sandbox} sandbox was killed. Try again.")
+        exit_code, exceeded = marshal.loads(report)
+        return Completed(
+            exit_code,
+            self._stdout.text(),
+            self._stderr.text() + _NOTES.get(exceeded, "").format(self._command.limits),
+            seconds=time.monotonic() - self._started,
+            timed_out=self._timed_out or exceeded == "seconds",
+            truncated=self._stdout.truncated or self._stderr.truncated,
+            exceeded=exceeded if exceeded in _NOTES else None,
+        )
+
+
+def _start_supervisor(plan: Plan) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    line, far_end = socket.socketpair()
+    arguments = (Path(__file__).parent, far_end.fileno(), os.getpid())
+    with far_end:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", _BOOT, *map(str, arguments)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
+            pass_fds=[far_end.fileno()],
+            start_new_session=True,  # A signal to TestGen's whole group must leave it alive to clean up.
+        )
+    with suppress(ConnectionError):  # A supervisor that died has said why on standard error.
+        line.sendall(marshal.dumps(vars(plan)))
+    return line, supervisor

@@ -1,0 +1,91 @@
+"""What all back ends share. Each only has to say how a command is started."""
+
+import selectors
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from testgen.errors import SandboxError
+from testgen.sandbox.base import Command, Completed, Limits
+from testgen.sandbox.entry import entry_argv, prepare
+from testgen.sandbox.job import Job
+from testgen.sandbox.supervisor.plan import Plan
+
+MEGABYTE = 1 << 20
+_START_SECONDS = 30
+_LONGEST_WAIT = 60
+
+
+class Supervised(ABC):
+    """Runs each command under a supervisor process of its own."""
+
+    name: str
+
+    @abstractmethod
+    def plan(self, command: Command) -> Plan:
+        """How the supervisor is to start this command."""
+
+    def run(self, command: Command) -> Completed:
+        return self.run_all([command])[0]
+
+    def run_all(self, commands: Sequence[Command]) -> list[Completed]:
+        """Run the commands side by side. An interrupt stops them all."""
+        jobs: list[Job] = []
+        with selectors.DefaultSelector() as selector, ExitStack() as cleanup:
+            try:
+                for command in commands:
+                    jobs.append(self._start(command, selector))
+                    cleanup.callback(jobs[-1].close)
+                _serve(jobs, selector)
+            finally:
+                for job in jobs:
+                    job.stop()
+        return [job.result for job in jobs if job.result]
+
+    def _start(self, command: Command, selector: selectors.BaseSelector) -> Job:
+        prepare(command)
+        try:
+            return Job(self.name, command, self.plan(command), selector)
+        except OSError as error:
+            raise SandboxError(
+                f"The {self.name} sandbox could not start ({error}). Correct that and try again."
+            ) from None
+
+
+class Unconfined(Supervised):
+    """Limits and a clean environment, for a machine that is itself disposable."""
+
+    name = "none"
+
+    def plan(self, command: Command) -> Plan:
+        return plan_for(entry_argv(command), command.limits)
+
+
+def plan_for(argv: list[str], limits: Limits) -> Plan:
+    """A plan with these limits and no confinement of its own."""
+    return Plan(
+        argv=argv,
+        # TestGen keeps the exact time. This one holds while TestGen is suspended, or if the start hangs.
+        seconds=limits.seconds + _START_SECONDS,
+        processes=limits.processes,
+        memory_bytes=limits.memory_mb * MEGABYTE,
+        file_bytes=limits.file_mb * MEGABYTE,
+    )
+
+
+def complaint(argv: Sequence[str]) -> str | None:
+    """Try a trusted program. Returns what it had to say if it failed."""
+    try:
+        done = subprocess.run(argv, input=b"", capture_output=True, timeout=_START_SECONDS, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    if done.returncode == 0:
+        return None
+    return done.stderr.decode(errors="replace").strip()[-300:] or f"exit code {done.returncode}"
+
+
+def _serve(jobs: list[Job], selector: selectors.BaseSelector) -> None:
+    while running := [job for job in jobs if job.result is None]:
+        for key, _ in selector.select(min(_LONGEST_WAIT, *(job.check_clock() for job in running))):
+            key.data()

@@ -1,0 +1,76 @@
+"""Read the system's table of processes."""
+
+import os
+from collections.abc import Iterator
+
+MAX_THREADS = 4096
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+
+class Process:
+    """One row of the table."""
+
+    def __init__(self, pid: int, parent: int, group: int, resident: int, threads: int = 1) -> None:
+        self.pid, self.parent, self.group = pid, parent, group
+        self.resident, self.threads = resident, threads
+
+    def memory_share(self) -> int:
+        """Bytes in use, with shared pages divided among their users. Slower to learn than `resident`."""
+        lines = read_proc(f"{self.pid}/smaps_rollup").splitlines()
+        sizes = [int(line.split()[1]) for line in lines if line.startswith((b"Pss:", b"SwapPss:"))]
+        return sum(sizes) * 1024 if sizes else self.resident
+
+
+class ProcTable:
+    """Linux's /proc, without the processes that are older than this one."""
+
+    interval = 0.025
+
+    def __init__(self) -> None:
+        self._born = int(_stat(os.getpid())[19])
+        self._older: set[tuple[int, int]] = set()
+
+    def rows(self) -> Iterator[Process]:
+        """Roughly oldest first, and read one by one so that the caller can act before the end."""
+        me = os.getpid()
+        # The inode tells a process from a later one with the same number.
+        listed = {(int(entry.name), entry.inode()) for entry in os.scandir("/proc") if entry.name.isdigit()}
+        self._older &= listed
+        for pid, inode in sorted(listed - self._older, key=lambda key: (key[0] < me, key[0])):
+            if not (fields := _stat(pid)):
+                continue
+            if int(fields[19]) < self._born:
+                self._older.add((pid, inode))
+            else:
+                resident = int(fields[21]) * _PAGE_BYTES
+                yield Process(pid, int(fields[1]), int(fields[2]), resident, threads=int(fields[17]))
+
+
+class PsTable:
+    """The `ps` program, for systems without /proc."""
+
+    interval = 0.2
+
+    def rows(self) -> Iterator[Process]:
+        import subprocess
+
+        argv = ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "rss="]
+        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as ps:
+            lines = ps.communicate()[0].splitlines()
+        for pid, parent, group, kilobytes in (map(int, line.split()) for line in lines):
+            if pid != ps.pid:
+                yield Process(pid, parent, group, kilobytes * 1024)
+
+
+def read_proc(name: str) -> bytes:
+    """A file under /proc, or nothing when its process has gone."""
+    try:
+        with open(f"/proc/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read(4096)
+    except OSError:
+        return b""
+
+
+def _stat(pid: int) -> list[bytes]:
+    """The fields after the program's name, which may itself hold spaces and brackets."""
+    return read_proc(f"{pid}/stat").rpartition(b")")[2].split()
