@@ -1,0 +1,57 @@
+"""How long the next step of one solution may take. The state is shared with its children."""
+
+from __future__ import annotations
+
+import mmap
+import os
+from signal import ITIMER_PROF, setitimer
+from time import process_time
+
+LOADING_SECONDS = 20.0
+_SHARES = (1.0, 0.1, 0.1, 0.01)
+"""The share of the full limit that is left after each timeout."""
+_MARGIN = 5
+"""A shortened limit still allows this many times the slowest step that finished."""
+_LIMIT, _TIMEOUTS, _SLOWEST = range(3)
+
+
+class Clock:
+    def __init__(self, limit: float, floor: float) -> None:
+        self._full, self._floor = limit, floor
+        self._state = memoryview(mmap.mmap(-1, 24)).cast("d")
+        self._started = 0.0
+
+    def start_loading(self, limit: float) -> None:
+        self._state[_LIMIT] = limit
+        setitimer(ITIMER_PROF, limit)
+
+    def start(self, limit: float | None = None) -> None:
+        """Begin a step. SIGPROF arrives when it has used up its processor time."""
+        limit = limit or self._full
+        if self._state[_TIMEOUTS]:
+            share = _SHARES[min(int(self._state[_TIMEOUTS]), len(_SHARES) - 1)]
+            limit = min(limit, max(limit * share, self._floor, _MARGIN * self._state[_SLOWEST]))
+        self._state[_LIMIT] = limit
+        self._started = process_time()
+        setitimer(ITIMER_PROF, limit)
+
+    def stop(self) -> None:
+        """End a step that finished in time."""
+        setitimer(ITIMER_PROF, 0)
+        self._state[_SLOWEST] = max(self._state[_SLOWEST], process_time() - self._started)
+
+    def count_timeout(self) -> None:
+        self._state[_TIMEOUTS] += 1
+
+    def patience(self, longest_wait: float) -> float:
+        """Wall-clock seconds for a step that sleeps, blocks or waits for a subprocess."""
+        crowding = max(1.0, _load() / (os.cpu_count() or 1))
+        slack = 0.25 if self._state[_TIMEOUTS] else 1.0
+        return max((2 * self._state[_LIMIT] + slack) * crowding, _MARGIN * longest_wait)
+
+
+def _load() -> float:
+    try:
+        return os.getloadavg()[0]
+    except OSError:
+        return 0.0

@@ -1,0 +1,42 @@
+"""What a child writes down while it works. Shared memory costs no system call and outlives a crash."""
+
+from __future__ import annotations
+
+import contextlib
+import mmap
+import os
+from json import JSONEncoder, loads
+from os import _exit, getpid
+from typing import Any
+
+_CAPACITY = 64 * 2**20
+_encode = JSONEncoder().encode
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _CAPACITY)
+        self._read = 0
+        self._writer = 0
+
+    def claim(self) -> None:
+        """Make this process the only writer."""
+        self._writer = os.getpid()
+
+    def write(self, kind: str, value: object) -> None:
+        if getpid() != self._writer:
+            _exit(0)  # the code under test forked, and its copy has come back into the runner
+        self._memory.write(_encode([kind, value]).encode() + b"\n")
+
+    def read(self) -> list[Any]:
+        """The `[kind, value]` entries written since the last call."""
+        end = self._memory.rfind(b"\n", self._read, self._memory.find(b"\0", self._read))
+        if end < 0:
+            return []
+        lines, self._read = self._memory[self._read : end], end + 1
+        with contextlib.suppress(ValueError):  # threads of the code under test can garble it
+            return list(loads(b"[" + lines.replace(b"\n", b",") + b"]"))
+        return []
+
+    def close(self) -> None:
+        self._memory.close()

@@ -1,0 +1,165 @@
+"""Run tests through pytest's own protocol, in a child that found pytest already imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
+
+import pytest
+
+from .channel import Message
+from .recorder import Recorder, Result
+from .surroundings import describe
+
+_OPTIONS = (
+    *("--capture=no", "--tb=no", "--continue-on-collection-errors", "-q", "--no-header", "--color=no"),
+    *("-o", "addopts=", "-o", "required_plugins=", "-o", "log_cli=false"),
+    # Plugins were imported ahead of time, and settings may name those that are switched off.
+    *("-W", "ignore::pytest.PytestAssertRewriteWarning", "-W", "ignore::pytest.PytestConfigWarning"),
+)
+
+
+def run_pytest(root: str, request: Message, recorder: Recorder) -> None:
+    driver = Driver(recorder)
+    start_pytest(root, request, driver)
+
+
+def start_pytest(root: str, request: Message, driver: Driver) -> None:
+    _steady_hypothesis()
+    settings = request["settings"]
+    places = ["--rootdir", root, "-o", f"cache_dir={os.environ['TMPDIR']}/pytest_cache"]
+    places += ["-c", os.path.join(root, settings["file"])] if settings["file"] else ["-c", os.devnull]
+    places += ["--confcutdir", os.path.dirname(os.path.join(root, settings["file"] or "none"))]
+    blocked = [part for name in request["blocked_plugins"] for part in ("-p", f"no:{name}")]
+    paths = [os.path.join(root, path) for path in request["paths"]]
+    with driver:
+        config_arguments = [*settings["options"], *_OPTIONS, *places, *blocked, *paths]
+        pytest.main(config_arguments, plugins=[driver])
+
+
+def _steady_hypothesis() -> None:
+    """The same examples for every solution, and no deadline for a busy machine to trip."""
+    hypothesis = sys.modules.get("hypothesis")
+    if hypothesis:
+        slow = [hypothesis.HealthCheck.too_slow]
+        hypothesis.settings.register_profile(
+            "testgen", derandomize=True, deadline=None, database=None, suppress_health_check=slow
+        )
+        hypothesis.settings.load_profile("testgen")
+
+
+class _Complaints:
+    """Standard error until the tests start, which is the only place where pytest explains a refusal."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._stream = sys.stderr
+
+    def write(self, text: str) -> int:
+        self.text = (self.text + text)[-2000:]
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+class Driver:
+    """A plugin that takes over pytest's loop, to choose the order and to record each result at once."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self._result = Result("passed")
+        self._raised: BaseException | None = None
+        self._complaints = _Complaints()
+        self._explained = False
+
+    def __enter__(self) -> None:
+        sys.stderr = self._complaints
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Reached only when pytest gave up, because the loop ends the process."""
+        if error and not self.recorder.planned:
+            self._collection_failed("", error)
+        if not self.recorder.planned and not self._explained:
+            self.recorder.note("refusal", self._complaints.text.strip())
+
+    def _collection_failed(self, path: str, error: BaseException) -> None:
+        self._explained = True
+        wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure")
+        self.recorder.collection_failed(path, (error.__cause__ or error) if wrapped else error)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        outcome = yield
+        if outcome.excinfo:
+            self._collection_failed("conftest.py", outcome.excinfo[1])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        sys.stderr = sys.__stderr__
+        outcome = yield
+        if outcome.excinfo:
+            self._collection_failed("", outcome.excinfo[1])
+            os._exit(0)
+
+    def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
+        if report.when == "collect":
+            self._collection_failed(node.nodeid, call.excinfo.value)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        self.run({item.nodeid: item for item in session.items})
+        os._exit(0)
+
+    def run(self, items: dict[str, pytest.Item], around: Callable[[str], None] | None = None) -> None:
+        queue = [items[node] for node in self.recorder.plan(list(items))]
+        seen: set[pytest.Item] = set()
+        for index, item in enumerate(queue):
+            if item in seen:
+                _renew(item)
+            seen.add(item)
+            self._result = Result("passed")
+            self.recorder.start(item.nodeid)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=_following(queue, index))
+            if around:
+                around(item.nodeid)
+            if not self.recorder.finish(self._result):
+                return
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, None]:
+        # Nobody reads pytest's rendering of the traceback, which takes longer than most tests.
+        item.repr_failure = item._repr_failure_py = lambda *_, **__: ""  # type: ignore[method-assign]
+        report = (yield).get_result()
+        result = _result(report, call.excinfo.value if call.excinfo else None)
+        if result.status != "passed" and self._result.status not in ("failed", "error"):
+            self._result = result
+
+
+def _following(queue: Sequence[pytest.Item], index: int) -> Any:
+    """What pytest keeps set up afterwards. A test that comes again at once must be torn down first."""
+    if index + 1 == len(queue):
+        return None
+    return queue[index].parent if queue[index + 1] is queue[index] else queue[index + 1]
+
+
+def _renew(item: Any) -> None:
+    """Give a repeated method a new instance of its class, as any other test gets."""
+    if getattr(item, "cls", None) and hasattr(item, "_instance"):
+        del item._instance
+        item._obj = None
+
+
+def _result(report: Any, error: BaseException | None) -> Result:
+    if hasattr(report, "wasxfail") and not report.failed:
+        return Result("xfailed" if report.skipped else "xpassed", report.wasxfail.replace("[NOTRUN] ", ""))
+    if report.skipped:
+        return Result("skipped", describe(error) if error else "")
+    if report.passed:
+        return Result("passed")
+    status = "failed" if report.when == "call" else "error"
+    if error is None:
+        return Result(status, str(report.longrepr)[:2000])
+    return Result(status, describe(error), type(error).__name__)

@@ -1,0 +1,66 @@
+"""A child's record of a test run. The direct path and pytest both report here."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import NamedTuple
+
+from .channel import Message
+from .clock import Clock
+from .journal import Journal
+from .surroundings import Origins, describe
+
+
+class Result(NamedTuple):
+    status: str
+    message: str = ""
+    exception: str = ""
+
+
+class Recorder:
+    def __init__(
+        self, request: Message, clock: Clock, origins: Origins, journal: Journal, steps: list[str] | None
+    ) -> None:
+        self.note = journal.write
+        self.planned = False
+        self._request, self._clock, self._origins, self._steps = request, clock, origins, steps
+        self._errors: list[str] = []
+        self._started = 0.0
+        self._node = ""
+        clock.start_loading(request["loading"])
+
+    def decline(self) -> None:
+        self.note("declined", True)
+
+    def collection_failed(self, path: str, error: BaseException) -> None:
+        where = f"{path}: " if path else ""
+        self._errors.append(f"{where}{type(error).__name__}: {describe(error)}")
+        self.note("collection_error", "\n".join(self._errors[:20]))
+
+    def plan(self, collected: list[str]) -> list[str]:
+        """The tests to run, in order."""
+        known = set(collected)
+        nodes = collected if self._steps is None else [node for node in self._steps if node in known]
+        self._prove_origins()
+        self.note("plan", nodes)
+        self.planned = True
+        return nodes
+
+    def start(self, node: str) -> None:
+        self._node, self._started = node, perf_counter()
+        self._clock.start(self._request.get("limits", {}).get(node))
+
+    def finish(self, result: Result) -> bool:
+        """Record a result, and say whether to go on."""
+        self._clock.stop()
+        self._prove_origins()
+        self.note("result", [*result, perf_counter() - self._started])
+        if self._request.get("stop_early") and result.status in ("failed", "error"):
+            self.note("stopped", True)
+            return False
+        return True
+
+    def _prove_origins(self) -> None:
+        foreign = self._origins.foreign()
+        if foreign:
+            self.note("foreign", foreign)

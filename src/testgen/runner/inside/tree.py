@@ -1,0 +1,109 @@
+"""Keep a worker's copy of the workspace equal to the pristine one, plus the current overlay."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from collections.abc import Mapping
+
+Signature = tuple[int, ...]
+_FOLDER = (0,)
+_PAST = 1_000_000_000  # any write changes a file's time from this, however coarse the clock
+
+
+def _signature(status: os.stat_result) -> Signature:
+    if stat.S_ISDIR(status.st_mode):
+        return _FOLDER if status.st_mode & 0o700 == 0o700 else ()
+    return (status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def remove(path: str) -> None:
+    """Remove whatever is there, however deep or locked, without following links."""
+    pending = [path] if os.path.lexists(path) else []
+    while pending:
+        if not stat.S_ISDIR(os.lstat(pending[-1]).st_mode):
+            os.unlink(pending.pop())
+            continue
+        os.chmod(pending[-1], 0o700)
+        names = os.listdir(pending[-1])
+        if names:
+            pending += [os.path.join(pending[-1], name) for name in names]
+        else:
+            os.rmdir(pending.pop())
+
+
+def empty(folder: str) -> None:
+    with contextlib.suppress(OSError):
+        if not os.listdir(folder):
+            return
+    remove(folder)
+    os.makedirs(folder)
+
+
+class Tree:
+    def __init__(self, pristine: str, root: str) -> None:
+        self.root = root
+        self._pristine = pristine
+        self._known: dict[str, Signature] = {}
+        self._listings: dict[str, frozenset[str]] = {}
+
+    def restore(self) -> None:
+        """Undo every change. A file that nobody touched costs one `lstat`."""
+        try:
+            status = os.lstat(self.root)
+        except OSError:
+            status = None
+        self._restore("", status)
+
+    def lay(self, overlay: Mapping[str, str | None]) -> None:
+        """Write or remove files. Their bytes travel as Latin-1 text."""
+        for name, content in overlay.items():
+            path = self._clear_way(name)
+            mode = os.lstat(path).st_mode if os.path.lexists(path) else 0
+            remove(path)
+            if content is not None:
+                executable = content.startswith("#!") or (stat.S_ISREG(mode) and mode & 0o100)
+                _write(path, content.encode("latin-1"), 0o755 if executable else 0o644)
+
+    def _clear_way(self, name: str) -> str:
+        folder = self.root
+        for part in name.split("/")[:-1]:
+            folder = os.path.join(folder, part)
+            if not os.path.isdir(folder):
+                remove(folder)
+                os.mkdir(folder)
+        return os.path.join(self.root, name)
+
+    def _restore(self, name: str, status: os.stat_result | None) -> None:
+        path = self.root + name
+        if status is None or _signature(status) != self._known.get(name):
+            self._copy(name)
+        if self._known[name] != _FOLDER:
+            return
+        with os.scandir(path) as entries:
+            present = {entry.name: entry.stat(follow_symlinks=False) for entry in entries}
+        for extra in present.keys() - self._listings[name]:
+            remove(f"{path}/{extra}")
+        for child in self._listings[name]:
+            self._restore(f"{name}/{child}", present.get(child))
+
+    def _copy(self, name: str) -> None:
+        source, path = self._pristine + name, self.root + name
+        remove(path)
+        mode = os.lstat(source).st_mode
+        if stat.S_ISLNK(mode):
+            os.symlink(os.readlink(source), path)
+        elif stat.S_ISDIR(mode):
+            os.mkdir(path)
+            self._listings[name] = frozenset(os.listdir(source))
+        else:
+            with open(source, "rb") as file:
+                _write(path, file.read(), stat.S_IMODE(mode))
+            os.utime(path, (_PAST, _PAST))
+        self._known[name] = _signature(os.lstat(path))
+
+
+def _write(path: str, content: bytes, mode: int) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        file.write(content)

@@ -1,0 +1,107 @@
+"""Read a project's pytest settings, and drop the options that would distort or slow a run."""
+
+import configparser
+import functools
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+CONFIG_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+BLOCKED_PLUGINS = ("randomly", "sugar", "pretty", "pytest-testmon", "pytest_retry", "testgen")
+"""Plugins that reorder, skip or repeat tests, or redraw the terminal, merely by being installed."""
+
+_DROPPED = re.compile(
+    r"--(no-)?cov(-[\w-]+)?|-n\w*|--(numprocesses|maxprocesses|dist|tx|max-worker-restart|looponfail|forked)"
+    r"|--(exitfirst|maxfail|lf|last-failed|lfnf|last-failed-no-failures|ff|failed-first|nf|new-first)"
+    r"|--(sw|stepwise)(-\w+)?|--random(ly|-order)[\w-]*|--(reverse|count|reruns[\w-]*|only-rerun|retries)"
+    r"|--(testmon[\w-]*|pdb|trace|co|collect-only|strict-config|cache-clear|basetemp|rootdir|timeout[\w-]*)"
+    r"|--(junit-?xml|html|self-contained-html|json-report[\w-]*|ctrf|report-log|force-sugar|instafail)"
+    r"|--(tb|color|capture|durations(-min)?|verbose|quiet|showlocals|no-header|disable-(pytest-)?warnings)"
+    r"|-[xvqsl]+|-[xvqsl]*r\w*"
+)
+_TAKES_VALUE = re.compile(
+    r"--cov(-(report|config|fail-under|context|precision))?|-n|-r|--(numprocesses|maxprocesses|dist|tx|maxfail)"
+    r"|--(max-worker-restart|lfnf|last-failed-no-failures|random\S*-(seed|bucket)|count|reruns(-delay)?|retries)"
+    r"|--(only-rerun|basetemp|rootdir|timeout(-method)?|junit-?xml|html|json-report-file|ctrf|report-log)"
+    r"|--(tb|color|capture|durations(-min)?)"
+)
+_HARMLESS_KEYS = frozenset({"addopts", "markers", "minversion", "norecursedirs", "pythonpath", "testpaths"})
+
+
+@dataclass(frozen=True)
+class Settings:
+    file: str = ""
+    options: tuple[str, ...] = ()
+    """What is left of `addopts`."""
+    simple: bool = True
+    """Whether the direct path can honour all of it."""
+    pythonpath: tuple[str, ...] = ()
+    strict: bool = False
+
+
+def find_settings(paths: Sequence[str], read: Callable[[str], bytes | None]) -> Settings:
+    """The settings that pytest would find for these paths. `read` gives a workspace file, if it exists."""
+    start = PurePosixPath(posixpath.commonpath(paths) if paths else ".")
+    for folder in (start, *start.parents):
+        for name in (str(folder / name) for name in CONFIG_FILES):
+            content = read(name)
+            if content is not None and (settings := _parse(name, content)):
+                return settings
+    return Settings()
+
+
+@functools.lru_cache(maxsize=32)
+def _parse(name: str, content: bytes) -> Settings | None:
+    try:
+        values = _section(posixpath.basename(name), content.decode("utf-8-sig"))
+        if values is None:
+            return None
+        options = tuple(_kept(_words(values.get("addopts", ""))))
+        folder = posixpath.dirname(name)
+        pythonpath = tuple(posixpath.join(folder, entry) for entry in _words(values.get("pythonpath", "")))
+    except (ValueError, TypeError, AttributeError, configparser.Error):
+        return Settings(name, simple=False)  # pytest says what is wrong with it
+    simple = values.keys() <= _HARMLESS_KEYS and set(options) <= {"--strict-markers"}
+    return Settings(name, options, simple, pythonpath, strict=bool(options))
+
+
+def _section(name: str, text: str) -> dict[str, Any] | None:
+    if name == "pyproject.toml":
+        table = tomllib.loads(text).get("tool", {}).get("pytest")
+        return dict(table.get("ini_options", table)) if table else None
+    if name.endswith(".toml"):
+        return dict(tomllib.loads(text).get("pytest", {}))
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.read_string(text)
+    section = "tool:pytest" if name == "setup.cfg" else "pytest"
+    if parser.has_section(section):
+        return dict(parser[section])
+    return {} if name.endswith("pytest.ini") else None
+
+
+def _words(value: str | list[str]) -> list[str]:
+    return shlex.split(value) if isinstance(value, str) else [str(word) for word in value]
+
+
+def _kept(words: list[str]) -> Iterator[str]:
+    awaits_value = False
+    for word in words:
+        if awaits_value and not word.startswith("-"):
+            awaits_value = False
+            continue
+        awaits_value = bool(_TAKES_VALUE.fullmatch(word))
+        if not _DROPPED.fullmatch(word.partition("=")[0]):
+            yield word
