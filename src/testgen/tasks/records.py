@@ -27,6 +27,8 @@ class CallExample:
     result: str
     quote: str
     comparison: Comparison = "equal"
+    tolerance: float | None = None
+    """For `close`: the absolute error that the description allows. None means float noise only."""
 
 
 @dataclass(frozen=True)
@@ -57,3 +59,23 @@ class FileExample:
 
 
 Example = CallExample | CodeExample | CommandExample | FileExample
+
+
+@dataclass(frozen=True)
+class Description:
+    """A task's text, and a short lower-case identifier for it."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function or class that the description asks for."""
+
+    name: str
+    parameters: tuple[str, ...]
+    """Names in order. Empty as well when only examples show the function."""
+    signature: str
+    """Such as `median(values: list[float]) -> float`, or `median(...)` when only examples show it."""
+    is_class: bool = False

@@ -1,0 +1,207 @@
+"""Find the statements in a description: doctests, scripts in code blocks, and lone asserts."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from testgen.tasks.examples.outcomes import ARROW, Outcome, allows_any_order, read_claim, read_outcome
+from testgen.tasks.examples.reading import Reading
+from testgen.tasks.examples.sessions import Step
+from testgen.tasks.examples.values import as_python, read_value
+from testgen.tasks.markup import (
+    MAX_SPAN,
+    STRING,
+    after_brackets,
+    find_fences,
+    lines_with_offsets,
+    parse_python,
+)
+
+Session = list[Step]
+
+_PROMPT = re.compile(r"[ \t]*(?:r?\"\"\"|''')?[ \t]*>>>[ \t]?")
+_CONTINUATION = re.compile(r"[ \t]*\.\.\.(?: |$)")
+_BOUNDARY = re.compile(r"[ \t]*(?:\"\"\"|'''|```|~~~|def |class )")
+_DOCSTRING_END = re.compile(r"(?:\"\"\"|''')[ \t]*$")
+_RAISED = re.compile(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", re.M)
+_ASSERT = re.compile(r"(?:^[ \t]*(?:[-*+] )?|`)(assert[ (])", re.M)
+_RESULT_COMMENT = re.compile(
+    rf"[ \t]*#[ \t]*(?:{ARROW}|(?:returns|output|result|expected|raises)\b|[\[{{\"'])", re.I
+)
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#.*")
+_SAYS_VARIES = re.compile(r"\b(?:random|may|might|var(?:y|ies)|wrong|bug|currently|should)\b", re.I)
+_MAX_STATEMENT_LINES = 60
+_MAX_ASSERTS = 2_000
+
+
+def doctests(text: str, reading: Reading) -> Iterator[Session]:
+    """The steps of each docstring or code block that has `>>>` prompts."""
+    lines, index = lines_with_offsets(text), 0
+    session: Session = []
+    while index < len(lines):
+        if _PROMPT.match(lines[index][1]):
+            steps, index = _doctest_steps(lines, index, reading)
+            session += steps
+            continue
+        if session and _BOUNDARY.match(lines[index][1]):
+            yield _with_silent_nones(session, reading)
+            session = []
+        index += 1
+    yield _with_silent_nones(session, reading)
+
+
+def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -> tuple[Session, int]:
+    source, after_source = _doctest_source(lines, first)
+    index = after_source
+    while index < len(lines) and _is_output(lines[index][1]):
+        index += 1
+    shown = _DOCSTRING_END.sub(
+        "", textwrap.dedent("\n".join(line for _, line in lines[after_source:index]))
+    ).rstrip()
+    start, end = lines[first][0], lines[index - 1][0] + len(_DOCSTRING_END.sub("", lines[index - 1][1]))
+    module = _parse(source, reading)
+    if not module or not module.body or "+SKIP" in source:
+        return [], index
+    *earlier, last = (Step(statement, start, end) for statement in module.body)
+    if "+ELLIPSIS" in source and "..." in shown:
+        return [*earlier, replace(last, shown="...")], index
+    comment = _comment(source.split("\n")[(last.statement.end_lineno or 1) - 1])
+    outcome = _doctest_outcome(shown, comment) if shown else read_claim(comment, 0)
+    return [*earlier, replace(last, outcome=outcome, shown=shown)], index
+
+
+def _doctest_source(lines: list[tuple[int, str]], first: int) -> tuple[str, int]:
+    """Lines continue after `...`, or without it while a bracket is open."""
+    source, index = _DOCSTRING_END.sub("", _PROMPT.sub("", lines[first][1], count=1)).strip(), first + 1
+    while index < min(len(lines), first + _MAX_STATEMENT_LINES):
+        line = lines[index][1]
+        if dots := _CONTINUATION.match(line):
+            source += "\n" + line[dots.end() :]
+        elif _is_output(line) and _is_open(source):
+            source += "\n" + line
+        else:
+            break
+        index += 1
+    return source, index
+
+
+def _is_open(source: str) -> bool:
+    return not after_brackets(f"({source})", 0)
+
+
+def _is_output(line: str) -> bool:
+    return bool(line.strip()) and not _PROMPT.match(line) and not _BOUNDARY.match(line)
+
+
+def _doctest_outcome(shown: str, comment: str) -> Outcome | None:
+    if shown.startswith("Traceback"):
+        names = _RAISED.findall(shown)
+        return Outcome(exception=names[-1]) if names else None
+    outcome = read_outcome(shown, 0) or read_claim(shown, 0)
+    if not outcome or _SAYS_VARIES.search(comment):
+        return None
+    # Several values in a row were printed, not returned. Prose may follow a result.
+    rest = shown[outcome.end :].partition("\n")[2]
+    if (
+        read_value(rest, 0)
+        or rest.startswith("...")
+        or (rest and not re.match(r"\s*(?:#|\w+:|\S+ \S+ )", rest))
+    ):
+        return None
+    return replace(outcome, unordered=outcome.unordered or allows_any_order(comment))
+
+
+def _with_silent_nones(session: Session, reading: Reading) -> Session:
+    """No output means None, if the description speaks of None and shows the function's other results."""
+    calls = [
+        reading.own_call(s.statement.value) if isinstance(s.statement, ast.Expr) else None for s in session
+    ]
+    answered = {call.function for call, step in zip(calls, session, strict=True) if call and step.outcome}
+    if not answered or not reading.mentions_none:
+        return session
+    return [
+        replace(step, outcome=Outcome())
+        if call and call.function in answered and not (step.shown or step.outcome)
+        else step
+        for call, step in zip(calls, session, strict=True)
+    ]
+
+
+def scripts(text: str, reading: Reading) -> Iterator[Session]:
+    """The statements outside definitions, and those of each plain test function, in each block of Python."""
+    blocks = [
+        (text.find("\n", fence.start) + 1, fence.end, fence.body)
+        for fence in find_fences(text)
+        if fence.language in ("", "python", "py", "python3", "text")
+    ]
+    for start, end, source in blocks or [(0, len(text), text)]:
+        if not (module := _parse(source, reading)):
+            continue
+        lines = [(start + offset, line) for offset, line in lines_with_offsets(text[start:end])]
+        for body in _bodies(module):
+            yield [_script_step(statement, lines) for statement in body]
+
+
+def _bodies(module: ast.Module) -> Iterator[list[ast.stmt]]:
+    loose: list[ast.stmt] = []
+    for node in module.body:
+        match node:
+            case ast.FunctionDef(name=name, args=ast.arguments(args=[]), decorator_list=[]) if (
+                name.startswith("test")
+            ):
+                yield [*(s for s in loose if isinstance(s, ast.Import | ast.ImportFrom)), *node.body]
+            case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+                loose += node.body
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Expr(value=ast.Constant()):
+                pass
+            case _:
+                loose.append(node)
+    yield loose
+
+
+def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> Step:
+    last = min(statement.end_lineno or statement.lineno, len(lines)) - 1
+    start, (offset, line) = lines[min(statement.lineno - 1, last)][0], lines[last]
+    if raised := _expected_exception(statement):
+        return Step(raised[0], start, offset + len(line), Outcome(exception=raised[1], demanded=True))
+    comment = _comment(line)
+    if not comment and last + 1 < len(lines) and _RESULT_COMMENT.match(lines[last + 1][1]):
+        offset, line = lines[last + 1]
+        comment = line
+    outcome = None if isinstance(statement, ast.Assert) else read_claim(comment, 0)
+    end = offset + (len(line) - len(comment) + (outcome.end if outcome else 0))
+    return Step(statement, start, end, outcome)
+
+
+def _expected_exception(statement: ast.stmt) -> tuple[ast.stmt, str] | None:
+    match statement:
+        case ast.With(items=[ast.withitem(context_expr=ast.Call(func=func, args=[kind, *_]))], body=[body]):
+            name = ast.unparse(kind).rpartition(".")[2]
+            if ast.unparse(func).endswith("raises") and name.isidentifier():
+                return body, name
+    return None
+
+
+def _comment(line: str) -> str:
+    """The comment that ends the line, with its `#`."""
+    marks = (m for m in _STRING_OR_COMMENT.finditer(line) if m[0].startswith("#"))
+    return next((mark[0] for mark in marks), "")
+
+
+def lone_asserts(text: str, reading: Reading) -> Iterator[Session]:
+    """Asserts in docstrings, lists and backticks."""
+    for match in islice(_ASSERT.finditer(text), _MAX_ASSERTS):
+        start = match.start(1)
+        rest = text[start : start + MAX_SPAN]
+        lines = (rest.partition("`")[0] if match[0].startswith("`") else rest).split("\n")
+        count = next((n for n in range(1, _MAX_STATEMENT_LINES) if not _is_open("\n".join(lines[:n]))), 1)
+        source = _DOCSTRING_END.sub("", "\n".join(lines[:count]))
+        if (module := _parse(source, reading)) and isinstance(module.body[0], ast.Assert):
+            yield [Step(module.body[0], start, start + len(source))]
+
+
+def _parse(source: str, reading: Reading) -> ast.Module | None:
+    return as_python(parse_python(source), reading.modules - set(reading.functions))

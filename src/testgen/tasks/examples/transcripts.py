@@ -1,0 +1,210 @@
+"""Examples that run the solution as a program, or show a file that it writes."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
+from pathlib import PurePosixPath
+
+from testgen.tasks.examples.reading import Found, Reading
+from testgen.tasks.markup import Fence, find_fences, lines_with_offsets
+from testgen.tasks.paths import named_outputs
+from testgen.tasks.records import CommandExample, FileExample
+
+_PROMPT = re.compile(r"([ \t]*)[$%] (\S.*)")
+_HEREDOC = re.compile(r"<<[ \t]*['\"]?(\w+)['\"]?[ \t]*$")
+_PYTHON = re.compile(r"(?:\S*/)?(?:python[\d.]*|py)")
+_CHANGES_STATE = re.compile(
+    r"-*(?:add|set|put|init|create|new|insert|remove|rm|delete|del|done|update|save|import|push|clear)"
+)
+_LEFT_OUT = re.compile(r"\.\.\.|…|<[a-z][\w -]*>|\{[a-z_]+\}|\s(?:#|<-|←) ")
+_COMPLAINT = re.compile(
+    r"^(?:\S+: )?(?:error|usage|traceback|warning|fatal|invalid|cannot)\b|no such file|not found", re.I | re.M
+)
+_EXACT = re.compile(
+    r"\b(?:exactly|contains?|starts?|begins?|first|header|(?:must|should|will) (?:be|read|hold))\b", re.I
+)
+_HEDGED = re.compile(
+    r"\b(?:like|examples?|e\.g|instance|format|form|such as|sample|shape|structure|illustrat\w+|schema|if|layout|template)\b",
+    re.I,
+)
+
+
+@dataclass
+class _Command:
+    start: int
+    end: int
+    line: str
+    output: list[str] = field(default_factory=list)
+
+
+def command_examples(text: str, reading: Reading) -> Iterator[Found]:
+    """Runs of the solution after a `$` prompt, up to the first command that later ones may depend on."""
+    commands = _commands(text)
+    shown_files: set[str] = set()
+    for command, following in pairwise([*commands, _Command(0, 0, "")]):
+        stdin, args = _invocation(command, reading)
+        if args is None:
+            if not re.match(
+                r"(?:cat|head|ls|pip|cd|chmod|pytest)\b[^>]*$|echo \$\?", command.line
+            ) and not _runs(command, reading):
+                return
+            shown_files.update(command.line.split()[1:] if command.line.startswith(("cat", "head")) else ())
+            continue
+        stdout = "\n".join(command.output).strip("\n")
+        failed = following.line.startswith("echo $?") and following.output[:1] != ["0"]
+        # A terminal mixes standard error in, and a file shown with `cat` may exist only in the description.
+        unsure = (
+            failed or _COMPLAINT.search(stdout) or _LEFT_OUT.search(stdout) or shown_files.intersection(args)
+        )
+        if stdout and not unsure and not reading.surroundings.doubts(command.start, command.end):
+            quote = text[command.start : command.end].strip()
+            yield Found(command.start, CommandExample(args, stdout + "\n", quote, stdin))
+        if any(map(_CHANGES_STATE.fullmatch, args[:3])):
+            return
+
+
+def _commands(text: str) -> list[_Command]:
+    commands: list[_Command] = []
+    indent, fenced = None, False
+    for offset, line in lines_with_offsets(text):
+        if line.lstrip().startswith(("```", "~~~")):
+            indent, fenced = None, not fenced
+        elif prompt := _PROMPT.match(line):
+            indent = prompt[1]
+            commands.append(_Command(offset, offset + len(line), prompt[2].strip()))
+        elif indent is None or not (fenced or (line.strip(" \t\"'") and line.startswith(indent))):
+            indent = None
+        elif commands[-1].line.endswith("\\"):
+            commands[-1].line = commands[-1].line[:-1] + line.strip()
+        elif line.strip() != "$":
+            commands[-1].output.append(line.removeprefix(indent))
+            commands[-1].end = offset + len(line)
+    return commands
+
+
+def _runs(command: _Command, reading: Reading) -> bool:
+    return PurePosixPath(reading.solution).name in command.line and ">" not in command.line
+
+
+def _invocation(command: _Command, reading: Reading) -> tuple[str, tuple[str, ...] | None]:
+    """Standard input and the arguments, or no arguments if the line is more than one run of the solution."""
+    line, stdin = command.line, ""
+    if (heredoc := _HEREDOC.search(line)) and "<<<" not in line:
+        body = [re.sub(r"^> ?", "", entry) for entry in command.output]
+        given = list(takewhile(heredoc[1].__ne__, body))
+        line, stdin = line[: heredoc.start()], "".join(f"{entry}\n" for entry in given)
+        del command.output[: len(given) + 1]
+    words = _words(line)
+    if "|" in words:
+        fed = _fed(words[: words.index("|")])
+        stdin, words = (fed, words[words.index("|") + 1 :]) if fed is not None else ("", [])
+    if words[-2:-1] == ["<<<"]:
+        stdin, words = words[-1] + "\n", words[:-2]
+    if any(word and not word.strip("|&;<>()") for word in words):
+        return "", None
+    return stdin, _arguments(words, reading)
+
+
+def _words(line: str) -> list[str]:
+    """Nothing if the shell would expand part of the line."""
+    unquoted = re.sub(r"'[^']*'|\"[^\"$`]*\"", "", line)
+    if re.search(r"[$`*?~\[]|\.\.\.", unquoted.partition(" #")[0]):
+        return []
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    lexer.commenters = "#" if " #" in unquoted else ""
+    try:
+        return list(lexer)
+    except ValueError:
+        return []
+
+
+def _fed(words: list[str]) -> str | None:
+    """What `echo` or `printf` writes, where shells agree on it."""
+    match words:
+        case ["printf", text] if "%" not in text:
+            return _unescaped(text)
+        case ["echo", "-e", text]:
+            return (plain := _unescaped(text)) and plain + "\n"
+        case ["echo", "-n", text] if "\\" not in text:
+            return text
+        case ["echo", *texts] if not any("\\" in text or re.fullmatch(r"-[neE]+", text) for text in texts):
+            return " ".join(texts) + "\n"
+    return None
+
+
+def _unescaped(text: str) -> str | None:
+    plain = text.replace("\\n", "\n").replace("\\t", "\t")
+    return None if "\\" in plain else plain
+
+
+def _arguments(words: list[str], reading: Reading) -> tuple[str, ...] | None:
+    solution = PurePosixPath(reading.solution)
+    words = words[2:] if words[:2] in (["uv", "run"], ["poetry", "run"]) else words
+    words = words[1:] if words and _PYTHON.fullmatch(words[0]) else words
+    match words:
+        case ["-m", module, *args] if {module, f"{module}.__main__"} & reading.modules:
+            return tuple(args)
+        case [program, *args] if PurePosixPath(program).name == solution.name:
+            return tuple(args)
+    return None
+
+
+def standard_input_examples(text: str, reading: Reading) -> Iterator[Found]:
+    """A block of input and a block of output, for a program that reads standard input."""
+    if reading.functions or not re.search(r"\bstdin\b|standard input", text, re.I):
+        return
+    fences = find_fences(text)
+    for given, shown in pairwise(fences):
+        before, between = text[max(0, given.start - 60) : given.start], text[given.end : shown.start]
+        is_pair = re.search(
+            r"(?im)^\W*(?:sample |example )?(?:input|stdin)[ \d]*\W*\Z", before
+        ) and re.fullmatch(r"(?i)\W*(?:sample |example |expected )?(?:output|stdout)[ \d]*\W*", between[:80])
+        is_example = re.search(r"(?i)sample|example", before + reading.surroundings.labels(given.start)[0])
+        if (
+            is_pair
+            and is_example
+            and not _LEFT_OUT.search(given.body + shown.body)
+            and not re.search(r"\s--\w", text)
+        ):
+            quote = text[given.start : shown.end]
+            yield Found(given.start, CommandExample((), shown.body + "\n", quote, given.body + "\n"))
+
+
+def file_examples(text: str, reading: Reading) -> Iterator[Found]:
+    """A code block introduced as the content of a file that the task produces."""
+    fences = [
+        fence
+        for fence in find_fences(text)
+        if fence.language not in ("python", "py", "sh", "bash", "console", "shell")
+    ]
+    outputs = [path for path in named_outputs(text) if path != reading.solution] if fences else []
+    for fence in fences:
+        lead_in = reading.surroundings.labels(
+            fence.start + len(text[fence.start : fence.end].partition("\n")[0])
+        )[1]
+        named = [path for path in outputs if PurePosixPath(path).name in lead_in]
+        is_last = len(named) == 1 and not re.search(
+            r"\w\.[a-z]{2,4}\b", lead_in.rpartition(PurePosixPath(named[0]).name)[2]
+        )
+        if (
+            is_last
+            and not reading.surroundings.is_counter_example(fence.end)
+            and (lines := _sure_lines(fence, named[0], lead_in))
+        ):
+            yield Found(fence.start, FileExample(named[0], lines, "\n".join(lines)))
+
+
+def _sure_lines(fence: Fence, path: str, lead_in: str) -> tuple[str, ...]:
+    """A block that only illustrates has invented values, though a table's header still holds."""
+    lines = tuple(takewhile(lambda line: not _LEFT_OUT.search(line), fence.body.strip("\n").split("\n")))
+    if not lines or lines[0].startswith("$ ") or path.endswith(".json") or re.search(r"\bnot\b|n't", lead_in):
+        return ()
+    if _EXACT.search(lead_in) and not _HEDGED.search(lead_in):
+        return lines
+    is_header = path.endswith((".csv", ".tsv")) and re.fullmatch(
+        r"[^\W\d][\w ]*(?:[,;\t][^\W\d][\w ]*)+", lines[0]
+    )
+    return lines[:1] if is_header else ()

@@ -1,0 +1,1 @@
+"""Task sets: suite files, benchmark JSONL, and Harbor or Terminal-Bench folders."""
