@@ -37,7 +37,7 @@ class Container(Supervised):
 
     def plan(self, command: Command) -> Plan:
         options = [*_ISOLATION, f"--user={self._user}", *(mount.option() for mount in _mounts(command))]
-        return self._engine.plan(self._image, entry_argv(command, as_init=True), options, command.limits)
+        return self._engine.plan(self._image, entry_argv(command, in_container=True), options, command.limits)
 
 
 def _mounts(command: Command) -> list[Mount]:

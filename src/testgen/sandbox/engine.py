@@ -9,7 +9,7 @@ from pathlib import Path
 
 from testgen.errors import SandboxError
 from testgen.sandbox.base import Limits
-from testgen.sandbox.supervised import MEGABYTE, complaint, plan_for
+from testgen.sandbox.supervised import complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 
 # An engine counts threads as processes.
@@ -57,7 +57,10 @@ class Engine:
         return "0:0"
 
     def plan(self, image: str, argv: Sequence[str], options: Sequence[str], limits: Limits) -> Plan:
-        """Run `argv` in a new container that is removed however the run ends."""
+        """Run `argv` in a new container that is removed however the run ends.
+
+        The size of files is for `argv` to limit.
+        """
         name = f"testgen-{os.urandom(8).hex()}"
         run = [self.program, "run", "--rm", "--interactive", f"--name={name}", "--pull=never"]
         run += ["--log-driver=none", *_limit_options(limits), *options, f"--entrypoint={argv[0]}"]
@@ -69,11 +72,9 @@ class Engine:
 
 
 def _limit_options(limits: Limits) -> list[str]:
-    file_bytes = limits.file_mb * MEGABYTE
+    """No `--ulimit`: one such option makes Podman drop all the limits in its own configuration."""
     return [
         f"--memory={limits.memory_mb}m",
         f"--memory-swap={limits.memory_mb}m",
         f"--pids-limit={limits.processes + _THREAD_ALLOWANCE}",
-        f"--ulimit=fsize={file_bytes}:{file_bytes}",
-        "--ulimit=core=0:0",
     ]

@@ -12,6 +12,7 @@ STARTED = b"testgen-sandbox-started\n"
 """Written to standard error just before the program runs. Without it, an exit code is the sandbox's own."""
 
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+_BLOCKS_PER_MB = 2048
 _OWN_FOLDERS = {"HOME": ".home", "TMPDIR": ".tmp"}
 _SCRIPT = f"""\
 cd -- "$1" || exit
@@ -39,14 +40,17 @@ def prepare(command: Command) -> None:
         ) from None
 
 
-def entry_argv(command: Command, *, as_init: bool = False) -> list[str]:
+def entry_argv(command: Command, *, in_container: bool = False) -> list[str]:
     """What a back end runs once it has closed the doors.
 
-    With `as_init` the shell stays as the first process, to collect orphans and so that the program does
-    not get that process's immunity to signals.
+    A container inherits no limits, so there the shell sets them. It also stays on as the first process,
+    to collect orphans and so that the program does not get that process's immunity to signals.
     """
     variables = [f"{name}={value}" for name, value in _environment(command).items()]
-    script = _SCRIPT + ('"$@"; exit' if as_init else 'exec "$@"')
+    script = _SCRIPT + 'exec "$@"'
+    if in_container:
+        blocks = command.limits.file_mb * _BLOCKS_PER_MB
+        script = f'ulimit -c 0 && ulimit -f {blocks} || exit\n{_SCRIPT}"$@"; exit'
     cwd = (command.cwd or command.scratch).absolute()
     return ["/usr/bin/env", "-i", *variables, "/bin/sh", "-c", script, "sandbox", str(cwd), *command.argv]
 
