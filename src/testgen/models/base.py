@@ -1,6 +1,6 @@
 """What every model provider promises."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -62,17 +62,3 @@ class Model(Protocol):
     def complete(self, request: Request) -> Reply: ...
 
     def close(self) -> None: ...
-
-
-def merge(replies: Sequence[Reply]) -> Reply:
-    """One reply from the several calls that a provider needed for it."""
-    return Reply(
-        texts=tuple(text for reply in replies for text in reply.texts),
-        prompt_tokens=sum(reply.prompt_tokens for reply in replies),
-        completion_tokens=sum(reply.completion_tokens for reply in replies),
-    )
-
-
-def estimate_tokens(text: str) -> int:
-    """A stand-in for a count that a server did not report."""
-    return (len(text) + 3) // 4

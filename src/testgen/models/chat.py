@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from testgen.models.base import Reply, Request, Text, estimate_tokens
+from testgen.models.base import Reply, Request, Text
 from testgen.models.concurrency import stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
+from testgen.models.replies import TRUNCATED, counted
 
-TRUNCATED = ("length", "max_tokens", "model_context_window_exceeded")
+
+def messages(request: Request) -> list[dict[str, str]]:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    return [*system, {"role": "user", "content": request.prompt}]
 
 
 def chat_body(request: Request) -> dict[str, Any]:
     """The fields of a streamed request that every server understands."""
-    system = [{"role": "system", "content": request.system}] if request.system else []
     body: dict[str, Any] = {
-        "messages": [*system, {"role": "user", "content": request.prompt}],
+        "messages": messages(request),
         "temperature": request.temperature,
         "max_tokens": request.max_tokens,
         "stream": True,
@@ -46,7 +49,7 @@ def read_chat(chunks: Iterable[Any], request: Request) -> Reply:
             if choice.get("error") or choice.get("finish_reason") == "error":
                 raise fault_from_body(choice)
             index, delta = choice.get("index") or 0, choice.get("delta") or choice.get("message") or {}
-            parts[index].append(delta.get("content") or "")
+            parts[index].append(_text_of(delta.get("content") or ""))
             refusal += delta.get("refusal") or ""
             if ending := choice.get("finish_reason"):
                 endings[index] = ending
@@ -58,17 +61,13 @@ def read_chat(chunks: Iterable[Any], request: Request) -> Reply:
     return counted(request, texts, usage.get("prompt_tokens"), usage.get("completion_tokens"))
 
 
+def _text_of(content: Any) -> str:
+    """Some servers send a list of typed parts, with the reasoning among them."""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
 def _usage_after(chunk: Any, before: dict[str, Any]) -> dict[str, Any]:
     usage: dict[str, Any] = chunk.get("usage") or {}
     if usage and "timings" in chunk:  # llama.cpp reports each of `n` texts on its own
         return usage | {"completion_tokens": usage["completion_tokens"] + before.get("completion_tokens", 0)}
     return usage or before
-
-
-def counted(request: Request, texts: list[Text], prompt: int | None, completion: int | None) -> Reply:
-    """A reply whose missing counts are estimated, so that a token budget still ends."""
-    return Reply(
-        tuple(texts),
-        int(prompt or estimate_tokens(request.system + request.prompt)),
-        int(completion or sum(estimate_tokens(text.content) for text in texts)),
-    )

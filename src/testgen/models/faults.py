@@ -4,13 +4,13 @@ import re
 from enum import Enum
 from typing import Any
 
-MAX_DETAIL_CHARS = 400
-
 _BILLING = re.compile(
     r"insufficient[_ ](quota|credits|funds|balance)|billing_|credit balance|exceeded your current quota"
     r"|spend(ing)?[_ ]limit|usage[_ ]limits?\b",
     re.IGNORECASE,
 )
+# Google words its per-minute limit like OpenAI's empty account.
+_PASSING = re.compile(r"retry in \d|RetryInfo")
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
 _STATUS_OF_TYPE = {
     "authentication_error": 401,
@@ -27,6 +27,8 @@ class Kind(Enum):
 
     TRANSIENT = "failed"
     UNREACHABLE = "cannot be reached"
+    SILENT = "stopped answering"
+    GARBLED = "sent something unreadable"
     AUTH = "did not accept the key"
     BILLING = "is out of credit"
     NOT_FOUND = "was not found"
@@ -49,7 +51,11 @@ def fault_from_body(body: Any, status: int | None = None, retry_after: str | Non
     """The fault in an error body. Inside a stream or under HTTP 200, the body says what the status is."""
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
-    message = str(fields.get("message") or "no reason given")
+    message = str(fields.get("message") or fields.get("detail") or "no reason given")
+    if fields.get("param"):
+        message += f" [{fields['param']}]"
+    if isinstance(fields.get("metadata"), dict):  # OpenRouter keeps the provider's own words here
+        message += f" {fields['metadata'].get('raw', '')}"
     labels = [str(fields.get(name)) for name in ("code", "type", "details")]
     if status is None or status < 400:
         status = _status_in(labels)
@@ -67,7 +73,7 @@ def _status_in(labels: list[str]) -> int | None:
 
 
 def _kind(status: int, text: str) -> Kind:
-    if status == 402 or _BILLING.search(text):
+    if status == 402 or (_BILLING.search(text) and not _PASSING.search(text)):
         return Kind.BILLING
     if status in (401, 403):
         return Kind.AUTH

@@ -1,10 +1,30 @@
 """From a model's name to a model. Providers are imported on use."""
 
+import difflib
+import os
 from pathlib import Path
+from typing import Protocol
 
-from testgen.events import Listener, ignore
+from testgen.errors import InputError
+from testgen.events import Listener, Notice, ignore
 from testgen.models.base import Model
 from testgen.models.cache import Cached
+from testgen.models.recording import Recorded, Replay
+
+_HOSTED = ("ollama", "openai", "openrouter", "anthropic")
+_PROGRAMS = ("claude", "codex", "gemini")
+_FORMS = (
+    "local",
+    "local:PATH_OR_REPO",
+    *(f"{provider}:NAME" for provider in _HOSTED),
+    *(f"cli:{program}" for program in _PROGRAMS),
+    "replay:FILE",
+)
+
+
+class _Provided(Model, Protocol):
+    origin: str
+    """Tells apart models of one name in the cache."""
 
 
 def open_model(
@@ -15,8 +35,58 @@ def open_model(
     record: Path | None = None,
     listener: Listener = ignore,
 ) -> Model:
-    """The model of a name."""
-    from testgen.models.local import open_local
+    """The model of a name such as `local` or `openai:NAME`. Close it when done.
 
-    model = open_local(name.partition(":")[2], listener)
-    return Cached(model, model.origin) if cache else model
+    `local` is downloaded here if need be, and loaded on its first uncached call.
+    """
+    provider, target = _split(name)
+    if base_url and provider not in _HOSTED:
+        listener(Notice(f"{name} does not use --base-url. To call that server, use --model openai:NAME."))
+    model: Model
+    if provider == "replay":
+        model = Replay(Path(os.path.expanduser(target)))  # noqa: PTH111 (Path raises for an unknown user)
+    else:
+        provided = _open_provider(provider, target, base_url, listener)
+        model = Cached(provided, provided.origin) if cache else provided
+    return model if record is None else Recorded(model, record)
+
+
+def _open_provider(provider: str, target: str, base_url: str | None, listener: Listener) -> _Provided:
+    if provider == "local":
+        from testgen.models.local import open_local
+
+        return open_local(target, listener)
+    if provider == "cli":
+        from testgen.models.agent_program import AgentProgramModel
+
+        return AgentProgramModel(target.lower())
+    from testgen.models.hosted import open_hosted
+
+    return open_hosted(provider, target, base_url, listener)
+
+
+def _split(name: str) -> tuple[str, str]:
+    provider, colon, target = (part.strip() for part in name.partition(":"))
+    provider = provider.lower()
+    if provider == "cli":
+        known = target.lower() in _PROGRAMS
+    else:
+        known = provider in ("local", "replay", *_HOSTED) if target else provider == "local" and not colon
+    if not known or not name.strip().isprintable():
+        guess = _guess(name.strip(), provider, target)
+        hint = f" Did you mean {guess}?" if guess else ""
+        raise InputError(f"{name!r} is not a model's name.{hint} Use one of: {', '.join(_FORMS)}.")
+    return provider, target
+
+
+def _guess(name: str, provider: str, target: str) -> str | None:
+    if provider in _PROGRAMS and not target:
+        return f"cli:{provider}"
+    for prefix, owner in (("gpt-", "openai"), ("claude-", "anthropic")):
+        if provider.startswith(prefix):
+            return f"{owner}:{name}"
+    if provider.endswith(".gguf"):
+        return f"local:{name}"
+    if target and (close := difflib.get_close_matches(provider, ("local", "replay", *_HOSTED), 1, 0.7)):
+        return f"{close[0]}:{target}"
+    return next(iter(difflib.get_close_matches(name.lower(), _FORMS, 1)), None)

@@ -7,11 +7,12 @@ from weakref import WeakValueDictionary
 
 from testgen.errors import ModelError
 from testgen.events import Listener, Notice
-from testgen.models.base import Profile, Reply, Request, merge
+from testgen.models.base import Profile, Reply, Request
 from testgen.models.chat import chat_body, read_chat
 from testgen.models.faults import Fault
 from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
+from testgen.models.replies import merge
 from testgen.models.stored import fingerprint
 
 MIN_REPLY_TOKENS = 16

@@ -1,0 +1,49 @@
+"""Ask an agent program one question: a fresh context, no tools and an empty folder."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from testgen.agent_cli.process import Finished, never, run_process
+from testgen.agent_cli.programs import PROGRAMS, Program
+from testgen.agent_cli.streams import UNFINISHED, Outcome
+from testgen.errors import AgentError
+
+ANSWER_SECONDS = 600
+MAX_DETAIL_CHARS = 400
+
+
+def answer(
+    program: Program, prompt: str, *, timeout: float = ANSWER_SECONDS, cancelled: Callable[[], bool] = never
+) -> Outcome:
+    """The program's answer. Anything else raises `AgentError`."""
+    with TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True) as temporary:
+        (empty := Path(temporary, "empty")).mkdir()
+        argv = [program.locate(), *program.answer_args(Path(temporary))]
+        env = _environment(program) | {"PWD": str(empty)}
+        finished = run_process(argv, stdin=prompt, cwd=empty, env=env, timeout=timeout, cancelled=cancelled)
+    outcome = program.read(finished.stdout)
+    if finished.stopped or finished.exit_code or outcome.error:
+        raise AgentError(
+            f"{program.name} {finished.stopped or 'failed'} ({_detail(program, finished, outcome)}). "
+            f"Run `{program.name}` yourself to check that it is logged in and up to date."
+        )
+    return outcome
+
+
+def _environment(program: Program) -> dict[str, str]:
+    """The user's own, which holds the program's login and proxy, less the keys of the other programs."""
+    withheld = {name for other in PROGRAMS.values() if other is not program for name in other.credentials}
+    withheld.add("CLAUDECODE")  # set inside Claude Code, where it stops another from starting
+    return {name: value for name, value in os.environ.items() if name not in withheld}
+
+
+def _detail(program: Program, finished: Finished, outcome: Outcome) -> str:
+    reported = outcome.error if outcome.error != UNFINISHED else None
+    detail = reported or finished.stderr.strip() or outcome.error or f"exit code {finished.exit_code}"
+    for key in filter(None, (os.environ.get(name, "").strip() for name in program.credentials)):
+        detail = detail.replace(key, "[key]")
+    # A reported error starts with its cause, while a log ends with it.
+    kept = detail[:MAX_DETAIL_CHARS] if reported else detail[-MAX_DETAIL_CHARS:]
+    return " ".join("".join(c if c.isprintable() else " " for c in kept).split())

@@ -1,0 +1,101 @@
+"""Run a program so that nothing in its process group outlives the call, or TestGen."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from testgen.errors import AgentError
+
+MAX_OUTPUT_BYTES = 64_000_000
+POLL_SECONDS = 0.1
+
+Stopped = Literal["timed out", "flooded its output", "was cancelled"]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A program's run. What it printed is kept even when it had to be stopped."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+    stopped: Stopped | None = None
+
+
+def never() -> bool:
+    return False
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    stdin: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    cancelled: Callable[[], bool] = never,
+) -> Finished:
+    # Files rather than pipes: a program that never reads, or a child that keeps one open, cannot block us.
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        source.write(stdin.encode(errors="replace"))
+        source.seek(0)
+        try:
+            with _process_group() as group:
+                process = subprocess.Popen(
+                    argv, stdin=source, stdout=out, stderr=err, cwd=cwd, env=env, process_group=group
+                )
+                stopped = _watch(process, (out, err), timeout, cancelled)
+        except OSError as error:
+            raise AgentError(f"{argv[0]} cannot be started ({error.strerror}). Reinstall it.") from None
+        process.kill()  # in case it left the group
+        return Finished(process.wait(), _text(out), _text(err), stopped)
+
+
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """A group whose leader kills it when our end of a pipe closes, as it does even if we are killed."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", "read _; kill -s KILL 0"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        process_group=0,
+    ) as leader:
+        try:
+            yield leader.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(leader.pid, signal.SIGKILL)
+
+
+def _watch(
+    process: subprocess.Popen[bytes],
+    outputs: Sequence[IO[bytes]],
+    timeout: float,
+    cancelled: Callable[[], bool],
+) -> Stopped | None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(POLL_SECONDS)
+        if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_BYTES for file in outputs):
+            return "flooded its output"
+        if process.returncode is not None:
+            return None
+        if cancelled():
+            return "was cancelled"
+        if time.monotonic() > deadline:
+            return "timed out"
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")

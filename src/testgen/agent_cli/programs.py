@@ -1,0 +1,110 @@
+"""What differs between the agent programs. All of them take their prompt on standard input."""
+
+import os
+import re
+import shutil
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from testgen.agent_cli.streams import Outcome, read_claude, read_codex, read_gemini
+from testgen.errors import AgentError
+
+_ANSWER_ONLY = "Answer the request directly, in the format that it asks for. You have no tools."
+_CODEX_TOOLS = (
+    *("apps", "browser_use", "computer_use", "goals", "hooks", "image_generation", "memories", "multi_agent"),
+    *("plugins", "shell_snapshot", "shell_tool", "sleep_tool", "tool_suggest", "unified_exec", "view_image"),
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    package: str
+    """The npm package that installs it."""
+    credentials: tuple[str, ...]
+    """Variables that can hold its key. It may also have a stored login."""
+    work_args: tuple[str, ...]
+    """Arguments for working with every tool and no prompts. The caller provides the sandbox."""
+    answer_args: Callable[[Path], Sequence[str]]
+    """Arguments for answering with no tools. Files that they name are written to the given folder."""
+    read: Callable[[str], Outcome]
+    """Reads the standard output of either kind of run."""
+
+    def locate(self) -> str:
+        if not (path := shutil.which(self.name)):
+            raise AgentError(f"{self.name} is not on PATH. Install it with `npm install -g {self.package}`.")
+        return str(Path(path).absolute())
+
+
+_CLAUDE = ("--print", "--output-format", "stream-json", "--verbose")
+_CODEX = ("exec", "--json", "--skip-git-repo-check")
+_GEMINI = ("--output-format", "stream-json", "--skip-trust")
+
+
+def _claude_answers(_: Path) -> Sequence[str]:
+    # --bare would also drop the user's subscription login; --safe-mode drops only their customisations.
+    fresh = ("--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence")
+    return (*_CLAUDE, *fresh, "--tools", "", "--system-prompt", _ANSWER_ONLY)
+
+
+def _codex_answers(_: Path) -> Sequence[str]:
+    # The user's configuration stays, for it names their provider. `--disable` fails on a feature that
+    # the installed release does not know, and `--config` does not.
+    settings = [
+        'web_search="disabled"',
+        "project_doc_max_bytes=0",
+        "features.unbounded_connection_retries=false",
+        *(f"features.{feature}=false" for feature in _CODEX_TOOLS),
+        *(f"mcp_servers.{server}.enabled=false" for server in _codex_mcp_servers()),
+    ]
+    options = [part for setting in settings for part in ("--config", setting)]
+    return (*_CODEX, "--ephemeral", "--sandbox", "read-only", *options, "-")
+
+
+def _codex_mcp_servers() -> list[str]:
+    config = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    try:
+        names = tomllib.loads(config.read_text("utf-8")).get("mcp_servers", {})
+        return [name for name in names if re.fullmatch(r"[\w-]+", name)]
+    except (OSError, TypeError, ValueError):
+        return []  # Codex reports a broken file itself
+
+
+def _gemini_answers(folder: Path) -> Sequence[str]:
+    policy = folder / "no-tools.toml"
+    policy.write_text('[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n', "utf-8")
+    return (*_GEMINI, "--policy", str(policy), "--extensions", "none", "--allowed-mcp-server-names", "none")
+
+
+PROGRAMS = {
+    program.name: program
+    for program in (
+        Program(
+            name="claude",
+            package="@anthropic-ai/claude-code",
+            credentials=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+            # As root, Claude Code accepts this only with IS_SANDBOX=1 in its environment.
+            work_args=(*_CLAUDE, "--dangerously-skip-permissions"),
+            answer_args=_claude_answers,
+            read=read_claude,
+        ),
+        Program(
+            name="codex",
+            package="@openai/codex",
+            credentials=("CODEX_API_KEY", "OPENAI_API_KEY"),
+            work_args=(*_CODEX, "--dangerously-bypass-approvals-and-sandbox", "-"),
+            answer_args=_codex_answers,
+            read=read_codex,
+        ),
+        Program(
+            name="gemini",
+            package="@google/gemini-cli",
+            credentials=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+            work_args=(*_GEMINI, "--approval-mode", "yolo"),
+            answer_args=_gemini_answers,
+            read=read_gemini,
+        ),
+    )
+}

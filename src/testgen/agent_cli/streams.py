@@ -1,0 +1,84 @@
+"""The final text and the usage in each program's stream of JSON lines."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+UNFINISHED = "its output ended without a result"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a program's turn ended."""
+
+    text: str = ""
+    input_tokens: int = 0
+    """Tokens read from the provider's prompt cache included."""
+    output_tokens: int = 0
+    error: str | None = None
+
+
+def read_claude(stream: str) -> Outcome:
+    outcome = Outcome(error=UNFINISHED)
+    for event in _events(stream):
+        if event.get("type") == "result":
+            text, usage = _text(event, "result"), event.get("usage")
+            failed = event.get("is_error") or event.get("subtype", "success") != "success"
+            read = _count(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+            error = (text or str(event.get("errors") or event.get("subtype"))) if failed else None
+            outcome = Outcome("" if failed else text, read, _count(usage, "output_tokens"), error)
+    return outcome
+
+
+def read_codex(stream: str) -> Outcome:
+    outcome = Outcome(error=UNFINISHED)
+    for event in _events(stream):
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                outcome = replace(outcome, text=text)
+            case {"type": "turn.completed"}:
+                usage = event.get("usage")
+                outcome = Outcome(outcome.text, _count(usage, "input_tokens"), _count(usage, "output_tokens"))
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                outcome = replace(outcome, error=message)
+            case {"type": "error", "message": str(message)} if outcome.error:  # it may yet recover
+                outcome = replace(outcome, error=message)
+    return outcome
+
+
+def read_gemini(stream: str) -> Outcome:
+    parts: list[str] = []
+    outcome = Outcome(error=UNFINISHED)
+    for event in _events(stream):
+        match event:
+            case {"type": "message", "role": "assistant", "content": str(content)}:
+                parts.append(content)
+            case {"type": "tool_use"}:
+                parts.clear()  # what came before was not the last word
+            case {"type": "result"}:
+                stats, failed = event.get("stats"), event.get("status") != "success"
+                error = (_text(event.get("error"), "message") or "no reason given") if failed else None
+                outcome = Outcome("", _count(stats, "input_tokens"), _count(stats, "output_tokens"), error)
+    return replace(outcome, text="".join(parts))
+
+
+def _events(stream: str) -> Iterator[dict[str, Any]]:
+    """The programs mix warnings into their output, and a killed one leaves half a line."""
+    for line in stream.split("\n"):
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(event, dict):
+            yield event
+
+
+def _text(record: Any, name: str) -> str:
+    value = record.get(name) if isinstance(record, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def _count(usage: Any, *names: str) -> int:
+    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
+    return sum(count for count in counts if isinstance(count, int))

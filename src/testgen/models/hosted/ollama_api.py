@@ -1,0 +1,68 @@
+"""Ollama's own API. Its OpenAI-compatible one cannot set the context, and drops what does not fit."""
+
+import json
+
+import httpx2
+
+from testgen.models.base import Reply, Request, Text
+from testgen.models.chat import messages
+from testgen.models.concurrency import stop_if_abandoned
+from testgen.models.faults import Fault, Kind, fault_from_body
+from testgen.models.hosted.endpoint import Endpoint
+from testgen.models.hosted.wire import Body, fault_from_response
+from testgen.models.replies import TRUNCATED, counted
+
+MIN_CONTEXT_TOKENS = 16_384
+CAUTIOUS_BYTES_PER_TOKEN = 2
+
+
+class OllamaApi:
+    def __init__(self, endpoint: Endpoint, http: httpx2.Client) -> None:
+        self._endpoint = endpoint
+        self._http = http
+        self._context = MIN_CONTEXT_TOKENS
+
+    def body(self, request: Request) -> Body:
+        size = len((request.system + request.prompt).encode())
+        # It grows in few steps and never shrinks, because each change makes Ollama reload the model.
+        while self._context < size // CAUTIOUS_BYTES_PER_TOKEN + request.max_tokens:
+            self._context *= 2
+        options = {
+            "num_ctx": self._context,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+            "stop": list(request.stop),
+        }
+        body: Body = {
+            "model": self._endpoint.model,
+            "messages": messages(request),
+            # An empty `stop` would replace the model's own list.
+            "options": {name: value for name, value in options.items() if value != []},
+            "truncate": False,
+            "shift": False,
+        }
+        return body if request.schema is None else body | {"format": dict(request.schema)}
+
+    def send(self, body: Body, request: Request) -> Reply:
+        headers = {"Authorization": f"Bearer {self._endpoint.key}"} if self._endpoint.key else {}
+        parts: list[str] = []
+        with self._http.stream("POST", f"{self._endpoint.url}/api/chat", json=body, headers=headers) as got:
+            if not got.is_success:
+                raise fault_from_response(got)
+            for event in (json.loads(line) for line in got.iter_lines() if line):
+                stop_if_abandoned()
+                if event.get("error"):
+                    raise fault_from_body(event)
+                parts.append(event.get("message", {}).get("content", ""))
+                if event.get("done"):
+                    text = Text("".join(parts), event.get("done_reason") in TRUNCATED)
+                    reply = counted(request, [text], event.get("prompt_eval_count"), event.get("eval_count"))
+                    return _whole(reply, body["options"]["num_ctx"])
+        raise Fault(Kind.TRANSIENT, "the reply ended early")
+
+
+def _whole(reply: Reply, context: int) -> Reply:
+    """Releases that ignore `truncate` give themselves away by a prompt that fills the context."""
+    if reply.prompt_tokens >= context - 1:
+        raise Fault(Kind.TOO_LONG, f"Ollama cut it to {context:,} tokens")
+    return reply

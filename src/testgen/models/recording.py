@@ -1,0 +1,133 @@
+"""Record a run's calls as JSON lines, and replay them without a model.
+
+A line with `profile` begins a run, and each line with `request` is one call of it.
+"""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from testgen.errors import InputError, ModelError
+from testgen.files import read_text
+from testgen.models.base import Model, Profile, Reply, Request
+from testgen.models.concurrency import abandoned
+from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
+
+FORMAT_VERSION = 1
+MAX_RECORDING_BYTES = 500_000_000
+
+_Calls = dict[str, list[Reply | str]]
+"""For each request's fingerprint, its replies and error messages in order."""
+
+
+class Recorded:
+    """A model that adds each call to a file as it ends, so that an interrupted run keeps what it had."""
+
+    def __init__(self, model: Model, path: Path) -> None:
+        self._model = model
+        self._path = path.absolute()
+        existing = path.is_file() and path.stat().st_size > 0
+        if existing:
+            _read_runs(path)  # never add to a file that is something else
+        self._append({"profile": asdict(model.profile)}, before="\n" if existing else "")
+
+    @property
+    def profile(self) -> Profile:
+        return self._model.profile
+
+    def complete(self, request: Request) -> Reply:
+        try:
+            reply = self._model.complete(request)
+        except ModelError as error:
+            if not abandoned():
+                self._append({"request": request_to_json(request), "error": str(error)})
+            raise
+        self._append({"request": request_to_json(request), "reply": reply_to_json(reply)})
+        return reply
+
+    def close(self) -> None:
+        self._model.close()
+
+    def _append(self, entry: dict[str, Any], before: str = "") -> None:
+        line = f"{before}{json.dumps({'version': FORMAT_VERSION} | entry)}\n"
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("ab", buffering=0) as file:  # one write, so lines never interleave
+                file.write(line.encode())
+        except OSError as error:
+            raise InputError(f"{self._path}: cannot be written ({error.strerror}). Check the path.") from None
+
+
+class Replay:
+    """Finds replies by their request, so concurrent calls may come in any order."""
+
+    def __init__(self, path: Path) -> None:
+        runs = _read_runs(path)
+        self.profile = runs[-1].profile
+        self._path = path
+        self._calls = {key: outcomes for run in runs for key, outcomes in run.calls.items()}
+        self._lock = threading.Lock()
+
+    def complete(self, request: Request) -> Reply:
+        outcomes = self._calls.get(fingerprint(request_to_json(request)))
+        if not outcomes:
+            raise ModelError(
+                f"{self._path} has no reply to the request that begins {request.prompt[:60]!r}. "
+                "The task, the settings or TestGen's prompts have changed: record it again."
+            )
+        with self._lock:
+            outcome = outcomes.pop(0) if len(outcomes) > 1 else outcomes[0]
+        if isinstance(outcome, str):
+            raise ModelError(outcome)
+        return outcome
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+@dataclass
+class _Run:
+    profile: Profile
+    calls: _Calls = field(default_factory=dict)
+
+
+def _read_runs(path: Path) -> list[_Run]:
+    runs: list[_Run] = []
+    for number, line in enumerate(read_text(path, MAX_RECORDING_BYTES).split("\n"), 1):
+        if line.strip():
+            with _reading(path, number):
+                _add(runs, _parse(line, path))
+    if not runs:
+        raise InputError(f"{path}: this recording is empty. Record it again.")
+    return runs
+
+
+def _parse(line: str, path: Path) -> Any:
+    entry = json.loads(line)
+    if entry["version"] > FORMAT_VERSION:
+        raise InputError(f"{path}: recorded by a newer TestGen (format {entry['version']}). Upgrade TestGen.")
+    return entry
+
+
+def _add(runs: list[_Run], entry: Any) -> None:
+    if "profile" not in entry:
+        outcome = str(entry["error"]) if "error" in entry else reply_from_json(entry["reply"])
+        key = fingerprint(request_to_json(Request(**entry["request"])))
+        runs[-1].calls.setdefault(key, []).append(outcome)
+    elif not runs or runs[-1].calls:  # of models opened together, the first speaks for the run
+        profile = entry["profile"]
+        runs.append(_Run(Profile(str(profile["name"]), int(profile["context_tokens"]), profile["small"])))
+
+
+@contextmanager
+def _reading(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RecursionError, OverflowError):
+        raise InputError(
+            f"{path}: line {number} is not part of a TestGen recording. Name another file, or remove the line."
+        ) from None
