@@ -1,0 +1,91 @@
+"""Read the matrix, however its ticks are drawn and whichever way round it is."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from testgen.assumptions.draft import Draft, Matrix
+from testgen.assumptions.items import plain_name
+from testgen.assumptions.names import NameIndex
+
+Table = list[list[str]]
+
+_YES = re.compile(
+    r"[✓✔✅☑√🗸●•⚫🟢✚是]|\[x\]|:(?:white_check_mark|heavy_check_mark):|(?:x|y|yes|true|1)(?![\w/])", re.I
+)
+_NO = re.compile(r"$|[-–—−✗✘✖✕×❌❎☐○⬜➖·.否]|\[ ?\]|:x:|&nbsp;|(?:n|no|n/?a|false|0|none)\b", re.I)
+_REMARKS = re.compile(r"notes?|comments?|description|rationale|reason|remarks?|details|#|", re.I)
+
+
+def find_tables(lines: list[str]) -> Iterator[Table]:
+    """Runs of lines with pipes, as rows of cells, without the rule under the header."""
+    tables: list[Table] = []
+    for has_pipes, run in groupby(lines, key=lambda line: "|" in line or "｜" in line):
+        rows = [_cells(line) for line in run] if has_pipes else []
+        is_ruled = [not "".join(row).strip("-:=+–— ") for row in rows]
+        rows = [row for row, ruled in zip(rows, is_ruled, strict=True) if not ruled]
+        # Blank lines may separate the rows of one table. A new table has a rule under its header.
+        if rows and tables and not any(is_ruled[1:2]) and abs(len(rows[0]) - len(tables[-1][0])) <= 1:
+            tables[-1] += rows
+        elif rows:
+            tables.append(rows)
+    return (table for table in tables if len(table) > 1 and len(table[0]) > 1)
+
+
+def _cells(line: str) -> list[str]:
+    inner = line.replace("｜", "|").strip().removeprefix("|")
+    cells = [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
+    return cells[:-1] if len(cells) > 1 and not cells[-1] else cells
+
+
+def is_matrix(table: Table) -> bool:
+    """Whether the cells are mostly ticks and blanks, with at least one tick."""
+    marks = [is_ticked(cell) for row in table[1:] for cell in row[1 : len(table[0])]]
+    return True in marks and marks.count(None) * 2 <= len(marks)
+
+
+def read_matrix(table: Table, draft: Draft) -> Matrix:
+    """The ticks by constraint. Cells past the header's last column are notes."""
+    header, *rows = table
+    entities = NameIndex(entity.name for entity in draft.entities)
+    labels = {i: plain_name(cell) for i, cell in enumerate(header) if i}
+    columns = {i: label for i, label in labels.items() if label and not _is_remark(label, i, rows, entities)}
+    ticks = []
+    for row in rows:
+        if (name := plain_name(row[0])) and row != header:
+            cells = [(label, row[i]) for i, label in columns.items() if i < len(row)]
+            ticks.append((name, [label for label, cell in cells if is_ticked(cell)]))
+            draft.warnings += [
+                f"The matrix has {cell[:40]!r} for {name!r} and {label!r}; it is read as not ticked."
+                for label, cell in cells
+                if is_ticked(cell) is None
+            ]
+    matrix = Matrix(list(columns.values()), ticks)
+    return _transposed(matrix) if _has_entity_rows(header[0], matrix, entities) else matrix
+
+
+def _is_remark(label: str, column: int, rows: Table, entities: NameIndex) -> bool:
+    marks = [is_ticked(row[column]) for row in rows if column < len(row)]
+    return (
+        bool(_REMARKS.fullmatch(label)) and not entities.same(label) and (None in marks or True not in marks)
+    )
+
+
+def is_ticked(cell: str) -> bool | None:
+    """Ticked, not ticked, or None for anything else."""
+    text = cell.strip("*_` ")
+    return True if _YES.match(text) else False if _NO.match(text) else None
+
+
+def _has_entity_rows(corner: str, matrix: Matrix, entities: NameIndex) -> bool:
+    down = sum(bool(entities.same(name)) for name, _ in matrix.rows)
+    across = sum(bool(entities.same(name)) for name in matrix.columns)
+    return down > across if down or across else plain_name(corner).lower().startswith("entit")
+
+
+def _transposed(matrix: Matrix) -> Matrix:
+    rows: dict[str, list[str]] = {column: [] for column in matrix.columns}
+    for name, ticked in matrix.rows:
+        for column in ticked:
+            rows[column].append(name)
+    return Matrix([name for name, _ in matrix.rows], list(rows.items()))

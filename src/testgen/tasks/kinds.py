@@ -1,0 +1,27 @@
+"""Tell a task's type from its description."""
+
+import re
+
+from testgen.tasks.markup import without_fences
+
+_OPENING_CHARS = 600
+_CUES = {
+    "debugging": r"(?:^\W*|please |[.:] |and )(?:fix|debug|repair)\b|\bbug(?:gy)?\b|\bis broken\b|\bto reproduce\b|\bcrashes\b",
+    "refactoring": r"\b(?:refactor|restructure)",
+    "optimization": r"\b(?:optimi[sz]e|speed up|too slow)\b|\bmake\b[^.\n]{1,40}\bfaster\b",
+    "conversion": r"\b(?:convert|translat|transpil|migrat|port\b)[^\n]{0,80}\b(?:to|into)\b|\bconver(?:ter|sion)\b",
+    "analysis": r"\b(?:analy[sz]e|summari[sz]e|aggregate)\b|\b(?:write|produce|generate|create) an? (?:\w+ )?(?:report|summary)\b",
+    "configuration": r"(?:^\W*|[.:] )(?:configure|set up|install|deploy)\b",
+}
+TASK_TYPES = ("implementation", *_CUES)
+
+
+def task_type(text: str) -> str:
+    """One of `TASK_TYPES`: the one whose cue comes first in the opening, or else "implementation"."""
+    opening = re.sub(r"\n{2,}", "\n", without_fences(text)).lstrip()[:_OPENING_CHARS]
+    found = [
+        (cue.start(), kind)
+        for kind, pattern in _CUES.items()
+        if (cue := re.search(pattern, opening, re.I | re.M))
+    ]
+    return min(found)[1] if found else "implementation"
