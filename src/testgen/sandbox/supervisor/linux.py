@@ -32,8 +32,18 @@ def adopt_orphans() -> None:
 def die_first() -> None:
     """End when the parent does, and before anything else when the machine runs out of memory."""
     call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-    with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as file:  # noqa: PTH123
-        file.write(b"1000")
+    _try_to_set("oom_score_adj", b"1000")
+
+
+def run_first() -> None:
+    """Get a processor ahead of other processes, by whichever means this user is allowed."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, 0, -20)
+    _try_to_set(
+        "autogroup", b"-20"
+    )  # Priority counts only within a session, and a process can start its own.
 
 
 def forbid_new_privileges() -> None:
@@ -44,3 +54,8 @@ def forbid_new_privileges() -> None:
 def drop_capabilities() -> None:
     """Empty the effective, permitted and inheritable sets."""
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+def _try_to_set(setting: str, value: bytes) -> None:
+    with suppress(OSError), open(f"/proc/self/{setting}", "wb", buffering=0) as file:  # noqa: PTH123
+        file.write(value)

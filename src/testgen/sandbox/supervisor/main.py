@@ -11,7 +11,9 @@ from .launch import launch
 from .plan import Plan
 from .tree import Tree
 
-KILLED = 128 + signal.SIGKILL
+_KILLED = 128 + signal.SIGKILL
+_ENGINE_FAILED = 125
+_REMOVAL_ATTEMPTS = 100
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
@@ -47,9 +49,9 @@ class _Watch:
         try:
             while self._wait(tree) and self._within_limits(tree):
                 pass
+            return _KILLED if tree.exit_code is None else tree.exit_code, self._exceeded
         finally:
             self._clean_up(tree)
-        return KILLED if tree.exit_code is None else tree.exit_code, self._exceeded
 
     def _wait(self, tree: Tree) -> bool:
         """Let one interval pass. False as soon as the program has ended or has to."""
@@ -86,10 +88,19 @@ class _Watch:
         return True
 
     def _clean_up(self, tree: Tree) -> None:
-        ended_by_itself = tree.exit_code is not None and tree.exit_code < 125
-        tree.kill()
-        if self._plan.remove and not ended_by_itself:
+        try:
+            if self._plan.remove and (tree.exit_code is None or tree.exit_code >= _ENGINE_FAILED):
+                self._remove_container(tree)
+        finally:
+            tree.kill()
+
+    def _remove_container(self, tree: Tree) -> None:
+        """Repeat until the client ends. Killing it while it makes the container would leave half of one."""
+        for _ in range(_REMOVAL_ATTEMPTS):
             _run_quietly(self._plan.remove, self._plan.env)
+            if not tree.reap():
+                return
+            time.sleep(0.05)
 
 
 def _signal_pipe() -> int:

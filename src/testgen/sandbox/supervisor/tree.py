@@ -9,6 +9,9 @@ from contextlib import suppress
 
 from .table import MAX_THREADS, Process, ProcTable, PsTable
 
+if sys.platform == "linux":
+    from . import linux
+
 _PATIENCE_SECONDS = 10
 
 
@@ -22,13 +25,10 @@ class Tree:
         self._adopt = adopt
         self._groups: set[int] = set()
         if adopt and sys.platform == "linux":
-            from .linux import adopt_orphans
-
-            adopt_orphans()
+            linux.adopt_orphans()
         self._root = _fork(become)
-        # No kernel limit holds root's fork loop, so the supervisor has to outrun it. Only root may do this.
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, 0, -20)
+        if adopt and sys.platform == "linux":
+            linux.run_first()  # No kernel limit holds root's fork loop, so the supervisor has to outrun it.
 
     def reap(self) -> bool:
         """Collect the children that have ended. True while any remain."""
