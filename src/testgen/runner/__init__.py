@@ -1,7 +1,22 @@
 """Run tests against many solutions in the sandbox, and return what happened as data."""
 
 from testgen.runner.imports import module_name
-from testgen.runner.records import Observation, Outcome, Project, Run, Solution, Status
-from testgen.runner.runner import Runner
+from testgen.runner.records import Coverage, Observation, Outcome, Project, Run, Solution, Status, Swap
+from testgen.runner.runner import NO_FILES, Runner
+from testgen.runner.variants import Variant, Variants
 
-__all__ = ["Observation", "Outcome", "Project", "Run", "Runner", "Solution", "Status", "module_name"]
+__all__ = [
+    "NO_FILES",
+    "Coverage",
+    "Observation",
+    "Outcome",
+    "Project",
+    "Run",
+    "Runner",
+    "Solution",
+    "Status",
+    "Swap",
+    "Variant",
+    "Variants",
+    "module_name",
+]

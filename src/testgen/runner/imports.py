@@ -45,7 +45,8 @@ def module_name(project: Project, relative_path: str | Path) -> str:
 
 def find_imports(project: Project) -> Imports:
     root = project.root.resolve()
-    folders, stale, modules = [], [], {}
+    folders, stale = [], []
+    modules: dict[str, str] = {}
     for site in site_folders(project.python):
         for line in (line for file in sorted(site.glob("*.pth")) for line in _read(file).splitlines()):
             if hook := _HOOK_IMPORT.match(line):

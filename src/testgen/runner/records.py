@@ -62,3 +62,26 @@ class Observation:
 
     kind: Literal["value", "raises", "opaque", "timeout", "crashed", "unloaded"]
     text: str = ""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Which lines of one file ran, and when."""
+
+    by_test: Mapping[str, frozenset[int] | None]
+    """None for a test that may run any line unseen, as in a subprocess."""
+    loading: frozenset[int]
+    """While the tests were being imported and collected."""
+    shared: frozenset[int]
+    """In one test on behalf of others too: a module's fixture, or a late import."""
+    loading_seconds: float
+
+
+@dataclass(frozen=True)
+class Swap:
+    """New source for a function that is already loaded, found by its first line and its name."""
+
+    line: int
+    name: str
+    source: str
+    """Compiles by itself, with the function still starting on `line`."""

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from testgen.calls import NotLiteralError, parse_literal
 from testgen.errors import RunnerError
-from testgen.runner.records import Observation, Outcome, Run, Status
+from testgen.runner.records import Coverage, Observation, Outcome, Run, Status
 from testgen.runner.worker import Message
 
 _WORST_LAST = ("passed", "xpassed", "skipped", "xfailed", "failed", "error", "timeout", "crashed")
@@ -44,11 +44,24 @@ def read_run(reply: Message, *, own_settings: bool) -> Run:
             return Run({}, error or f"While the tests were being imported: {reply['unloaded'][1]}")
         outcomes: dict[str, Outcome] = {}
         for node, result in zip(reply["steps"], reply["results"], strict=True):
-            outcome = _outcome(*result)
+            outcome = _outcome(*result[:4])
             earlier = outcomes.setdefault(str(node), outcome)
             if _WORST_LAST.index(outcome.status) > _WORST_LAST.index(earlier.status):
                 outcomes[node] = outcome
         return Run(outcomes, error)
+
+
+def read_coverage(reply: Message) -> Coverage:
+    with _well_formed():
+        traces = {
+            node: result[4]
+            for node, result in zip(reply["steps"], reply["results"], strict=True)
+            if result[4:]
+        }
+        by_test = {node: None if t["lines"] is None else frozenset(t["lines"]) for node, t in traces.items()}
+        shared = frozenset(line for trace in traces.values() for line in trace["shared"])
+        lines, seconds = reply.get("loading", ([], 0.0))
+        return Coverage(by_test, frozenset(lines), shared, float(seconds))
 
 
 def read_observations(reply: Message, count: int) -> list[Observation]:

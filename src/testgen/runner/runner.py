@@ -117,8 +117,8 @@ class Runner:
     def build(self, scripts: Sequence[Solution], entry: str, outputs: Sequence[str]) -> list[Solution]:
         """Run each overlay's `entry` script, and add to the overlay those `outputs` that it wrote."""
         wanted = [_checked(output) for output in outputs]
-        job = {"kind": "build", "entry": _checked(entry), "outputs": wanted}
-        job |= {"timeout": 4 * self.test_timeout, "floor": _SHORTEST_TEST}
+        job: Message = {"kind": "build", "entry": _checked(entry), "outputs": wanted}
+        job |= {"timeout": 4 * self.test_timeout, "loading": self.test_timeout, "floor": _SHORTEST_TEST}
 
         def built(index: int, reply: Message) -> Solution:
             return Solution(
@@ -177,6 +177,10 @@ class Runner:
             return None if overlay[name] is None else overlay[name].encode("latin-1")
 
         return request | {"settings": asdict(find_settings(job["paths"], read))}
+
+    def read(self, solution: Solution, path: str) -> bytes | None:
+        """A file as tests see it under a solution, or None if there is none."""
+        return solution.files[path] if path in solution.files else self._read(_checked(path))
 
     def _request(self, solution: Solution) -> Message:
         overlay = _pack(solution.files)

@@ -19,7 +19,9 @@ def main(scratch: str, pristine: str) -> None:
         os._exit(0)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.close(lifeline)
-    Server(Channel(scratch), scratch, pristine).serve()
+    requests = open_pipe(os.path.join(scratch, "requests"), os.O_RDONLY)
+    replies = open_pipe(os.path.join(scratch, "replies"), os.O_WRONLY)
+    Server(Channel(requests, replies), scratch, pristine).serve()
     os._exit(0)
 
 

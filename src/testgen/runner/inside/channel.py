@@ -18,19 +18,18 @@ def open_pipe(path: str, flags: int) -> int:
 
 
 class Channel:
-    def __init__(self, scratch: str) -> None:
-        self._requests = os.fdopen(open_pipe(os.path.join(scratch, "requests"), os.O_RDONLY), "rb")
-        self._replies = os.fdopen(open_pipe(os.path.join(scratch, "replies"), os.O_WRONLY), "wb")
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self._incoming, self._outgoing = os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb")
 
     def receive(self) -> Message | None:
-        """The next request, or None once TestGen has hung up."""
-        line = self._requests.readline()
+        """The next message, or None once the other side has hung up."""
+        line = self._incoming.readline()
         return json.loads(line) if line else None
 
-    def send(self, reply: Message) -> None:
-        self._replies.write(json.dumps(reply).encode() + b"\n")
-        self._replies.flush()
+    def send(self, message: Message) -> None:
+        self._outgoing.write(json.dumps(message).encode() + b"\n")
+        self._outgoing.flush()
 
     def close(self) -> None:
-        self._requests.close()
-        self._replies.close()
+        self._incoming.close()
+        self._outgoing.close()

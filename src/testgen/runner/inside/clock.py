@@ -7,7 +7,8 @@ import os
 from signal import ITIMER_PROF, setitimer
 from time import process_time
 
-LOADING_SECONDS = 20.0
+from .channel import Message
+
 _SHARES = (1.0, 0.1, 0.1, 0.01)
 """The share of the full limit that is left after each timeout."""
 _MARGIN = 5
@@ -16,14 +17,15 @@ _LIMIT, _TIMEOUTS, _SLOWEST = range(3)
 
 
 class Clock:
-    def __init__(self, limit: float, floor: float) -> None:
-        self._full, self._floor = limit, floor
+    def __init__(self, request: Message) -> None:
+        self._full, self._floor, self._loading = request["timeout"], request["floor"], request["loading"]
         self._state = memoryview(mmap.mmap(-1, 24)).cast("d")
+        self._state[_LIMIT] = self._loading
         self._started = 0.0
 
-    def start_loading(self, limit: float) -> None:
-        self._state[_LIMIT] = limit
-        setitimer(ITIMER_PROF, limit)
+    def start_loading(self) -> None:
+        self._state[_LIMIT] = self._loading
+        setitimer(ITIMER_PROF, self._loading)
 
     def start(self, limit: float | None = None) -> None:
         """Begin a step. SIGPROF arrives when it has used up its processor time."""

@@ -28,6 +28,11 @@ class Journal:
             _exit(0)  # the code under test forked, and its copy has come back into the runner
         self._memory.write(_encode([kind, value]).encode() + b"\n")
 
+    def offer(self, kind: str, value: object) -> None:
+        """Like `write`, for code that a fork made by a test may reach and must survive."""
+        if getpid() == self._writer:
+            self.write(kind, value)
+
     def read(self) -> list[Any]:
         """The `[kind, value]` entries written since the last call."""
         end = self._memory.rfind(b"\n", self._read, self._memory.find(b"\0", self._read))

@@ -31,12 +31,11 @@ class Observer:
     def __init__(self, job: Message) -> None:
         self._preamble = compile(job["preamble"], "<preamble>", "exec", dont_inherit=True)
         self._calls = [_compile(call) for call in job["calls"]]
-        self._loading = job["loading"]
         self._late = False
 
     def work(self, clock: Clock, origins: Origins, journal: Journal, steps: list[int] | None) -> None:
         namespace: dict[str, Any] = {"__name__": "observed"}
-        clock.start_loading(self._loading)
+        clock.start_loading()
         try:
             exec(self._preamble, namespace)
         finally:

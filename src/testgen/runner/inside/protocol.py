@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -22,8 +22,7 @@ _OPTIONS = (
 
 
 def run_pytest(root: str, request: Message, recorder: Recorder) -> None:
-    driver = Driver(recorder)
-    start_pytest(root, request, driver)
+    start_pytest(root, request, Driver(recorder))
 
 
 def start_pytest(root: str, request: Message, driver: Driver) -> None:
@@ -35,8 +34,7 @@ def start_pytest(root: str, request: Message, driver: Driver) -> None:
     blocked = [part for name in request["blocked_plugins"] for part in ("-p", f"no:{name}")]
     paths = [os.path.join(root, path) for path in request["paths"]]
     with driver:
-        config_arguments = [*settings["options"], *_OPTIONS, *places, *blocked, *paths]
-        pytest.main(config_arguments, plugins=[driver])
+        pytest.main([*settings["options"], *_OPTIONS, *places, *blocked, *paths], plugins=[driver])
 
 
 def _steady_hypothesis() -> None:
@@ -113,7 +111,7 @@ class Driver:
         self.run({item.nodeid: item for item in session.items})
         os._exit(0)
 
-    def run(self, items: dict[str, pytest.Item], around: Callable[[str], None] | None = None) -> None:
+    def run(self, items: dict[str, pytest.Item]) -> None:
         queue = [items[node] for node in self.recorder.plan(list(items))]
         seen: set[pytest.Item] = set()
         for index, item in enumerate(queue):
@@ -123,15 +121,19 @@ class Driver:
             self._result = Result("passed")
             self.recorder.start(item.nodeid)
             item.ihook.pytest_runtest_protocol(item=item, nextitem=_following(queue, index))
-            if around:
-                around(item.nodeid)
             if not self.recorder.finish(self._result):
                 return
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        yield
+        if self.recorder.tracer and fixturedef.scope != "function":
+            self.recorder.tracer.share()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         # Nobody reads pytest's rendering of the traceback, which takes longer than most tests.
-        item.repr_failure = item._repr_failure_py = lambda *_, **__: ""  # type: ignore[method-assign]
+        item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
         report = (yield).get_result()
         result = _result(report, call.excinfo.value if call.excinfo else None)
         if result.status != "passed" and self._result.status not in ("failed", "error"):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from time import perf_counter
-from typing import NamedTuple
+from time import perf_counter, process_time
+from typing import TYPE_CHECKING, NamedTuple
 
 from .channel import Message
 from .clock import Clock
 from .journal import Journal
 from .surroundings import Origins, describe
+
+if TYPE_CHECKING:
+    from .tracing import Tracer
 
 
 class Result(NamedTuple):
@@ -19,15 +22,16 @@ class Result(NamedTuple):
 
 class Recorder:
     def __init__(
-        self, request: Message, clock: Clock, origins: Origins, journal: Journal, steps: list[str] | None
+        self, root: str, request: Message, clock: Clock, journal: Journal, steps: list[str] | None
     ) -> None:
         self.note = journal.write
         self.planned = False
-        self._request, self._clock, self._origins, self._steps = request, clock, origins, steps
+        self._request, self._clock, self._steps = request, clock, steps
+        self._origins = Origins(root, request)
         self._errors: list[str] = []
         self._started = 0.0
-        self._node = ""
-        clock.start_loading(request["loading"])
+        self.tracer = _start_tracer(root, request.get("trace"))
+        clock.start_loading()
 
     def decline(self) -> None:
         self.note("declined", True)
@@ -42,19 +46,21 @@ class Recorder:
         known = set(collected)
         nodes = collected if self._steps is None else [node for node in self._steps if node in known]
         self._prove_origins()
+        if self.tracer:
+            self.note("loading", [self.tracer.end_loading(), process_time()])
         self.note("plan", nodes)
         self.planned = True
         return nodes
 
     def start(self, node: str) -> None:
-        self._node, self._started = node, perf_counter()
+        self._started = perf_counter()
         self._clock.start(self._request.get("limits", {}).get(node))
 
     def finish(self, result: Result) -> bool:
         """Record a result, and say whether to go on."""
         self._clock.stop()
         self._prove_origins()
-        self.note("result", [*result, perf_counter() - self._started])
+        self.note("result", [*result, perf_counter() - self._started, self.tracer and self.tracer.end_test()])
         if self._request.get("stop_early") and result.status in ("failed", "error"):
             self.note("stopped", True)
             return False
@@ -64,3 +70,11 @@ class Recorder:
         foreign = self._origins.foreign()
         if foreign:
             self.note("foreign", foreign)
+
+
+def _start_tracer(root: str, path: str | None) -> Tracer | None:
+    if path is None:
+        return None
+    from .tracing import Tracer
+
+    return Tracer(f"{root}/{path}")

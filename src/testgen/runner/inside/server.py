@@ -6,9 +6,10 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import warming
+from .bytecode import Bytecode
 from .channel import Channel, Message
 from .clock import Clock
 from .journal import Journal
@@ -18,85 +19,101 @@ from .supervisor import Work, adopt_orphans, strays_remain, supervise
 from .surroundings import Origins, enter, forget_folder_listings, silence
 from .tree import Tree, empty
 
+if TYPE_CHECKING:
+    from .session import Session
+
 
 class Server:
     def __init__(self, channel: Channel, scratch: str, pristine: str) -> None:
-        self.channel = channel
-        self.tree = Tree(pristine, os.path.join(scratch, "workspace"))
+        self._channel = channel
+        self._root = os.path.join(scratch, "workspace")
+        self._tree = Tree(pristine, self._root)
+        self._bytecode = Bytecode()
+        self._compiled: list[list[str]] = []
         self._job: Message = {}
         self._observer: Observer | None = None
+        self._session: Session | None = None
 
     def serve(self) -> None:
         sys.path[:] = [entry for entry in sys.path if entry != os.getcwd()]
         adopt_orphans()
-        self.channel.send({"ready": True})
+        self._channel.send({"ready": True})
         silence()
-        while request := self.channel.receive():
+        while request := self._channel.receive():
             # What a whole batch has in common comes only with a worker's first request.
             if "job" in request:
-                self._job, self._observer = request.pop("job"), None
-            self.channel.send(self.answer({**self._job, **request}))
+                self._begin(request.pop("job"))
+            self._channel.send(self._answer(request))
 
-    def answer(self, request: Message) -> Message:
-        handlers = {"test": self._test, "observe": self._observe, "build": self._build}
+    def _begin(self, job: Message) -> None:
+        if self._session:
+            self._session.close()
+        self._job, self._observer, self._session = job, None, None
+
+    def _answer(self, request: Message) -> Message:
         try:
-            reply = handlers[request["kind"]](request)
+            if self._job["kind"] == "swap":
+                return self._swap(request)
+            handler = {"test": self._test, "observe": self._observe, "build": self._build}[self._job["kind"]]
+            return {**handler({**self._job, **request}), "strays": strays_remain()}
         except warming.NoPytestError as error:
             return {"no_pytest": str(error)}
         except Exception:
             import traceback
 
             return {"broken": traceback.format_exc(limit=-3)}
-        return {**reply, "strays": strays_remain()}
 
-    def prepare(self, request: Message) -> None:
-        os.chdir(os.path.dirname(self.tree.root))
-        self.tree.restore()
+    def _prepare(self, overlay: dict[str, str | None]) -> None:
+        os.chdir(os.path.dirname(self._root))
+        self._tree.restore()
         empty(os.environ["HOME"])
         empty(os.environ["TMPDIR"])
-        self.tree.lay(request["overlay"])
-        self.tree.lay(request.get("files", {}))
+        self._tree.lay({**overlay, **self._job.get("files", {})})
         forget_folder_listings()
+        self._bytecode.learn(self._compiled, {os.path.join(self._root, name) for name in overlay})
+        self._compiled = []
 
     def _supervise(self, request: Message, clock: Clock, work: Work) -> Message:
         def in_copy(journal: Journal, steps: Any) -> None:
-            enter(self.tree.root)
+            enter(self._root)
+            self._bytecode.install(partial(journal.offer, "compiled"))
             work(journal, steps)
 
-        stop_early = request.get("stop_early", False)
-        return supervise(in_copy, request.get("select"), clock, self.channel, stop_early=stop_early)
+        reply = supervise(in_copy, request, clock, self._channel)
+        self._compiled = reply.pop("compiled", [])
+        return reply
 
     def _observe(self, request: Message) -> Message:
-        self.prepare(request)
+        self._prepare(request["overlay"])
         self._observer = self._observer or Observer(request)
-        clock = Clock(request["timeout"], request["floor"])
-        work = partial(self._observer.work, clock, Origins(self.tree.root, request))
-        return self._supervise(request, clock, work)
+        clock = Clock(request)
+        return self._supervise(
+            request, clock, partial(self._observer.work, clock, Origins(self._root, request))
+        )
 
     def _build(self, request: Message) -> Message:
-        self.prepare(request)
-        self.tree.lay(dict.fromkeys(request["outputs"]))
-        clock = Clock(request["timeout"], request["floor"])
+        self._prepare({**request["overlay"], **dict.fromkeys(request["outputs"])})
+        clock = Clock(request)
         ending = self._supervise(request, clock, partial(run_script, request, clock))["unloaded"][0]
-        return {"outputs": {} if ending == "timeout" else read_outputs(self.tree.root, request["outputs"])}
+        return {"outputs": {} if ending == "timeout" else read_outputs(self._root, request["outputs"])}
 
     def _test(self, request: Message) -> Message:
-        self.prepare(request)
+        self._prepare(request["overlay"])
         direct = self._direct_path(request)
         if direct:
             reply = self._run_tests(request, direct)
             if not reply.get("declined"):
                 return {**reply, "direct": True}
-            self.prepare(request)
-        self.warm_pytest(request)
+            self._prepare(request["overlay"])
+        warming.load_plugins(self._root, request)
         from .protocol import run_pytest
 
-        return self._run_tests(request, partial(run_pytest, self.tree.root, request))
+        return self._run_tests(request, partial(run_pytest, self._root, request))
 
     def _run_tests(self, request: Message, run: Callable[[Recorder], None]) -> Message:
-        clock, origins = Clock(request["timeout"], request["floor"]), Origins(self.tree.root, request)
+        clock = Clock(request)
         return self._supervise(
-            request, clock, lambda journal, steps: run(Recorder(request, clock, origins, journal, steps))
+            request, clock, lambda journal, steps: run(Recorder(self._root, request, clock, journal, steps))
         )
 
     def _direct_path(self, request: Message) -> Callable[[Recorder], None] | None:
@@ -108,17 +125,20 @@ class Server:
         from .direct import DirectPath
 
         try:
-            direct = DirectPath(self.tree.root, request["paths"], settings["pythonpath"], settings["strict"])
+            direct = DirectPath(self._root, request["paths"], settings["pythonpath"], settings["strict"])
         except Exception:
             return None  # pytest explains a missing or unparsable file best
         if direct.uses_pytest:
-            warming.load_pytest(self.tree.root)
+            warming.load_pytest(self._root)
         return direct.run
 
-    def warm_pytest(self, request: Message) -> None:
-        warming.load_pytest(self.tree.root)
-        for name, module in warming.plugins().items():
-            if name not in request["blocked_plugins"]:
-                warming.load(self.tree.root, module)
-        if request["hypothesis"]:
-            warming.load(self.tree.root, "hypothesis.strategies")
+    def _swap(self, request: Message) -> Message:
+        if not self._session:
+            self._prepare(self._job["overlay"])
+            warming.load_plugins(self._root, self._job)
+            from .session import Session
+
+            self._session = Session(self._root, self._job, self._channel, self._bytecode)
+        # The file is written too, for tests that read it or run it in a subprocess.
+        self._prepare(request.pop("overlay"))
+        return self._session.ask(request)

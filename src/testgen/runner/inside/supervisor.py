@@ -72,6 +72,8 @@ class Attempt:
         for kind, value in entries:
             if kind == "result":
                 self.results.append(value)
+            elif kind == "compiled":
+                self.notes.setdefault(kind, []).extend(value)
             else:
                 self.notes[kind] = value
         return bool(entries)
@@ -98,9 +100,10 @@ def _failure(status: int, stalled: bool, crash: str) -> list[str]:
     return ["crashed", crash or f"the process exited with status {code}"]
 
 
-def supervise(work: Work, steps: Any, clock: Clock, channel: Channel, *, stop_early: bool = False) -> Message:
+def supervise(work: Work, request: Message, clock: Clock, channel: Channel) -> Message:
     """The children's notes, with `steps` and their `results`, or `unloaded` if no plan was made."""
     reply: Message = {"steps": [], "results": []}
+    steps: Any = request.get("select")
     stalls = 0
     while True:
         attempt = Attempt()
@@ -117,7 +120,7 @@ def supervise(work: Work, steps: Any, clock: Clock, channel: Channel, *, stop_ea
         reply["steps"] += plan[: len(finished)]
         reply["results"] += finished
         steps = plan[len(finished) :]
-        if not steps or stop_early:
+        if not steps or request.get("stop_early"):
             return reply
         if attempt.failure[0] == "timeout":
             clock.count_timeout()

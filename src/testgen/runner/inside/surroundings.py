@@ -18,7 +18,7 @@ class _NoInput(io.TextIOBase):
     def read(self, size: int | None = -1) -> NoReturn:
         raise OSError("tests cannot read from standard input")
 
-    readline = readlines = __next__ = read  # type: ignore[assignment]
+    readline = readlines = __next__ = read
 
     @property
     def buffer(self) -> _NoInput:
@@ -47,7 +47,7 @@ def enter(root: str) -> None:
 def forget_folder_listings() -> None:
     """The overlay came after imports last looked, perhaps within one tick of the clock."""
     for finder in sys.path_importer_cache.values():
-        if hasattr(finder, "invalidate_caches"):
+        if finder and hasattr(finder, "invalidate_caches"):
             finder.invalidate_caches()
     for missing in [path for path, finder in sys.path_importer_cache.items() if finder is None]:
         del sys.path_importer_cache[missing]

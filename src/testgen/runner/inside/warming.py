@@ -10,6 +10,7 @@ import importlib.util
 import os
 import sys
 
+from .channel import Message
 from .surroundings import forget_copy
 
 _INERT_PLUGINS = frozenset(
@@ -40,6 +41,15 @@ def load_pytest(root: str) -> None:
             importlib.import_module("pytest")
         except Exception as error:
             raise NoPytestError(f"{type(error).__name__}: {error}") from None
+
+
+def load_plugins(root: str, request: Message) -> None:
+    load_pytest(root)
+    for name, module in plugins().items():
+        if name not in request["blocked_plugins"]:
+            load(root, module)
+    if request["hypothesis"]:
+        load(root, "hypothesis.strategies")
 
 
 @functools.cache
