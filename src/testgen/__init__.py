@@ -1,3 +1,33 @@
-"""Turn a task description into a pytest suite that can be trusted before any code exists."""
+"""Turn a task description into a pytest suite that can be trusted before any code exists.
+
+The names in `__all__` are the public API. Every other module may change between releases.
+"""
+
+# The hook imports this package on every tool call of an agent, so nothing is loaded until it is used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from testgen.api import answer, vet
+    from testgen.errors import BackendError, InputError, TestGenError
+    from testgen.vetting.records import Question
+    from testgen.vetting.report import VetReport
 
 __version__ = "0.1.0"
+__all__ = ["BackendError", "InputError", "Question", "TestGenError", "VetReport", "answer", "vet"]
+
+_MODULES = {
+    "BackendError": "errors",
+    "InputError": "errors",
+    "Question": "vetting.records",
+    "TestGenError": "errors",
+    "VetReport": "vetting.report",
+    "answer": "api",
+    "vet": "api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'testgen' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"testgen.{_MODULES[name]}"), name)

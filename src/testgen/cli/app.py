@@ -1,0 +1,107 @@
+"""Find the command, run it, and turn every way it can end into a message and an exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from testgen import __version__
+from testgen.cli.output import emit_json, warn
+from testgen.errors import BackendError, InputError, TestGenError
+
+GROUPS = {
+    "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
+    "Hold an agent to it": ("start", "status", "lock", "verify", "appeal", "finish"),
+    "Set up": ("install", "uninstall", "doctor", "hook"),
+    "Test and fix finished work": ("workflow",),
+    "Evaluate agents": ("run", "wrap", "audit", "curves"),
+    "Measure and improve TestGen": ("bench", "evolve", "stats", "export", "config", "dashboard"),
+}
+INTERRUPTED = 130
+
+
+def run(args: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit code."""
+    words = list(sys.argv[1:] if args is None else args)
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        code = build_app(words[0] if words else None)(words, prog_name="testgen", standalone_mode=False)
+        if code == INTERRUPTED:
+            raise KeyboardInterrupt
+        return code if isinstance(code, int) else 0
+    except TestGenError as error:
+        return _fail(str(error), error.exit_code, words)
+    except typer.TyperException as error:
+        help_for = " ".join(["testgen", *(word for word in words[:1] if _is_command(word))])
+        return _fail(
+            f"{error.format_message()} See `{help_for} --help`.".lstrip(), InputError.exit_code, words
+        )
+    except (KeyboardInterrupt, typer.Abort):
+        return _fail("Interrupted.", INTERRUPTED, words)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        message = f"{where}{error.strerror or error}. Check the path, permissions and free space."
+        return _fail(message, InputError.exit_code if error.filename else BackendError.exit_code, words)
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """The whole application or, to start quickly, just the command that is about to run."""
+    app = typer.Typer(
+        help="Turn a task description into a pytest suite that you can trust, and hold a coding agent to it.",
+        epilog="Begin with: testgen generate task.md",
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    app.callback(invoke_without_command=True)(_main)
+    for group, names in GROUPS.items():
+        for name in filter(_is_command, names):
+            if name == only or not _is_command(only):
+                _register(app, name, group)
+    return app
+
+
+def _register(app: typer.Typer, name: str, group: str) -> None:
+    module = import_module(f"testgen.cli.commands.{name}")
+    if isinstance(module.command, typer.Typer):
+        app.add_typer(module.command, name=name, rich_help_panel=group)
+    else:
+        app.command(name, rich_help_panel=group, context_settings=getattr(module, "CONTEXT", None))(
+            module.command
+        )
+
+
+def _is_command(name: str | None) -> bool:
+    return any(name in names for names in GROUPS.values()) and bool(find_spec(f"testgen.cli.commands.{name}"))
+
+
+def _main(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"testgen {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """SIGTERM unwinds as Ctrl-C does, so that sandboxes and scratch folders are cleaned up."""
+    raise KeyboardInterrupt
+
+
+def _fail(message: str, code: int, words: Sequence[str]) -> int:
+    if "--json" in words:
+        emit_json({"error": message, "exit_code": code})
+    warn(message, label="Error" if code != INTERRUPTED else "")
+    return code

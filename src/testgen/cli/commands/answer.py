@@ -1,0 +1,44 @@
+from typing import Annotated
+
+import typer
+
+from testgen import api
+from testgen.cli import options
+from testgen.cli.commands.vet import finish
+from testgen.cli.progress import Display
+from testgen.cli.questions import terminal_asker
+from testgen.errors import InputError
+from testgen.vetting.answers import read_answers
+
+
+def command(
+    question: Annotated[
+        str | None, typer.Argument(metavar="ID", help="The question's id, call or test.")
+    ] = None,
+    value: Annotated[
+        str | None,
+        typer.Argument(help="A Python literal, `raises ValueError`, `yes`, `no`, `skip`, or your own words."),
+    ] = None,
+    answers: options.Answers = None,
+    force: options.Force = False,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    as_json: options.Json = False,
+) -> None:
+    """Answer open questions and write the suite again. With no arguments, ask or list them.
+
+    Example: `testgen answer q4f2a "raises ValueError"`
+    """
+    given = read_answers(answers) if answers else {}
+    if question is not None:
+        if not (value or "").strip():
+            raise InputError(f"{question} needs a value. For example: testgen answer {question} skip")
+        given[question] = value or ""
+    with Display(log_stages=False) as display:
+        ask = None if given else terminal_asker(display, as_json=as_json)
+        report = api.answer(given, force=force, python=python, sandbox=sandbox, ask=ask, listener=display)
+    finish(report, as_json=as_json)
+
+
+# An answer such as -1 is a value, not a flag.
+CONTEXT = {"ignore_unknown_options": True}

@@ -1,0 +1,70 @@
+from typing import Annotated
+
+import typer
+
+from testgen import api
+from testgen.cli import options
+from testgen.cli.output import emit_json, say
+from testgen.cli.progress import Display
+from testgen.cli.questions import terminal_asker
+from testgen.cli.summary import print_summary, remedy
+from testgen.vetting.report import VetReport
+
+
+def command(
+    task: options.TaskFile,
+    tests: Annotated[
+        str, typer.Option("--tests", metavar="DRAFT", help="The draft: an ordinary pytest file.")
+    ],
+    witnesses: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="A folder in which each file or subfolder is one witness."),
+    ] = None,
+    answers: options.Answers = None,
+    out: options.SuiteOut = None,
+    solution: options.Solution = None,
+    minimize: Annotated[
+        bool, typer.Option("--minimize", help="Drop tests that add neither a requirement nor a kill.")
+    ] = False,
+    force: options.Force = False,
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    as_json: options.Json = False,
+) -> None:
+    """Turn a draft into a suite, keeping only tests with evidence. Calls no model.
+
+    Example: `testgen vet task.md --tests draft.py --witnesses witnesses/`
+    """
+    with Display(log_stages=False) as display:
+        report = api.vet(
+            task,
+            tests,
+            witnesses=witnesses,
+            answers=answers,
+            out=out,
+            solution=solution,
+            minimize=minimize,
+            force=force,
+            python=python,
+            sandbox=sandbox,
+            ask=terminal_asker(display, as_json=as_json),
+            listener=display,
+        )
+    finish(report, as_json=as_json)
+
+
+def finish(report: VetReport, *, as_json: bool) -> None:
+    if as_json:
+        emit_json(report.to_json())
+    else:
+        print_summary(report)
+        say(f"\nNext: {_next_step(report)}")
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _next_step(report: VetReport) -> str:
+    if not report.ok:
+        return remedy(report)
+    if report.questions:
+        return "put the questions to the user, then `testgen review`, then `testgen lock`."
+    return "`testgen review`, then `testgen lock`."

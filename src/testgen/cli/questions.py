@@ -1,0 +1,80 @@
+"""Show questions, and ask them in a terminal."""
+
+import sys
+from collections.abc import Callable
+
+from testgen.calls import parse_call
+from testgen.cli.output import clip, count, say
+from testgen.cli.progress import Display
+from testgen.vetting.answers import SKIP
+from testgen.vetting.records import Question
+from testgen.vetting.subject import PROGRAM, ROW
+
+_MAX_CONTEXT_LINES = 14
+
+
+def headline(question: Question) -> str:
+    if question.call is None:
+        return f"Should {question.test} hold?"
+    call = parse_call(question.call)
+    if call and call.function == ROW:
+        return f"What should the row for {call.args[1]!r} in {call.args[0]} be?"
+    if call and call.function == PROGRAM:
+        written, arguments = dict(call.keywords).get("read"), " ".join(map(str, call.args))
+        what = f"write to {written}" if written else "print"
+        return f"What should the program {what}{f', run with `{arguments}`' if arguments else ''}?"
+    return f"What should {clip(question.call, 200)} give?"
+
+
+def context_lines(question: Question) -> list[str]:
+    lines = question.context.splitlines()
+    return [f"| {clip(line)}" for line in lines[:_MAX_CONTEXT_LINES]] + ["| ..."] * bool(
+        lines[_MAX_CONTEXT_LINES:]
+    )
+
+
+def option_lines(question: Question) -> list[str]:
+    return [
+        f"{clip(option, 200)}  ({count(votes, 'witness') if votes else _claimant(question)})"
+        for option, votes in zip(question.options, question.votes, strict=True)
+    ]
+
+
+def terminal_asker(display: Display, *, as_json: bool) -> Callable[[Question], str | None] | None:
+    """Something that asks the user, or None where nothing may prompt."""
+    if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+
+    def ask(question: Question) -> str | None:
+        with display.paused():
+            try:
+                return _ask(question)
+            except EOFError:
+                return None
+
+    return ask
+
+
+def _claimant(question: Question) -> str:
+    return "no witness" if question.call is None else "the description, as the test reads it"
+
+
+def _ask(question: Question) -> str | None:
+    choices = [*option_lines(question), "something else", "outside the task"]
+    say(f"\n{headline(question)}", "bold", stream=sys.stderr)
+    for line in [*context_lines(question), *(f"{n}. {choice}" for n, choice in enumerate(choices, start=1))]:
+        say(f"  {line}", stream=sys.stderr)
+    answers = dict(enumerate([*question.options, "", SKIP], start=1))
+    while reply := _prompt(f"Choose 1 to {len(choices)}, or press Enter to answer later: "):
+        if reply in map(str, answers):
+            return (
+                answers[int(reply)]
+                or _prompt("A Python literal, `raises SomeError`, or your own words: ")
+                or None
+            )
+    return None
+
+
+def _prompt(text: str) -> str:
+    print(text, end="", file=sys.stderr, flush=True)
+    return input().strip()

@@ -1,0 +1,84 @@
+"""The short summary of a vet report."""
+
+import shlex
+
+from testgen.cli.output import clip, count, say, section, table, warn
+from testgen.cli.questions import context_lines, headline, option_lines
+from testgen.vetting.records import Question
+from testgen.vetting.report import ReportedTest, VetReport
+
+_MEANINGS = {
+    "example": "the description gives the result",
+    "answered": "a person gave the result",
+    "agreed": "enough qualified witnesses pass them",
+    "quoted": "they quote the description; not backed by execution",
+    "unconfirmed": "too little evidence; marked xfail",
+    "refuted": "left out",
+}
+_QUESTIONS_SHOWN = 3
+
+
+def print_summary(report: VetReport) -> None:
+    if report.ok:
+        say(f"Wrote {report.suite}: {count(report.blocking, 'blocking test')}.", "good")
+    elif report.blocking:
+        say(f"Wrote {report.suite}, but every blocking test passes before any work is done.", "bad")
+    else:
+        say(f"Wrote {report.suite}, but it has no blocking test, so it proves nothing yet.", "bad")
+    for line in table((number, kind, _MEANINGS[kind]) for kind, number in report.counts.items() if number):
+        say(f"  {line}")
+    for line in _facts(report):
+        say(line)
+    section("Thrown out", [_thrown_out(test) for test in report.tests if test.evidence == "refuted"], limit=5)
+    section("Requirements with no blocking test", [clip(text) for text in report.uncovered], limit=5)
+    section(
+        "Project tests that every witness breaks, so the task may change them", report.superseded, limit=5
+    )
+    print_questions(report.questions)
+    for warning in report.warnings:
+        warn(warning)
+
+
+def print_questions(questions: tuple[Question, ...], limit: int = _QUESTIONS_SHOWN) -> None:
+    section("Open questions", [_question(question) for question in questions], limit)
+    if questions:
+        example = f"testgen answer {questions[0].id} {shlex.quote(clip(questions[0].options[0], 1000))}"
+        say(
+            f"  Answer like this: {example if len(example) < 70 else f'testgen answer {questions[0].id} VALUE'}"
+        )
+        say("  The value `skip` means outside the task.")
+
+
+def remedy(report: VetReport) -> str:
+    """What would give a suite that is not `ok` its first useful test."""
+    if report.blocking:
+        return "Add a test or an example of the new behaviour."
+    if report.questions:
+        return "Answer a question, or add an example to the description."
+    return "Add an example to the description, or at least two witnesses."
+
+
+def _facts(report: VetReport) -> list[str]:
+    qualified = sum(witness.qualified for witness in report.witnesses)
+    facts = [f"Witnesses: {qualified} of {len(report.witnesses)} qualified."] if report.witnesses else []
+    failed = [witness for witness in report.witnesses if not witness.qualified]
+    facts += [f"  {witness.name}: {clip(witness.reason)}" for witness in failed[:3] if qualified < 2]
+    if report.mutation and report.mutation.mutants:
+        facts.append(
+            f"Mutants of the best witness: {report.mutation.killed} of {report.mutation.mutants} killed."
+        )
+    if regressions := sum(test.regression and test.blocking for test in report.tests):
+        facts.append(f"Regression checks, which pass before any work is done: {regressions}.")
+    if dropped := sum(not test.in_suite and test.evidence != "refuted" for test in report.tests):
+        facts.append(f"Dropped {count(dropped, 'test')} that added neither a requirement nor a kill.")
+    return facts
+
+
+def _thrown_out(test: ReportedTest) -> str:
+    what = test.checks[0] if len(test.checks) == 1 else test.id.partition("::")[2]
+    return f"{clip(what, 70)}: {clip(test.reason, 140)}"
+
+
+def _question(question: Question) -> str:
+    details = [*context_lines(question), *option_lines(question)]
+    return "\n".join([f"{question.id}  {headline(question)}", *(f"       {line}" for line in details)])

@@ -1,0 +1,170 @@
+"""A task's life on disk.
+
+`.testgen/` holds what a team commits, free of absolute paths:
+
+    active.json               which task is in progress
+    tasks/<name>/task.json    its solution, suite and status
+    tasks/<name>/task.md      its description; answers and the lock sit beside it
+
+Witnesses and held-back cases give the solution away, so they go in `TESTGEN_HOME/tasks/<key>/`.
+"""
+
+import difflib
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from testgen.config import home
+from testgen.errors import InputError
+from testgen.files import read_bytes, read_json, read_text, write_atomic, write_json
+from testgen.tasks.layout import inside
+from testgen.tasks.records import Task
+
+FORMAT = 1
+FOLDER = ".testgen"
+_MAX_RECORD_BYTES = 200_000_000
+_SAME_TASK_SIMILARITY = 0.75
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """A versioned JSON file that TestGen wrote."""
+    record = read_json(path, _MAX_RECORD_BYTES)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise damaged(path)
+    if record["format"] > FORMAT:
+        raise InputError(f"{path}: written by a newer TestGen (format {record['format']}). Upgrade TestGen.")
+    return record
+
+
+def write_record(path: Path, /, **fields: object) -> None:
+    write_json(path, {"format": FORMAT, **fields})
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path}: not as TestGen wrote it. Restore it from version control, or delete it.")
+
+
+@dataclass(frozen=True)
+class TaskState:
+    """One task of a workspace."""
+
+    task: Task
+    folder: Path
+    suite: str
+    """A POSIX path relative to the workspace."""
+    key: str
+    """Names the private folder. It is random, so that it survives moving the workspace."""
+    solution_existed: bool
+    status: str = "open"
+    """`open`, then `finished` or `abandoned`."""
+
+    @property
+    def private(self) -> Path:
+        return home() / "tasks" / self.key
+
+    @property
+    def lock_file(self) -> Path:
+        return self.folder / "lock.json"
+
+    @property
+    def original_solution(self) -> bytes | None:
+        """The solution file as it was when the task began, if there was one."""
+        if not self.solution_existed:
+            return None
+        copies = (self.private / "original_solution", self.task.workspace / self.task.solution)
+        return next((read_bytes(path, _MAX_RECORD_BYTES) for path in copies if path.is_file()), None)
+
+    def save(self) -> None:
+        write_atomic(self.folder / "task.md", self.task.description)
+        write_record(
+            self.folder / "task.json",
+            name=self.task.name,
+            solution=self.task.solution,
+            suite=self.suite,
+            key=self.key,
+            solution_existed=self.solution_existed,
+            status=self.status,
+        )
+
+    def activate(self) -> None:
+        """Save this task as the one in progress."""
+        self.save()
+        original = self.original_solution
+        if original is not None:
+            write_atomic(self.private / "original_solution", original)
+        write_record(_pointer(self.task.workspace), task=self.folder.name)
+
+    def close(self, status: str) -> None:
+        replace(self, status=status).save()
+        _pointer(self.task.workspace).unlink(missing_ok=True)
+
+
+def active_task(workspace: Path) -> TaskState | None:
+    """The task in progress, if any."""
+    pointer = _pointer(workspace)
+    if not pointer.exists():
+        return None
+    name = read_record(pointer).get("task")
+    if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
+        raise damaged(pointer)
+    return _load(workspace, workspace / FOLDER / "tasks" / name)
+
+
+def require_task(workspace: Path) -> TaskState:
+    if state := active_task(workspace):
+        return state
+    raise InputError("No task is in progress here. Begin one with `testgen start TASK`, `vet` or `generate`.")
+
+
+def all_tasks(workspace: Path) -> list[TaskState]:
+    return [_load(workspace, path.parent) for path in sorted((workspace / FOLDER).glob("tasks/*/task.json"))]
+
+
+def find_task(workspace: Path, description: str) -> TaskState | None:
+    """The open task with this description, allowing for the edits that people make to one."""
+    active = active_task(workspace)
+    if active and _same_task(active.task.description, description):
+        return active
+    if active and active.lock_file.exists():
+        raise InputError(
+            f"The task {active.task.name} is locked and still in progress. End it with `testgen finish` first."
+        )
+    others = (state for state in all_tasks(workspace) if state.status == "open")
+    return next((state for state in others if _same_task(state.task.description, description)), None)
+
+
+def new_task(task: Task, suite: str) -> TaskState:
+    """A task that is not on disk until it is activated."""
+    tasks = task.workspace / FOLDER / "tasks"
+    folder, number = tasks / task.name, 1
+    while folder.exists():
+        number += 1
+        folder = tasks / f"{task.name}-{number}"
+    return TaskState(task, folder, suite, os.urandom(8).hex(), (task.workspace / task.solution).is_file())
+
+
+def _pointer(workspace: Path) -> Path:
+    return workspace / FOLDER / "active.json"
+
+
+def _same_task(old: str, new: str) -> bool:
+    before, after = old.split()[:3000], new.split()[:3000]
+    if before and after[: len(before)] == before:
+        return True
+    return difflib.SequenceMatcher(None, before, after).ratio() >= _SAME_TASK_SIMILARITY
+
+
+def _load(workspace: Path, folder: Path) -> TaskState:
+    path = folder / "task.json"
+    record = read_record(path)
+    name, solution, suite, key, status = (
+        str(record.get(field, "")) for field in ("name", "solution", "suite", "key", "status")
+    )
+    # The file may come from a cloned repository, so nothing in it may point outside the workspace.
+    safe = re.fullmatch(r"\w+", name) and re.fullmatch(r"[0-9a-f]{16}", key)
+    if not (safe and inside(workspace, solution) and inside(workspace, suite)):
+        raise damaged(path)
+    task = Task(name, read_text(folder / "task.md"), workspace, solution)
+    return TaskState(task, folder, suite, key, bool(record.get("solution_existed")), status)

@@ -1,0 +1,89 @@
+"""Tests and held-back cases from derived inputs on which the witnesses agree.
+
+Witnesses share mistakes, and an input outside the task over-specifies it. So only inputs that look
+like the task's count, and only where no witness treats them as an error.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+
+from testgen.calls import RAISES
+from testgen.vetting.claims import Claim, function_of
+from testgen.vetting.jury import Jury
+from testgen.vetting.probes import Probe
+from testgen.vetting.records import Case, VettedTest
+from testgen.vetting.rendering import is_checkable
+from testgen.vetting.rulings import outcomes_of
+from testgen.vetting.shrink import size
+from testgen.vetting.traits import Domain, traits
+
+MAX_DERIVED_TESTS = 12
+MAX_HELD_BACK = 24
+_MAX_RESULT_CHARS = 300
+
+
+def agreed_cases(probes: Iterable[Probe], jury: Jury, domain: Domain) -> Iterator[VettedTest]:
+    """A test for each probe with enough agreement."""
+    for probe in probes:
+        votes = jury.votes(probe.ballots, [probe.call])
+        tally = probe.tally(votes)
+        if (
+            not tally
+            or domain.strangeness(probe.call)
+            or any(result.startswith(RAISES) for result, _ in tally)
+        ):
+            continue
+        result, support = tally[0]
+        claim = probe.claim(result)
+        if jury.agrees(support, len(votes) - support, drafted=False) and _is_plain(claim):
+            case = Case(
+                f"derived::{probe.call}", "derived", (claim,), True, outcomes=outcomes_of(claim, probe)
+            )
+            yield VettedTest(
+                case, "agreed", f"{support} of {len(votes)} qualified witnesses give this", believed=True
+            )
+
+
+def pick_derived(
+    candidates: Sequence[VettedTest], suite: Sequence[VettedTest], jury: Jury
+) -> list[VettedTest]:
+    """The few that add something: each rejects a witness that the suite lets through, or is a new kind of input."""
+    blocking = [test.case for test in suite if test.blocking]
+    passing = {name for name in jury.qualified if all(case.ballots.get(name, True) for case in blocking)}
+    covered = {trait for case in blocking for call in case.calls for trait in traits(call)}
+    remaining = sorted(candidates, key=lambda test: size(test.case.calls[0]))
+    picked: list[VettedTest] = []
+    while remaining and len(picked) < MAX_DERIVED_TESTS:
+        gains = [
+            (len(passing & _failing(test)), len(traits(test.case.calls[0]) - covered)) for test in remaining
+        ]
+        if max(gains) == (0, 0):
+            break
+        picked.append(remaining.pop(gains.index(max(gains))))
+        passing -= _failing(picked[-1])
+        covered |= traits(picked[-1].case.calls[0])
+    return picked
+
+
+def spread(candidates: Sequence[VettedTest], count: int) -> list[VettedTest]:
+    """Some of the tests, with as many different results as can be, so that no constant passes most."""
+    by_result: dict[tuple[str, str], list[VettedTest]] = {}
+    for test in candidates:
+        claim = test.case.claims[0]
+        by_result.setdefault((function_of(claim.call), claim.result), []).append(test)
+    in_turn = chain.from_iterable(zip_longest(*by_result.values()))
+    return [test for test in in_turn if test][:count]
+
+
+def held_back(candidates: Sequence[VettedTest], visible: set[str]) -> list[Claim]:
+    """Cases that the agent never sees. A solution that only memorised the suite fails most of them."""
+    unseen = [test for test in candidates if test.case.calls[0] not in visible]
+    return [test.case.claims[0] for test in spread(unseen, MAX_HELD_BACK)]
+
+
+def _failing(test: VettedTest) -> set[str]:
+    return {name for name, passed in test.case.ballots.items() if not passed}
+
+
+def _is_plain(claim: Claim) -> bool:
+    return len(claim.result) <= _MAX_RESULT_CHARS and is_checkable(claim)

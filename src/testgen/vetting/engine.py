@@ -1,0 +1,138 @@
+"""Vetting, from a draft and witnesses to a suite. No model is called, and no file is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from testgen.events import Stage
+from testgen.runner import Solution
+from testgen.tasks import Task, find_examples, find_functions
+from testgen.vetting import consensus
+from testgen.vetting.answers import parse_answers
+from testgen.vetting.baseline import untouched
+from testgen.vetting.draft import Draft
+from testgen.vetting.draft_run import find_unsteady, run_draft
+from testgen.vetting.evidence import Judge
+from testgen.vetting.exam import examine
+from testgen.vetting.examples import example_cases
+from testgen.vetting.executions import Executions
+from testgen.vetting.inputs import inputs_to_try, known_domain
+from testgen.vetting.jury import MIN_AGREEING, Jury
+from testgen.vetting.kills import find_kills
+from testgen.vetting.minimize import minimize
+from testgen.vetting.panel import Panel
+from testgen.vetting.probes import Prober
+from testgen.vetting.questions import Asker
+from testgen.vetting.records import VettedTest
+from testgen.vetting.result import Vetting
+from testgen.vetting.rulings import answered_tests, applicable, rulings
+from testgen.vetting.subject import find_subject
+from testgen.vetting.suite import write_suite
+from testgen.vetting.witnesses import lay_over
+
+_MUTATION_POOL = 40
+
+
+@dataclass(frozen=True)
+class Materials:
+    task: Task
+    suite: str
+    """Where the suite will be, relative to the workspace."""
+    draft: str = ""
+    draft_name: str = "draft.py"
+    witnesses: Sequence[Solution] = ()
+    answers: Mapping[str, str] = field(default_factory=dict)
+    original: bytes | None = None
+    """The solution file as it was when the task began."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    precision: float = 0.6
+    """`precision_weight`: from 0, a bare majority of witnesses, to 1, all of them."""
+    trust_quotes: bool = True
+    minimize: bool = False
+    """Mutate the best witness, add the derived inputs that kill survivors, and drop what adds nothing."""
+
+
+def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
+    task, runner = materials.task, executions.runner
+    draft = Draft(materials.draft, materials.draft_name, task.description)
+    shown = find_examples(task.description, task.solution)
+    subject = find_subject(task, materials.suite, runner.project, shown, draft)
+    baseline = untouched(subject, materials.original)
+    witnesses = lay_over(baseline, materials.witnesses, runner, task.solution)
+    examples, answers = example_cases(shown, subject), parse_answers(materials.answers)
+
+    runner.listener(Stage("Examining the witnesses"))
+    exam = examine(examples, answers, subject, executions, baseline, witnesses)
+    panel = Panel(witnesses, exam.witnesses)
+
+    runner.listener(Stage("Running the draft"))
+    cases = run_draft(draft, subject, executions, baseline, panel.heard)
+    cases = find_unsteady(cases, draft, subject, executions, panel.best(cases, count=2))
+    answers, warnings = applicable(answers, subject, [*examples, *cases])
+
+    runner.listener(Stage("Trying derived inputs"))
+    domain = known_domain(subject, exam.examples, cases)
+    prober = Prober(executions, subject, panel.heard, [claim for case in examples for claim in case.claims])
+    probes = prober.probe(
+        [*answers.results, *inputs_to_try(subject, exam.examples, cases, domain, panel.heard)]
+    )
+    panel = panel.without_duds(probes, cases)
+
+    answered = answered_tests(answers, probes)
+    jury = Jury(panel.results, list(rulings(answered, cases, answers)), domain, policy.precision)
+    judge = Judge([*exam.examples, *answered], answers.verdicts, jury, trust_quotes=policy.trust_quotes)
+    tests = _without_repeats([*exam.examples, *answered, *map(judge.judge, cases)])
+    questions = Asker(subject, domain, jury, prober, answers, panel.weights(jury)).questions(tests, probes)
+
+    spoken_for = (
+        {call for test in tests for call in test.case.calls} | set(answers.verdicts) | set(answers.notes)
+    )
+    unseen = (probe for call, probe in probes.items() if call not in spoken_for)
+    agreed = list(consensus.agreed_cases(unseen, jury, domain))
+    # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
+    candidates = agreed if any(test.believed for test in (*exam.examples, *answered)) else []
+    derived = consensus.pick_derived(candidates, tests, jury)
+    best = next(iter(panel.best([test.case for test in tests + derived if test.blocking], count=1)), None)
+
+    kills = None
+    if policy.minimize:
+        runner.listener(Stage("Mutating the best witness"))
+        derived = list(dict.fromkeys(derived + consensus.spread(candidates, _MUTATION_POOL)))
+        kills = find_kills(tests + derived, draft, subject, runner, best, baseline) if best else None
+        tests = minimize(
+            tests + derived, kills.by_test if kills else {}, {q.test for q in questions if q.test}
+        )
+        tests = [test for test in tests if test.in_suite or test.case.origin != "derived"]
+    else:
+        tests += derived
+
+    visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
+    parameters = {function.name: function.parameters for function in find_functions(task.description)}
+    return Vetting(
+        subject=subject,
+        suite=write_suite(draft, tests, subject, parameters),
+        tests=tests,
+        questions=questions,
+        witnesses=list(panel.results),
+        held_back=consensus.held_back(agreed, visible),
+        best_witness=best,
+        kills=kills,
+        needs_witnesses=len(jury.unrefuted) < MIN_AGREEING,
+        superseded=exam.superseded,
+        warnings=warnings,
+    )
+
+
+def _without_repeats(tests: Sequence[VettedTest]) -> list[VettedTest]:
+    """An example or answer needs no test of its own where the draft already checks just that."""
+    drafted = {claim for t in tests if t.case.origin == "draft" and t.blocking for claim in t.case.claims}
+    return [
+        test
+        for test in tests
+        if test.case.origin == "draft"
+        or test.disputed
+        or not test.case.claims
+        or test.case.claims[0] not in drafted
+    ]

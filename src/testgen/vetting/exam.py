@@ -1,0 +1,151 @@
+"""The exam for witnesses: the description's examples, and the project's related tests."""
+
+import ast
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from testgen.runner import Outcome, Run, Solution
+from testgen.tasks.markup import parse_python
+from testgen.vetting.answers import Answers
+from testgen.vetting.baseline import UNTOUCHED, related_tests
+from testgen.vetting.evidence import by_verdict
+from testgen.vetting.executions import Executions
+from testgen.vetting.records import Case, VettedTest, WitnessResult
+from testgen.vetting.rendering import checks_file
+from testgen.vetting.subject import Subject
+
+# It takes this many different witnesses, all of them passing this many other examples, to outweigh one.
+_OVERRULING_WITNESSES = 3
+_OVERRULING_EXAMPLES = 2
+_OVERRULING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Exam:
+    examples: list[VettedTest]
+    witnesses: list[WitnessResult]
+    superseded: list[str]
+    """Project tests that pass now and fail on every witness: the task probably changes that behaviour."""
+
+
+def checks_path(subject: Subject) -> str:
+    return posixpath.join(posixpath.dirname(subject.suite), "testgen_checks.py")
+
+
+def run_checks(
+    cases: Sequence[Case], subject: Subject, executions: Executions, solutions: Sequence[Solution]
+) -> list[Case]:
+    """The cases with their outcomes. `solutions` may include the untouched workspace."""
+    if not cases:
+        return []
+    path = checks_path(subject)
+    runs = executions.run([path], solutions, sources={path: checks_file(cases, subject)})
+    return [with_outcomes(case, f"{path}::test_{number}", runs) for number, case in enumerate(cases)]
+
+
+def with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
+    outcomes = {
+        name: run.outcomes.get(node) or Outcome("error", "ImportError", run.collection_error)
+        for name, run in runs.items()
+    }
+    before = outcomes.pop(UNTOUCHED, None)
+    return replace(case, outcomes=outcomes, regression=bool(before and before.status == "passed"))
+
+
+def examine(
+    examples: Sequence[Case],
+    answers: Answers,
+    subject: Subject,
+    executions: Executions,
+    baseline: Solution,
+    witnesses: Sequence[Solution],
+) -> Exam:
+    unusable = {w.name: reason for w in witnesses if (reason := _why_unusable(w, subject))}
+    usable = [witness for witness in witnesses if witness.name not in unusable]
+    cases = run_checks(examples, subject, executions, [baseline, *usable])
+    tests = [_weigh(case, cases, answers, usable) for case in cases]
+    exam = [test.case for test in tests if test.believed]
+    results = {witness.name: _marks(witness.name, exam) for witness in usable}
+    passing = [witness for witness in usable if not results[witness.name].disqualified]
+    broken = _broken_tests(subject, executions, baseline, passing)
+    superseded = sorted(set.intersection(*broken.values())) if len(broken) > 1 else []
+    for name, nodes in broken.items():
+        if own := sorted(nodes - set(superseded)):
+            results[name] = replace(results[name], disqualified=f"it breaks {own[0]}")
+    results |= {name: WitnessResult(name, 0.0, reason, runs=False) for name, reason in unusable.items()}
+    return Exam(tests, [results[witness.name] for witness in witnesses], superseded)
+
+
+def _why_unusable(witness: Solution, subject: Subject) -> str:
+    content = witness.files.get(subject.task.solution)
+    if not (content or b"").strip():
+        return f"it gives no {subject.task.solution}"
+    return ""
+
+
+def _weigh(case: Case, cases: Sequence[Case], answers: Answers, witnesses: Sequence[Solution]) -> VettedTest:
+    """An example is believed unless a person, or overwhelming evidence, says otherwise."""
+    if verdict := by_verdict(case, answers.verdicts):
+        return verdict
+    if answered := [claim for claim in case.claims if claim.call in answers.results]:
+        if not all(claim.accepts(answers.results[claim.call]) for claim in answered):
+            return VettedTest(case, "refuted", "a person gave another result", believed=False)
+    elif not any(case.ballots.values()):
+        return _weigh_unreproduced(case, cases, witnesses)
+    return VettedTest(case, "example", "the description gives this result", believed=True)
+
+
+def _weigh_unreproduced(case: Case, cases: Sequence[Case], witnesses: Sequence[Solution]) -> VettedTest:
+    others = [other for other in cases if any(other.ballots.values())]
+    able = [w for w in witnesses if all(other.ballots.get(w.name) for other in others) and _ran(case, w.name)]
+    reason = "the description shows it, but no witness reproduces it"
+    overruled = (
+        len(others) >= _OVERRULING_EXAMPLES
+        and len({_shape(witness) for witness in able}) >= _OVERRULING_WITNESSES
+        and len(able) >= _OVERRULING_SHARE * len(witnesses)
+        and len({case.outcomes[witness.name].message for witness in able}) == 1
+    )
+    if case.tentative or overruled:
+        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=bool(able))
+    return VettedTest(
+        case, "example", "the description gives this result", believed=True, disputed=len(able) > 1
+    )
+
+
+def _ran(case: Case, name: str) -> bool:
+    outcome = case.outcomes[name]
+    return outcome.status == "failed" and outcome.exception not in ("ImportError", "SyntaxError", "NameError")
+
+
+def _shape(witness: Solution) -> tuple[str, ...]:
+    """Equal for witnesses that differ only in layout and comments."""
+    texts = [(content or b"").decode(errors="replace") for content in witness.files.values()]
+    return tuple(ast.dump(tree) if (tree := parse_python(text)) else text for text in texts)
+
+
+def _marks(name: str, exam: Sequence[Case]) -> WitnessResult:
+    failed = [case for case in exam if not case.ballots.get(name)]
+    if not failed:
+        return WitnessResult(name, 1.0, examined=bool(exam))
+    outcome, what = failed[0].outcomes[name], str(next(iter(failed[0].claims), "an example"))
+    how = {"timeout": "it hangs on", "crashed": "it crashes on"}.get(outcome.status, "it fails")
+    cause = f" ({outcome.exception})" if outcome.exception not in ("", "AssertionError", "Failed") else ""
+    runs = all(_ran(case, name) for case in failed)
+    return WitnessResult(name, 1 - len(failed) / len(exam), f"{how} {what}{cause}", runs)
+
+
+def _broken_tests(
+    subject: Subject, executions: Executions, baseline: Solution, witnesses: Sequence[Solution]
+) -> dict[str, set[str]]:
+    """For each witness, the project's tests that pass without it and fail with it."""
+    paths = related_tests(subject, baseline) if witnesses else []
+    if not paths:
+        return {}
+    runs = executions.run(paths, [baseline, *witnesses])
+    passing = [_passed(runs[solution.name]) for solution in (baseline, *witnesses)]
+    return {witness.name: passing[0] - passed for witness, passed in zip(witnesses, passing[1:], strict=True)}
+
+
+def _passed(run: Run) -> set[str]:
+    return {node for node, outcome in run.outcomes.items() if outcome.status == "passed"}

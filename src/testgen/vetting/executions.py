@@ -1,0 +1,99 @@
+"""The runner with a memory, so that vetting again runs only what is new."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from testgen import __version__
+from testgen.errors import InputError
+from testgen.files import write_atomic
+from testgen.runner import Observation, Outcome, Run, Runner, Solution
+from testgen.tasks.state import FORMAT, read_record
+
+
+class Executions:
+    """Results by solution name. Identical solutions run once."""
+
+    def __init__(self, runner: Runner, cache: Path | None = None, *, salt: str = "") -> None:
+        """`salt` names anything else that results depend on, such as the time limit."""
+        self.runner = runner
+        self.fresh = 0
+        """How many executions the memory could not supply."""
+        self._cache = cache
+        self._world = _key(__version__, runner.fingerprint, salt)
+        self._known: dict[str, Any] = self._load()
+        self._used: set[str] = set()
+
+    def run(
+        self,
+        paths: Sequence[str],
+        solutions: Sequence[Solution],
+        *,
+        sources: Mapping[str, str] | None = None,
+        select: Sequence[str] | None = None,
+        hash_seed: int = 0,
+        repeats: bool = False,
+    ) -> dict[str, Run]:
+        """Run test files, some given as `sources`. With `repeats`, identical solutions each get a run."""
+        files = {path: source.encode() for path, source in (sources or {}).items()}
+        job = _key(paths, files, select, hash_seed)
+        keys = {s.name: _key(job, s.digest, s.name if repeats else "") for s in solutions}
+        missing = {keys[s.name]: s for s in solutions if keys[s.name] not in self._known}
+        if missing:
+            runs = self.runner.run_tests(
+                paths, [*missing.values()], files=files, select=select, hash_seed=hash_seed
+            )
+            self.fresh += len(runs)
+            for key, run in zip(missing, runs, strict=True):
+                outcomes = {
+                    test: (o.status, o.exception, o.message[:300], o.seconds)
+                    for test, o in run.outcomes.items()
+                }
+                self._known[key] = (outcomes, run.collection_error)
+        self._used.update(keys.values())
+        return {name: _run(*self._known[key]) for name, key in keys.items()}
+
+    def observe(
+        self, calls: Sequence[str], solutions: Sequence[Solution], *, preamble: str, timeout: float
+    ) -> dict[str, dict[str, Observation]]:
+        """What each call gives on each solution, by call."""
+        keys = {s.name: _key(preamble, s.digest) for s in solutions}
+        self._used.update(keys.values())
+        groups: dict[tuple[str, ...], list[Solution]] = {}
+        for key, solution in {keys[s.name]: s for s in solutions}.items():
+            known = self._known.setdefault(key, {})
+            if missing := tuple(call for call in dict.fromkeys(calls) if call not in known):
+                groups.setdefault(missing, []).append(solution)
+        for missing, group in groups.items():
+            self.fresh += len(group)
+            observed = self.runner.observe(missing, group, preamble=preamble, timeout=timeout)
+            for solution, row in zip(group, observed, strict=True):
+                self._known[keys[solution.name]].update(
+                    zip(missing, ((o.kind, o.text) for o in row), strict=True)
+                )
+        return {
+            call: {name: Observation(*self._known[key][call]) for name, key in keys.items()} for call in calls
+        }
+
+    def save(self) -> None:
+        """Keep what was used this time, so that the file does not grow with every edit of a draft."""
+        if self._cache and self.fresh:
+            known = {key: self._known[key] for key in self._used}
+            write_atomic(self._cache, json.dumps({"format": FORMAT, "world": self._world, "known": known}))
+
+    def _load(self) -> dict[str, Any]:
+        try:
+            record = read_record(self._cache) if self._cache else {}
+        except InputError:
+            return {}  # missing or damaged, and only a cache
+        return dict(record["known"]) if record.get("world") == self._world else {}
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+
+
+def _run(outcomes: Mapping[str, Any], collection_error: str) -> Run:
+    return Run({test: Outcome(*fields) for test, fields in outcomes.items()}, collection_error)

@@ -1,0 +1,47 @@
+"""Which calls the witnesses are tried on."""
+
+from collections.abc import Sequence
+
+from testgen.runner import Solution
+from testgen.vetting.claims import function_of
+from testgen.vetting.derive import derive_inputs
+from testgen.vetting.programs import program_inputs
+from testgen.vetting.records import Case, VettedTest
+from testgen.vetting.subject import Subject
+from testgen.vetting.traits import Domain
+
+DERIVED_INPUTS = 240
+_MAX_SEEDS = 30
+
+
+def known_domain(subject: Subject, examples: Sequence[VettedTest], cases: Sequence[Case]) -> Domain:
+    """The examples show what the task takes. For a function with none, the draft's plainer inputs do."""
+    shown = [c.call for test in examples for c in test.case.claims if not c.exception]
+    drafted = [
+        c.call for case in cases for c in case.claims if not c.exception and all(case.ballots.values())
+    ]
+    exemplified = set(map(function_of, shown))
+    return Domain(subject.task.description, shown + [c for c in drafted if function_of(c) not in exemplified])
+
+
+def inputs_to_try(
+    subject: Subject,
+    examples: Sequence[VettedTest],
+    cases: Sequence[Case],
+    domain: Domain,
+    witnesses: Sequence[Solution],
+) -> list[str]:
+    """The examples' and the draft's own inputs, and variations of those that look like the task's."""
+    known = list(dict.fromkeys(call for case in (*(t.case for t in examples), *cases) for call in case.calls))
+    if len(witnesses) < 2:
+        return known
+    by_function: dict[str, list[str]] = {}
+    for call in known:
+        if function_of(call) in subject.functions and not domain.strangeness(call):
+            by_function.setdefault(function_of(call), []).append(call)
+    count = DERIVED_INPUTS // max(1, len(by_function))
+    text = subject.task.description
+    derived = [
+        call for seeds in by_function.values() for call in derive_inputs(seeds[:_MAX_SEEDS], text, count)
+    ]
+    return known + derived + program_inputs(subject, known, witnesses)

@@ -1,0 +1,39 @@
+"""Keep the suite readable: drop the tests that add neither a requirement nor a kill."""
+
+from collections.abc import Hashable, Mapping, Sequence, Set
+from dataclasses import replace
+
+from testgen.vetting.records import VettedTest
+
+
+def minimize(
+    tests: Sequence[VettedTest], mutant_kills: Mapping[str, Set[int]], asked: Set[str]
+) -> list[VettedTest]:
+    """`mutant_kills` is by test id. Tests that a question is `asked` about stay, as do examples and answers."""
+    offers = {test: _offer(test, mutant_kills) for test in tests if test.in_suite}
+    kept = {test for test in offers if _must_stay(test, asked)}
+    covered: set[Hashable] = {item for test in kept for item in offers[test]}
+    # A blocking test gets the first chance to cover a requirement, and a drafted one wins a tie.
+    for group in ([t for t in offers if t.blocking], [t for t in offers if not t.blocking]):
+        while group and offers[best := max(group, key=lambda test: len(offers[test] - covered))] - covered:
+            kept.add(best)
+            covered |= offers[best]
+    return [test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests]
+
+
+def _must_stay(test: VettedTest, asked: Set[str]) -> bool:
+    return test.case.origin in ("example", "answer") or test.evidence == "answered" or test.case.id in asked
+
+
+def _offer(test: VettedTest, mutant_kills: Mapping[str, Set[int]]) -> set[Hashable]:
+    case = test.case
+    offer: set[Hashable] = {("requirement", case.requirement.casefold())} if case.requirement else set()
+    if case.function and not case.claims and not case.requirement:
+        offer.add(
+            ("function", case.function.name)
+        )  # mutants cannot show what a test of, say, the source adds
+    if test.blocking:
+        offer |= {("witness", name) for name, passed in case.ballots.items() if not passed}
+        offer |= {("mutant", number) for number in mutant_kills.get(case.id, ())}
+        offer |= set() if case.regression else {"fails before the work is done"}
+    return offer

@@ -1,0 +1,72 @@
+"""What the witnesses give for literal calls."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from testgen.runner import Observation, Solution
+from testgen.tasks.records import Comparison
+from testgen.vetting.claims import Claim, function_of, result_key, result_of
+from testgen.vetting.executions import Executions
+from testgen.vetting.subject import Subject
+
+_CALL_SECONDS = 0.25
+_PROGRAM_SECONDS = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """One call. A witness that hung, or gave what no literal spells, has a ballot but no result."""
+
+    call: str
+    comparison: Comparison
+    results: Mapping[str, str]
+    ballots: Mapping[str, Hashable]
+
+    def tally(self, names: Iterable[str]) -> list[tuple[str, int]]:
+        """The distinct results among these witnesses, the most common first."""
+        spelled: dict[Hashable, str] = {}
+        counts = Counter(
+            spelled.setdefault(self.ballots[n], self.results[n]) for n in names if n in self.results
+        )
+        return counts.most_common()
+
+    def claim(self, result: str) -> Claim:
+        return Claim(self.call, result, self.comparison)
+
+
+class Prober:
+    def __init__(
+        self,
+        executions: Executions,
+        subject: Subject,
+        witnesses: Sequence[Solution],
+        examples: Iterable[Claim],
+    ) -> None:
+        self._executions, self._subject, self._witnesses = executions, subject, witnesses
+        # Where an example ignores order, nothing else about that function may insist on it.
+        self._unordered = {claim.function for claim in examples if claim.comparison == "unordered"}
+
+    def comparison(self, call: str) -> Comparison:
+        return "unordered" if function_of(call) in self._unordered else "equal"
+
+    def probe(self, calls: Iterable[str]) -> dict[str, Probe]:
+        wanted = list(dict.fromkeys(calls))
+        slow = [call for call in wanted if function_of(call) in self._subject.helpers]
+        quick = [call for call in wanted if function_of(call) not in self._subject.helpers]
+        preamble = self._subject.preamble()
+        observed = self._executions.observe(quick, self._witnesses, preamble=preamble, timeout=_CALL_SECONDS)
+        observed |= self._executions.observe(
+            slow, self._witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS
+        )
+        return {call: self._probe(call, observed[call]) for call in wanted}
+
+    def _probe(self, call: str, observations: Mapping[str, Observation]) -> Probe:
+        comparison = self.comparison(call)
+        results = {name: result for name, seen in observations.items() if (result := result_of(seen))}
+        ballots = {
+            name: result_key(results[name], comparison) if name in results else seen
+            for name, seen in observations.items()
+            if seen.kind != "unloaded"
+        }
+        return Probe(call, comparison, results, ballots)

@@ -1,0 +1,180 @@
+"""Choose what to ask a person: the inputs whose answers would separate the witnesses most."""
+
+import ast
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from testgen.calls import RAISES
+from testgen.vetting.answers import NO, SKIP, YES, Answers
+from testgen.vetting.claims import function_of
+from testgen.vetting.jury import Jury
+from testgen.vetting.probes import Probe, Prober
+from testgen.vetting.programs import fewer_rows, input_rows
+from testgen.vetting.records import Question, VettedTest
+from testgen.vetting.shrink import size, smaller_calls
+from testgen.vetting.subject import PROGRAM, Subject
+from testgen.vetting.traits import Domain
+
+MAX_QUESTIONS = 6
+_MAX_OPTIONS = 4
+_SHRINK_ROUNDS = 3
+_PROGRAM_SHRINK_ROUNDS = 6
+_MIN_SEPARATION = 1e-6
+STRANGE = 0.4
+DRAFTED = 1.15
+LENGTH = 300
+BEARS = 1.5
+RAISED = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    ballots: Mapping[str, Hashable]
+    probe: Probe | None = None
+    test: VettedTest | None = None
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        return (self.probe.call,) if self.probe else self.test.case.calls if self.test else ()
+
+
+@dataclass(frozen=True)
+class Asker:
+    subject: Subject
+    domain: Domain
+    jury: Jury
+    prober: Prober
+    answers: Answers
+    weights: Mapping[str, float]
+    """How much it matters to tell each witness from the others."""
+
+    def questions(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[Question]:
+        """Disputes between the description and the witnesses, then one question for each cause of disagreement."""
+        disputes = [self._about(test, probes) for test in tests if test.disputed]
+        disputes = [c for c in disputes if self._is_unanswered(c)][:MAX_QUESTIONS]
+        earlier = [*self._answered(tests, probes), *disputes]
+        chosen = self._choose(list(self._candidates(tests, probes)), earlier, MAX_QUESTIONS - len(disputes))
+        questions = [self._question(candidate) for candidate in (*disputes, *self._shrink(chosen))]
+        return list({question.key: question for question in reversed(questions)}.values())[::-1]
+
+    def _about(self, test: VettedTest, probes: Mapping[str, Probe]) -> _Candidate:
+        """Ask about the input on which the test fails where there is one, else about the whole test."""
+        for claim in test.case.claims:
+            probe = probes.get(claim.call)
+            if probe and any(not claim.accepts(result) for result, _ in probe.tally(self.weights)):
+                return _Candidate(probe.ballots, probe, test)
+        return _Candidate(test.case.ballots, test=test)
+
+    def _candidates(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> Iterable[_Candidate]:
+        settled = {call for t in tests if t.evidence in ("example", "answered") for call in t.case.calls}
+        found = {
+            call: _Candidate(p.ballots, p) for call, p in probes.items() if len(p.tally(self.weights)) > 1
+        }
+        for test in tests:
+            if test.case.origin == "draft" and test.evidence in ("agreed", "unconfirmed", "quoted"):
+                candidate = self._about(test, probes)
+                found[candidate.probe.call if candidate.probe else test.case.id] = candidate
+        return (c for key, c in found.items() if key not in settled and self._is_unanswered(c))
+
+    def _is_unanswered(self, candidate: _Candidate) -> bool:
+        keys = [candidate.probe.call] if candidate.probe else []
+        keys += [candidate.test.case.id] if candidate.test else []
+        outside = (call for call, verdict in self.answers.verdicts.items() if verdict == SKIP)
+        return not any(key in self.answers for key in keys) and not any(
+            self.domain.strangeness(call) and self.jury.related(call, candidate.calls) for call in outside
+        )
+
+    def _answered(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[_Candidate]:
+        calls = [_Candidate(probe.ballots, probe) for call, probe in probes.items() if call in self.answers]
+        return calls + [_Candidate(t.case.ballots, test=t) for t in tests if t.case.id in self.answers]
+
+    def _choose(
+        self, candidates: list[_Candidate], earlier: list[_Candidate], count: int
+    ) -> list[_Candidate]:
+        chosen: list[_Candidate] = []
+        appeal = {candidate: self._appeal(candidate) for candidate in candidates}
+        while len(chosen) < count:
+            gains = {
+                c: gain for c in candidates if (gain := self._gain(c, earlier + chosen)) > _MIN_SEPARATION
+            }
+            if not gains:
+                break
+            chosen.append(max(gains, key=lambda c: gains[c] * appeal[c]))
+            candidates = list(gains)
+        return chosen
+
+    def _gain(self, candidate: _Candidate, earlier: Sequence[_Candidate]) -> float:
+        """The entropy left in a candidate's results once the related earlier questions are answered."""
+        same_cause = [e.ballots for e in earlier if self._may_share_cause(e, candidate)]
+        groups: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
+        for name, weight in self.weights.items():
+            if name in candidate.ballots:
+                groups[tuple(ballots.get(name) for ballots in same_cause)][candidate.ballots[name]] += weight
+        return sum(
+            weight * math.log(sum(group.values()) / weight)
+            for group in groups.values()
+            for weight in group.values()
+        )
+
+    def _may_share_cause(self, earlier: _Candidate, candidate: _Candidate) -> bool:
+        return self.jury.related(earlier.probe.call if earlier.probe else None, candidate.calls) is not False
+
+    def _appeal(self, candidate: _Candidate) -> float:
+        """Prefer what the description bears on, and small inputs that look like the task's."""
+        case = candidate.test.case if candidate.test else None
+        if candidate.probe is None:
+            return BEARS if case and case.quote else 1.0
+        call, results = candidate.probe.call, candidate.probe.tally(self.weights)
+        if case and case.quote:
+            return BEARS
+        raised = sum(n for result, n in results if result.startswith(RAISES)) / sum(n for _, n in results)
+        plausible = STRANGE ** self.domain.strangeness(call) * (1 - RAISED * raised)
+        return plausible * (DRAFTED if case else 1) / (1 + len(call) / LENGTH)
+
+    def _shrink(self, chosen: list[_Candidate]) -> list[_Candidate]:
+        """Make each input as small as it can be while the witnesses part on it in the same way."""
+        shrinking = {index for index, candidate in enumerate(chosen) if candidate.probe}
+        for round_number in range(_PROGRAM_SHRINK_ROUNDS):
+            options = {
+                index: self._smaller(chosen[index].calls[0], round_number) for index in sorted(shrinking)
+            }
+            probes = self.prober.probe(call for calls in options.values() for call in calls)
+            for index, calls in options.items():
+                split = self._split(chosen[index].ballots)
+                if same := [probes[call] for call in calls if self._split(probes[call].ballots) == split]:
+                    chosen[index] = replace(
+                        chosen[index], probe=min(same, key=lambda probe: size(probe.call))
+                    )
+                else:
+                    shrinking.remove(index)
+        return chosen
+
+    def _smaller(self, call: str, round_number: int) -> list[str]:
+        if function_of(call) in self.subject.helpers:
+            calls = fewer_rows(call) if function_of(call) == PROGRAM else []
+        else:
+            calls = smaller_calls(call) if round_number < _SHRINK_ROUNDS else []
+            calls = [c for c in calls if self.domain.strangeness(c) <= self.domain.strangeness(call)]
+        return [smaller for smaller in calls if smaller not in self.answers]
+
+    def _split(self, ballots: Mapping[str, Hashable]) -> list[int]:
+        sides: dict[Hashable, int] = {}
+        return [sides.setdefault(ballots.get(name), len(sides)) for name in self.weights]
+
+    def _question(self, candidate: _Candidate) -> Question:
+        test, probe = candidate.test, candidate.probe
+        why = test.reason if test and test.disputed else "the witnesses disagree"
+        test_id = test.case.id if test else None
+        if probe is None:
+            assert test is not None
+            votes = Counter(passed for name, passed in test.case.ballots.items() if name in self.weights)
+            source = ast.unparse(test.case.function.node) if test.case.function else test.case.code
+            return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, source)
+        options = dict(probe.tally(self.weights)[:_MAX_OPTIONS])
+        for claim in test.case.claims if test else ():
+            if claim.call == probe.call and not any(map(claim.accepts, options)):
+                options[claim.result] = 0
+        rows = input_rows(probe.call, self.subject)
+        return Question(probe.call, test_id, tuple(options), tuple(options.values()), why, rows)

@@ -1,0 +1,115 @@
+"""The vet report: what `vet`, `generate` and `answer` return, and print with `--json`."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from testgen.vetting.records import EVIDENCE, Evidence, Question, VettedTest
+from testgen.vetting.result import Vetting
+
+
+@dataclass(frozen=True)
+class ReportedTest:
+    id: str
+    """Its pytest node id in the draft; or `example::`, `answer::` or `derived::` and what it checks."""
+    evidence: Evidence
+    blocking: bool
+    reason: str
+    requirement: str
+    in_suite: bool
+    regression: bool
+    """It passes before any work is done."""
+    checks: tuple[str, ...]
+    """Its literal claims, such as `median([1, 3]) == 2`."""
+    witnesses: dict[str, bool]
+    """Whether each qualified witness passed it."""
+
+    __test__ = False
+
+
+@dataclass(frozen=True)
+class ReportedWitness:
+    name: str
+    qualified: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReportedMutation:
+    """How the suite does on mutants of the best witness."""
+
+    mutants: int
+    killed: int
+
+
+@dataclass(frozen=True)
+class VetReport:
+    ok: bool
+    """Whether the suite has a blocking test that fails until the work is done."""
+    task: str
+    suite: str
+    """Where the suite was written."""
+    solution: str
+    tests: tuple[ReportedTest, ...]
+    questions: tuple[Question, ...]
+    """Best first."""
+    uncovered: tuple[str, ...]
+    """Requirements with no blocking test."""
+    witnesses: tuple[ReportedWitness, ...]
+    needs_witnesses: bool
+    mutation: ReportedMutation | None
+    held_back: int
+    superseded: tuple[str, ...]
+    """Project tests that every witness breaks: the task probably changes what they check."""
+    warnings: tuple[str, ...]
+
+    @property
+    def counts(self) -> dict[Evidence, int]:
+        """Tests by evidence, without those dropped only to keep the suite short."""
+        counts = Counter(test.evidence for test in self.tests if test.in_suite or test.evidence == "refuted")
+        return {evidence: counts[evidence] for evidence in EVIDENCE}
+
+    @property
+    def blocking(self) -> int:
+        return sum(test.blocking for test in self.tests)
+
+    def to_json(self) -> dict[str, Any]:
+        questions = [{"id": question.id, **asdict(question)} for question in self.questions]
+        return asdict(self) | {"questions": questions, "counts": self.counts, "blocking": self.blocking}
+
+
+def make_report(vetting: Vetting, suite: str) -> VetReport:
+    qualified = [witness.name for witness in vetting.witnesses if not witness.disqualified]
+    kills = vetting.kills
+    return VetReport(
+        ok=vetting.ok,
+        task=vetting.subject.task.name,
+        suite=suite,
+        solution=vetting.subject.task.solution,
+        tests=tuple(_reported(test, qualified) for test in vetting.tests),
+        questions=tuple(vetting.questions),
+        uncovered=tuple(vetting.uncovered),
+        witnesses=tuple(
+            ReportedWitness(w.name, not w.disqualified, w.disqualified) for w in vetting.witnesses
+        ),
+        needs_witnesses=vetting.needs_witnesses,
+        mutation=ReportedMutation(kills.mutants, kills.mutants - len(kills.survivors)) if kills else None,
+        held_back=len(vetting.held_back),
+        superseded=tuple(vetting.superseded),
+        warnings=tuple(vetting.warnings),
+    )
+
+
+def _reported(test: VettedTest, qualified: list[str]) -> ReportedTest:
+    case, ballots = test.case, test.case.ballots
+    return ReportedTest(
+        id=case.id,
+        evidence=test.evidence,
+        blocking=test.blocking,
+        reason="it adds neither a requirement nor a kill" if test.dropped else test.reason,
+        requirement=case.requirement or case.quote,
+        in_suite=test.in_suite,
+        regression=case.regression,
+        checks=tuple(map(str, case.claims)),
+        witnesses={name: ballots[name] for name in qualified if name in ballots},
+    )

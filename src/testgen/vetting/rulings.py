@@ -1,0 +1,76 @@
+"""What answers mean for the suite and for the witnesses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from testgen.calls import RAISES, parse_call
+from testgen.runner import Outcome
+from testgen.vetting.answers import NO, YES, Answers
+from testgen.vetting.claims import Claim, builtin_exception
+from testgen.vetting.jury import Ruling
+from testgen.vetting.probes import Probe
+from testgen.vetting.records import Case, VettedTest
+from testgen.vetting.subject import Subject
+
+
+def applicable(answers: Answers, subject: Subject, cases: Sequence[Case]) -> tuple[Answers, list[str]]:
+    """The answers that concern this task, and a warning for each of the rest."""
+    by_id = {case.id: case for case in cases}
+    kept, warnings = Answers(notes=dict(answers.notes)), []
+    for key, answer in (answers.results | answers.verdicts).items():
+        call, case = parse_call(key), by_id.get(key)
+        if key in answers.verdicts and (case or (call and subject.knows(call.function))):
+            kept.verdicts[key] = answer
+        elif call and subject.knows(call.function):
+            kept.results[key] = answer
+        elif case and len(case.claims) == 1:
+            kept.results[case.claims[0].call] = answer
+        elif case:
+            kept.notes[key] = answer
+        else:
+            warnings.append(
+                f"The answer for {key} is ignored: that is no test, nor a literal call of this task."
+            )
+    return kept, warnings
+
+
+def answered_tests(answers: Answers, probes: Mapping[str, Probe]) -> list[VettedTest]:
+    """Each result that a person gave becomes a test."""
+    tests = []
+    for call, result in answers.results.items():
+        claim = probes[call].claim(result)
+        case = Case(f"answer::{call}", "answer", (claim,), only_claims=True)
+        case = replace(case, outcomes=outcomes_of(claim, probes[call]))
+        tests.append(VettedTest(case, "answered", "a person gave this result", believed=True))
+    return tests
+
+
+def outcomes_of(claim: Claim, probe: Probe) -> dict[str, Outcome]:
+    """How each witness would do on a claim, going by what it was seen to give."""
+    return {
+        name: Outcome("passed" if name in probe.results and claim.accepts(probe.results[name]) else "failed")
+        for name in probe.ballots
+        if not _may_be_a_subclass(claim, probe.results.get(name, ""))
+    }
+
+
+def rulings(answered: Sequence[VettedTest], cases: Sequence[Case], answers: Answers) -> Iterator[Ruling]:
+    for test in answered:
+        yield _ruling(test.case, holds=True)
+    for case in cases:
+        verdict = next(
+            (answers.verdicts[key] for key in (case.id, *case.calls) if key in answers.verdicts), None
+        )
+        if verdict in (YES, NO):
+            yield _ruling(case, holds=verdict == YES)
+
+
+def _ruling(case: Case, *, holds: bool) -> Ruling:
+    upheld = frozenset(name for name, passed in case.ballots.items() if passed == holds)
+    return Ruling(case.calls[0] if len(case.calls) == 1 else None, upheld, frozenset(case.ballots) - upheld)
+
+
+def _may_be_a_subclass(claim: Claim, result: str) -> bool:
+    """Only the name of an exception is observed, so one that a witness defines may still satisfy the claim."""
+    custom = result.startswith(RAISES) and not builtin_exception(result.removeprefix(RAISES))
+    return custom and claim.exception is not None and not claim.accepts(result)

@@ -1,0 +1,165 @@
+"""Assemble the suite: one pytest file that runs without TestGen."""
+
+import ast
+import hashlib
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+
+from testgen.vetting.draft import Draft, is_project_module
+from testgen.vetting.draft_claims import Function
+from testgen.vetting.edits import Edits
+from testgen.vetting.records import VettedTest
+from testgen.vetting.rendering import case_body, docstring, support_source
+from testgen.vetting.rewrite import rewrite_draft
+from testgen.vetting.subject import Subject
+from testgen.vetting.tables import TableWriter
+from testgen.vetting.vacuity import name_of
+
+_SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
+_ABOUT = (
+    "Each test says what it checks and why it is believed. A test marked xfail has too little evidence: "
+    "it is shown for what it suggests, and never fails the suite."
+)
+
+
+def write_suite(
+    draft: Draft, tests: Sequence[VettedTest], subject: Subject, parameters: Mapping[str, Sequence[str]]
+) -> str:
+    """Examples and answers, then what survives of the draft, then derived inputs."""
+    own = [test for test in tests if test.case.origin != "draft" and test.in_suite]
+    drafted = [test for test in tests if test.case.origin == "draft"]
+    source = _drop_unused_imports(_SEAL.sub("", rewrite_draft(draft, drafted)), draft, drafted, subject)
+    writer = TableWriter(subject, parameters, {function.node.name for function in draft.functions.values()})
+    names = {name for test in own for name in subject.free_names(case_body(test.case))}
+    first = list(writer.functions([test for test in own if test.case.origin != "derived"]))
+    last = list(writer.functions([test for test in own if test.case.origin == "derived"]))
+    return _sealed(_assemble(source, subject, names, first, last))
+
+
+def is_unedited_suite(text: str) -> bool:
+    """Whether TestGen wrote this suite and nobody has changed it since."""
+    seal = _SEAL.search(text)
+    return bool(seal and seal[1] == _checksum(text[: seal.start()]))
+
+
+def with_path_setup(source: str, subject: Subject) -> str:
+    """The source, able to import the solution from where the suite lives."""
+    setup = subject.path_setup()
+    if not setup or setup.splitlines()[-1] in source:
+        return source
+    edits, body = Edits(source), ast.parse(source).body
+    edits.insert_lines(_line_after([node for node in body if _must_come_first(node, body)]), setup + "\n")
+    return edits.apply()
+
+
+def _assemble(source: str, subject: Subject, names: set[str], first: list[str], last: list[str]) -> str:
+    edits, body = Edits(source), ast.parse(source).body
+    imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
+    # Importing a name again is harmless, but only a name that is bound to something else needs it.
+    bound = {alias.asname or alias.name for node in imports for alias in node.names}
+    bound |= {node.name for node in body if isinstance(node, Function)}
+    support = support_source(subject, names - bound)
+    missing = ["from pathlib import Path"] * bool(support and "Path" not in bound)
+    missing += ["import pytest"] * ("pytest" not in bound and "pytest." in "".join([source, *first, *last]))
+    opening = [node for node in body if _must_come_first(node, body)]
+    if body and _is_docstring(body[0]):
+        edits.delete(body[0])
+    leading = [node for node in imports if node.lineno < _first_definition(body, edits, len(source))]
+    project = [node for node in leading if _is_project_import(node)]
+    before_project = [node for node in leading if not project or node.lineno < project[0].lineno]
+    edits.insert_lines(_line_after(opening + before_project), "".join(f"{line}\n" for line in missing))
+    own_imports = "".join(f"{line}\n" for line in subject.imports(names - bound))
+    edits.insert_lines(_line_after(opening + leading), "\n" * (not project) + own_imports)
+    start = _first_definition(body, edits, len(source))
+    edits.insert_lines(start, "".join(f"\n\n{block}" for block in support + first) + "\n\n")
+    text = with_path_setup("\n\n".join([edits.apply(), *last]), subject)
+    header = docstring([f"Tests for {subject.task.name}, vetted by TestGen.", "", _ABOUT], indent="")
+    return _tidy(f"{header}\n\n{text.lstrip()}")
+
+
+def _drop_unused_imports(source: str, draft: Draft, tests: Sequence[VettedTest], subject: Subject) -> str:
+    """A name that only doubtful tests import may not exist, and must not stop the file from loading."""
+    edits, tree = Edits(source), ast.parse(source)
+    believed = {test.case.function.node.name for test in tests if test.blocking and test.case.function}
+    doubtful = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, Function) and node.name.startswith("test") and node.name not in believed
+    ]
+    inside = {id(inner) for node in doubtful for statement in node.body for inner in ast.walk(statement)}
+    needed = {name_of(node) for node in ast.walk(tree) if id(node) not in inside}
+    used = {name_of(node) for node in ast.walk(tree)}
+    was_used = {name_of(node) for node in ast.walk(draft.tree)}
+    for node in (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)):
+        kept = []
+        for alias in node.names:
+            name = (alias.asname or alias.name).partition(".")[0]
+            of_solution = isinstance(node, ast.ImportFrom) and node.module == subject.module and name != "*"
+            promised = not of_solution or re.search(rf"\b{re.escape(alias.name)}\b", subject.task.description)
+            if name in needed or (name in used and promised) or not (of_solution or name in was_used):
+                kept.append(alias)
+            elif name in used:
+                _import_inside(edits, doubtful, name, ast.unparse(ast.ImportFrom(subject.module, [alias], 0)))
+        if not kept:
+            edits.delete(node)
+        elif kept != node.names:
+            node.names = kept
+            edits.replace(node, ast.unparse(node))
+    return edits.apply()
+
+
+def _import_inside(edits: Edits, functions: Sequence[Function], name: str, statement: str) -> None:
+    for function in functions:
+        if len(function.body) > 1 and any(name_of(node) == name for node in ast.walk(function)):
+            after_docstring = function.body[1]
+            edits.insert_lines(
+                edits.first_line(after_docstring), f"{edits.indent_of(after_docstring)}{statement}\n"
+            )
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _must_come_first(node: ast.stmt, body: Sequence[ast.stmt]) -> bool:
+    is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
+    return is_future or (node is body[0] and _is_docstring(node))
+
+
+def _is_project_import(node: ast.Import | ast.ImportFrom) -> bool:
+    return is_project_module(node.module or "." if isinstance(node, ast.ImportFrom) else node.names[0].name)
+
+
+def _line_after(nodes: Sequence[ast.stmt]) -> int:
+    return max((node.end_lineno or node.lineno for node in nodes), default=0) + 1
+
+
+def _first_definition(body: Sequence[ast.stmt], edits: Edits, otherwise: int) -> int:
+    definitions = (node for node in body if isinstance(node, Function | ast.ClassDef))
+    return next((edits.first_line(node) for node in definitions), otherwise + 2)
+
+
+def _tidy(source: str) -> str:
+    """Two blank lines around top-level definitions, and at most one between other statements."""
+    lines, edits, body = source.split("\n"), Edits(source), ast.parse(source).body
+    for above, below in reversed(list(itertools.pairwise(body))):
+        start, end = above.end_lineno or above.lineno, edits.first_line(below) - 1
+        if start <= end:
+            between = (
+                "\n".join(lines[start:end]).strip("\n").split("\n")
+                if "".join(lines[start:end]).strip()
+                else []
+            )
+            apart = any(isinstance(node, Function | ast.ClassDef) for node in (above, below))
+            blank = 2 if apart else min(1, end - start - len(between))
+            lines[start:end] = [""] * blank + between + [""] * (apart and bool(between))
+    return "\n".join(lines).rstrip()
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def _sealed(text: str) -> str:
+    return f"{text}\n\n\n# testgen suite 1, checksum {_checksum(text)}\n"
