@@ -21,8 +21,9 @@ def answer(
     with TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True) as temporary:
         (empty := Path(temporary, "empty")).mkdir()
         argv = [program.locate(), *program.answer_args(Path(temporary))]
-        env = _environment(program) | {"PWD": str(empty)}
-        finished = run_process(argv, stdin=prompt, cwd=empty, env=env, timeout=timeout, cancelled=cancelled)
+        env = {**_environment(program), **program.answer_env, "PWD": str(empty)}
+        stdin = f"Request:\n{prompt}" if prompt.lstrip().startswith(("/", "!")) else prompt  # not a command
+        finished = run_process(argv, stdin=stdin, cwd=empty, env=env, timeout=timeout, cancelled=cancelled)
     outcome = program.read(finished.stdout)
     if finished.stopped or finished.exit_code or outcome.error:
         raise AgentError(

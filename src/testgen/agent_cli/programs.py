@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from testgen.agent_cli.streams import Outcome, read_claude, read_codex, read_gemini
@@ -13,7 +13,17 @@ from testgen.errors import AgentError
 
 _ANSWER_ONLY = "Answer the request directly, in the format that it asks for. You have no tools."
 _CODEX_TOOLS = (
-    *("apps", "browser_use", "computer_use", "goals", "hooks", "image_generation", "memories", "multi_agent"),
+    *(
+        "apps",
+        "browser_use",
+        "code_mode_host",
+        "computer_use",
+        "goals",
+        "hooks",
+        "image_generation",
+        "memories",
+        "multi_agent",
+    ),
     *("plugins", "shell_snapshot", "shell_tool", "sleep_tool", "tool_suggest", "unified_exec", "view_image"),
 )
 
@@ -31,6 +41,7 @@ class Program:
     """Arguments for answering with no tools. Files that they name are written to the given folder."""
     read: Callable[[str], Outcome]
     """Reads the standard output of either kind of run."""
+    answer_env: Mapping[str, str] = field(default_factory=dict)
 
     def locate(self) -> str:
         if not (path := shutil.which(self.name)):
@@ -54,6 +65,7 @@ def _codex_answers(_: Path) -> Sequence[str]:
     # the installed release does not know, and `--config` does not.
     settings = [
         'web_search="disabled"',
+        "agents.enabled=false",
         "project_doc_max_bytes=0",
         "features.unbounded_connection_retries=false",
         *(f"features.{feature}=false" for feature in _CODEX_TOOLS),
@@ -89,6 +101,8 @@ PROGRAMS = {
             work_args=(*_CLAUDE, "--dangerously-skip-permissions"),
             answer_args=_claude_answers,
             read=read_claude,
+            # Even with no tools, an @path in the prompt would send that file to the model.
+            answer_env={"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1"},
         ),
         Program(
             name="codex",

@@ -129,5 +129,5 @@ def _reading(path: Path, number: int) -> Iterator[None]:
         yield
     except (LookupError, TypeError, ValueError, RecursionError, OverflowError):
         raise InputError(
-            f"{path}: line {number} is not part of a TestGen recording. Name another file, or remove the line."
+            f"{path}: line {number} is not part of a TestGen recording. Remove it, or name another file."
         ) from None

@@ -21,6 +21,7 @@ from testgen.files import write_atomic
 CONNECT_SECONDS = 10
 ATTEMPTS = 3
 PROGRESS_STEP_BYTES = 1 << 22
+_REFUSALS = (401, 403, 404)
 _NETWORK_ERRORS = (httpx2.HTTPError, OSError)
 
 
@@ -41,7 +42,8 @@ def cached(repo: str, filename: str) -> Path | None:
 
 def list_files(repo: str) -> list[str]:
     with _explained(repo):
-        return hub.list_repo_files(repo)
+        info = hub.HfApi().model_info(repo, timeout=CONNECT_SECONDS)
+    return [file.rfilename for file in info.siblings or ()]
 
 
 @contextmanager
@@ -111,6 +113,10 @@ def _append(url: str, partial: Path, size: int) -> Iterator[int]:
         headers["Range"] = f"bytes={done}-"
     timeout = httpx2.Timeout(max(30, constants.HF_HUB_DOWNLOAD_TIMEOUT), connect=CONNECT_SECONDS)
     with hub.get_session().stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as got:
+        if got.status_code in _REFUSALS:
+            raise UnavailableError(
+                f"{url} is refused (HTTP {got.status_code}). Check HF_TOKEN and any proxy."
+            )
         got.raise_for_status()
         with partial.open("ab" if got.status_code == 206 else "wb") as file:
             for chunk in got.iter_bytes():
@@ -144,7 +150,7 @@ def _explained(repo: str) -> Iterator[None]:
         yield
     except HfHubHTTPError as error:
         status = error.response.status_code
-        if status in (401, 403, 404):
+        if status in _REFUSALS:
             raise UnavailableError(
                 f"{repo}: Hugging Face will not give this model (HTTP {status}). "
                 "Check the name; a gated model needs HF_TOKEN."

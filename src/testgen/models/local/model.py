@@ -3,12 +3,13 @@
 import threading
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 from testgen.errors import ModelError
 from testgen.events import Listener, Notice
 from testgen.models.base import Profile, Reply, Request
-from testgen.models.chat import chat_body, read_chat
+from testgen.models.chat import chat_body, messages, read_chat
 from testgen.models.faults import Fault
 from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
@@ -47,33 +48,37 @@ class LocalModel:
 
     def complete(self, request: Request) -> Reply:
         try:
-            prompt_tokens = self._count_prompt(request)
-            room = CONTEXT_TOKENS - prompt_tokens - 1
-            if room < min(request.max_tokens, MIN_REPLY_TOKENS):
-                raise ModelError(
-                    f"{self.profile.name} holds {CONTEXT_TOKENS:,} tokens and the prompt has "
-                    f"{prompt_tokens:,}. Shorten the task, or choose a larger model with --model."
-                )
-            request = replace(request, max_tokens=min(request.max_tokens, room))
-            width = min(SLOTS, room // request.max_tokens)
-            batches = [(first, min(width, request.n - first)) for first in range(0, request.n, width)]
-            return merge([self._sample(replace(request, n=n), first, prompt_tokens) for first, n in batches])
+            return self._complete(self.server, request)
         except Fault as fault:
             raise ModelError(f"{self.profile.name} {fault.kind.value} ({fault.detail}).") from None
 
     def close(self) -> None:
         self._server = None  # the last reference stops the server and frees its memory
 
-    def _count_prompt(self, request: Request) -> int:
-        prompt = self.server.ask("/apply-template", {"messages": chat_body(request)["messages"]})["prompt"]
-        return len(self.server.ask("/tokenize", {"content": prompt, "add_special": True})["tokens"])
+    def _complete(self, server: EmbeddedServer, request: Request) -> Reply:
+        prompt = server.tokenize(messages(request))
+        room = CONTEXT_TOKENS - len(prompt) - 1
+        if room < min(request.max_tokens, MIN_REPLY_TOKENS):
+            raise ModelError(
+                f"{self.profile.name} holds {CONTEXT_TOKENS:,} tokens and the prompt has {len(prompt):,}. "
+                "Shorten the task, or choose a larger model with --model."
+            )
+        server.share_prefix(prompt)
+        max_tokens = min(request.max_tokens, room)
+        width = min(SLOTS, room // max_tokens)
+        replies = []
+        for first in range(0, request.n, width):
+            batch = replace(request, n=min(width, request.n - first), max_tokens=max_tokens)
+            with server.reserve(batch.n, len(prompt) + batch.n * max_tokens):
+                replies.append(read_chat(server.stream("/v1/chat/completions", _body(batch, first)), batch))
+        return merge(replies)
 
-    def _sample(self, request: Request, first: int, prompt_tokens: int) -> Reply:
-        """Texts that share one pass over the prompt and are decoded together."""
-        # llama.cpp gives text i the seed plus i, so the seeds of requests must be far apart.
-        body = chat_body(request) | {"seed": int(fingerprint([request.seed, first])[:7], 16)}
-        if request.grammar is not None:
-            body.pop("response_format", None)
-            body["grammar"] = request.grammar
-        with self.server.reserve(request.n, prompt_tokens + request.n * request.max_tokens):
-            return read_chat(self.server.stream("/v1/chat/completions", body), request)
+
+def _body(batch: Request, first: int) -> dict[str, Any]:
+    """Asks for texts that share one pass over the prompt and are decoded together."""
+    # llama.cpp gives text i the seed plus i, so the seeds of requests must be far apart.
+    body = chat_body(batch) | {"seed": int(fingerprint([batch.seed, first])[:7], 16)}
+    if batch.grammar is not None:
+        body.pop("response_format", None)
+        body["grammar"] = batch.grammar
+    return body

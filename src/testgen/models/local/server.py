@@ -5,15 +5,18 @@ import json
 import os
 import secrets
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
 from testgen.errors import ModelError
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
+from testgen.models.local.prefixes import PrefixSharing, Tokens
 
 CONTEXT_TOKENS = 8192
 """Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
@@ -26,8 +29,11 @@ class EmbeddedServer:
 
     def __init__(self, weights: Path) -> None:
         self.key = secrets.token_urlsafe(24)
-        self._native = _start(weights, self.key)
+        self._scratch = TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
+        weakref.finalize(self, self._scratch.cleanup)
+        self._native = _start(weights, self.key, self._scratch.name)
         self.url: str = self._native.listening_address
+        self._sharing = PrefixSharing()
         self._room = threading.Condition()
         self._free_slots, self._free_tokens = SLOTS, CONTEXT_TOKENS
 
@@ -48,13 +54,38 @@ class EmbeddedServer:
                 self._free_tokens += tokens
                 self._room.notify_all()
 
-    def ask(self, path: str, body: dict[str, Any]) -> Any:
+    def tokenize(self, messages: list[dict[str, str]]) -> Tokens:
+        text = self._ask("/apply-template", {"messages": messages})["prompt"]
+        tokens: Tokens = self._ask("/tokenize", {"content": text, "add_special": True})["tokens"]
+        return tokens
+
+    def share_prefix(self, prompt: Tokens) -> None:
+        self._sharing.prepare(prompt, self._preload)
+
+    def _preload(self, prefix: Tokens, count: int) -> None:
+        """Read a prefix in one slot and copy it to others. Without it the calls are only slower."""
+        if self._free_slots < SLOTS:
+            return  # a copy into a busy slot would wait for its call to end
+        with self.reserve(SLOTS, CONTEXT_TOKENS), suppress(Fault):
+            source = None
+            for event in self.stream("/completion", {"prompt": prefix, "n_predict": 1}):
+                stop_if_abandoned()
+                source = event.get("id_slot")
+            try:
+                self._ask(f"/slots/{source}?action=save", {"filename": "prefix"})
+                for slot in range(SLOTS)[-count:]:  # the extra texts of a call take the first slots
+                    self._ask(f"/slots/{slot}?action=restore", {"filename": "prefix"})
+            finally:
+                Path(self._scratch.name, "prefix").unlink(missing_ok=True)
+
+    def _ask(self, path: str, body: dict[str, Any]) -> Any:
         with self._post(path, body) as response:
             return json.load(response)
 
     def stream(self, path: str, body: dict[str, Any]) -> Iterator[Any]:
         """The events of a streamed reply. Closing the iterator stops the generation."""
-        with self._post(path, body) as response:
+        # Progress events break the silence of a long prompt, so that the call can be abandoned.
+        with self._post(path, body | {"stream": True, "return_progress": True}) as response:
             for line in response:
                 if line.startswith(b"data: {"):
                     yield json.loads(line.removeprefix(b"data: "))
@@ -86,7 +117,7 @@ def thread_count() -> int:
     return max(1, min(cores, MAX_THREADS))
 
 
-def _start(weights: Path, key: str) -> Any:
+def _start(weights: Path, key: str, scratch: str) -> Any:
     # OpenMP reads this as it loads. By default a waiting thread spins for milliseconds, which takes
     # the core from the very thread it waits for whenever anything else is running.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
@@ -97,6 +128,7 @@ def _start(weights: Path, key: str) -> Any:
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
     params.verbosity = -1
+    params.slot_save_path = f"{scratch}/"
     params.n_ctx, params.n_parallel, params.kv_unified = CONTEXT_TOKENS, SLOTS, True
     params.n_batch = params.n_ubatch = 128  # a batch cannot be interrupted
     params.cache_ram_mib, params.cache_idle_slots = 0, False  # idle slots keep their prompts in place
