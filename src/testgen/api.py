@@ -15,7 +15,7 @@ from testgen.vetting.engine import Policy
 from testgen.vetting.job import Ask, check_writable, open_job, task_for
 from testgen.vetting.report import VetReport
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
-from testgen.vetting.witnesses import read_witnesses
+from testgen.vetting.witnesses import task_witnesses
 
 PathLike = str | Path
 
@@ -50,7 +50,7 @@ def vet(
     inputs = VetInputs(
         draft=read_text(tests),
         draft_name="draft.py" if str(tests) == STDIN else _in(root, tests) or Path(tests).name,
-        witnesses=read_witnesses(Path(witnesses), state.task.solution) if witnesses else [],
+        witnesses=task_witnesses(state, witnesses),
         policy=Policy(minimize=minimize),
         leave_out=[relative for path in materials[1:] if (relative := _in(root, path))],
         out=str(out) if out and not inside(root, out) else None,

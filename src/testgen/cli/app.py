@@ -17,7 +17,7 @@ from testgen.errors import BackendError, InputError, TestGenError
 
 GROUPS = {
     "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
-    "Hold an agent to it": ("start", "status", "lock", "verify", "appeal", "finish"),
+    "Hold an agent to it": ("start", "status", "witness", "lock", "verify", "appeal", "finish"),
     "Set up": ("install", "uninstall", "doctor", "hook"),
     "Test and fix finished work": ("workflow",),
     "Evaluate agents": ("run", "wrap", "audit", "curves"),

@@ -10,18 +10,18 @@ _IN_MARKS = re.compile(r'"([^"]{6,600})"|“([^”]{6,600})”|(?<!\w)\'([^\']{6
 
 
 @lru_cache(maxsize=64)
-def _words(text: str) -> str:
+def plain_words(text: str) -> str:
     """Markup, case, wrapping and sentence punctuation do not make a quote false. A sign does."""
     return " ".join(re.findall(r"-?\d+(?:\.\d+)?|[^\W_]+|[<>=!]=|[<>]", text.casefold()))
 
 
 def is_quote(words: str, description: str) -> bool:
     """Whether these words stand in the description, and are enough of it to mean something."""
-    wanted = _words(words)
+    wanted = plain_words(words)
     if wanted.count(" ") + 1 >= _MIN_WORDS:
-        return f" {wanted} " in f" {_words(description)} "
+        return f" {wanted} " in f" {plain_words(description)} "
     unspaced = sum(ord(char) >= 0x2E80 for char in wanted)
-    return unspaced >= _MIN_UNSPACED_CHARS and wanted in _words(description)
+    return unspaced >= _MIN_UNSPACED_CHARS and wanted in plain_words(description)
 
 
 def find_quote(notes: str, description: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from testgen.errors import InputError
 from testgen.files import decode, read_bytes
 from testgen.runner import Runner, Solution
+from testgen.tasks.state import TaskState
 
 MAX_WITNESSES = 1000
 _MAX_FILES = 2000
@@ -28,6 +29,14 @@ def read_witnesses(folder: Path, solution: str) -> list[Solution]:
     if len(entries) > MAX_WITNESSES:
         raise InputError(f"{folder}: more than {MAX_WITNESSES:,} witnesses. Three to five are enough.")
     return [_from_folder(e, solution) if e.is_dir() else _from_file(e, solution) for e in entries]
+
+
+def task_witnesses(state: TaskState, folder: str | Path | None) -> list[Solution]:
+    """Those in the folder given or, without one, those that were stored for the task."""
+    stored = state.private / "witnesses"
+    if folder is None and not stored.is_dir():
+        return []
+    return read_witnesses(Path(folder or stored), state.task.solution)
 
 
 def witness_from_source(name: str, source: str, solution: str) -> Solution:

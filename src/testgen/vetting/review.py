@@ -1,0 +1,142 @@
+"""The review loop. It converges because a gap counts only on grounds that can be checked."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from testgen.runner import Runner, Solution
+from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.vetting.quotes import find_quote, is_quote, plain_words
+from testgen.vetting.review_reply import Gap, Review
+from testgen.vetting.witnesses import lay_over, witness_from_source
+
+if TYPE_CHECKING:
+    from testgen.assumptions import Cell
+
+MAX_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class WeighedGap:
+    description: str
+    grounds: str
+    """Why it counts, or why it does not."""
+    quote: str = ""
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    gaps: tuple[WeighedGap, ...]
+    """Those that count."""
+    dismissed: tuple[WeighedGap, ...] = ()
+    suggestions: tuple[str, ...] = ()
+
+    @property
+    def thorough_enough(self) -> bool:
+        return not self.gaps
+
+    @property
+    def ends_the_loop(self) -> bool:
+        return self.thorough_enough or self.number >= MAX_ROUNDS
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        return {"round": fields.pop("number"), "thorough_enough": self.thorough_enough, **fields}
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What a reviewer's gaps are checked against."""
+
+    description: str
+    suite: str
+    """The suite's source."""
+    uncovered: Sequence["Cell"]
+    passes_suite: Callable[[str], bool]
+    """Runs the suite on the source of a solution."""
+
+
+def weigh_review(review: Review, earlier: Sequence[Round], grounds: Grounds) -> Round:
+    """The next round."""
+    counted: list[WeighedGap] = []
+    dismissed: list[WeighedGap] = []
+    for gap in review.gaps:
+        text = grounds.description
+        quote = gap.quote if is_quote(gap.quote, text) else find_quote(gap.description, text)
+        counts, why = _weigh(gap, quote, review, earlier, grounds)
+        (counted if counts else dismissed).append(
+            WeighedGap(gap.description or gap.quote or gap.cell, why, quote)
+        )
+    return Round(len(earlier) + 1, tuple(counted), tuple(dismissed), review.suggestions)
+
+
+def uncovered_cells(cells: Sequence["Cell"], blocking_ids: Iterable[str]) -> list["Cell"]:
+    """A test covers the cell whose name its own begins with: `test_sku_required_when_blank`."""
+    covered = set()
+    for test in blocking_ids:
+        name = test.partition("[")[0].rpartition("::")[2] + "_"
+        matching = [cell.test_name for cell in cells if name.startswith(f"{cell.test_name}_")]
+        covered.add(max(matching, key=len, default=""))
+    return [cell for cell in cells if cell.test_name not in covered]
+
+
+def passes_suite(runner: Runner, state: TaskState, suite: str, source: str) -> bool:
+    """Whether a suite accepts a reviewer's solution: Python, or the content of a data file."""
+    path = state.task.solution
+    is_script = path.endswith(".py") or (re.search(r"\bopen\(|write_text\(", source) and path in source)
+    given = (
+        witness_from_source("wrong", source, path)
+        if is_script
+        else Solution("wrong", {path: source.encode()})
+    )
+    solutions = lay_over(Solution("", {}), [given], runner, path)
+    (run,) = runner.run_tests([state.suite], solutions, files={state.suite: suite.encode()})
+    statuses = {outcome.status for outcome in run.outcomes.values()}
+    return not run.collection_error and bool(statuses) and statuses <= {"passed", "xfailed", "xpassed"}
+
+
+def load_rounds(state: TaskState) -> list[Round]:
+    path = state.folder / "reviews.json"
+    try:
+        return [
+            Round(
+                int(item["round"]),
+                tuple(WeighedGap(**gap) for gap in item["gaps"]),
+                tuple(WeighedGap(**gap) for gap in item["dismissed"]),
+                tuple(item["suggestions"]),
+            )
+            for item in (read_record(path)["rounds"] if path.exists() else ())
+        ]
+    except (KeyError, TypeError, ValueError):
+        raise damaged(path) from None
+
+
+def save_rounds(state: TaskState, rounds: Sequence[Round]) -> None:
+    write_record(state.folder / "reviews.json", rounds=[round_.to_json() for round_ in rounds])
+
+
+def _weigh(
+    gap: Gap, quote: str, review: Review, earlier: Sequence[Round], grounds: Grounds
+) -> tuple[bool, str]:
+    if gap.wrong_solution.strip() and grounds.passes_suite(gap.wrong_solution):
+        return True, "its wrong solution passes the suite"
+    if review.thorough_enough:
+        return False, "the reviewer approves the suite all the same"
+    if cell := next((cell for cell in grounds.uncovered if _names(gap, cell)), None):
+        return True, f"no blocking test covers {cell.test_name}"
+    if gap.wrong_solution.strip() and not quote:
+        return False, "the suite already rejects its wrong solution"
+    if not quote:
+        return False, "it has no quote of the task, uncovered cell or wrong solution"
+    raised = any(plain_words(old.quote) == plain_words(quote) for round_ in earlier for old in round_.gaps)
+    if raised and is_quote(quote, grounds.suite):
+        return False, "an earlier round raised these words, and a test now cites them"
+    return True, "it quotes the task"
+
+
+def _names(gap: Gap, cell: "Cell") -> bool:
+    text = f" {plain_words(f'{gap.cell} {gap.description}')} "
+    named = [f" {plain_words(part)} " in text for part in (cell.test_name, cell.entity, cell.constraint)]
+    return named[0] or (named[1] and named[2])

@@ -1,0 +1,86 @@
+"""Review of the task in progress by a reviewer that an agent starts. No model is called."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from testgen.config import Settings
+from testgen.errors import InputError
+from testgen.files import display_name, read_text
+from testgen.tasks.state import TaskState
+from testgen.vetting.answers import parse_answers
+from testgen.vetting.draft import Draft
+from testgen.vetting.job import open_job
+from testgen.vetting.review import (
+    MAX_ROUNDS,
+    Grounds,
+    Round,
+    load_rounds,
+    passes_suite,
+    save_rounds,
+    uncovered_cells,
+    weigh_review,
+)
+from testgen.vetting.review_packet import review_packet
+from testgen.vetting.review_reply import parse_review
+from testgen.vetting.saved import load_report
+
+if TYPE_CHECKING:
+    from testgen.assumptions import Cell
+
+
+def build_packet(state: TaskState, settings: Settings, assumptions: str | None = None) -> str:
+    with _grounds(state, settings, assumptions) as grounds:
+        return review_packet(grounds, load_rounds(state), (load_report(state) or {}).get("survivors", ()))
+
+
+def record_verdict(
+    state: TaskState, settings: Settings, verdict: str, assumptions: str | None = None
+) -> Round:
+    """Weigh the reply in the file `verdict`, and count it as a round. Past the cap, the last round stands."""
+    review = parse_review(read_text(verdict))
+    if review is None:
+        raise InputError(
+            f"{display_name(verdict)}: there is no verdict in it. "
+            'Give JSON such as {"thorough_enough": true, "gaps": [], "suggestions": []}.'
+        )
+    earlier = load_rounds(state)
+    if len(earlier) >= MAX_ROUNDS:
+        return earlier[-1]
+    with _grounds(state, settings, assumptions) as grounds:
+        latest = weigh_review(review, earlier, grounds)
+    save_rounds(state, [*earlier, latest])
+    return latest
+
+
+@contextmanager
+def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> Iterator[Grounds]:
+    path = state.task.workspace / state.suite
+    if not path.is_file():
+        raise InputError(
+            f"{state.suite}: there is no suite to review yet. Write it with `testgen vet` first."
+        )
+    suite, report = read_text(path), load_report(state)
+    if report:
+        blocking = [test["id"] for test in report["tests"] if test["blocking"]]
+    else:
+        blocking = [
+            name for name, test in Draft(suite, state.suite, "").functions.items() if not test.vacuous
+        ]
+    uncovered = uncovered_cells(_cells(state, assumptions), blocking)
+    with open_job(state, settings) as job:
+        description = parse_answers(job.stored.answers).clarify(state.task.description)
+        yield Grounds(
+            description, suite, uncovered, partial(passes_suite, job.executions.runner, state, suite)
+        )
+
+
+def _cells(state: TaskState, given: str | None) -> tuple["Cell", ...]:
+    path = Path(given) if given else state.folder / "assumptions.md"
+    if not given and not path.exists():
+        return ()
+    from testgen.assumptions import parse_assumptions
+
+    return parse_assumptions(read_text(path), display_name(path)).cells
