@@ -91,8 +91,8 @@ def _entry(entry: Any, key: str) -> Any:
     if not isinstance(entry, dict):
         return entry
     fields = _fields(entry)
-    if name := fields.get("id" if key == "name" else "name"):
-        fields.setdefault(key, name)
+    if label := fields.get("id" if key == "name" else "name"):
+        fields.setdefault(key, label)
     if isinstance(fields.get("applies_to"), str):
         fields["applies_to"] = split_names(fields["applies_to"])
     if key == "name" and isinstance(fields.get("description", ""), str):

@@ -99,7 +99,8 @@ def _analysis(lines: list[str]) -> Analysis | None:
         else:
             current.append(line)
     first, *rest = fields["constraint"] or [""]
-    constraints = (first, *list_items(rest)) if list_items(rest) else (_paragraph([first, *rest]),)
+    items = list_items(rest)
+    constraints = (first, *items) if items else (_paragraph([first, *rest]),)
     analysis = Analysis(
         goal=_paragraph(fields["goal"]),
         output=_paragraph(fields["output"]),

@@ -81,7 +81,9 @@ def _keys(name: str) -> list[str]:
 
 
 def _starts(short: list[str], full: list[str]) -> bool:
-    return full[: len(short)] == short
+    return [word.removesuffix("s") for word in full[: len(short)]] == [
+        word.removesuffix("s") for word in short
+    ]
 
 
 def _shortens(short: list[str], full: list[str]) -> bool:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 _TITLES = {
-    "matrix": r"(?:(?:constraints?|entit(?:y|ies)|coverage|test|applicability)[^a-z]{0,3}(?:x |to |vs\.? )?){0,2}matrix",
+    "matrix": r"(?:(?:constraints?|entit(?:y|ies)|coverage|test|applicability)[^a-z]{0,3}(?:x |to "
+    r"|vs\.? )?){0,2}matrix",
     "entities": r"entit(?:y|ies)",
     "constraints": r"constraints?",
     "interface": r"interfaces?",

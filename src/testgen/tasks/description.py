@@ -7,12 +7,12 @@ from pathlib import Path
 
 from testgen.errors import InputError
 from testgen.files import STDIN, display_name, read_text
-from testgen.tasks.functions import find_functions
+from testgen.tasks.functions import find_functions, read_names
 from testgen.tasks.markup import without_fences
 from testgen.tasks.records import Description
 from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
 
-MAX_DESCRIPTION_BYTES = 400_000
+MAX_DESCRIPTION_BYTES = 200_000
 _MAX_NAME_CHARS = 40
 _SAYS_NOTHING = re.compile(
     r"(?:(?:task|readme|description|instructions?|prompt|spec|specification|problem|issue|todo|stub|solution"
@@ -36,7 +36,7 @@ def read_description(source: str | Path) -> Description:
 def task_name(label: str, text: str) -> str:
     """An identifier from the label or, when that says nothing, from the title or the main function."""
     name = _identifier(label)
-    if not name and (title := _TITLE.search(without_fences(text))):
+    if not name and not read_names(text).is_stub and (title := _TITLE.search(without_fences(text))):
         name = _identifier(title[1] or title[2])
     if not name and (functions := find_functions(text)):
         name = _identifier(functions[0].name)

@@ -30,12 +30,12 @@ _NAMED = re.compile(
     re.I,
 )
 _GIVEN = re.compile(
-    r"\b(?:existing|helper|provided|built-?in|already (?:has|have|provides|defines)|us(?:e|es|ing)|call(?:s|ing)?"
+    r"\b(?:existing|helper|provided|built-?in|already (?:has|have|provides|defines)|us(?:e|es|ing)|calls"
     r"|like|unlike|similar to)(?: the| a| an)?(?: function| class)?[ \n]+[`*]*\Z",
     re.I,
 )
 _RETURNS = re.compile(
-    r"[ \t]*(?:->|→)[ \t]*([^\W\d][\w.]*(?:\[[^\n`:]{0,120}\])?(?: \| [\w.]+(?:\[[^\n`:]{0,80}\])?)*)"
+    r"[ \t]*+(?:->|→)[ \t]*+([^\W\d][\w.]*(?:\[[^\n`:]{0,120}\])?(?: \| [\w.]+(?:\[[^\n`:]{0,80}\])?)*)"
 )
 _SHOWS_RESULT = re.compile(
     r"[`*) \t]*(?:[-=]+>|[=→➞⇒⟶➔➜↦≈#|:]|(?:should|must|will|returns?|raises?|gives|is|yields|evaluates)\b)"
@@ -48,10 +48,10 @@ class Names:
     """What a description says about the names that it calls."""
 
     wanted: tuple[Function, ...]
-    given: frozenset[str]
-    """Helpers and library functions, whose results say nothing about the solution."""
     is_stub: bool
     """The whole description is Python, so it defines every function that is wanted."""
+    earlier_name: str | None
+    """What the examples call a stub's only function, when it was renamed and they were not."""
 
 
 def find_functions(text: str) -> tuple[Function, ...]:
@@ -69,19 +69,42 @@ def read_names(text: str) -> Names:
     wanted = {node.name: _describe(node) for node in defined}
     calls = _calls(text)
     if not is_stub:
-        given |= {name for name, start, _ in calls if _GIVEN.search(_before(text, start))} - {
-            *wanted,
-            *(name for name, start, _ in calls if _ASKS.search(_before(text, start))),
-            *(name for name, start, end in calls if _is_demonstrated(text, start, end, strictly=True)),
-        }
+        given |= _given_in_prose(text, calls) - set(wanted)
         methods = {m.name for node in definitions for m in node.body if isinstance(m, Definition)}
-        for function in [*_signatures(text, calls), *_named(text), *_demonstrated(text, calls)]:
+        for function in [*_signatures(text, calls), *_named(text)]:
             if function.name not in given | methods:
                 wanted.setdefault(function.name, function)
+        for function in _demonstrated(text, calls, any_declared=bool(wanted)):
+            if function.name not in given | methods:
+                wanted.setdefault(function.name, function)
+        if any(function.is_class for function in wanted.values()):
+            wanted = {name: f for name, f in wanted.items() if f.is_class or not _reads_as_method(name, text)}
     shown = Counter(name for name, start, end in calls if _is_demonstrated(text, start, end))
     order = reversed(wanted.values()) if is_stub else wanted.values()
     ranked = sorted(order, key=lambda f: (f.name.startswith("_"), not f.is_class, not shown[f.name]))
-    return Names(tuple(ranked), frozenset(given - set(wanted)), is_stub)
+    return Names(tuple(ranked), is_stub, _earlier_name(text, wanted, given, shown) if is_stub else None)
+
+
+def _earlier_name(text: str, wanted: dict[str, Function], given: set[str], shown: Counter[str]) -> str | None:
+    others = [name for name in shown if name not in BUILTINS | given]
+    if len(wanted) != 1 or len(others) != 1 or others[0] in wanted:
+        return None
+    is_only_in_examples = re.search(r"(?i)example|>>>", text[: text.index(others[0] + "(")])
+    return others[0] if is_only_in_examples and f"import {others[0]}" not in text else None
+
+
+def _given_in_prose(text: str, calls: list[tuple[str, int, int]]) -> set[str]:
+    given = {name for name, start, _ in calls if _GIVEN.search(_before(text, start))}
+    return given - {
+        name
+        for name, start, end in calls
+        if _ASKS.search(_before(text, start)) or _is_demonstrated(text, start, end, strictly=True)
+    }
+
+
+def _reads_as_method(name: str, text: str) -> bool:
+    """Beside a class, a signature is one of its methods unless it is called a function or used as one."""
+    return not re.search(rf"(?:(?i:function)\W+|^def |>>> |assert |= ){name}\b", text, re.M)
 
 
 def _definitions(modules: list[ast.Module | None]) -> list[Definition]:
@@ -166,9 +189,16 @@ def _named(text: str) -> Iterator[Function]:
             yield Function(name, (), f"{name}(...)", kind.lower() == "class")
 
 
-def _demonstrated(text: str, calls: list[tuple[str, int, int]]) -> Iterator[Function]:
-    """Names that only examples show. A built-in's name counts when nothing else is called."""
-    shown = [name for name, start, end in calls if _is_demonstrated(text, start, end)]
+def _demonstrated(text: str, calls: list[tuple[str, int, int]], any_declared: bool) -> Iterator[Function]:
+    """Names that only examples show. A built-in's name counts when nothing else is called.
+
+    Beside declared functions, `gcd(4, 6) = 2` explains a term, unless the prose names `gcd` too.
+    """
+    shown = [
+        name
+        for name, start, end in calls
+        if _is_demonstrated(text, start, end, strictly=any_declared and f"`{name}`" not in text)
+    ]
     own = [name for name in shown if name not in BUILTINS and name != "O"]
     asserted = [name for name in shown if f"assert {name}(" in text]
     for name, _ in Counter(own or asserted).most_common():

@@ -6,11 +6,13 @@ from testgen.tasks.markup import without_fences
 
 _OPENING_CHARS = 600
 _CUES = {
-    "debugging": r"(?:^\W*|please |[.:] |and )(?:fix|debug|repair)\b|\bbug(?:gy)?\b|\bis broken\b|\bto reproduce\b|\bcrashes\b",
+    "debugging": r"(?:^\W*|please |[.:] |and )(?:fix|debug|repair)\b|\bbug(?:gy)?\b|\bis broken\b"
+    r"|\bto reproduce\b|\bcrashes\b",
     "refactoring": r"\b(?:refactor|restructure)",
     "optimization": r"\b(?:optimi[sz]e|speed up|too slow)\b|\bmake\b[^.\n]{1,40}\bfaster\b",
     "conversion": r"\b(?:convert|translat|transpil|migrat|port\b)[^\n]{0,80}\b(?:to|into)\b|\bconver(?:ter|sion)\b",
-    "analysis": r"\b(?:analy[sz]e|summari[sz]e|aggregate)\b|\b(?:write|produce|generate|create) an? (?:\w+ )?(?:report|summary)\b",
+    "analysis": r"\b(?:analy[sz]e|summari[sz]e|aggregate)\b|\b(?:write|produce|generate"
+    r"|create) an? (?:\w+ )?(?:report|summary)\b",
     "configuration": r"(?:^\W*|[.:] )(?:configure|set up|install|deploy)\b",
 }
 TASK_TYPES = ("implementation", *_CUES)

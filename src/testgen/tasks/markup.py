@@ -15,10 +15,10 @@ MAX_SPAN = 4_000
 """Brackets further apart than this are not matched, which keeps scanning linear."""
 
 STRING = r""""(?:[^"\\\n]|\\.){0,2000}"|'(?:[^'\\\n]|\\.){0,2000}'|“[^”\n]{0,2000}”|‘[^’\n]{0,2000}’"""
-_TOKEN = re.compile(rf"{STRING}|[()\[\]{{}}]|\n[ \t]*\n")
-_FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})[ \t]*([^`]*)$")
+_TOKEN = re.compile(rf"{STRING}|[()\[\]{{}}]|\n[ \t]*+\n")
+_FENCE = re.compile(r"[ \t]*+(`{3,}|~{3,})[ \t]*+([^`]*)$")
 _SENTENCE_END = re.compile(
-    r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?][ \t\n]+|(?<=\d)\.[ \t\n]+(?=[A-Z])|\n(?=[ \t]*(?:\n|[-*+•#|>] |\d+[.)] |```))"
+    r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?][ \t\n]+|(?<=\d)\.[ \t\n]+(?=[A-Z])|\n(?=[ \t]*+(?:\n|[-*+•#|>] |\d+[.)] |```))"
 )
 _MAX_DEPTH = 40
 

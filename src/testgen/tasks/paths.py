@@ -1,6 +1,5 @@
 """Find the files that a description names, and tell those it produces from those it reads."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,35 +8,40 @@ from pathlib import Path, PurePosixPath
 from testgen.tasks.markup import sentences, without_fences
 
 _EXTENSIONS = (
-    "py|txt|csv|tsv|json|jsonl|ndjson|md|rst|html?|xml|ya?ml|toml|ini|cfg|conf|log|sql|sqlite3?|db|sh|parquet|xlsx?|pdf"
-    "|png|jpe?g|svg|gif|ppm|npy|npz|pkl|pt|bin|dat|out|zip|gz|tar|tgz|js|ts|css|cpp|c|h|rs|go|java|tex|pem|crt|key|re|regex"
-    "|patch|diff|ics|fasta|wav|mp4|ipynb|dot"
+    "py|txt|csv|tsv|json|jsonl|ndjson|md|rst|html?|xml|ya?ml|toml|ini|cfg|conf|log|sql|sqlite3?|db|sh|parquet"
+    "|xlsx?|pdf|png|jpe?g|svg|gif|ppm|npy|npz|pkl|pt|bin|dat|out|zip|gz|tar|tgz|js|ts|css|cpp|c|h|rs|go|java"
+    "|tex|pem|crt|key|re|regex|patch|diff|ics|fasta|wav|mp4|ipynb|dot"
 )
 _PATH = re.compile(
-    rf"(?<![\w./:<>{{}}*$~@\\-])(?P<path>(?:\.?/)?(?:[\w.-]{{1,80}}/){{0,12}}\w[\w.-]{{0,80}}\.(?:{_EXTENSIONS}))(?![\w(/*]|\.\w)"
-    r"|(?<![\w/])(?P<bare>/app/[\w./-]{0,200}\w)(?![\w/*<{-]|\.\w)",
+    r"(?<![\w./:<>{}$~@\\-])(?<![^*\s]\*)(?:\.?/)?(?:[\w.-]{1,80}/){0,12}\w[\w.-]{0,80}"
+    rf"\.(?:{_EXTENSIONS})(?![\w(/]|\.\w)|(?<![\w/])/app/[\w./-]{{0,200}}\w(?![\w/*<{{-]|\.\w)"
 )
 _CUE = re.compile(
-    r"\b(?:(?P<makes>writ(?:e|es|ing|ten)|sav(?:e|es|ed|ing)|creat(?:e|es|ed|ing)|produc(?:e|es|ed|ing)|generat(?:e|es|ing)"
-    r"|outputs?|exports?|emits?|stor(?:e|es)|put|place|implement|dumps?|deliver\w*|build|make)"
+    r"\b(?:(?P<makes>writ(?:e|es|ing|ten)|(?:sav|creat|produc)(?:e|es|ed|ing)|generat(?:e|es|ing)|outputs?"
+    r"|exports?|emits?|stores?|put|place|implement|dumps?|deliver\w*|build|make)"
     r"|(?P<edits>fix|edit|modify|change|update|extend|add|complete|refactor|finish|fill in)"
-    r"|(?P<reads>read(?:s|ing)?|load(?:s|ing)?|pars(?:e|es|ing)|from|given|inputs?|using|uses?|see|provided|located|existing"
-    r"|based on|takes?|process(?:es)?|converts?|contains?|match(?:es)?|of|for|against|like|run|runs|analy[sz]es?|summari[sz]es?"
-    r"|merges?|counts?|tests?|(?:is|are) (?:stored|saved|in)|there is|you have))\b",
+    r"|(?P<reads>read(?:s|ing)?|load(?:s|ing)?|pars(?:e|es|ing)|from|given|inputs?|using|uses?|see|provided"
+    r"|located|existing|based on|takes?|process(?:es)?|converts?|contains?|match(?:es)?|of|for|against|like"
+    r"|runs?|analy[sz]es?|summari[sz]es?|merges?|counts?|tests?|(?:is|are) (?:stored|saved|in)|there is"
+    r"|you have))\b",
     re.I,
 )
 _DESTINATION = re.compile(
-    r"\b(?:to|into|as|called|named)(?: (?:an?|the|new|single|\w+ file|file|at|called|named)){0,4}:?\s+[`'\"*]*\Z",
+    r"\b(?:to|into|as|called|named)(?: (?:an?|the|new|single|\w+ file|file|at|called|named)){0,4}"
+    r":?\s+[`'\"*]*\Z",
     re.I,
 )
 _TRANSFORMS = re.compile(
-    r"\b(?:convert|merge|combine|transform|extract|compile|render|summari[sz]e|aggregate)", re.I
+    r"(?i)\b(?:convert|merge|combine|transform|extract|compile|render|summari|aggregate)"
 )
 _MADE = re.compile(
-    r"[`'\"*]*\s+(?:(?:must|should|will|is to) (?:be (?:created|written|produced|generated|saved)|exist)|is (?:created|written|produced))",
+    r"[`'\"*]*\s+(?:must|should|will|is to) (?:be (?:created|written|produced|generated|saved)|exist)", re.I
+)
+_EDITED = re.compile(r"[`'\"*]*, (?:add|implement|write|create|define|fix|change)\b", re.I)
+_NOT_THE_TASK = re.compile(
+    r"(?:\b(?:not|never|without|another|nightly|upstream|already|was|were|been)|n't)\s+(?:\w+\s+){0,2}\Z",
     re.I,
 )
-_NEGATED = re.compile(r"\b(?:not|never|without|n't)\s+(?:\w+\s+){0,2}\Z|n't\s+\Z", re.I)
 _MAKES_SECTION = re.compile(
     r"\W*(?:outputs?|deliverables?|output files?|files to (?:create|produce|write))\W*", re.I
 )
@@ -57,22 +61,25 @@ def find_outputs(text: str, workspace: Path) -> tuple[str, ...]:
     found = [(relative_path(m.path, workspace), m.role) for m in mentions(text)]
     # Outputs are removed before tests run, so a file that is there and is also read or edited is none.
     kept = {
-        path
-        for path, role in found
-        if path and role in ("reads", "edits") and os.path.exists(workspace / path)
+        path for path, role in found if path and role in ("reads", "edits") and (workspace / path).exists()
     }
     made = dict.fromkeys(path for path, role in found if path and role == "makes" and path not in kept)
     return tuple(path for path in made if not _is_existing_source(workspace / path))
 
 
 def _is_existing_source(path: Path) -> bool:
-    return os.path.isdir(path) or (path.suffix == ".py" and os.path.exists(path))  # noqa: PTH110, PTH112
+    return path.is_dir() or (path.suffix == ".py" and path.exists())
 
 
 def named_outputs(text: str) -> list[str]:
     """The outputs, as far as the text alone tells."""
     made = (relative_path(mention.path, None) for mention in mentions(text) if mention.role == "makes")
     return list(dict.fromkeys(filter(None, made)))
+
+
+def last_named_file(text: str) -> str | None:
+    """The path that "it" would refer to at the end of the text."""
+    return next((relative_path(path, None) for path in reversed(_PATH.findall(text))), None)
 
 
 def named_files(text: str, workspace: Path) -> list[str]:
@@ -90,7 +97,7 @@ def guess_solution(text: str, workspace: Path) -> str | None:
         relative_path(path, workspace)
         for path in re.findall(r"\$ (?:.{0,200}\| )?python3? (\S+\.py)\b", text)
     }
-    candidates = written or {path for path in run if path and not os.path.exists(workspace / path)}  # noqa: PTH110
+    candidates = written or {path for path in run if path and not (workspace / path).exists()}
     if (
         not candidates
         and not sources
@@ -136,10 +143,12 @@ def _role(before: str, after: str) -> str | None:
     cues = list(_CUE.finditer(before))
     if _MADE.match(after):
         return "makes"
+    if not cues and _EDITED.match(after):
+        return "edits"
     if not cues:
         return None
     doing = [cue for cue in cues if cue.lastgroup != "reads"]
-    if doing and _NEGATED.search(before[: doing[-1].start()]):
+    if doing and _NOT_THE_TASK.search(before[: doing[-1].start()]):
         return "reads"
     if _DESTINATION.search(before) and (doing or _TRANSFORMS.search(before)):
         return doing[-1].lastgroup if doing else "makes"

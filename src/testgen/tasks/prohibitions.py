@@ -10,13 +10,15 @@ from testgen.tasks.markup import sentences, without_fences
 _ACTS = (
     r"us(?:e|ing)|import(?:ing)?|call(?:ing)?|rely(?:ing)? on|depend(?:ing)? on|install(?:ing)?|invok(?:e|ing)"
     r"|hard[- ]?cod(?:e|ing)|modify(?:ing)?|mutat(?:e|ing)|chang(?:e|ing)|edit(?:ing)?|alter(?:ing)?|touch(?:ing)?"
-    r"|delet(?:e|ing)|overwrit(?:e|ing)|shell(?:ing)? out|access(?:ing)?|convert(?:ing)?|add(?:ing)? (?:any |new )+dep\w+"
+    r"|delet(?:e|ing)|overwrit(?:e|ing)|shell(?:ing)? out|access(?:ing)?|convert(?:ing)?"
+    r"|add(?:ing)? (?:any |new )+dep\w+"
 )
 _FORBIDS = re.compile(
     r"(?:\b(?:(?:do|must|may|should|shall|can)(?:\W{1,3}not|n['’]t)|cannot|can['’]t|never|avoid|without|refrain from"
     rf"|not (?:allowed|permitted) to)\W{{1,3}}(?:\w+ly )?(?:{_ACTS})\b"
     r"|\bno (?:use of|imports?|recursion|loops|regex\w*|regular expressions|network|hard-?cod\w+|(?:\w+[- ]){0,2}"
-    r"(?:librar(?:y|ies)|packages|dependencies|modules))\b|(?:^\W*no|\bavoid|\bwithout) (?=`)|\bwithout (?=recursion|loops|regex)"
+    r"(?:librar(?:y|ies)|packages|dependencies|modules))\b|(?:^\W*no|\bavoid|\bwithout) (?=`)"
+    r"|\bwithout (?=recursion|loops|regex)"
     r"|^\W*(?:forbidden|prohibited|banned|not allowed)\b[\w *]{0,20}:)",
     re.I,
 )
@@ -31,13 +33,15 @@ _ONLY_STANDARD = re.compile(
     re.I,
 )
 _PERMITS = re.compile(
-    r";|[,(] ?(?:use|but|you (?:may|can)|prefer|which|so|since|because)\b|\b(?:except|other than|apart from|besides|instead"
+    r";|[,(] ?(?:use|but|you (?:may|can)|prefer|which|so|since|because)\b|\b(?:except|other than"
+    r"|apart from|besides|instead"
     r"|to|in|on|for|when|inside|within|with)\b| [-–—] ",
     re.I,
 )
 _NAME = re.compile(r"`(?:import )?\.?([^\W\d][\w.]*)(?:\([^`]*\))?`|([^\W\d][\w.]*)(\(\))?")
 _USES = re.compile(
-    r"\bus(?:e|ing|ed)\b|import|call|rely|depend|invok|install|^\W*no\b|avoid $|without $|forbidden|prohibited|banned|allowed|permitted|limits",
+    r"\bus(?:e|ing|ed)\b|import|call|rely|depend|invok|install|^\W*no\b|avoid $|without $|forbidden"
+    r"|prohibited|banned|allowed|permitted|limits",
     re.I,
 )
 _PACKAGES = frozenset(
@@ -137,6 +141,11 @@ def _forbidden(clause: str, imported: bool) -> tuple[tuple[str, ...], tuple[str,
             and (name.lower() in _PACKAGES | _NOT_ENGLISH or imported or (kind and kind[1]))
         ):
             modules.append(name.lower())
-        elif is_call or name in ("eval", "exec") or (kind and hasattr(builtins, name)) or (match[1] and not re.search(r"\.(?:py|csv|json|txt|md)$", name)):
+        elif (
+            is_call
+            or name in ("eval", "exec")
+            or (kind and not kind[1] and name not in ("any", "all") and hasattr(builtins, name))
+            or (match[1] and not re.search(r"\.(?:py|csv|json|txt|md)$", name))
+        ):
             names.append(name)
     return tuple(dict.fromkeys(modules)), tuple(dict.fromkeys(names))

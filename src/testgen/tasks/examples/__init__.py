@@ -37,11 +37,14 @@ def find_examples(text: str, solution: str = "solution.py") -> list[Example]:
         sessions = list(find_sessions(text, reading))
         found += [example for session in sessions for example in read_session(session, reading)]
         text = blank(text, [(step.start, step.end) for session in sessions for step in session])
+    if reading.is_stateful:
+        # Only a session keeps the order of calls.
+        return _consistent(found)
     found += table_examples(text, reading)
     text = blank(text, table_spans(text))
     for find in (inline_examples, input_output_examples, sentence_examples, pair_examples):
         found += find(text, reading)
-    return _consistent(found)
+    return _without_sequence_terms(_consistent(found), reading.text)
 
 
 def _consistent(found: list[Found]) -> list[Example]:
@@ -50,6 +53,15 @@ def _consistent(found: list[Found]) -> list[Example]:
     for entry in sorted(found, key=lambda entry: entry.position):
         groups[_input(entry.example)].append(entry.example)
     return [group[0] for group in groups.values() if len(set(map(_result, group))) == 1]
+
+
+def _without_sequence_terms(examples: list[Example], text: str) -> list[Example]:
+    """`seq(1) = 3` beside `seq(n) = ...` defines a term, if the function is also shown to return a list."""
+    calls = [example for example in examples if isinstance(example, CallExample)]
+    listing = {example.call.partition("(")[0] for example in calls if example.result.startswith("[")}
+    defined = tuple(f"{name}(" for name in listing if re.search(rf"\b{name}\([a-z]\) *(?:=|->)", text))
+    terms = {e for e in calls if e.call.startswith(defined) and re.fullmatch(r"-?[\d.]+", e.result)}
+    return [example for example in examples if example not in terms]
 
 
 def _input(example: Example) -> object:

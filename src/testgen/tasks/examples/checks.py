@@ -70,7 +70,7 @@ def _close(
     ):
         return None
     tolerance = max(limits.get("abs", 0), limits.get("rel", 0) * abs(value))
-    example = CallExample(str(call), render_literal(value), quote, "close")
+    example = CallExample(str(call), render_literal(float(value)), quote, "close")
     return replace(example, tolerance=float(f"{tolerance:.3g}") or None)
 
 
@@ -112,7 +112,8 @@ def raises_block(source: str, exception: str) -> str:
     if hasattr(builtins, exception):
         handler = f"except {exception}:\n    pass"
     else:
-        handler = f'except Exception as error:\n    assert "{exception}" in [kind.__name__ for kind in type(error).__mro__]'
+        kinds = "[kind.__name__ for kind in type(error).__mro__]"
+        handler = f'except Exception as error:\n    assert "{exception}" in {kinds}'
     return f'try:\n{body}\n{handler}\nelse:\n    raise AssertionError("{exception} was not raised")'
 
 

@@ -22,15 +22,21 @@ from testgen.tasks.markup import (
 
 Session = list[Step]
 
-_PROMPT = re.compile(r"[ \t]*(?:r?\"\"\"|''')?[ \t]*>>>[ \t]?")
-_CONTINUATION = re.compile(r"[ \t]*\.\.\.(?: |$)")
-_BOUNDARY = re.compile(r"[ \t]*(?:\"\"\"|'''|```|~~~|def |class )")
-_DOCSTRING_END = re.compile(r"(?:\"\"\"|''')[ \t]*$")
+_PROMPT = re.compile(r"[ \t]*+(?:r?\"\"\"|''')?[ \t]*+>>>[ \t]?")
+_CONTINUATION = re.compile(r"[ \t]*+\.\.\.(?: |$)")
+_BOUNDARY = re.compile(r"[ \t]*+(?:\"\"\"|'''|```|~~~|def |class )")
+_DOCSTRING_END = re.compile(r"(?:\"\"\"|''')[ \t]*+$")
 _RAISED = re.compile(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", re.M)
-_ASSERT = re.compile(r"(?:^[ \t]*(?:[-*+] )?|`)(assert[ (])", re.M)
+_ASSERT = re.compile(r"(?:^[ \t]*+(?:[-*+] )?|`)(assert[ (])", re.M)
 _RESULT_COMMENT = re.compile(
-    rf"[ \t]*#[ \t]*(?:{ARROW}|(?:returns|output|result|expected|raises)\b|[\[{{\"'])", re.I
+    rf"[ \t]*+#[ \t]*+(?:{ARROW}|(?:returns|output|result|expected|raises)\b"
+    rf"|(?:-?\d+(?:\.\d+)?|True|False|None)$|[\[{{\"'])",
+    re.I,
 )
+_ARROW_AFTER_CALL = re.compile(
+    rf"^(?![ \t]*+(?:async|def) )((?:{STRING}|[^\n#'\"“‘]){{0,500}}?\))(?=[ \t]*+(?:{ARROW}))", re.M
+)
+_LINE_STRUCTURE = re.compile(rf"{STRING}|#.*|[(\[{{\n]")
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|#.*")
 _SAYS_VARIES = re.compile(r"\b(?:random|may|might|var(?:y|ies)|wrong|bug|currently|should)\b", re.I)
 _MAX_STATEMENT_LINES = 60
@@ -138,7 +144,9 @@ def scripts(text: str, reading: Reading) -> Iterator[Session]:
         if fence.language in ("", "python", "py", "python3", "text")
     ]
     for start, end, source in blocks or [(0, len(text), text)]:
-        if not (module := _parse(source, reading)):
+        module = _parse(source, reading) or _parse(_ARROW_AFTER_CALL.sub(r"\1  #", source), reading)
+        # "Input: 1" happens to be Python too.
+        if not module or re.search(r"(?im)^(?:input|output)\w*:", source):
             continue
         lines = [(start + offset, line) for offset, line in lines_with_offsets(text[start:end])]
         for body in _bodies(module):
@@ -167,7 +175,8 @@ def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> Step:
     start, (offset, line) = lines[min(statement.lineno - 1, last)][0], lines[last]
     if raised := _expected_exception(statement):
         return Step(raised[0], start, offset + len(line), Outcome(exception=raised[1], demanded=True))
-    comment = _comment(line)
+    pointed = _ARROW_AFTER_CALL.match(line)
+    comment = line[pointed.end() :] if pointed else _comment(line)
     if not comment and last + 1 < len(lines) and _RESULT_COMMENT.match(lines[last + 1][1]):
         offset, line = lines[last + 1]
         comment = line
@@ -196,11 +205,22 @@ def lone_asserts(text: str, reading: Reading) -> Iterator[Session]:
     for match in islice(_ASSERT.finditer(text), _MAX_ASSERTS):
         start = match.start(1)
         rest = text[start : start + MAX_SPAN]
-        lines = (rest.partition("`")[0] if match[0].startswith("`") else rest).split("\n")
-        count = next((n for n in range(1, _MAX_STATEMENT_LINES) if not _is_open("\n".join(lines[:n]))), 1)
-        source = _DOCSTRING_END.sub("", "\n".join(lines[:count]))
-        if (module := _parse(source, reading)) and isinstance(module.body[0], ast.Assert):
+        source = _DOCSTRING_END.sub(
+            "", _logical_line(rest.partition("`")[0] if match[0].startswith("`") else rest)
+        )
+        if (module := _parse(source, reading)) and module.body and isinstance(module.body[0], ast.Assert):
             yield [Step(module.body[0], start, start + len(source))]
+
+
+def _logical_line(text: str) -> str:
+    """The first line, and those after it while a bracket is open."""
+    position = 0
+    while mark := _LINE_STRUCTURE.search(text, position):
+        end = after_brackets(text, mark.start()) if mark[0] in "([{" else mark.end()
+        if mark[0] == "\n" or not end:
+            return text[: mark.start()] if end else text.partition("\n")[0]
+        position = end
+    return text
 
 
 def _parse(source: str, reading: Reading) -> ast.Module | None:

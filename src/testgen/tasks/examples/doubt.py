@@ -10,38 +10,53 @@ from bisect import bisect_right
 from testgen.tasks.markup import find_fences, lines_with_offsets
 
 _FAULT = (
-    r"\b(?:currently|at (?:the moment|present)|right now|today|used to|previously|wrong(?:ly)?|incorrect(?:ly)?"
-    r"|mistake\w*|erroneous\w*|bug(?:gy)?|broken|naive\w*|counter[- ]?examples?|non-?examples?|observed|got"
-    r"|(?:current|old|existing|previous|actual|original) (?:behaviou?r|output|result|implementation|code|version)s?"
-    r"|not (?:like this|this|acceptable|what|correct|right|ok)|before the (?:fix|change)|reproduc\w+|repro)\b|[❌✗✘🚫]"
+    r"\b(?:currently|at (?:the moment|present)|right now|today|(?<!is )(?<!be )(?<!are )used to|previously"
+    r"|wrong(?:ly)?|incorrect(?:ly)?|mistake\w*|erroneous\w*|bug(?:gy)?|broken|naive\w*|observed|got"
+    r"|counter[- ]?examples?|non-?examples?|before the (?:fix|change)|reproduc\w+|repro"
+    r"|(?:current|old|existing|previous|actual) (?:behaviou?r|output|result|implementation|code|version)s?"
+    r"|not (?:like this|this|acceptable|what|correct|right|ok))\b|[❌✗✘🚫]|目前|现在|错误|实际"
 )
 _SAYS_FAULT = re.compile(_FAULT, re.I)
 _FAULT_LABEL = re.compile(
-    rf"{_FAULT}|^\W*(?:actual(?:ly)?|current|before|now|bad|old|don't|do not|avoid|not)(?: examples?| this| do this)?\W*$"
-    r"|\b(?:must|should|shall|do|does)(?: not|n't| never) (?:happen|hold|do this|behave|be true|pass)\b|\bwhat not\b",
+    rf"{_FAULT}|\bwhat not\b|\bout of scope\b|\bnon-goals?\b"
+    r"|^\W*(?:actual(?:ly)?|current|before|now|bad|old|don't|do not|avoid|not)"
+    r"(?: examples?| this| do this)?\W*$"
+    r"|\b(?:must|should|shall|do|does)(?: not|n't| never) (?:happen|hold|do this|behave|be true|pass)\b",
     re.I,
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:if|unless|when(?!\W+(?:called|calling|you call))|whether|after|once|then|again|second|suppose|assum\w+|with|without|given"
-    r"|not|never|no longer|nor|instead|actual(?:ly)?|now|bad|before|might|may|could)\b|n't\b",
+    r"\b(?:if|unless|when(?!\W+(?:called|calling|you call))|whether|after|once|then|again|second|suppose"
+    r"|assum\w+|with|without|given|not|never|no longer|nor|instead|actual(?:ly)?|now|bad|before|might|may"
+    r"|could)\b|n't\b|如果|之后",
+    re.I,
+)
+_OPENING_CLAUSE = re.compile(r"\W*(?:if|when|with|without|given|for)\b[^,:]*[,:]", re.I)
+_STATE = re.compile(
+    r"\b(?:set|enabled|disabled|mode|env\w*|config\w*|setting|flag|cache|file|exists?|already|registered"
+    r"|called|locale|timezone|database|table|rates?|seed|on|off|above|below|this|these|that)\b|[=`]",
     re.I,
 )
 _BUG_OPENING = re.compile(
-    r"\b(?:bugs?|buggy|broken|regression|crash(?:es)?|incorrect(?:ly)?|wrong(?:ly)?|debug|repair)\b"
+    r"\b(?:bugs?|buggy|is broken|regression(?! line| model)|crash(?:es)?|incorrectly|wrongly|debug|repair"
+    r"|(?:wrong|incorrect) (?:result|answer|value|output)s?|(?:is|are) (?:wrong|incorrect))\b"
     r"|(?:^\W*|please |[.:] )fix\b",
     re.I | re.M,
 )
+_NEW_WORK = re.compile(r"\b(?:write|implement|create) (?:a|an|the) (?:\w+ )?(?:function|class)", re.I)
 _BUG_SECTION = re.compile(
-    r"^[#* ]*(?:(?:actual|current|observed)(?: \w+)?|(?:steps |how )?to reproduce)[*: ]*$", re.I | re.M
+    r"^[#* ]{0,9}(?:(?:actual|current|observed)(?: behaviou?r| results?| output)?"
+    r"|(?:steps |how )?to reproduce)[*: ]*$",
+    re.I | re.M,
 )
 _WANTED = re.compile(
-    r"\b(?:expect\w*|should|must|desired|correct|want(?:ed)?|acceptance|after (?:the|your) (?:fix|change)|once fixed)\b"
-    r"|^\W*(?:after|good)\W*$",
+    r"\b(?:expect\w*|should|must|desired|correct|want(?:ed)?|acceptance|after (?:the|your) (?:fix|change)"
+    r"|once fixed)\b|^\W*(?:after|good)\W*$",
     re.I,
 )
 _RETRACTS = re.compile(
-    r"\W*(?:(?:but )?(?:this|that|which|these|it)(?: \w+)? (?:is|are) (?:wrong|incorrect|a bug|the bug|not)"
-    r"|(?:but )?(?:this|that|it|the (?:result|answer|output)) should (?:be|return|give|have)|(?:but )?(?:I|we) (?:would )?expect)",
+    r"\W*(?:but )?(?:(?:this|that|which|these|it)(?: \w+)? (?:is|are) (?:wrong|incorrect|a bug|the bug|not)"
+    r"|(?:this|that|it|the (?:result|answer|output)) should (?:be|return|give|have)(?: been)? [-\d`\"'\[({]"
+    r"|(?:I|we) (?:would )?expect)",
     re.I,
 )
 _TRAILING_FIX = re.compile(r"\b(?:should (?:be|return|give|have)|expected|actual|now|current)\b", re.I)
@@ -57,9 +72,7 @@ class Surroundings:
 
     def __init__(self, text: str, is_stub: bool) -> None:
         self._text = text
-        self._is_bug_report = not is_stub and bool(
-            _BUG_OPENING.search(text.lstrip()[:300]) or _BUG_SECTION.search(text)
-        )
+        self._is_bug_report = not is_stub and _is_bug_report(text)
         self._fences = find_fences(text)
         self._fence_starts = [fence.start for fence in self._fences]
         self._starts, self._labels = self._find_labels(is_stub)
@@ -69,6 +82,13 @@ class Surroundings:
         before, after = self._before(start), _QUOTED.sub("", self._text[end : end + 200].partition("\n")[0])
         after = re.split(r"\. |; ", after)[0]
         heading, lead_in = self.labels(start)
+        # "If the list is empty," only describes the arguments. "If the cache is warm," adds a condition.
+        if (
+            (clause := _OPENING_CLAUSE.match(before))
+            and not speaks_of_state(clause[0])
+            and not _SAYS_FAULT.search(clause[0])
+        ):
+            before = before[clause.end() :]
         if demanded:
             return bool(
                 _CONDITIONAL.search(re.sub(r"(?i)\b(?:after|once) (?:the |your )?fix\w*|\bnow\b", "", before))
@@ -99,6 +119,11 @@ class Surroundings:
             return True
         return bool(_FAULT_LABEL.search(heading)) and not _WANTED.search(lead_in)
 
+    def announces_examples(self, position: int) -> bool:
+        """Whether the lead-in or, without one, the heading says that examples follow."""
+        heading, lead_in = self.labels(position)
+        return bool(re.search(r"\bexamples?\b|\be\.g\.", lead_in or heading, re.I))
+
     def labels(self, position: int) -> tuple[str, str]:
         """The section's heading, and the sentence that introduces the list or block at the position."""
         return self._labels[bisect_right(self._starts, position) - 1]
@@ -126,7 +151,7 @@ class Surroundings:
 
     @staticmethod
     def _is_wrapped(window: str) -> bool:
-        return bool(re.search(r"[a-z`,]\n[ \t]*`\Z", window[-40:]))
+        return bool(re.search(r"[a-z`,]\n[ \t]*+`\Z", window[-40:]))
 
     def _fence_end(self, position: int) -> int | None:
         index = bisect_right(self._fence_starts, position) - 1
@@ -164,6 +189,16 @@ class Surroundings:
                 starts.append(offset + len(raw))
                 labels.append((heading, lead_in))
         return starts, labels
+
+
+def speaks_of_state(clause: str) -> bool:
+    """Whether a condition is about something other than the call's arguments."""
+    return bool(_STATE.search(clause))
+
+
+def _is_bug_report(text: str) -> bool:
+    opening = _QUOTED.sub("", text.lstrip()[:300])
+    return bool(_BUG_SECTION.search(text) or (_BUG_OPENING.search(opening) and not _NEW_WORK.search(opening)))
 
 
 def _is_label(line: str) -> bool:

@@ -17,10 +17,10 @@ _WRAPPERS = frozenset(
     {"list", "tuple", "set", "dict", "sorted", "len", "str", "round", "sum", "range", "next", "abs"}
 )
 _PART_OF_MORE = re.compile(
-    r"(?:[\w)\]`][ \t]*[+*/%^×·<]|[\w)\]][ \t]+-|[\d)]|[\w)\]] (?:and|or) not"
-    r"|(?<!result )(?<!value )(?<!output )\b(?:of|in|from|by|than|plus|minus|times|on))[ \t]*`?\Z|-\Z"
+    r"(?:[\w)\]`][ \t]*+[+*/%^×·<]|[\w)\]][ \t]+-|[\d)]|[\w)\]] (?:and|or) not"
+    r"|(?<!result )(?<!value )(?<!output )\b(?:of|in|from|by|than|plus|minus|times|on))[ \t]*+`?\Z|-\Z"
 )
-_LIST_MARK = re.compile(r"[ \t]*(?:\(?\w{1,2}[.)]|[-*+•>])?[ \t]*[`*]*")
+_LIST_MARK = re.compile(r"[ \t]*+(?:\(?\w{1,2}[.)]|[-*+•>])?[ \t]*+[`*]*")
 _MAX_CALLS = 5_000
 
 

@@ -13,12 +13,12 @@ from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.examples.values import read_value
 from testgen.tasks.records import Function
 
-_LABEL = r"[*_]{{0,2}}(?:sample |example |expected )?(?:{})(?: \d+)?[*_]{{0,2}}[ \t]*:[*_]{{0,2}}"
+_LABEL = r"[*_]{{0,2}}(?:sample |example |expected )?(?:{})(?: \d+)?[*_]{{0,2}}[ \t]*+[:：][*_]{{0,2}}"
 _BLOCK_GAP = r"\s{0,200}(?:```\w*\s{1,200})?"
-_INPUT = re.compile(r"(?<!\w)" + _LABEL.format("inputs?|arguments?|args|call") + _BLOCK_GAP, re.I)
+_INPUT = re.compile(r"(?<!\w)" + _LABEL.format("inputs?|arguments?|args|call|输入") + _BLOCK_GAP, re.I)
 _OUTPUT = re.compile(
-    rf"[`.,;]?\s{{0,200}}(?:```\s{{1,200}})?(?:(?:[-*+|]|{ARROW})[ \t]*)?"
-    + _LABEL.format("output|result|returns?|expected")
+    rf"[`.,;]?\s{{0,200}}(?:```\s{{1,200}})?(?:(?:[-*+|]|{ARROW})[ \t]*+)?"
+    + _LABEL.format("output|result|returns?|expected|输出")
     + _BLOCK_GAP,
     re.I,
 )
@@ -27,13 +27,16 @@ _FOR = re.compile(
 )
 _THEN = re.compile(
     r"`?(?:,?\s+(?:the|which|so) [^.\n=:;]{0,60}?)??[,:]?\s*(?:then\s+)?"
-    rf"(?:(?:the |your )?(?:expected |correct )?(?:output|result|answer|function|return value)\s+|it\s+|(?=returns?\b|raises?\b|{ARROW}))",
+    rf"(?:(?:the |your )?(?:expected |correct )?(?:output|result|answer|function|return value)\s+"
+    rf"|it\s+|(?=returns?\b|raises?\b|{ARROW}))",
     re.I,
 )
-_NAME = re.compile(r"[ \t]*(?:[-*] )?`?([^\W\d]\w*)`?[ \t]*(?:=(?![=>])|:|\bis\b)(?:[ \t]*\n(?=[ \t]*\[))?")
-_SEPARATOR = re.compile(r"`?(?:[ \t]*(?:, and\b|[,;]|and\b)[ \t]*\n?|[ \t]*\n)")
-_ITEM = re.compile(r"^[ \t]*(?:[-*+•]|\d+[.)])?[ \t]*(?=[`\"'\[({\d“-])", re.M)
-_POINTS = re.compile(rf"`?[ \t]*(?:{ARROW}|(?:{MODAL} )?(?:returns?|gives?|becomes?|raises?)\b)")
+_NAME = re.compile(
+    r"[ \t]*+(?:[-*] )?`?([^\W\d]\w*)`?[ \t]*+(?:=(?![=>])|:|\bis\b)(?:[ \t]*+\n(?=[ \t]*+\[))?"
+)
+_SEPARATOR = re.compile(r"`?(?:[ \t]*+(?:, and\b|[,;]|and\b)[ \t]*+\n?|[ \t]*+\n)")
+_ITEM = re.compile(r"^[ \t]*+(?:[-*+•]|\d+[.)])?[ \t]*+(?=[`\"'\[({\d“-])", re.M)
+_POINTS = re.compile(rf"`?[ \t]*+(?:{ARROW}|(?:{MODAL} )?(?:returns?|gives?|becomes?|raises?)\b)")
 _CALL = re.compile(r"`?([^\W\d]\w*\(.{0,2000}\))")
 _MAX_ARGUMENTS = 12
 
@@ -64,7 +67,7 @@ def _whole_output(text: str, position: int) -> Outcome | None:
     """A result with more values on the next line is a program's printed output."""
     outcome = read_outcome(text, position)
     rest = text[outcome.end : outcome.end + 200].partition("\n")[2] if outcome else ""
-    return None if re.match(r"[ \t]*-?\d+(?![\d.)])|[ \t]*[\[(]", rest) else outcome
+    return None if re.match(r"[ \t]*+-?\d+(?![\d.)])|[ \t]*+[\[(]", rest) else outcome
 
 
 def sentence_examples(text: str, reading: Reading) -> Iterator[Found]:
@@ -87,8 +90,7 @@ def sentence_examples(text: str, reading: Reading) -> Iterator[Found]:
 def pair_examples(text: str, reading: Reading) -> Iterator[Found]:
     """`"1h" -> 3600` under a heading or lead-in that announces examples. Elsewhere it may be a rule."""
     for item in _ITEM.finditer(text):
-        heading, lead_in = reading.surroundings.labels(item.end())
-        if not re.search(r"\bexamples?\b|\be\.g\.", lead_in or heading, re.I):
+        if not reading.surroundings.announces_examples(item.end()):
             continue
         arguments, end = read_arguments(text, item.end(), one_line=True)
         if arguments and _POINTS.match(text, end) and (outcome := read_claim(text, end)):

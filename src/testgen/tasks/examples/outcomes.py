@@ -4,22 +4,24 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from testgen.tasks.examples.doubt import speaks_of_state
 from testgen.tasks.examples.values import Value, holds_float, read_value
 
 ARROW = r"[-=–—]{1,3}>|[→➞⇒⟶⟹➔➜➝➡↦⇨]\ufe0f?|-&gt;|=&gt;"
 MODAL = r"(?:should|must|shall|ought to|(?:has|needs|is expected|is supposed) to)"
 EXCEPTION = r"(?:\w+\.)*(?P<exception>(?:[A-Z]\w*)?(?:Error|Exception)|StopIteration|SystemExit)\b"
 
-_GAP = r"[ \t\u00a0]*(?:\n[ \t]*)?"
+_GAP = r"[ \t\u00a0]*+(?:\n[ \t]*+)?"
 _VERB = (
     r"(?:returns?|gives?|yields?|produces?|equals?|evaluates? to|results? in|outputs?|becomes?"
     r"|(?:is|be)(?: equal to)?)"
 )
 _CONNECTOR = re.compile(
-    rf"[`*]{{0,4}},?{_GAP}(?P<comment>(?:#|//)[ \t]*)?"
+    rf"[`*]{{0,4}},?{_GAP}(?P<comment>(?:#|//)[ \t]*+)?"
     rf"(?P<symbol>{ARROW}|={{1,3}}|(?=[≈~])|:(?=[ \t]))?{_GAP}"
-    rf"(?P<words>(?:(?:which|it|this) )?(?:(?P<modal>{MODAL})\s+|(?:will|would)\s+)?"
-    rf"(?:{_VERB}\b:?|(?=raise|throw|fail))|(?P<label>expected|expect)(?: output| result)?\b:?|result:)?{_GAP}",
+    rf"(?P<words>(?:(?:which|it|this) )?(?P<today>(?:currently|now|wrongly|incorrectly) )?"
+    rf"(?:(?P<modal>{MODAL})\s+|(?:will|would)\s+)?"
+    rf"(?:{_VERB}\b:?|应?该?返回|(?=raise|throw|fail))|(?P<label>expected|expect)(?: output| result)?\b:?|result:)?{_GAP}",
     re.I,
 )
 _RAISES = re.compile(
@@ -29,23 +31,32 @@ _RAISES = re.compile(
     r"(?: with (?:the |a )?message.{0,200})?"
 )
 _ROUGHLY = re.compile(
-    r"[ \t]*(?:(?:about|approximately|approx\.?|roughly|around|close to)\s+|[≈~]=?[ \t]*)", re.I
+    r"[ \t]*+(?:(?:about|approximately|approx\.?|roughly|around|close to)\s+|[≈~]=?[ \t]*+)", re.I
 )
 _FILLER = re.compile(r"(?:exactly |the (?:string|list|tuple|number|integer|value|dict|set|float) )", re.I)
 _EMPTY = re.compile(r"(?:an|the) empty (list|string|dict|tuple|set)(?:ionary)?\b", re.I)
 _EMPTY_VALUES: dict[str, Any] = {"list": [], "string": "", "dict": {}, "tuple": (), "set": set()}
-_WORKING = re.compile(r"[ \t]*[-\d(][-+*/×^%()\d. \t!]{1,200}=[ \t]*(?=[-\d])")
+_WORKING = re.compile(r"[ \t]*+[-\d(][-+*/×^%()\d. \t!]{1,200}=[ \t]*+(?=[-\d])")
 _ENDS = re.compile(
-    r"[`*]*[ \t\u00a0]*(?:$|[.!](?:[ \t`*\"')]|$)|[,;]?[ \t]*(?:#|//|\"\"\"|''')|[,;)][.,;]?[ \t]*$|[|✓✔✅]|\)[.,; ]"
-    r"|[,;](?:[ \t]+[`*]*[^\W\d]|[ \t]*\w+\()|:[ \t]+[^\W\d]|(?<=[ \t])(?:\(|(?:--?|[–—])[ \t]+[^\W\d]|[←—]|<-))"
-    r"|[`*]*[ \t]+(?:because|since|as|so|but|while|whereas|in (?:any|some) order|and(?:[ \t]*$|[ \t]+[`*]*\w+\())(?!\w)",
+    r"""[`*]*(?:
+        [ \t\u00a0]*+(?:
+            $ | \.(?:[ \t`*"')]|$) | [,;)][.,;]?[ \t]*+$ | \)[.,;\ ] | [|✓✔✅。；（]  # the statement ends
+            | [,;]?[ \t]*+(?:\#|"{3}|'{3})                                    # a comment, or the docstring's end
+            | [,;:][ \t]+[`*]*[^\W\d] | [,;]\w+\(                            # a new clause, not a second value
+        )
+        | [ \t]+(?: \( | (?:--?|[–—])[ \t]+[^\W\d] | [←—] | <- | //[ ][^\W\d] )  # a remark
+        | [ \t]+(?:because|since|as|so|but|while|whereas|in[ ](?:any|some)[ ]order)\b
+        | [ \t]+and(?:[ \t]*+$|[ \t]+[`*]*\w+\()                              # the next example
+    )""",
+    re.X,
 )
 _CONTRASTS = re.compile(r"[`*]*,?[ \t]+(?:and )?(?:not|instead of|rather than)\b")
 _QUALIFIED = re.compile(
     r"[`*]*[ \t,;(#/—–-]*(?:or|if|when|unless|only|except|otherwise|then|after|until|plus|minus|times|followed"
     r"|depending|assuming|provided|at (?:most|least)|e\.g|for (?:example|instance)|say|etc|and so on|truncated"
     r"|as (?:an?|the) (?:\w+ )?(?:string|str|set|tuple|list|decimal|fraction)|true|false|none|null)\b"
-    r"|.{0,120}\b(?:or (?:`|\[|\(|\d)|random|varies|may (?:differ|vary)|one possible|also (?:valid|accept|fine|correct|ok))",
+    r"|.{0,120}\b(?:or (?:`|\[|\(|\d)|random|varies|may (?:differ|vary)|one possible"
+    r"|also (?:valid|accept|fine|correct|ok))",
     re.I,
 )
 _ANY_ORDER = re.compile(
@@ -81,7 +92,8 @@ def read_claim(text: str, position: int) -> Outcome | None:
     if "\n" in link[0] and not _may_wrap(link):
         return None
     demanded = bool(link["modal"] or link["label"])
-    return read_outcome(text, link.end(), demanded)
+    outcome = read_outcome(text, link.end(), demanded)
+    return None if outcome and link["today"] and not outcome.demanded else outcome
 
 
 def _may_wrap(link: re.Match[str]) -> bool:
@@ -100,12 +112,21 @@ def read_outcome(text: str, position: int, demanded: bool = False) -> Outcome | 
         # "returns 3 instead of 4" reports a bug, while "should return 4 instead of 3" states a requirement.
         if not demanded and "not" not in tail[:12]:
             return None
-    elif not _ENDS.match(tail) or _QUALIFIED.match(tail):
+    elif (not _ENDS.match(tail) or _QUALIFIED.match(tail)) and not _gives_the_reason(outcome, tail):
         return None
     rough = outcome.rough or bool(_SAYS_ROUGH.match(tail))
     if rough and not holds_float(outcome.value):
         return None
     return replace(outcome, demanded=demanded, rough=rough, unordered=allows_any_order(tail))
+
+
+def _gives_the_reason(outcome: Outcome, tail: str) -> bool:
+    """In "raises ValueError if nothing is left", the clause describes the arguments and adds no condition."""
+    clause = re.match(r"[`*]*,? (?:if|when|with|for) [^.]*", tail)
+    is_refusal = outcome.value is None
+    return bool(
+        clause and is_refusal and not speaks_of_state(clause[0]) and not re.search("else|otherwise", tail)
+    )
 
 
 def allows_any_order(text: str) -> bool:

@@ -27,6 +27,7 @@ _ACCEPTS: dict[str, tuple[type, ...]] = {
     "iterator": (),
     "generator": (),
 }
+_DOTS = re.compile(r"\.\.\.|…")
 _DECIMAL = re.compile(rf"{STRING}|(\d*)\.(\d+)(?![\deE])")
 
 
@@ -73,6 +74,13 @@ class Reading:
         self.surroundings = Surroundings(text, self.names.is_stub)
         self.shapes = {function.name: _shape(function) for function in self.names.wanted}
         self.mentions_none = bool(re.search(r"\b(?:None|Optional)\b", text))
+        self.is_stateful = _has_state(text, self.names)
+        self._prints = bool(re.search(r"\bprints?\b(?!\()", text, re.I)) and not re.search(
+            r"(?i)return|\) ->.*:", text
+        )
+        self._shortens = bool(
+            re.search(r"(?i)ellips|truncat|shorten|abbreviat|dots|[`\"'](?:\.\.\.|…)[`\"']", text)
+        )
         self._any_order = _results_may_be_in_any_order(text)
         self._rounds = bool(re.search(r"\bround", text, re.I))
 
@@ -97,6 +105,8 @@ class Reading:
     def own_call(self, node: ast.expr) -> Call | None:
         """The node as a literal call of something that the description asks for."""
         call = parse_call(node)
+        if call and call.function == self.names.earlier_name:
+            return replace(call, function=self.names.wanted[0].name)
         return call if call and call.function in self.functions else None
 
     def example(self, call: Call, outcome: Outcome, quote: str) -> CallExample | None:
@@ -109,6 +119,10 @@ class Reading:
         if not fits or self.functions[call.function].is_class:
             return None
         example = CallExample(str(call), render_literal(outcome.value), quote)
+        is_cut_short = _DOTS.search(example.result) and not _DOTS.search(example.call) and not self._shortens
+        is_printed = self._prints and not re.search(r"assert|==|print\(", quote)
+        if is_cut_short or is_printed:
+            return None
         if (outcome.unordered or self._any_order) and isinstance(outcome.value, list | tuple):
             return replace(example, comparison="unordered")
         if holds_float(outcome.value):
@@ -124,6 +138,23 @@ class Reading:
             numbers = [] if self._rounds else long
         places = max((len(decimals) for _, decimals in numbers), default=0)
         return float(f"1e-{places}") if 0 < places < 9 else None
+
+
+def _has_state(text: str, names: Names) -> bool:
+    """Whether a function's result may depend on the calls before it."""
+    if any(function.is_class for function in names.wanted):
+        return False
+    shared = (
+        r"|module-level|global (?:state|variable|\w+ that)|in-memory|registry|shared state"
+        if len(names.wanted) > 1
+        else ""
+    )
+    return bool(
+        re.search(
+            rf"(?i)\b(?:(?:subsequent|successive|previous|earlier|between) calls|each time it is called{shared})\b",
+            text,
+        )
+    )
 
 
 def _results_may_be_in_any_order(text: str) -> bool:

@@ -39,7 +39,7 @@ class Step:
 
 def read_session(steps: list[Step], reading: Reading) -> Iterator[Found]:
     """Calls that stand alone are examples of their own. The rest become one piece of code."""
-    code = _Code(reading)
+    code = _Code(reading, reading.is_stateful or any(_reads_state(step, reading) for step in steps))
     for step in steps:
         doubted = _is_doubted(step, reading)
         example = None if code.has_hidden_state else _standing_alone(step, reading)
@@ -48,6 +48,14 @@ def read_session(steps: list[Step], reading: Reading) -> Iterator[Found]:
         if not example or isinstance(step.statement, ast.Assign):
             code.add(step, checked=not (doubted or example))
     yield from code.finish()
+
+
+def _reads_state(step: Step, reading: Reading) -> bool:
+    """Among several functions, one without arguments reads what the others set."""
+    calls = (reading.own_call(node) for node in ast.walk(step.statement) if isinstance(node, ast.Call))
+    return len(reading.functions) > 1 and any(
+        call and not call.values and not reading.functions[call.function].is_class for call in calls
+    )
 
 
 def _is_doubted(step: Step, reading: Reading) -> bool:
@@ -90,7 +98,7 @@ def _prints_as_itself(outcome: Outcome, returns: str | None) -> bool:
 class _Code:
     """The statements of a session that depend on each other."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, has_hidden_state: bool) -> None:
         self._reading = reading
         self._lines: list[str] = []
         self._bound: set[str] = set()
@@ -99,7 +107,7 @@ class _Code:
         """The solution's names, and variables made from them."""
         self._start = self._end = self._checked_lines = 0
         self._is_broken = False
-        self.has_hidden_state = False
+        self.has_hidden_state = has_hidden_state
 
     def add(self, step: Step, checked: bool) -> None:
         statement = step.statement

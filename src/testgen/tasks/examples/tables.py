@@ -24,7 +24,8 @@ _NOTE = re.compile(
 _OBSERVED = re.compile(r"(?:actual|current|currently|today|now|got|before|observed)\b.*")
 _CALL = re.compile(r"[^\W\d][\w.]*\(.*\)")
 _DESCRIBES = re.compile(
-    r"^[-–—?(<*_]|\.\.\.|…|[`\"]|\b(?:empty|blank|any\w*|only|string|spaces?|whitespace|errors?|raises?|invalid|same|nothing"
+    r"^[-–—?(<*_]|\.\.\.|…|[`\"]|\b(?:empty|blank|any\w*|only|string|spaces?|whitespace|errors?|raises?"
+    r"|invalid|same|nothing"
     r"|unchanged|long|other\w*|n/a|none|null|true|false|negative|missing|or|etc)\b",
     re.I,
 )
@@ -47,7 +48,7 @@ def table_examples(text: str, reading: Reading) -> Iterator[Found]:
     for header, _, *rows in _tables(text):
         titles = [re.sub(r"[`*]|\(.*|:.*", "", cell).strip() for cell in header.cells]
         rows = [row for row in rows if len(row.cells) == len(titles)]
-        if not (table := _Table.of(titles, rows, reading.subject(header.start), reading)):
+        if not (table := _Table.of(titles, rows, header.start, reading)):
             continue
         demanded = bool(re.match(r"expected|should|desired|correct", titles[table.result], re.I))
         for row in rows:
@@ -81,6 +82,9 @@ class _Table:
     def of(
         cls, titles: list[str], rows: list[_Row], function: Function | None, reading: Reading
     ) -> "_Table | None":
+        function = reading.subject(start)
+        # Under "Examples", a last column may be named after the result, as in `| title | slug |`.
+        announced = reading.surroundings.announces_examples(start)
         parameters = [name.lower() for name in function.parameters] if function else []
         others = {i: title.lower() for i, title in enumerate(titles) if title.lower() not in parameters}
         results = [
@@ -97,6 +101,9 @@ class _Table:
         ):
             results = [1]
         ignored = {i for i, title in others.items() if _NOTE.fullmatch(title) or _OBSERVED.fullmatch(title)}
+        unknown = [i for i in others if i not in ignored and i not in calls]
+        if not results and announced and unknown == [len(titles) - 1] and len(titles) > 1:
+            results = unknown
         inputs = [i for i in range(len(titles)) if i not in results and (i in calls or i not in ignored)]
         return (
             cls(titles, inputs, results[0], rows, function, reading) if len(results) == 1 and inputs else None

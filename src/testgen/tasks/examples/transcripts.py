@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 
 from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.markup import Fence, find_fences, lines_with_offsets
-from testgen.tasks.paths import named_outputs
+from testgen.tasks.paths import last_named_file, named_outputs
 from testgen.tasks.records import CommandExample, FileExample
 
-_PROMPT = re.compile(r"([ \t]*)[$%] (\S.*)")
-_HEREDOC = re.compile(r"<<[ \t]*['\"]?(\w+)['\"]?[ \t]*$")
+_PROMPT = re.compile(r"([ \t]*+)[$%] (\S.*)")
+_HEREDOC = re.compile(r"<<[ \t]*+['\"]?(\w+)['\"]?[ \t]*+$")
 _PYTHON = re.compile(r"(?:\S*/)?(?:python[\d.]*|py)")
 _CHANGES_STATE = re.compile(
     r"-*(?:add|set|put|init|create|new|insert|remove|rm|delete|del|done|update|save|import|push|clear)"
@@ -26,7 +26,8 @@ _EXACT = re.compile(
     r"\b(?:exactly|contains?|starts?|begins?|first|header|(?:must|should|will) (?:be|read|hold))\b", re.I
 )
 _HEDGED = re.compile(
-    r"\b(?:like|examples?|e\.g|instance|format|form|such as|sample|shape|structure|illustrat\w+|schema|if|layout|template)\b",
+    r"\b(?:like|examples?|e\.g|instance|format|form|such as|sample|shape|structure|illustrat\w+|schema"
+    r"|if|layout|template)\b",
     re.I,
 )
 
@@ -185,16 +186,12 @@ def file_examples(text: str, reading: Reading) -> Iterator[Found]:
         lead_in = reading.surroundings.labels(
             fence.start + len(text[fence.start : fence.end].partition("\n")[0])
         )[1]
-        named = [path for path in outputs if PurePosixPath(path).name in lead_in]
-        is_last = len(named) == 1 and not re.search(
-            r"\w\.[a-z]{2,4}\b", lead_in.rpartition(PurePosixPath(named[0]).name)[2]
-        )
-        if (
-            is_last
-            and not reading.surroundings.is_counter_example(fence.end)
-            and (lines := _sure_lines(fence, named[0], lead_in))
-        ):
-            yield Found(fence.start, FileExample(named[0], lines, "\n".join(lines)))
+        path = last_named_file(text[max(0, fence.start - 300) : fence.start].rpartition("```")[2])
+        if not path or path not in outputs or reading.surroundings.is_counter_example(fence.end):
+            continue
+        is_about_it = PurePosixPath(path).name in lead_in or re.match(r"Its? |The (?:file|report)", lead_in)
+        if is_about_it and (lines := _sure_lines(fence, path, lead_in)):
+            yield Found(fence.start, FileExample(path, lines, "\n".join(lines)))
 
 
 def _sure_lines(fence: Fence, path: str, lead_in: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ _ATOM = re.compile(
     rf"[rb]?(?:{STRING})|(?i:true|false|null|none)\b|(?P<opener>(?:set|frozenset|float)?\(|[\[{{])"
     r"|[-+−]?(?:0[xob][\da-fA-F]+|(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?j?)(?!\w)"
 )
-_OPENING = re.compile(r"[ \t\u00a0]*(\*\*|)(`{1,2}|)")
+_OPENING = re.compile(r"[ \t\u00a0]*+(\*\*|)(`{1,2}|)")
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,8 @@ def as_python(tree: Tree | None, modules: Collection[str] = ()) -> Tree | None:
 def _is_too_deep(tree: ast.AST) -> bool:
     level = [tree]
     for _ in range(_MAX_DEPTH):
-        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
-            return False
-    return True
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return bool(level)
 
 
 def expression(source: str, modules: Collection[str] = ()) -> ast.expr | None:

@@ -42,6 +42,8 @@ def _humaneval(row: Fields) -> TaskEntry:
 
 def _mbpp_plus(row: Fields) -> TaskEntry:
     function, tests = row.required("entry_point"), row.required("assertion")
+    if "math." in tests:
+        tests = f"import math\n{tests}"
     shapes = _first_arguments(tests, function)
     inputs = tuple(_shaped_like(arguments, shapes) for arguments in _inputs(row))
     key = AnswerKey(row.required("canonical_solution"), tests, (), inputs, row.number("atol") or 0.0)

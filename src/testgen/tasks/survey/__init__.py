@@ -39,7 +39,8 @@ _DATA = (
     ".sqlite",
 )
 _NOT_INPUT = re.compile(
-    r"(?:^|/)(?:\.|tests?/|docs?/|requirements|constraints|licen[cs]e|authors|change|notice|package|tsconfig|cmake|answers\.json)"
+    r"(?:^|/)(?:\.|tests?/|docs?/|requirements|constraints|licen[cs]e|authors|change|notice|package"
+    r"|tsconfig|cmake|answers\.json)"
     r"|\.egg-info/",
     re.I,
 )

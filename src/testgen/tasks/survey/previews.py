@@ -108,15 +108,18 @@ def _columns(text: str) -> list[str]:
         ]
     except csv.Error:
         return []
-    rows = max(
-        readings, key=lambda rows: (_usual_width(rows) > 1, len(set(map(len, rows))) == 1, _usual_width(rows))
-    )
+    rows = max(readings, key=_regularity)
     width = _usual_width(rows)
     header = next((row for row in rows if len(row) >= width and sum(map(bool, row)) * 2 > width), [])
     is_data = any(
         re.fullmatch(r"[-+]?[\d.,/:-]+", cell) and not re.fullmatch(r"\d{4}", cell) for cell in header
     )
     return [] if is_data else [cell[:80] for cell in header if cell]
+
+
+def _regularity(rows: list[list[str]]) -> tuple[bool, int, int]:
+    width = _usual_width(rows)
+    return width > 1, sum(len(row) == width for row in rows), width
 
 
 def _usual_width(rows: list[list[str]]) -> int:

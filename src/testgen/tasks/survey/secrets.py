@@ -4,9 +4,11 @@ import re
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker|azure)/|\.?secrets?/"
-    r"|(?:\.env[^/]*|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|shadow|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|kubeconfig)$)"
+    r"|(?:\.env[^/]*|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|shadow|id_(?:rsa|dsa|ecdsa"
+    r"|ed25519)[^/]*|kubeconfig)$)"
     r"|\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|ppk|gpg|tfvars|tfstate)$"
-    r"|(?:^|[/._-])(?:secrets?|credentials?|passwords?|passwd|token|api[_-]?keys?|service[_-]?account)(?![a-z])(?![^/]*\.py$)[^/]*$",
+    r"|(?:^|[/._-])(?:secrets?|credentials?|passwords?|passwd|token|api[_-]?keys?"
+    r"|service[_-]?account)(?![a-z])(?![^/]*\.py$)[^/]*$",
     re.I,
 )
 _SECRET_WORD = r"(?:secret|passw(?:or)?d|passphrase|pwd|token|(?:api|access|private|secret|account)[_ -]?key|credentials?)"
