@@ -21,7 +21,8 @@ _CONNECTOR = re.compile(
     rf"(?P<symbol>{ARROW}|={{1,3}}|(?=[≈~])|:(?=[ \t]))?{_GAP}"
     rf"(?P<words>(?:(?:which|it|this) )?(?P<today>(?:currently|now|wrongly|incorrectly) )?"
     rf"(?:(?P<modal>{MODAL})\s+|(?:will|would)\s+)?"
-    rf"(?:{_VERB}\b:?|应?该?返回|(?=raise|throw|fail))|(?P<label>expected|expect)(?: output| result)?\b:?|result:)?{_GAP}",
+    rf"(?:{_VERB}\b:?|应?该?返回|(?=raise|throw|fail))"
+    rf"|(?P<label>expected|expect)(?: output| result)?\b:?|result:)?{_GAP}",
     re.I,
 )
 _RAISES = re.compile(

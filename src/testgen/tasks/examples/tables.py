@@ -79,9 +79,7 @@ class _Table:
     reading: Reading
 
     @classmethod
-    def of(
-        cls, titles: list[str], rows: list[_Row], function: Function | None, reading: Reading
-    ) -> "_Table | None":
+    def of(cls, titles: list[str], rows: list[_Row], start: int, reading: Reading) -> "_Table | None":
         function = reading.subject(start)
         # Under "Examples", a last column may be named after the result, as in `| title | slug |`.
         announced = reading.surroundings.announces_examples(start)

@@ -7,7 +7,8 @@ _SECRET_PATH = re.compile(
     r"|(?:\.env[^/]*|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|shadow|id_(?:rsa|dsa|ecdsa"
     r"|ed25519)[^/]*|kubeconfig)$)"
     r"|\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|ppk|gpg|tfvars|tfstate)$"
-    r"|(?:^|[/._-])(?:secrets?|credentials?|passwords?|passwd|token|api[_-]?keys?"
+    r"|(?:^|[/._-])"
+    r"(?:secrets?|credentials?|passwords?|passwd|token|api[_-]?keys?"
     r"|service[_-]?account)(?![a-z])(?![^/]*\.py$)[^/]*$",
     re.I,
 )
