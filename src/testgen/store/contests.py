@@ -1,0 +1,49 @@
+"""Contests and the pairs played in them."""
+
+from dataclasses import replace
+
+from testgen.store.database import Database
+from testgen.store.events import CONTEST_CHANGED, Events
+from testgen.store.records import Contest, ContestStatus, Pair
+from testgen.store.rows import from_row, timestamp, where
+
+
+class Contests:
+    def __init__(self, database: Database, events: Events) -> None:
+        self._db, self._events = database, events
+
+    def open(self, contest: Contest) -> Contest:
+        contest = replace(contest, created_at=timestamp())
+        with self._db.transaction():
+            contest = replace(contest, id=self._db.insert("testgen_contests", vars(contest) | {"id": None}))
+            self._events.add(CONTEST_CHANGED, {"id": contest.id})
+        return contest
+
+    def find(self, model: str | None = None, status: ContestStatus | None = None) -> list[Contest]:
+        """Oldest first."""
+        condition, values = where({"model = ?": model, "status = ?": status})
+        rows = self._db.query(f"SELECT * FROM testgen_contests {condition} ORDER BY id", values)
+        return [from_row(Contest, row) for row in rows]
+
+    def add_pair(self, pair: Pair) -> None:
+        with self._db.transaction():
+            self._db.insert("testgen_contest_pairs", vars(pair))
+            self._events.add(CONTEST_CHANGED, {"id": pair.contest_id})
+
+    def pairs(self, contest: Contest) -> list[Pair]:
+        sql = "SELECT * FROM testgen_contest_pairs WHERE contest_id = ? ORDER BY position"
+        return [from_row(Pair, row) for row in self._db.query(sql, [contest.id])]
+
+    def close(self, contest: Contest, status: ContestStatus, outcome: str) -> Contest:
+        """Record the result, on the challenger's runs too."""
+        differences = [pair.difference for pair in self.pairs(contest)]
+        gain = sum(differences) / len(differences) if differences else None
+        contest = replace(
+            contest, status=status, outcome=outcome, actual_improvement=gain, decided_at=timestamp()
+        )
+        with self._db.transaction():
+            self._db.update("testgen_contests", vars(contest), id=contest.id)
+            accepted = {"change_accepted": status == "adopted"}
+            self._db.update("testgen_runs", accepted, contest_id=contest.id, config_id=contest.challenger_id)
+            self._events.add(CONTEST_CHANGED, {"id": contest.id})
+        return contest

@@ -1,0 +1,46 @@
+"""The store: one SQLite file, seen as runs, configurations, contests, trials and events."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Self
+
+from testgen.config import home
+from testgen.store.configs import Configs
+from testgen.store.contests import Contests
+from testgen.store.database import Database, Mode
+from testgen.store.events import Events
+from testgen.store.runs import Runs
+from testgen.store.trials import Trials
+
+
+def store_path() -> Path:
+    return home() / "testgen.db"
+
+
+class Store:
+    """Use it in a `with` block. Threads may share one, and processes each open their own.
+
+    `read` creates nothing and sees a missing file as an empty store. `write` creates and migrates the file.
+    `copy` reads and writes a private copy that is thrown away. Each refuses a newer or damaged file.
+    """
+
+    def __init__(self, mode: Mode = "read", path: Path | None = None) -> None:
+        self._db = Database(path or store_path(), mode)
+        self.events = Events(self._db)
+        self.configs = Configs(self._db, self.events)
+        self.runs = Runs(self._db, self.configs, self.events)
+        self.contests = Contests(self._db, self.events)
+        self.trials = Trials(self._db, self.events)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Makes several writes one. Other writers wait meanwhile, so keep it short."""
+        return self._db.transaction()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

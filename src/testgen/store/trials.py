@@ -1,0 +1,41 @@
+"""The results of trials."""
+
+from dataclasses import replace
+
+from testgen.store.database import Database
+from testgen.store.events import TRIAL_SAVED, Events
+from testgen.store.records import Trial
+from testgen.store.rows import Page, from_row, timestamp, where, window
+
+
+class Trials:
+    def __init__(self, database: Database, events: Events) -> None:
+        self._db, self._events = database, events
+
+    def save(self, trial: Trial) -> Trial:
+        """Store a trial, in place of any earlier one in the same folder."""
+        trial = replace(trial, created_at=trial.created_at or timestamp())
+        with self._db.transaction():
+            trial_id = self._db.insert("testgen_trials", vars(trial) | {"id": None}, replace=True)
+            self._events.add(TRIAL_SAVED, {"id": trial_id, "task_id": trial.task_id})
+        return replace(trial, id=trial_id)
+
+    def all(self) -> list[Trial]:
+        """Oldest first."""
+        return [from_row(Trial, row) for row in self._db.query("SELECT * FROM testgen_trials ORDER BY id")]
+
+    def page(
+        self,
+        *,
+        task_id: str | None = None,
+        agent: str | None = None,
+        protocol: bool | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> Page[Trial]:
+        """Newest first."""
+        condition, values = where({"task_id = ?": task_id, "agent = ?": agent, "protocol = ?": protocol})
+        source = f"FROM testgen_trials {condition}"
+        rows = self._db.query(f"SELECT * {source} ORDER BY id DESC {window(limit, offset)}", values)
+        total = self._db.query(f"SELECT count(*) {source}", values)[0][0]
+        return Page([from_row(Trial, row) for row in rows], total)
