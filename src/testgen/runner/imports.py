@@ -24,23 +24,23 @@ class Imports:
     stale: tuple[str, ...]
     """The entries of `sys.path` that lead to the real checkout."""
 
-    def module_name(self, root: Path, relative_path: str) -> str:
+    def module_name(self, relative_path: str) -> str:
         path = PurePosixPath(relative_path).with_suffix("")
-        parts = self._parts(root, path)
+        parts = self._parts(path)
         return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
-    def _parts(self, root: Path, path: PurePosixPath) -> tuple[str, ...]:
+    def _parts(self, path: PurePosixPath) -> tuple[str, ...]:
         for name, place in self.modules.items():
             if path.is_relative_to(place):
                 return (name, *path.relative_to(place).parts)
-        folders = sorted((*self.folders, *_src_layout(root)), key=len, reverse=True)
+        folders = sorted(self.folders, key=len, reverse=True)
         base = next((folder for folder in folders if folder != "." and folder in map(str, path.parents)), ".")
         return path.relative_to(base).parts
 
 
 def module_name(project: Project, relative_path: str | Path) -> str:
     """The name under which tests import a file of the workspace. The file need not exist yet."""
-    return find_imports(project).module_name(project.root, Path(relative_path).as_posix())
+    return find_imports(project).module_name(Path(relative_path).as_posix())
 
 
 def find_imports(project: Project) -> Imports:

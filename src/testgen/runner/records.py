@@ -79,9 +79,11 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Swap:
-    """New source for a function that is already loaded, found by its first line and its name."""
+    """New source for one part of a loaded module, found by its first line and its name."""
 
+    kind: Literal["body", "default", "constant"]
+    """A function's body, a constant among its defaults, or a module's constant."""
     line: int
     name: str
     source: str
-    """Compiles by itself, with the function still starting on `line`."""
+    """Compiles by itself, with the part still starting on `line`."""

@@ -38,7 +38,9 @@ _TAKES_VALUE = re.compile(
     r"|--(only-rerun|basetemp|rootdir|timeout(-method)?|junit-?xml|html|json-report-file|ctrf|report-log)"
     r"|--(tb|color|capture|durations(-min)?)"
 )
-_HARMLESS_KEYS = frozenset({"addopts", "markers", "minversion", "norecursedirs", "pythonpath", "testpaths"})
+_HARMLESS_KEYS = frozenset(
+    {"addopts", "doctest_optionflags", "markers", "minversion", "norecursedirs", "pythonpath", "testpaths"}
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,6 @@ class Settings:
     simple: bool = True
     """Whether the direct path can honour all of it."""
     pythonpath: tuple[str, ...] = ()
-    strict: bool = False
 
 
 def find_settings(paths: Sequence[str], read: Callable[[str], bytes | None]) -> Settings:
@@ -74,8 +75,8 @@ def _parse(name: str, content: bytes) -> Settings | None:
         pythonpath = tuple(posixpath.join(folder, entry) for entry in _words(values.get("pythonpath", "")))
     except (ValueError, TypeError, AttributeError, configparser.Error):
         return Settings(name, simple=False)  # pytest says what is wrong with it
-    simple = values.keys() <= _HARMLESS_KEYS and set(options) <= {"--strict-markers"}
-    return Settings(name, options, simple, pythonpath, strict=bool(options))
+    simple = values.keys() <= _HARMLESS_KEYS and set(options) <= {"--strict-markers", "--doctest-modules"}
+    return Settings(name, options, simple, pythonpath)
 
 
 def _section(name: str, text: str) -> dict[str, Any] | None:

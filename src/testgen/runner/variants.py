@@ -10,7 +10,7 @@ from testgen.runner.runner import NO_FILES, Runner
 from testgen.runner.worker import Message
 
 _TRACING_SLOWDOWN = 6
-_CHEAP_LOADING = 0.01
+_CHEAP_LOADING = 0.03
 """Seconds. Below this, importing afresh on the direct path beats pytest's protocol after a swap."""
 _GRACE, _MARGIN = 0.1, 4
 """A test may use this many processor seconds, plus this many times what it took under the tracer."""
@@ -23,7 +23,7 @@ class Variant:
     tests: Sequence[str]
     content: Callable[[], bytes]
     swap: Callable[[], Swap | None] | None = None
-    """Gives the one function that differs (None if none does). Without it, the file is imported afresh."""
+    """Gives the one part that differs (None if none does). Without it, the file is imported afresh."""
 
 
 class Variants:
@@ -38,8 +38,8 @@ class Variants:
         select: Sequence[str] | None = None,
     ) -> None:
         self._runner, self._path, self._select = runner, path, select
-        self._job: Message = runner.test_job(tests, files, None) | {"plain": False, "path": path}
-        self._job |= runner.test_request(self._job, solution)
+        self._job: Message = runner.requests.test_job(tests, files, None) | {"plain": False, "path": path}
+        self._job |= runner.requests.solution_under_test(self._job, solution)
 
     @cached_property
     def baseline(self) -> Run:
@@ -67,18 +67,17 @@ class Variants:
 
         def request(index: int) -> Message:
             variant = queue[index]
-            swap = variant.swap() if variant.swap and job["kind"] == "swap" else None
             overlay = job["overlay"] | {self._path: variant.content().decode("latin-1")}
-            function = swap and vars(swap)
-            return {
-                "overlay": overlay,
-                "select": variant.tests,
-                "function": function,
-                "stop_early": stop_early,
-            }
+            common: Message = {"overlay": overlay, "select": variant.tests, "stop_early": stop_early}
+            if job["kind"] == "swap":
+                swap = variant.swap and variant.swap()
+                return common | {"swap": swap and vars(swap)}
+            files = sorted({test.partition("::")[0] for test in variant.tests})
+            return common | {"paths": files}
 
         def read(_: int, reply: Message) -> Run | None:
-            return None if reply.get("declined") else replies.read_run(reply, own_settings=True)
+            lost = job["kind"] == "swap" and "steps" not in reply
+            return None if lost or reply.get("declined") else replies.read_run(reply, own_settings=True)
 
         return dict(zip(variants, self._runner.ask(label, job, len(queue), request, read), strict=True))
 

@@ -1,54 +1,71 @@
-"""Compile in the server, once, the files that every child would compile again.
+"""Compile once, before forking, the files that every child would compile again.
 
-No bytecode is kept on disk, where one solution could leave it for the next. Entries are keyed by
-content, so they cannot go stale, and children only say which files they compiled.
+No bytecode is kept on disk, where one solution could leave it for the next. Entries are checked
+against the source, so they cannot go stale, and children only say which files they compiled.
 """
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
 
+from .channel import Message
+from .journal import Journal
+
 _MAX_ENTRIES = 3000
+_REWRITER = "_pytest.assertion.rewrite"
 _compile_module = SourceFileLoader.source_to_code
 
 
 class Bytecode:
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], tuple[bytes, Any]] = {}
+        self._missed: list[list[str]] = []
+        self._journal: Journal | None = None
 
-    def learn(self, missed: list[list[str]], changing: Collection[str]) -> None:
-        """In the server: compile what the last child had to, except files that differ for each."""
+    def take_note(self, reply: Message) -> Message:
+        """Remove from a reply the files that its children compiled, for `learn`."""
+        self._missed = reply.pop("compiled", [])
+        return reply
+
+    def learn(self, root: str, overlay: Collection[str]) -> None:
+        """Compile what the last children had to, except the files that differ for each solution."""
+        changing = {f"{root}/{name}" for name in overlay}
+        missed, self._missed = self._missed, []
         for kind, path in missed:
             if path not in changing and len(self._entries) < _MAX_ENTRIES:
                 with contextlib.suppress(Exception):
                     self._entries[kind, path] = (_read(path), _compile(kind, path))
 
-    def install(self, report: Callable[[list[tuple[str, str]]], None]) -> None:
-        """In a child: answer imports from the entries."""
+    def report_to(self, journal: Journal) -> None:
+        self._journal = journal
 
-        def lookup(kind: str, path: str, source: bytes) -> Any:
-            known, code = self._entries.get((kind, path), (None, None))
-            if known == source:
-                return code
-            report([(kind, path)])
-            return None
+    def install(self) -> None:
+        """Answer this process's imports from the entries."""
 
         def source_to_code(loader: Any, data: bytes, path: str, *more: Any, **options: Any) -> CodeType:
-            code = None if options else lookup("module", str(path), data)
+            code = None if options else self._look_up("module", str(path), data)
             return code or _compile_module(loader, data, path, *more, **options)
 
         SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment,method-assign]
-        rewriter: Any = sys.modules.get("_pytest.assertion.rewrite")
+        rewriter: Any = sys.modules.get(_REWRITER)
         rewrite = getattr(rewriter, "_rewrite_test", None)
         if rewrite:
             rewriter._rewrite_test = lambda path, config: (
-                lookup("test", str(path), _read(path)) or rewrite(path, config)
+                self._look_up("test", str(path), _read(path)) or rewrite(path, config)
             )
+
+    def _look_up(self, kind: str, path: str, source: bytes) -> Any:
+        known, code = self._entries.get((kind, path), (None, None))
+        if known == source:
+            return code
+        if self._journal:
+            self._journal.offer("compiled", [(kind, path)])
+        return None
 
 
 def _compile(kind: str, path: str) -> Any:
@@ -56,7 +73,7 @@ def _compile(kind: str, path: str) -> Any:
         return compile(_read(path), path, "exec", dont_inherit=True)
     from pathlib import Path
 
-    return sys.modules["_pytest.assertion.rewrite"]._rewrite_test(Path(path), None)
+    return sys.modules[_REWRITER]._rewrite_test(Path(path), None)
 
 
 def _read(path: str) -> bytes:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import mmap
 import os
 from signal import ITIMER_PROF, setitimer
-from time import process_time
 
 from .channel import Message
 
@@ -21,7 +20,6 @@ class Clock:
         self._full, self._floor, self._loading = request["timeout"], request["floor"], request["loading"]
         self._state = memoryview(mmap.mmap(-1, 24)).cast("d")
         self._state[_LIMIT] = self._loading
-        self._started = 0.0
 
     def start_loading(self) -> None:
         self._state[_LIMIT] = self._loading
@@ -34,13 +32,13 @@ class Clock:
             share = _SHARES[min(int(self._state[_TIMEOUTS]), len(_SHARES) - 1)]
             limit = min(limit, max(limit * share, self._floor, _MARGIN * self._state[_SLOWEST]))
         self._state[_LIMIT] = limit
-        self._started = process_time()
         setitimer(ITIMER_PROF, limit)
 
     def stop(self) -> None:
         """End a step that finished in time."""
-        setitimer(ITIMER_PROF, 0)
-        self._state[_SLOWEST] = max(self._state[_SLOWEST], process_time() - self._started)
+        used = self._state[_LIMIT] - setitimer(ITIMER_PROF, 0)[0]
+        if used > self._state[_SLOWEST]:
+            self._state[_SLOWEST] = used
 
     def count_timeout(self) -> None:
         self._state[_TIMEOUTS] += 1

@@ -10,6 +10,7 @@ from types import ModuleType
 
 from .asserts import EXPLAIN, compile_tests, explain
 from .cases import Case, collect
+from .channel import Message
 from .parameters import NeedsPytestError, require
 from .recorder import Recorder, Result
 from .surroundings import describe
@@ -18,15 +19,17 @@ from .surroundings import describe
 class DirectPath:
     """Test files compiled in the server, for a child to run. Raises if they need pytest."""
 
-    def __init__(self, root: str, paths: list[str], pythonpath: list[str], strict_markers: bool) -> None:
+    def __init__(self, root: str, paths: list[str], settings: Message) -> None:
         require(paths and all(path.endswith(".py") and _stands_alone(root, path) for path in paths))
-        self._root, self._pythonpath, self._strict_markers = root, pythonpath, strict_markers
+        self._root, self._pythonpath = root, settings["pythonpath"]
+        self._strict_markers = "--strict-markers" in settings["options"]
         self._codes = {}
         self.uses_pytest = False
         for path in paths:
             with open(os.path.join(root, path), "rb") as file:
                 source = file.read()
             require(b"hypothesis" not in source and b"fixture" not in source)
+            require(b">>>" not in source or "--doctest-modules" not in settings["options"])
             self.uses_pytest |= b"pytest" in source
             self._codes[path] = compile_tests(source, os.path.join(root, path))
 
@@ -46,10 +49,9 @@ class DirectPath:
                 cases.update(collect(module, path, self._strict_markers))
             except Exception:
                 return recorder.decline()
-        for node in recorder.plan(list(cases)):
-            os.environ["PYTEST_CURRENT_TEST"] = f"{node} (call)"
+        for node in recorder.plan(cases):
             recorder.start(node)
-            if not recorder.finish(_run(cases[node])):
+            if not recorder.finish(run_case(node, cases[node])):
                 break
         return None
 
@@ -85,7 +87,8 @@ def _stands_alone(root: str, path: str) -> bool:
     return "." not in parts[-1][:-3]
 
 
-def _run(case: Case) -> Result:
+def run_case(node: str, case: Case) -> Result:
+    os.environ["PYTEST_CURRENT_TEST"] = f"{node} (call)"
     if case.skip is not None:
         return Result("skipped", case.skip)
     if case.xfail and not case.xfail.run:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator, Sequence
+from collections import deque
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
+from .cases import Case
 from .channel import Message
+from .direct import run_case
 from .recorder import Recorder, Result
 from .surroundings import describe
 
@@ -69,7 +72,7 @@ class Driver:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self._result = Result("passed")
-        self._raised: BaseException | None = None
+        self._seen: set[pytest.Item] = set()
         self._complaints = _Complaints()
         self._explained = False
 
@@ -112,17 +115,28 @@ class Driver:
         os._exit(0)
 
     def run(self, items: dict[str, pytest.Item]) -> None:
-        queue = [items[node] for node in self.recorder.plan(list(items))]
-        seen: set[pytest.Item] = set()
-        for index, item in enumerate(queue):
-            if item in seen:
-                _renew(item)
-            seen.add(item)
-            self._result = Result("passed")
-            self.recorder.start(item.nodeid)
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=_following(queue, index))
-            if not self.recorder.finish(self._result):
+        self.run_in_order(items, {})
+
+    def run_in_order(self, items: dict[str, pytest.Item], shortcuts: dict[str, Case]) -> None:
+        """Run the recorder's plan. Tests with a shortcut are called without the protocol."""
+        nodes = self.recorder.plan(items)
+        queue = deque(items[node] for node in nodes if node not in shortcuts)
+        for node in nodes:
+            self.recorder.start(node)
+            result = run_case(node, shortcuts[node]) if node in shortcuts else self._run_next(queue)
+            if not self.recorder.finish(result):
                 return
+
+    def _run_next(self, queue: deque[pytest.Item]) -> Result:
+        item = queue.popleft()
+        if item in self._seen:
+            _renew(item)
+        self._seen.add(item)
+        self._result = Result("passed")
+        # pytest keeps set up what the next test shares, so one that comes again at once would keep it all.
+        following: Any = (item.parent if queue[0] is item else queue[0]) if queue else None
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        return self._result
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
@@ -138,13 +152,6 @@ class Driver:
         result = _result(report, call.excinfo.value if call.excinfo else None)
         if result.status != "passed" and self._result.status not in ("failed", "error"):
             self._result = result
-
-
-def _following(queue: Sequence[pytest.Item], index: int) -> Any:
-    """What pytest keeps set up afterwards. A test that comes again at once must be torn down first."""
-    if index + 1 == len(queue):
-        return None
-    return queue[index].parent if queue[index + 1] is queue[index] else queue[index + 1]
 
 
 def _renew(item: Any) -> None:

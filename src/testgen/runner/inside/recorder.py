@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Collection
 from time import perf_counter, process_time
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,8 +30,10 @@ class Recorder:
         self.planned = False
         self._request, self._clock, self._steps = request, clock, steps
         self._origins = Origins(root, request)
+        self._prefix = f"{root}/"  # differs between workers, so it is kept out of messages
         self._errors: list[str] = []
         self._started = 0.0
+        self._proven = 0
         self.tracer = _start_tracer(root, request.get("trace"))
         clock.start_loading()
 
@@ -38,13 +42,14 @@ class Recorder:
 
     def collection_failed(self, path: str, error: BaseException) -> None:
         where = f"{path}: " if path else ""
-        self._errors.append(f"{where}{type(error).__name__}: {describe(error)}")
+        self._errors.append(f"{where}{type(error).__name__}: {describe(error)}".replace(self._prefix, ""))
         self.note("collection_error", "\n".join(self._errors[:20]))
 
-    def plan(self, collected: list[str]) -> list[str]:
+    def plan(self, collected: Collection[str]) -> list[str]:
         """The tests to run, in order."""
-        known = set(collected)
-        nodes = collected if self._steps is None else [node for node in self._steps if node in known]
+        nodes = (
+            list(collected) if self._steps is None else [node for node in self._steps if node in collected]
+        )
         self._prove_origins()
         if self.tracer:
             self.note("loading", [self.tracer.end_loading(), process_time()])
@@ -59,14 +64,20 @@ class Recorder:
     def finish(self, result: Result) -> bool:
         """Record a result, and say whether to go on."""
         self._clock.stop()
-        self._prove_origins()
-        self.note("result", [*result, perf_counter() - self._started, self.tracer and self.tracer.end_test()])
+        if len(sys.modules) != self._proven:
+            self._prove_origins()
+        seconds, message = perf_counter() - self._started, result.message.replace(self._prefix, "")
+        self.note(
+            "result",
+            [result.status, message, result.exception, seconds, self.tracer and self.tracer.end_test()],
+        )
         if self._request.get("stop_early") and result.status in ("failed", "error"):
             self.note("stopped", True)
             return False
         return True
 
     def _prove_origins(self) -> None:
+        self._proven = len(sys.modules)
         foreign = self._origins.foreign()
         if foreign:
             self.note("foreign", foreign)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -29,33 +30,34 @@ class Server:
         self._root = os.path.join(scratch, "workspace")
         self._tree = Tree(pristine, self._root)
         self._bytecode = Bytecode()
-        self._compiled: list[list[str]] = []
         self._job: Message = {}
+        self._declined = 0
         self._observer: Observer | None = None
         self._session: Session | None = None
+        self._session_paths: list[str] = []
 
     def serve(self) -> None:
         sys.path[:] = [entry for entry in sys.path if entry != os.getcwd()]
         adopt_orphans()
         self._channel.send({"ready": True})
         silence()
-        while request := self._channel.receive():
+        while (request := self._channel.receive()) is not None:
             # What a whole batch has in common comes only with a worker's first request.
             if "job" in request:
                 self._begin(request.pop("job"))
             self._channel.send(self._answer(request))
 
     def _begin(self, job: Message) -> None:
-        if self._session:
-            self._session.close()
-        self._job, self._observer, self._session = job, None, None
+        self._end_session()
+        self._job, self._observer, self._declined = job, None, 0
 
     def _answer(self, request: Message) -> Message:
         try:
             if self._job["kind"] == "swap":
                 return self._swap(request)
             handler = {"test": self._test, "observe": self._observe, "build": self._build}[self._job["kind"]]
-            return {**handler({**self._job, **request}), "strays": strays_remain()}
+            reply = handler({**self._job, **request})
+            return reply if "strays" in reply else {**reply, "strays": strays_remain()}
         except warming.NoPytestError as error:
             return {"no_pytest": str(error)}
         except Exception:
@@ -70,18 +72,17 @@ class Server:
         empty(os.environ["TMPDIR"])
         self._tree.lay({**overlay, **self._job.get("files", {})})
         forget_folder_listings()
-        self._bytecode.learn(self._compiled, {os.path.join(self._root, name) for name in overlay})
-        self._compiled = []
+        self._bytecode.learn(self._root, overlay)
 
     def _supervise(self, request: Message, clock: Clock, work: Work) -> Message:
         def in_copy(journal: Journal, steps: Any) -> None:
             enter(self._root)
-            self._bytecode.install(partial(journal.offer, "compiled"))
+            self._bytecode.install()
+            self._bytecode.report_to(journal)
             work(journal, steps)
 
-        reply = supervise(in_copy, request, clock, self._channel)
-        self._compiled = reply.pop("compiled", [])
-        return reply
+        gc.freeze()  # a collection in a child would touch, and so copy, every page
+        return self._bytecode.take_note(supervise(in_copy, request, clock, self._channel))
 
     def _observe(self, request: Message) -> Message:
         self._prepare(request["overlay"])
@@ -99,16 +100,33 @@ class Server:
 
     def _test(self, request: Message) -> Message:
         self._prepare(request["overlay"])
-        direct = self._direct_path(request)
+        # One solution may need pytest for reasons of its own. Two in a row point to the tests.
+        direct = self._declined < 2 and self._direct_path(request)
         if direct:
+            self._end_session()
             reply = self._run_tests(request, direct)
-            if not reply.get("declined"):
+            self._declined = self._declined + 1 if reply.get("declined") else 0
+            if not self._declined:
                 return {**reply, "direct": True}
             self._prepare(request["overlay"])
         warming.load_plugins(self._root, request)
+        reply = self._through_session(request)
+        if not reply.get("declined"):
+            return reply
         from .protocol import run_pytest
 
         return self._run_tests(request, partial(run_pytest, self._root, request))
+
+    def _through_session(self, request: Message) -> Message:
+        """Spare a solution the start of pytest, unless it has a say in how pytest starts."""
+        if not request["share_start"] or request["paths"] != self._session_paths:
+            self._end_session()
+        if not request["share_start"]:
+            return {"declined": True}
+        self._session_paths = request["paths"]
+        return self._open_session(request).ask(
+            {name: request[name] for name in request.keys() - {"files", "limits"}}
+        )
 
     def _run_tests(self, request: Message, run: Callable[[Recorder], None]) -> Message:
         clock = Clock(request)
@@ -125,7 +143,7 @@ class Server:
         from .direct import DirectPath
 
         try:
-            direct = DirectPath(self._root, request["paths"], settings["pythonpath"], settings["strict"])
+            direct = DirectPath(self._root, request["paths"], settings)
         except Exception:
             return None  # pytest explains a missing or unparsable file best
         if direct.uses_pytest:
@@ -136,9 +154,18 @@ class Server:
         if not self._session:
             self._prepare(self._job["overlay"])
             warming.load_plugins(self._root, self._job)
-            from .session import Session
-
-            self._session = Session(self._root, self._job, self._channel, self._bytecode)
+        session = self._open_session(self._job)
         # The file is written too, for tests that read it or run it in a subprocess.
-        self._prepare(request.pop("overlay"))
-        return self._session.ask(request)
+        self._prepare(request["overlay"])
+        return session.ask({**request, "overlay": dict.fromkeys(request["overlay"])})
+
+    def _open_session(self, job: Message) -> Session:
+        from .session import Session
+
+        self._session = self._session or Session(self._root, job, self._channel, self._bytecode)
+        return self._session
+
+    def _end_session(self) -> None:
+        if self._session:
+            self._session.close()
+        self._session = None

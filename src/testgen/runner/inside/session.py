@@ -1,14 +1,12 @@
-"""A process that has collected the tests once, and forks for each variant of one file."""
+"""A pytest that has been started once, and forks for each request of a job."""
 
 from __future__ import annotations
-import __future__
 
 import contextlib
 import gc
 import os
 import signal
-from collections.abc import Iterator
-from types import CodeType, FunctionType
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
@@ -19,14 +17,16 @@ from .clock import Clock
 from .journal import Journal
 from .protocol import Driver, start_pytest
 from .recorder import Recorder
+from .shortcut import plain_cases
 from .supervisor import adopt_orphans, strays_remain, supervise
-from .surroundings import enter
+from .surroundings import enter, forget_folder_listings, modules_from
+from .swapping import Swapper
 
 
 class Session:
-    """The server's end. The copy must hold the original file when this is made."""
+    """The server's end. One that cannot serve declines every request."""
 
-    def __init__(self, root: str, request: Message, upstream: Channel, bytecode: Bytecode) -> None:
+    def __init__(self, root: str, job: Message, upstream: Channel, bytecode: Bytecode) -> None:
         requests, replies = os.pipe(), os.pipe()
         self._process = os.fork()
         if not self._process:
@@ -34,86 +34,99 @@ class Session:
                 upstream.close()
                 os.close(requests[1])
                 os.close(replies[0])
-                bytecode.install(lambda missed: None)
-                _collect_and_serve(root, request, Channel(requests[0], replies[1]))
+                _start(root, job, Channel(requests[0], replies[1]), bytecode)
             finally:
                 os._exit(0)
         os.close(requests[0])
         os.close(replies[1])
         self._channel = Channel(replies[0], requests[1])
-        self._channel.receive()
+        self.serving = bool(self._channel.receive())
+        if not self.serving:
+            self.close()
 
     def ask(self, request: Message) -> Message:
+        if not self.serving:
+            return {"declined": True}
         with contextlib.suppress(OSError):
             self._channel.send(request)
-        return self._channel.receive() or {"declined": True, "strays": True}
+        return self._channel.receive() or os._exit(1)  # TestGen starts a new worker
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            os.killpg(self._process, signal.SIGKILL)
-        os.waitpid(self._process, 0)
-        with contextlib.suppress(OSError):
-            self._channel.close()
+        if self._process:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process, signal.SIGKILL)
+            os.waitpid(self._process, 0)
+            with contextlib.suppress(OSError):
+                self._channel.close()
+        self._process, self.serving = 0, False
 
 
-def _collect_and_serve(root: str, request: Message, channel: Channel) -> None:
+def _start(root: str, job: Message, channel: Channel, bytecode: Bytecode) -> None:
     os.setsid()
     adopt_orphans()
     enter(root)
-    unread = Journal()
+    bytecode.install()
+    unread, clock = Journal(), Clock(job)
     unread.claim()
-    recorder = Recorder(root, request, Clock(request), unread, None)
-    start_pytest(root, request, _Forker(recorder, root, request, channel))
+    signal.alarm(int(clock.patience(0)) + 1)
+    kind = _AfterCollection if job["kind"] == "swap" else _BeforeCollection
+    start_pytest(root, job, kind(Recorder(root, job, clock, unread, None), root, job, channel, bytecode))
 
 
-class _Forker(Driver):
-    def __init__(self, recorder: Recorder, root: str, job: Message, channel: Channel) -> None:
+class _Forking(Driver):
+    def __init__(
+        self, recorder: Recorder, root: str, job: Message, channel: Channel, bytecode: Bytecode
+    ) -> None:
         super().__init__(recorder)
-        self._root, self._job, self._channel = root, job, channel
-        self._file = os.path.join(root, job["path"])
-        self._functions: dict[tuple[int, str], list[FunctionType]] = {}
+        self._root, self._job, self._channel, self._bytecode = root, job, channel, bytecode
+
+    def _serve(self, work: Callable[[Message], None]) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.alarm(0)
+        self._channel.send({"ready": True})
+        while (request := self._channel.receive()) is not None:
+            self._channel.send({**self._answer(work, {**self._job, **request}), "strays": strays_remain()})
+        os._exit(0)
+
+    def _answer(self, work: Callable[[Message], None], request: Message) -> Message:
+        def in_child(journal: Journal, steps: Any) -> None:
+            os.chdir(self._root)
+            self._bytecode.report_to(journal)
+            self.recorder = Recorder(self._root, request, clock, journal, steps)
+            work(request)
+
+        clock = Clock(request)
+        forget_folder_listings()
+        self._bytecode.learn(self._root, request["overlay"])
+        gc.freeze()
+        return self._bytecode.take_note(supervise(in_child, request, clock, self._channel))
+
+
+class _BeforeCollection(_Forking):
+    """Serves any solution, provided that configuring pytest ran nothing from the workspace."""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> Generator[None, Any, None]:
+        def collect_and_run(request: Message) -> None:
+            session.config.hook.pytest_collection(session=session)
+            session.config.hook.pytest_runtestloop(session=session)
+
+        if (yield).excinfo or modules_from(self._root):
+            os._exit(0)
+        self._serve(collect_and_run)
+
+
+class _AfterCollection(_Forking):
+    """Serves variants of one file, by swapping the part that differs into the loaded module."""
 
     def run(self, items: dict[str, pytest.Item]) -> None:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        for value in gc.get_objects():
-            if type(value) is FunctionType and value.__code__.co_filename == self._file:
-                self._functions.setdefault(_identity(value.__code__), []).append(value)
-        gc.freeze()
-        self._channel.send({"ready": True})
-        while request := self._channel.receive():
-            self._channel.send({**self._try(items, {**self._job, **request}), "strays": strays_remain()})
+        swapper = Swapper(self._root, self._job["path"])
+        shortcuts = plain_cases(list(items.values()), self._root, self._job["blocked_plugins"])
 
-    def _try(self, items: dict[str, pytest.Item], request: Message) -> Message:
-        clock = Clock(request)
+        def swap_and_run(request: Message) -> None:
+            if request["swap"] is None or swapper.apply(request["swap"]):
+                self.run_in_order(items, shortcuts)
+            else:
+                self.recorder.decline()
 
-        def work(journal: Journal, steps: Any) -> None:
-            os.chdir(self._root)
-            self.recorder = Recorder(self._root, request, clock, journal, steps)
-            try:
-                self._swap(request["function"])
-            except (SyntaxError, ValueError, StopIteration):
-                return self.recorder.decline()
-            return Driver.run(self, items)
-
-        return supervise(work, request, clock, self._channel)
-
-    def _swap(self, function: Message | None) -> None:
-        """Compile only the changed function, and give its code to everything made from the old one."""
-        if function is None:
-            return
-        identity = (function["line"], function["name"])
-        for live in self._functions.get(identity, []):
-            flags = live.__code__.co_flags & __future__.annotations.compiler_flag
-            module = compile(function["source"], self._file, "exec", flags, dont_inherit=True)
-            live.__code__ = next(code for code in _nested(module) if _identity(code) == identity)
-
-
-def _identity(code: CodeType) -> tuple[int, str]:
-    return code.co_firstlineno, code.co_name
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested(constant)
+        self._serve(swap_and_run)

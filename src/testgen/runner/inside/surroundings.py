@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+from types import ModuleType
 from typing import NoReturn
 
 from .channel import Message
@@ -55,9 +56,13 @@ def forget_folder_listings() -> None:
 
 def forget_copy(root: str) -> None:
     """Drop modules that came from the copy, as when pytest itself depends on the project."""
-    for name, file in _module_files(list(sys.modules)).items():
-        if file.startswith(root + os.sep):
-            del sys.modules[name]
+    for name in modules_from(root):
+        del sys.modules[name]
+
+
+def modules_from(root: str) -> dict[str, ModuleType]:
+    files = _module_files(list(sys.modules))
+    return {name: sys.modules[name] for name, file in files.items() if file.startswith(root + os.sep)}
 
 
 class Origins:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import importlib
 import importlib.util
 import os
@@ -18,6 +17,7 @@ _INERT_PLUGINS = frozenset(
     "pytest_mock timeout xdist xdist.looponfail".split()
 )
 """Plugins that leave a test alone unless it has their marks or fixtures, or a setting asks."""
+_IMPORTED_LATE = ("pdb", "_pytest.junitxml", "_pytest.unittest", "_pytest.helpconfig", "_pytest.faulthandler")
 _KNOWN_RELEASES = ("8", "9")
 
 
@@ -31,7 +31,6 @@ def load(root: str, name: str) -> None:
     with contextlib.suppress(Exception):
         importlib.import_module(name)
     forget_copy(root)
-    gc.freeze()  # a collection in a child would touch, and so copy, every page
 
 
 def load_pytest(root: str) -> None:
@@ -45,6 +44,8 @@ def load_pytest(root: str) -> None:
 
 def load_plugins(root: str, request: Message) -> None:
     load_pytest(root)
+    for module in _IMPORTED_LATE:
+        load(root, module)
     for name, module in plugins().items():
         if name not in request["blocked_plugins"]:
             load(root, module)

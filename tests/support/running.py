@@ -1,0 +1,66 @@
+"""Runners on small workspaces, and plain pytest to compare them with."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+
+from testgen.runner import Project, Runner, Solution
+from testgen.sandbox import open_sandbox
+
+_PLAIN_PYTEST = """
+import json, os, sys, pytest
+
+class Statuses:
+    seen = {}
+
+    def pytest_runtest_logreport(self, report):
+        if hasattr(report, "wasxfail"):
+            status = "xfailed" if report.skipped else "xpassed"
+        else:
+            status = "error" if report.failed and report.when != "call" else report.outcome
+        if self.seen.get(report.nodeid, "passed") == "passed":
+            self.seen[report.nodeid] = status
+
+for folder in sys.argv[2:]:
+    if not os.fork():
+        os.chdir(folder)
+        sys.path.insert(0, folder)
+        pytest.main(["--tb=no", "--assert=plain", *sys.argv[1].split()], plugins=[Statuses()])
+        with open("statuses.json", "w") as file:
+            json.dump(Statuses.seen, file)
+        os._exit(0)
+    os.wait()
+"""
+
+sandbox = cache(lambda: open_sandbox("auto"))
+
+
+def open_runner(root, python=sys.executable, **options):
+    return Runner(Project(root, Path(python)), sandbox(), **{"workers": 1, **options})
+
+
+def source(text):
+    return dedent(text).lstrip("\n").encode()
+
+
+def solution(text, path="solution.py"):
+    return Solution("witness", {path: source(text)})
+
+
+def statuses(run):
+    """By test name, without the file."""
+    return {node.partition("::")[2]: outcome.status for node, outcome in run.outcomes.items()}
+
+
+def plain_pytest(folders, arguments=""):
+    """Statuses by node id for each folder, from a pytest that TestGen had no hand in."""
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-P", "-c", _PLAIN_PYTEST, arguments, *map(str, folders)]
+    subprocess.run(
+        command, env={**os.environ, **env}, check=True, capture_output=True, stdin=subprocess.DEVNULL
+    )
+    return [json.loads((folder / "statuses.json").read_text()) for folder in folders]
