@@ -81,6 +81,9 @@ def _blocks(text: str) -> list[_Block]:
                 blocks.append(block := _Block(fence["mark"], indent, fence["language"].lower()))
         elif fence and fence["mark"].startswith(block.mark) and indent < block.indent + 4:
             block = None
+        elif not fence and line.count(block.mark) == 1 and line.rstrip().endswith(block.mark):
+            block.lines.append(line.rstrip().removesuffix(block.mark))  # closed on its last line of code
+            block = None
         else:
             block.lines.append(line)
     return blocks

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from testgen.errors import InputError, ModelError
-from testgen.files import read_text
+from testgen.files import read_bytes, read_text, write_atomic
 from testgen.models.base import Model, Profile, Reply, Request
 from testgen.models.concurrency import abandoned
 from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
@@ -30,10 +30,9 @@ class Recorded:
     def __init__(self, model: Model, path: Path) -> None:
         self._model = model
         self._path = path.absolute()
-        existing = path.is_file() and path.stat().st_size > 0
-        if existing:
-            _read_runs(path)  # never add to a file that is something else
-        self._append({"profile": asdict(model.profile)}, before="\n" if existing else "")
+        if path.is_file() and path.stat().st_size:
+            _make_appendable(path)
+        self._append({"profile": asdict(model.profile)})
 
     @property
     def profile(self) -> Profile:
@@ -52,8 +51,8 @@ class Recorded:
     def close(self) -> None:
         self._model.close()
 
-    def _append(self, entry: dict[str, Any], before: str = "") -> None:
-        line = f"{before}{json.dumps({'version': FORMAT_VERSION} | entry)}\n"
+    def _append(self, entry: dict[str, Any]) -> None:
+        line = f"{json.dumps({'version': FORMAT_VERSION} | entry)}\n"
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab", buffering=0) as file:  # one write, so lines never interleave
@@ -93,6 +92,13 @@ class Replay:
 class _Run:
     profile: Profile
     calls: _Calls = field(default_factory=dict)
+
+
+def _make_appendable(path: Path) -> None:
+    _read_runs(path)  # never add to a file that is something else
+    data = read_bytes(path, MAX_RECORDING_BYTES)
+    if b"\0" in data or not data.endswith(b"\n"):  # an editor has saved it in its own way
+        write_atomic(path, read_text(path, MAX_RECORDING_BYTES) + "\n")
 
 
 def _read_runs(path: Path) -> list[_Run]:

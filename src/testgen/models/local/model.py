@@ -11,7 +11,8 @@ from testgen.events import Listener, Notice
 from testgen.models.base import Profile, Reply, Request
 from testgen.models.chat import chat_body, messages, read_chat
 from testgen.models.faults import Fault
-from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, EmbeddedServer
+from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS
+from testgen.models.local.server import EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
 from testgen.models.replies import merge
 from testgen.models.stored import fingerprint

@@ -1,38 +1,27 @@
-"""llama.cpp's server, running inside this process."""
+"""Share the embedded server between concurrent calls."""
 
 import http.client
 import json
-import os
-import secrets
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
 
-from testgen.errors import ModelError
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
+from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS, Engine
 from testgen.models.local.prefixes import PrefixSharing, Tokens
-
-CONTEXT_TOKENS = 8192
-"""Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
-SLOTS = 8
-MAX_THREADS = 8
 
 
 class EmbeddedServer:
-    """Listens on loopback only, behind a key that nothing outside this object knows."""
+    """Runs until the last reference to it is dropped."""
 
     def __init__(self, weights: Path) -> None:
-        self.key = secrets.token_urlsafe(24)
-        self._scratch = TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
-        weakref.finalize(self, self._scratch.cleanup)
-        self._native = _start(weights, self.key, self._scratch.name)
-        self.url: str = self._native.listening_address
+        self._engine = Engine(weights)
+        weakref.finalize(self, self._engine.stop)
+        self.url, self.key = self._engine.url, self._engine.key
         self._sharing = PrefixSharing()
         self._room = threading.Condition()
         self._free_slots, self._free_tokens = SLOTS, CONTEXT_TOKENS
@@ -76,7 +65,7 @@ class EmbeddedServer:
                 for slot in range(SLOTS)[-count:]:  # the extra texts of a call take the first slots
                     self._ask(f"/slots/{slot}?action=restore", {"filename": "prefix"})
             finally:
-                Path(self._scratch.name, "prefix").unlink(missing_ok=True)
+                (self._engine.scratch / "prefix").unlink(missing_ok=True)
 
     def _ask(self, path: str, body: dict[str, Any]) -> Any:
         with self._post(path, body) as response:
@@ -92,53 +81,14 @@ class EmbeddedServer:
 
     @contextmanager
     def _post(self, path: str, body: dict[str, Any]) -> Iterator[http.client.HTTPResponse]:
-        # http.client knows nothing of proxy variables, so a prompt cannot leave the machine.
         headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
-        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc)) as connection:
-            try:
-                data = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        data = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        try:
+            with self._engine.connect() as connection:
                 connection.request("POST", path, data, headers)
                 with connection.getresponse() as response:
                     if response.status != 200:
                         raise fault_from_body(json.load(response), response.status)
                     yield response
-            except (OSError, ValueError, http.client.HTTPException) as error:
-                raise Fault(Kind.TRANSIENT, repr(error)) from None
-
-
-def thread_count() -> int:
-    """The cores that this process may use. More threads than that make llama.cpp many times slower."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, int(quota) // int(period))
-    except (OSError, ValueError):
-        pass  # not in a container, or one without a limit
-    return max(1, min(cores, MAX_THREADS))
-
-
-def _start(weights: Path, key: str, scratch: str) -> Any:
-    # OpenMP reads this as it loads. By default a waiting thread spins for milliseconds, which takes
-    # the core from the very thread it waits for whenever anything else is running.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
-    import xllamacpp
-
-    params = xllamacpp.CommonParams()
-    params.model.path = str(weights)
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
-    params.verbosity = -1
-    params.slot_save_path = f"{scratch}/"
-    params.n_ctx, params.n_parallel, params.kv_unified = CONTEXT_TOKENS, SLOTS, True
-    params.n_batch = params.n_ubatch = 128  # a batch cannot be interrupted
-    params.cache_ram_mib, params.cache_idle_slots = 0, False  # idle slots keep their prompts in place
-    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mapped and repacked is two copies
-    for cpu in (params.cpuparams, params.cpuparams_batch):
-        cpu.n_threads, cpu.poll = thread_count(), 0
-    try:
-        return xllamacpp.Server(params)
-    except RuntimeError:
-        raise ModelError(
-            f"{weights}: llama.cpp cannot load this model. It is damaged, of an unknown kind, or too large "
-            "for the free memory. Delete it and fetch it again, or choose another with --model."
-        ) from None
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise Fault(Kind.TRANSIENT, repr(error)) from None

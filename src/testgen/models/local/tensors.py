@@ -27,8 +27,8 @@ class Tensor:
         offset = self.offset + start * width * stored.itemsize
         values = np.fromfile(self.path, stored, count * width, offset=offset).reshape(count, *self.shape[1:])
         if self.dtype == "BF16":  # the upper half of a float32
-            return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
-        return values.astype(np.float32)
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        return np.asarray(values, np.float32)
 
 
 def list_tensors(path: Path) -> list[Tensor]:
