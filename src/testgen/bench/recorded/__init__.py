@@ -1,0 +1,1 @@
+"""Vet recorded model output for HumanEval, and score the suites beside their baselines."""
