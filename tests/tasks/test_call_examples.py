@@ -147,6 +147,15 @@ def test_reads_values_as_people_write_them(spelling, call, result):
         "f(1) + f(2) = 3",
         "The length of f(3) is 2.",
         "f(3) != 2",
+        "f(3) = 2 (mod 7)",
+        'f(3) -> "YYYY-MM-DD"',
+        "It rolls x random dice.\n\nf(2) -> [3, 5]",
+        "It sorts in place.\n\nf([2, 1]) -> [1, 2]",
+        "It is a generator.\n\nf(2) yields [0, 1]",
+        "The price is a Decimal.\n\nf(2) -> 1.10",
+        "Call `check(x)` first. `check(1)` returns True.",
+        "```python\ndef f(x):\n    return x + 1\n\nf(1)  # 2\n```\nMake it double.",
+        '>>> f(3)\nTraceback (most recent call last):\n  File "f.py", line 2, in f\nIndexError: oops',
         "f(3) raises KeyError if the file is missing.",
         "f(3) >= 2",
         "f(3) is not 2",
@@ -285,6 +294,11 @@ def biggest(items: list):
 def test_reads_a_stubs_examples_that_still_use_an_earlier_name():
     stub = 'def total(xs):\n    """Add up.\n    Examples:\n    add_up([1, 2]) ==> 3\n    """\n'
     assert claims(stub) == [("total([1, 2])", "3")]
+
+
+def test_reads_calls_through_the_solutions_package():
+    text = "Add `span(n)`.\n\n>>> import shop as s\n>>> s.span(1)\n2\n\n`shop.span(2)` is 3, `other.span(3)` is 4."
+    assert [example.call for example in find_examples(text, "src/shop/time.py")] == ["span(1)", "span(2)"]
 
 
 def test_puts_named_arguments_in_the_signatures_order():

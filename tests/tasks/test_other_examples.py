@@ -44,8 +44,9 @@ def test_an_expected_exception_must_be_raised():
     assert not passes(example, solution.format("return None"))
 
 
-def test_a_session_ends_where_a_step_cannot_be_repeated():
-    text = "Write a class `Stack`.\n\n>>> s = Stack()\n>>> len(s)\n0\n>>> s.push(something)\n>>> len(s)\n1"
+@pytest.mark.parametrize("gap", ["s.push(something)", "...", "push an item"])
+def test_a_session_ends_where_a_step_cannot_be_repeated(gap):
+    text = f"Write a class `Stack`.\n\n>>> s = Stack()\n>>> len(s)\n0\n>>> {gap}\n>>> len(s)\n1"
     assert [example.code for example in find_examples(text)] == ["s = Stack()\nassert len(s) == 0"]
 
 

@@ -19,6 +19,7 @@ def parse_assumptions(text: str, source_name: str = "assumptions") -> Assumption
     if len(text) > MAX_CHARS:
         raise InputError(f"{source_name}: longer than the limit of {MAX_CHARS:,} characters. Split the task.")
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r"\x1b\[[\d;]{0,20}m", "", text)  # colours, in text copied from a terminal
     if text.lstrip().startswith("<think>"):
         text = text.rpartition("</think>")[2]
     draft = read_json(text, source_name) if text.lstrip().startswith("{") else read_markdown(text)

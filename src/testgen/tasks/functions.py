@@ -50,6 +50,8 @@ class Names:
     wanted: tuple[Function, ...]
     is_stub: bool
     """The whole description is Python, so it defines every function that is wanted."""
+    shows_present_code: bool
+    """The wanted functions are shown already written, so results shown may be those of today."""
     earlier_name: str | None
     """What the examples call a stub's only function, when it was renamed and they were not."""
 
@@ -82,7 +84,10 @@ def read_names(text: str) -> Names:
     shown = Counter(name for name, start, end in calls if _is_demonstrated(text, start, end))
     order = reversed(wanted.values()) if is_stub else wanted.values()
     ranked = sorted(order, key=lambda f: (f.name.startswith("_"), not f.is_class, not shown[f.name]))
-    return Names(tuple(ranked), is_stub, _earlier_name(text, wanted, given, shown) if is_stub else None)
+    is_written = bool(defined) and not any(map(_is_unwritten, defined))
+    return Names(
+        tuple(ranked), is_stub, is_written, _earlier_name(text, wanted, given, shown) if is_stub else None
+    )
 
 
 def _earlier_name(text: str, wanted: dict[str, Function], given: set[str], shown: Counter[str]) -> str | None:
@@ -94,7 +99,12 @@ def _earlier_name(text: str, wanted: dict[str, Function], given: set[str], shown
 
 
 def _given_in_prose(text: str, calls: list[tuple[str, int, int]]) -> set[str]:
-    given = {name for name, start, _ in calls if _GIVEN.search(_before(text, start))}
+    given = {
+        name
+        for name, start, end in calls
+        if _GIVEN.search(_before(text, start))
+        or (re.search(r"(?i)\bcall [`*]*\Z", _before(text, start)) and not parse_call(text[start:end]))
+    }
     return given - {
         name
         for name, start, end in calls

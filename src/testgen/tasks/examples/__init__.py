@@ -37,7 +37,7 @@ def find_examples(text: str, solution: str = "solution.py") -> list[Example]:
         sessions = list(find_sessions(text, reading))
         found += [example for session in sessions for example in read_session(session, reading)]
         text = blank(text, [(step.start, step.end) for session in sessions for step in session])
-    if reading.is_stateful:
+    if reading.caveats.has_state:
         # Only a session keeps the order of calls.
         return _consistent(found)
     found += table_examples(text, reading)

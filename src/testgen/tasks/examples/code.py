@@ -70,7 +70,8 @@ def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -
     start, end = lines[first][0], lines[index - 1][0] + len(_DOCSTRING_END.sub("", lines[index - 1][1]))
     module = _parse(source, reading)
     if not module or not module.body or "+SKIP" in source:
-        return [], index
+        # A gap in the session. It covers no text, so other readers may still make sense of the line.
+        return [Step(ast.Expr(ast.Constant(...)), start, start)], index
     *earlier, last = (Step(statement, start, end) for statement in module.body)
     if "+ELLIPSIS" in source and "..." in shown:
         return [*earlier, replace(last, shown="...")], index
@@ -105,7 +106,9 @@ def _is_output(line: str) -> bool:
 def _doctest_outcome(shown: str, comment: str) -> Outcome | None:
     if shown.startswith("Traceback"):
         names = _RAISED.findall(shown)
-        return Outcome(exception=names[-1]) if names else None
+        # A frame in a source file was pasted from a real crash, which is what the task is to end.
+        is_crash = re.search(r'File "[^"<]+\.py", line', shown)
+        return Outcome(exception=names[-1]) if names and not is_crash else None
     outcome = read_outcome(shown, 0) or read_claim(shown, 0)
     if not outcome or _SAYS_VARIES.search(comment):
         return None
@@ -126,7 +129,7 @@ def _with_silent_nones(session: Session, reading: Reading) -> Session:
         reading.own_call(s.statement.value) if isinstance(s.statement, ast.Expr) else None for s in session
     ]
     answered = {call.function for call, step in zip(calls, session, strict=True) if call and step.outcome}
-    if not answered or not reading.mentions_none:
+    if not answered or not reading.caveats.mentions_none:
         return session
     return [
         replace(step, outcome=Outcome())
@@ -163,7 +166,12 @@ def _bodies(module: ast.Module) -> Iterator[list[ast.stmt]]:
                 yield [*(s for s in loose if isinstance(s, ast.Import | ast.ImportFrom)), *node.body]
             case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
                 loose += node.body
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Expr(value=ast.Constant()):
+            case (
+                ast.FunctionDef()
+                | ast.AsyncFunctionDef()
+                | ast.ClassDef()
+                | ast.Expr(value=ast.Constant(value=str()))
+            ):
                 pass
             case _:
                 loose.append(node)
@@ -224,4 +232,4 @@ def _logical_line(text: str) -> str:
 
 
 def _parse(source: str, reading: Reading) -> ast.Module | None:
-    return as_python(parse_python(source), reading.modules - set(reading.functions))
+    return as_python(parse_python(source), reading.qualifiers)

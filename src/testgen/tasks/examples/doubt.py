@@ -7,6 +7,7 @@ only after some earlier step.
 import re
 from bisect import bisect_right
 
+from testgen.tasks.functions import Names
 from testgen.tasks.markup import find_fences, lines_with_offsets
 
 _FAULT = (
@@ -38,6 +39,7 @@ _STATE = re.compile(
 )
 _BUG_OPENING = re.compile(
     r"\b(?:bugs?|buggy|is broken|regression(?! line| model)|crash(?:es)?|incorrectly|wrongly|debug|repair"
+    r"|fails (?:on|for|when|with|to)|mishandles|(?:does not|doesn't) work"
     r"|(?:wrong|incorrect) (?:result|answer|value|output)s?|(?:is|are) (?:wrong|incorrect))\b"
     r"|(?:^\W*|please |[.:] )fix\b",
     re.I | re.M,
@@ -70,12 +72,12 @@ _QUOTED = re.compile(r"\"[^\"\n]*\"|(?<!\w)'[^'\n]*'|\w+\([^()\n]*\)")
 class Surroundings:
     """The headings, lead-ins and sentences around the places in one description."""
 
-    def __init__(self, text: str, is_stub: bool) -> None:
+    def __init__(self, text: str, names: Names) -> None:
         self._text = text
-        self._is_bug_report = not is_stub and _is_bug_report(text)
+        self._is_bug_report = not names.is_stub and (names.shows_present_code or _is_bug_report(text))
         self._fences = find_fences(text)
         self._fence_starts = [fence.start for fence in self._fences]
-        self._starts, self._labels = self._find_labels(is_stub)
+        self._starts, self._labels = self._find_labels(names.is_stub)
 
     def doubts(self, start: int, end: int, demanded: bool = False) -> bool:
         """Whether the claim between two positions may be something other than a requirement."""

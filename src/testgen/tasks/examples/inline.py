@@ -1,6 +1,5 @@
 """Examples written as a call and its result: `f(1) -> 2`, "f(1) should return 2" and the like."""
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -43,7 +42,7 @@ def inline_examples(text: str, reading: Reading) -> Iterator[Found]:
 
 def stated_example(source: str, outcome: Outcome, quote: str, reading: Reading) -> Example | None:
     """The example in which an expression has an outcome, if the expression uses only the solution."""
-    if not (node := expression(source, reading.modules - set(reading.functions))):
+    if not (node := expression(source, reading.qualifiers)):
         return None
     if call := reading.own_call(node):
         # Among several functions, one without arguments reads state that the others set.
@@ -52,7 +51,7 @@ def stated_example(source: str, outcome: Outcome, quote: str, reading: Reading) 
     names = free_names(node)
     if names.isdisjoint(reading.functions) or names - _WRAPPERS - set(reading.functions) or is_elided(node):
         return None
-    code = check_line(node, outcome, reading) if not isinstance(node, ast.Name) else None
+    code = None if reading.caveats.varies else check_line(node, outcome, reading)
     return CodeExample(code, quote) if code else None
 
 

@@ -56,6 +56,7 @@ _QUALIFIED = re.compile(
     r"[`*]*[ \t,;(#/—–-]*(?:or|if|when|unless|only|except|otherwise|then|after|until|plus|minus|times|followed"
     r"|depending|assuming|provided|at (?:most|least)|e\.g|for (?:example|instance)|say|etc|and so on|truncated"
     r"|as (?:an?|the) (?:\w+ )?(?:string|str|set|tuple|list|decimal|fraction)|true|false|none|null)\b"
+    r"| \((?:mod\b|[^()]{0,40}\) ?[-+*/] )"
     r"|.{0,120}\b(?:or (?:`|\[|\(|\d)|random|varies|may (?:differ|vary)|one possible"
     r"|also (?:valid|accept|fine|correct|ok))",
     re.I,

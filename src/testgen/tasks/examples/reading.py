@@ -2,12 +2,14 @@
 
 import ast
 import re
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
 from testgen.calls import RAISES, Call, parse_call, render_literal
+from testgen.tasks.examples.caveats import Caveats
 from testgen.tasks.examples.doubt import Surroundings
-from testgen.tasks.examples.outcomes import Outcome, allows_any_order
+from testgen.tasks.examples.outcomes import Outcome
 from testgen.tasks.examples.values import holds_float
 from testgen.tasks.functions import Names, read_names
 from testgen.tasks.markup import STRING, parse_python
@@ -27,7 +29,6 @@ _ACCEPTS: dict[str, tuple[type, ...]] = {
     "iterator": (),
     "generator": (),
 }
-_DOTS = re.compile(r"\.\.\.|…")
 _DECIMAL = re.compile(rf"{STRING}|(\d*)\.(\d+)(?![\deE])")
 
 
@@ -71,24 +72,14 @@ class Reading:
         self.solution = solution
         self.names: Names = read_names(text)
         self.functions = {function.name: function for function in self.names.wanted}
-        self.surroundings = Surroundings(text, self.names.is_stub)
+        self.surroundings = Surroundings(text, self.names)
         self.shapes = {function.name: _shape(function) for function in self.names.wanted}
-        self.mentions_none = bool(re.search(r"\b(?:None|Optional)\b", text))
-        self.is_stateful = _has_state(text, self.names)
-        self._prints = bool(re.search(r"\bprints?\b(?!\()", text, re.I)) and not re.search(
-            r"(?i)return|\) ->.*:", text
-        )
-        self._shortens = bool(
-            re.search(r"(?i)ellips|truncat|shorten|abbreviat|dots|[`\"'](?:\.\.\.|…)[`\"']", text)
-        )
-        self._any_order = _results_may_be_in_any_order(text)
-        self._rounds = bool(re.search(r"\bround", text, re.I))
-
-    @property
-    def modules(self) -> set[str]:
-        """The dotted names under which the solution may be imported."""
-        parts = self.solution.removesuffix(".py").removesuffix("/__init__").split("/")
-        return {".".join(parts[index:]) for index in range(len(parts))}
+        self.caveats = Caveats.of(text, self.names)
+        parts = solution.removesuffix(".py").removesuffix("/__init__").split("/")
+        self.modules = _dotted(parts)
+        """The names under which the solution may be imported."""
+        self.qualifiers = _qualifiers(parts, text) - set(self.functions)
+        """What may stand before the dot in a call of the solution: its module, a package or an alias."""
 
     def subject(self, position: int) -> Function | None:
         """The function meant by an example that names none: the only one, or the one its section names."""
@@ -119,15 +110,22 @@ class Reading:
         if not fits or self.functions[call.function].is_class:
             return None
         example = CallExample(str(call), render_literal(outcome.value), quote)
-        is_cut_short = _DOTS.search(example.result) and not _DOTS.search(example.call) and not self._shortens
-        is_printed = self._prints and not re.search(r"assert|==|print\(", quote)
-        if is_cut_short or is_printed:
+        if not self._is_literal(example, outcome):
             return None
-        if (outcome.unordered or self._any_order) and isinstance(outcome.value, list | tuple):
+        if (outcome.unordered or self.caveats.any_order) and isinstance(outcome.value, list | tuple):
             return replace(example, comparison="unordered")
         if holds_float(outcome.value):
             return replace(example, comparison="close", tolerance=self.tolerance(outcome))
         return example
+
+    def _is_literal(self, example: CallExample, outcome: Outcome) -> bool:
+        """Code that compares a result means just that. Looser spellings need the description's support."""
+        if self.caveats.stands_for_something(example.result, example.call):
+            return False
+        if example.quote.startswith("assert"):
+            return True
+        is_inexact = self.caveats.exact_numbers and holds_float(outcome.value)
+        return not (is_inexact or self.caveats.varies or self.caveats.shows_other_than_results)
 
     def tolerance(self, outcome: Outcome) -> float | None:
         """One unit of the last digit, for a number that looks rounded for display."""
@@ -135,37 +133,19 @@ class Reading:
         if not outcome.rough:
             # Where the task itself rounds, the digits shown are the result.
             long = [(w, d) for w, d in numbers if len(d) > 1 and len((w + d).lstrip("0")) > 1]
-            numbers = [] if self._rounds else long
+            numbers = [] if self.caveats.rounds else long
         places = max((len(decimals) for _, decimals in numbers), default=0)
         return float(f"1e-{places}") if 0 < places < 9 else None
 
 
-def _has_state(text: str, names: Names) -> bool:
-    """Whether a function's result may depend on the calls before it."""
-    if any(function.is_class for function in names.wanted):
-        return False
-    shared = (
-        r"|module-level|global (?:state|variable|\w+ that)|in-memory|registry|shared state"
-        if len(names.wanted) > 1
-        else ""
-    )
-    return bool(
-        re.search(
-            rf"(?i)\b(?:(?:subsequent|successive|previous|earlier|between) calls|each time it is called{shared})\b",
-            text,
-        )
-    )
+def _dotted(parts: list[str]) -> set[str]:
+    names = {".".join(parts[index:]) for index in range(len(parts))}
+    return names - sys.stdlib_module_names if len(parts) > 1 else names
 
 
-def _results_may_be_in_any_order(text: str) -> bool:
-    about_results = re.finditer(r"\b(?:returns?|returned|results?|output|answer)\b[^.\n]{0,120}", text, re.I)
-    said = re.search(
-        r"\border of the (?:results?|output|returned \w+) (?:does not|doesn't) matter", text, re.I
-    )
-    return bool(said) or any(
-        allows_any_order(m[0]) and not re.search(r"\b(?:input|given|sorted|arrive|come)", m[0])
-        for m in about_results
-    )
+def _qualifiers(parts: list[str], text: str) -> set[str]:
+    names = {name for end in range(len(parts)) for name in _dotted(parts[: end + 1])}
+    return names | {alias for name, alias in re.findall(r"\bimport ([\w.]+) as (\w+)", text) if name in names}
 
 
 def _shape(function: Function) -> Shape:

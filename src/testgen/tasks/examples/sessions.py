@@ -39,7 +39,7 @@ class Step:
 
 def read_session(steps: list[Step], reading: Reading) -> Iterator[Found]:
     """Calls that stand alone are examples of their own. The rest become one piece of code."""
-    code = _Code(reading, reading.is_stateful or any(_reads_state(step, reading) for step in steps))
+    code = _Code(reading, reading.caveats.has_state or any(_reads_state(step, reading) for step in steps))
     for step in steps:
         doubted = _is_doubted(step, reading)
         example = None if code.has_hidden_state else _standing_alone(step, reading)
@@ -63,7 +63,7 @@ def _is_doubted(step: Step, reading: Reading) -> bool:
     if isinstance(step.statement, ast.Assert | ast.With):
         # An assert in a bug report is the failing test, so it says what is wanted.
         return reading.surroundings.doubts_assertion(step.start, step.end)
-    return reading.surroundings.doubts(step.start, step.end, demanded)
+    return reading.caveats.varies or reading.surroundings.doubts(step.start, step.end, demanded)
 
 
 def _standing_alone(step: Step, reading: Reading) -> CallExample | None:
@@ -105,36 +105,42 @@ class _Code:
         self._imported: set[str] = set()
         self._own = set(reading.functions)
         """The solution's names, and variables made from them."""
-        self._start = self._end = self._checked_lines = 0
+        self._start, self._end, self._checked_lines = len(reading.text), 0, 0
         self._is_broken = False
         self.has_hidden_state = has_hidden_state
 
     def add(self, step: Step, checked: bool) -> None:
+        """Take the next statement. Unless it is `checked`, it is kept only for what it sets up."""
         statement = step.statement
         if isinstance(statement, ast.Import | ast.ImportFrom):
             self._import(statement)
             return
         names = free_names(statement)
-        unknown = names - self._bound - self._imported - self._own - _BUILTINS - _IMPLIED_IMPORTS
         self.has_hidden_state |= self._changes_state(step)
-        if unknown or is_elided(statement) or (step.outcome and step.outcome.exception and not checked):
-            # Later lines may rely on what this one would have done.
-            self._is_broken |= bool(names & self._bound or bound_names(statement))
-            return
-        if self._is_broken:
-            return
-        check = self._check(step) if checked and names & self._own else None
-        if not check and (
-            isinstance(statement, ast.Assert)
-            or not (names & self._bound or bound_names(statement) or self.has_hidden_state)
-        ):
-            return
+        sets_up = not isinstance(statement, ast.Assert) and bool(
+            names & self._bound or bound_names(statement) or self.has_hidden_state
+        )
+        if not self._can_run(step, names, checked):
+            # Later lines may rely on what this one would have done. A bare `...` may stand for anything.
+            self._is_broken |= sets_up or not names
+        elif not self._is_broken:
+            check = self._check(step) if checked and names & self._own else None
+            if check or sets_up:
+                self._append(step, names, check)
+
+    def _can_run(self, step: Step, names: set[str], checked: bool) -> bool:
+        unknown = names - self._bound - self._imported - self._own - _BUILTINS - _IMPLIED_IMPORTS
+        would_raise = step.outcome and step.outcome.exception and not checked
+        return not (unknown or would_raise or is_elided(step.statement))
+
+    def _append(self, step: Step, names: set[str], check: str | None) -> None:
         self._lines += [f"import {name}" for name in sorted(names & _IMPLIED_IMPORTS - self._imported)]
         self._imported |= names & _IMPLIED_IMPORTS
-        self._start = self._start if self._bound or self._checked_lines else step.start
-        self._lines.append(check or ast.unparse(statement))
-        self._bound |= bound_names(statement)
-        self._own |= (bound_names(statement) | names & self._bound) if names & self._own else set()
+        self._lines.append(check or ast.unparse(step.statement))
+        self._start = min(self._start, step.start)
+        self._bound |= bound_names(step.statement)
+        if names & self._own:
+            self._own |= bound_names(step.statement) | (names & self._bound)
         if check:
             self._checked_lines, self._end = len(self._lines), step.end
 
@@ -188,11 +194,8 @@ def _printed(node: ast.expr, step: Step) -> str | None:
     if value and (isinstance(value.value, str | dict | set) or str(value.value) != text):
         # People add quotes, drop spaces and reorder keys when they write down what is printed.
         return f"assert {source} in ({render_literal(value.value)}, {render_literal(text)})"
-    return (
-        f'assert str({source}).rstrip("\\n") == {render_literal(text)}'
-        if not value
-        else f"assert str({source}) == {render_literal(text)}"
-    )
+    trimmed = "" if value else '.rstrip("\\n")'
+    return f"assert str({source}){trimmed} == {render_literal(text)}"
 
 
 def _represented(node: ast.expr, shown: str) -> str | None:

@@ -19,7 +19,7 @@ def suite_entry(task: Fields, base: Path) -> TaskEntry:
         id=id,
         name=task_name(id, description),
         description=description,
-        difficulty=(task.text("difficulty") or "").lower() or None,
+        difficulty=(task.text("difficulty") or "").strip(" .").lower() or None,
         category=task.text("category"),
         entry_point=task.text("entry_point"),
         files={_inside(path, task, "files"): files.text(path) or "" for path in files.values},
