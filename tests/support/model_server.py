@@ -26,7 +26,7 @@ class Response:
 
 
 class ModelServer:
-    """Use it in a `with`. Each step is a `Response` or a function from `Received` to one; the last repeats."""
+    """Use it in a `with`. A step is a `Response` or a function from `Received` to one; the last repeats."""
 
     def __init__(self, *steps):
         self.steps = list(steps)

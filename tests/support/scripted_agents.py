@@ -62,7 +62,7 @@ def gemini_server(script):
 
 
 def agent_environment(name, server, home):
-    """The whole environment for a program that is to talk to `server` alone. Writes its settings in `home`."""
+    """The whole environment for a program that is to talk to `server` alone. Writes settings in `home`."""
     config = home / f".{name}"
     config.mkdir(parents=True, exist_ok=True)
     common = {"PATH": os.environ["PATH"], "HOME": str(home)}
