@@ -1,0 +1,137 @@
+import json
+
+import pytest
+
+import testgen
+from testgen import InputError
+from testgen.runner import Runner
+from testgen.vetting.answers import parse_answers
+from tests.support.median import GOOD, LOWER, TASK, UPPER, accepts, evidence, median, vet
+
+NONE_IF_EMPTY = median(empty="return None")
+
+
+def calls(report):
+    return [question.call for question in report.questions]
+
+
+def test_an_empty_draft_gives_one_small_question_for_each_cause(workspace):
+    report = vet(workspace, "", [GOOD, UPPER, LOWER, NONE_IF_EMPTY])
+    assert len(report.questions) == 2
+    even, empty = report.questions
+    assert len(even.options) == 3
+    assert even.call.count(",") == 1, "shrunk to two values"
+    assert (empty.call, set(empty.options)) == ("median([])", {"raises ValueError", "None"})
+
+
+def test_witnesses_that_agree_leave_nothing_to_ask(workspace):
+    assert vet(workspace, "", [GOOD] * 3).questions == ()
+
+
+def test_an_answer_becomes_a_test_and_is_not_asked_again(workspace):
+    question = vet(workspace, "", [GOOD, NONE_IF_EMPTY]).questions[0]
+    report = testgen.answer({question.id: "raises ValueError"})
+    assert report.questions == ()
+    assert accepts(workspace, GOOD, report)
+    assert not accepts(workspace, NONE_IF_EMPTY, report)
+    assert vet(workspace, "", [GOOD, NONE_IF_EMPTY]).counts["answered"] == 1
+
+
+def test_answers_do_not_carry_over_to_another_task(workspace):
+    vet(workspace, "", [GOOD, NONE_IF_EMPTY], answers={"median([])": "None"})
+    other = (
+        "# Middle\n\nGive `median(values)` the middle element once sorted.\nFor example median([7]) == 7\n"
+    )
+    assert vet(workspace, "", [GOOD, NONE_IF_EMPTY], task=other).counts["answered"] == 0
+
+
+def test_an_answer_discounts_witnesses_only_on_related_behaviour(workspace):
+    draft = """
+        def test_even():
+            assert median([10, 20, 30, 40]) == 25
+
+        def test_odd():
+            assert median([6, 8, 7]) == 7
+    """
+    before = vet(workspace, draft, [GOOD, GOOD, UPPER, UPPER, UPPER])
+    assert evidence(before) == {"test_even": "unconfirmed", "test_odd": "agreed"}
+    after = testgen.answer({"median([1, 2])": "1.5"})
+    assert evidence(after) == {"test_even": "agreed", "test_odd": "agreed"}
+
+
+def test_when_an_answer_contradicts_every_witness_unrelated_tests_stay_and_new_ones_are_needed(workspace):
+    draft = "def test_odd():\n    assert median([6, 8, 7]) == 7\ndef test_even():\n    assert median([1, 2, 3, 4]) == 3"
+    report = vet(workspace, draft, [UPPER] * 3, answers={"median([1, 2])": "1.5"})
+    assert evidence(report) == {"test_odd": "agreed", "test_even": "unconfirmed"}
+    assert report.needs_witnesses
+    assert accepts(workspace, GOOD, report)
+
+
+def test_outside_the_task_drops_the_tests_on_that_input(workspace):
+    draft = "def test_empty():\n    assert median([]) is None\n"
+    report = vet(workspace, draft, [GOOD, NONE_IF_EMPTY], answers={"median([])": "skip"})
+    assert evidence(report) == {"test_empty": "refuted"}
+    assert report.questions == ()
+
+
+def test_a_question_about_a_whole_test_takes_yes_and_lapses_if_the_test_changes(workspace):
+    draft = "def test_keeps_input():\n    values = [3, 1, 2]\n    median(values)\n    assert values == [3, 1, 2]\n"
+    witnesses = [GOOD, median(first="values.sort()")]
+    question = vet(workspace, draft, witnesses).questions[0]
+    assert (question.call, question.test, question.options) == (
+        None,
+        "draft.py::test_keeps_input",
+        ("yes", "no"),
+    )
+    assert evidence(testgen.answer({question.id: "yes"})) == {"test_keeps_input": "answered"}
+    changed = draft.replace("== [3, 1, 2]", "== [1, 2, 3]")
+    assert evidence(vet(workspace, changed, witnesses)) == {"test_keeps_input": "unconfirmed"}
+
+
+def test_vetting_after_an_answer_runs_nothing_again(workspace, monkeypatch):
+    vet(workspace, "def test_one():\n    assert median([4]) == 4\n", [GOOD, NONE_IF_EMPTY])
+    monkeypatch.setattr(Runner, "ask", lambda *_, **__: pytest.fail("something was run again"))
+    assert testgen.answer({"median([])": "None"}).counts["answered"] == 1
+
+
+def test_at_most_three_questions_are_asked_and_each_answer_counts(workspace):
+    asked = []
+
+    def ask(question):
+        asked.append(question.call)
+        return question.options[0]
+
+    report = vet(workspace, "", [GOOD, GOOD, UPPER, NONE_IF_EMPTY], ask=ask)
+    assert len(asked) == len(set(asked)) == 2 == report.counts["answered"]
+
+
+def test_answers_are_never_evaluated(workspace):
+    payload = "__import__('pathlib').Path('pwned').touch()"
+    answers = {
+        "median([])": payload,
+        f"median({payload})": "1",
+        "exec('1')": "1",
+        "median([0])": "raises A;B",
+    }
+    report = vet(workspace, "", [GOOD, GOOD], answers=answers)
+    assert report.counts["answered"] == 0
+    assert len(report.warnings) == 2
+    assert "pwned" not in (workspace / report.suite).read_text()
+    assert payload in parse_answers(answers).clarify(TASK)
+
+
+def test_an_unknown_question_id_is_refused(workspace):
+    vet(workspace)
+    with pytest.raises(InputError, match="no question q0000"):
+        testgen.answer({"q0000": "1"})
+
+
+def test_held_back_cases_are_private_and_unseen(workspace, testgen_home):
+    report = vet(workspace, "def test_one():\n    assert median([4]) == 4\n", [GOOD] * 3)
+    (stored,) = testgen_home.glob("tasks/*/held_back.json")
+    held = [claim["call"] for claim in json.loads(stored.read_text())["claims"]]
+    assert len(held) == report.held_back >= 10
+    shared = [workspace / report.suite, workspace / "draft.py", *workspace.glob(".testgen/**/*.*")]
+    text = "".join(path.read_text() for path in shared)
+    assert not [call for call in held if call.removeprefix("median(")[:-1] in text]
+    assert str(workspace) not in text
