@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from testgen.tasks.examples.checks import is_elided
 from testgen.tasks.examples.outcomes import ARROW, Outcome, allows_any_order, read_claim, read_outcome
 from testgen.tasks.examples.reading import Reading
 from testgen.tasks.examples.sessions import Step

@@ -12,7 +12,10 @@ _SECRET_PATH = re.compile(
     r"|service[_-]?account)(?![a-z])(?![^/]*\.py$)[^/]*$",
     re.I,
 )
-_SECRET_WORD = r"(?:secret|passw(?:or)?d|passphrase|pwd|token|(?:api|access|private|secret|account)[_ -]?key|credentials?)"
+_SECRET_WORD = (
+    r"(?:secret|passw(?:or)?d|passphrase|pwd|token"
+    r"|(?:api|access|private|secret|account)[_ -]?key|credentials?)"
+)
 _TOKENS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b|\bAIza[\w-]{30}|\bxox[abprs]-[\w-]{10}"
     r"|\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|[sr]k_(?:live|test)_|sk-)(?=[\w-]{0,60}[A-Z\d])[\w-]{16}"
