@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from testgen.files import write_atomic
@@ -30,6 +31,13 @@ class Lab:
         return Solution(name, {self.task.solution: encoded(source)})
 
 
+class _ThrowawayRunner(Runner):
+    @cached_property
+    def fingerprint(self) -> str:
+        """The workspace is new each time, so remembered executions are filed under their task instead."""
+        return sys.version
+
+
 @contextmanager
 def open_lab(
     entry: TaskEntry, *, sandbox: str = "auto", test_timeout: float = 5.0, workers: int | None = None
@@ -43,7 +51,9 @@ def open_lab(
             write_atomic(workspace / name, text)
         task = Task(entry.name, entry.description, workspace, entry.solution)
         project = Project(workspace, Path(sys.executable))
-        with Runner(project, open_sandbox(sandbox), test_timeout=test_timeout, workers=workers) as runner:
+        with _ThrowawayRunner(
+            project, open_sandbox(sandbox), test_timeout=test_timeout, workers=workers
+        ) as runner:
             yield Lab(task, default_suite(workspace, entry.name), runner)
 
 
