@@ -167,13 +167,11 @@ def _bodies(module: ast.Module) -> Iterator[list[ast.stmt]]:
                 yield [*(s for s in loose if isinstance(s, ast.Import | ast.ImportFrom)), *node.body]
             case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
                 loose += node.body
-            case (
-                ast.FunctionDef()
-                | ast.AsyncFunctionDef()
-                | ast.ClassDef()
-                | ast.Expr(value=ast.Constant(value=str()))
-            ):
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 pass
+            case ast.Expr(value=ast.Constant() | ast.List() | ast.Dict() | ast.Tuple()):
+                # A docstring, or data that another reader will want. A bare `...` is a gap in the script.
+                loose += [node] if is_elided(node) else []
             case _:
                 loose.append(node)
     yield loose
