@@ -1,6 +1,19 @@
 """Score suites against references, and spread work over machines."""
 
-from testgen.bench.intervals import Share, pooled, wilson
+from testgen.bench.intervals import Share, per_task, pooled, wilson
+from testgen.bench.lab import Lab, open_lab
+from testgen.bench.scoring import Score, Scorer, score_suite
 from testgen.bench.spreading import spread
 
-__all__ = ["Share", "pooled", "spread", "wilson"]
+__all__ = [
+    "Lab",
+    "Score",
+    "Scorer",
+    "Share",
+    "open_lab",
+    "per_task",
+    "pooled",
+    "score_suite",
+    "spread",
+    "wilson",
+]
