@@ -1,0 +1,79 @@
+"""When the agent wants to stop: send it back while the task fails, but only so many times."""
+
+import re
+import subprocess
+import sys
+
+from testgen.hook.copies import changed_records
+from testgen.hook.task import CONTEST, GIVE_UP, Task
+from testgen.hook.wire import Event, Reply, loads, records, text
+
+MAX_RETURNS = 3
+VERIFY_SECONDS = 540
+"""Under the 600 seconds that the installed hook is given, so that the user hears of a slow suite."""
+
+_MARKED_QUESTION = re.compile(r"^[^\w\n]{0,8}questions?\b[^\n:]{0,30}:", re.IGNORECASE | re.MULTILINE)
+_WAYS_OUT = f'To ask the user something, begin a line with "Question:" and stop. To give up, run {GIVE_UP}.'
+
+
+def check(event: Event, task: Task) -> Reply:
+    if event.subagent or event.awaits_subagent:
+        return {}
+    if changed := changed_records(task):
+        problem = f"{', '.join(changed)} changed outside TestGen."
+        return _send_back(event, task, problem, "Run `testgen hook --restore`.")
+    return _judge(event, task) if task.is_locked else _before_lock(event, task)
+
+
+def _before_lock(event: Event, task: Task) -> Reply:
+    # No work can be passed off as done yet, so any question will do.
+    if any(mark in event.last_message for mark in "?？") or _MARKED_QUESTION.search(event.last_message):
+        return _let_go(event, task, f"{task.name} is not locked yet, and waits for your answer.")
+    return _send_back(event, task, "its suite is not locked yet.", "`testgen status` says what comes next.")
+
+
+def _judge(event: Event, task: Task) -> Reply:
+    verdict = _verify(task)
+    if verdict.get("passed") is True:
+        return _let_go(event, task, f"the verdict on {task.name} passes.")
+    if "passed" not in verdict:
+        problem = f"there is no verdict. {text(verdict, 'error') or '`testgen verify` failed.':.600}"
+        return _send_back(event, task, problem, "Put that right, and run `testgen verify`.")
+    findings = [f"- {text(f, 'kind')}: {text(f, 'detail'):.400}" for f in records(verdict, "findings")[:5]]
+    problem = "\n".join(["the verdict fails.", *findings])
+    if verdict.get("waiting_for_user") is True or _MARKED_QUESTION.search(event.last_message):
+        return _let_go(event, task, f"{task.name} waits for your answer, and {problem}")
+    step = text(verdict, "next") or f"Fix the solution, or contest a test with {CONTEST}."
+    return _send_back(event, task, problem, step)
+
+
+def _verify(task: Task) -> dict[str, object]:
+    # -P keeps a `testgen` folder in the workspace from standing in for TestGen.
+    command = [sys.executable, "-P", "-m", "testgen", "verify", "--json"]
+    with subprocess.Popen(
+        command, cwd=task.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            return loads(process.communicate(timeout=VERIFY_SECONDS)[0])
+        except subprocess.TimeoutExpired:
+            process.terminate()  # it then clears its sandboxes away
+            return {"error": f"`testgen verify` took more than {VERIFY_SECONDS} seconds."}
+
+
+def _send_back(event: Event, task: Task, problem: str, step: str) -> Reply:
+    """Once released, an agent stops freely until it changes something, so that the user can talk to it."""
+    note = task.recall("stops") or b"0"
+    returns = int(note) if note.isdigit() else MAX_RETURNS
+    # Where the count cannot be kept, the agent's own flag limits it to one return.
+    if returns < MAX_RETURNS and (task.remember("stops", b"%d" % (returns + 1)) or not event.was_sent_back):
+        return event.refuse(f"{task.name} is not done: {problem}\n{step}\n{_WAYS_OUT}")
+    task.remember("stops", b"released")
+    return event.tell_user(
+        f"the agent stopped, but {task.name} is NOT done: {problem}\n"
+        f"`testgen status` shows where it stands; {GIVE_UP} ends it."
+    )
+
+
+def _let_go(event: Event, task: Task, news: str) -> Reply:
+    task.remember("stops", None)
+    return event.tell_user(news)

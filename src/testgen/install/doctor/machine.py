@@ -1,0 +1,102 @@
+"""Check the data folder, the sandbox, the interpreter and the model."""
+
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from testgen.config import Settings, home
+from testgen.errors import TestGenError
+from testgen.install.doctor.check import Check
+from testgen.models import Request, open_model
+from testgen.runner import Project, Runner, Solution
+from testgen.sandbox import Command, Sandbox, open_sandbox
+from testgen.tasks import find_python
+
+_PROBE = b"def test_passes():\n    assert True\n\n\ndef test_fails():\n    assert False\n"
+_OTHER_SANDBOX = "Choose another with TESTGEN_SANDBOX: bubblewrap, landlock, seatbelt, docker or podman."
+_OTHER_PYTHON = "Repair the virtual environment, or name an interpreter with TESTGEN_PYTHON."
+_TRY_MODEL = "`testgen doctor --try-model`"
+
+
+def check_home() -> Check:
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home()).close()
+    except OSError as error:
+        problem = f"{home()} cannot be written ({error.strerror})."
+        return Check("data folder", "failed", problem, "Set TESTGEN_HOME to a folder that can.")
+    return Check("data folder", "ok", str(home()))
+
+
+def check_running(workspace: Path, settings: Settings) -> list[Check]:
+    try:
+        sandbox = open_sandbox(settings.sandbox)
+        confinement = _check_sandbox(sandbox)
+    except TestGenError as error:
+        untried = Check("interpreter", "warning", "Not tried.", "It needs a working sandbox.")
+        return [Check("sandbox", "failed", str(error), _OTHER_SANDBOX), untried]
+    return [confinement, _check_interpreter(workspace, settings, sandbox)]
+
+
+def _check_sandbox(sandbox: Sandbox) -> Check:
+    if sandbox.name == "none":
+        return Check("sandbox", "warning", "None: model-written code runs unconfined.", _OTHER_SANDBOX)
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as outside:
+        marker = Path(outside, "marker")
+        script = 'echo > "$0"; echo ran'
+        done = sandbox.run(Command(["/bin/sh", "-c", script, str(marker)], Path(scratch)))
+        if "ran" not in done.stdout or marker.exists():
+            problem = "let a command write outside" if marker.exists() else f"ran nothing: {done.stderr:.200}"
+            return Check("sandbox", "failed", f"{sandbox.name} {problem}", _OTHER_SANDBOX)
+    return Check("sandbox", "ok", f"{sandbox.name} ran a command and kept it from writing outside.")
+
+
+def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) -> Check:
+    try:
+        python = find_python(workspace, settings.python)
+        with tempfile.TemporaryDirectory() as empty, Runner(Project(Path(empty), python), sandbox) as runner:
+            (run,) = runner.run_tests(["test_it.py"], [Solution("probe")], files={"test_it.py": _PROBE})
+    except TestGenError as error:
+        return Check("interpreter", "failed", str(error), _OTHER_PYTHON)
+    if [outcome.status for outcome in run.outcomes.values()] != ["passed", "failed"]:
+        problem = f"{python} did not run two trivial tests. {run.collection_error:.300}".strip()
+        return Check("interpreter", "failed", problem, _OTHER_PYTHON)
+    return Check("interpreter", "ok", f"{python} runs pytest in the sandbox.")
+
+
+def check_model(settings: Settings, *, call: bool) -> Check:
+    name = (settings.model or "local").strip()
+    if not call and (repository := _not_downloaded(name)):
+        remedy = f"`generate` fetches it on first use, as does {_TRY_MODEL}. An agent needs no model."
+        return Check("model", "warning", f"{repository} is not downloaded yet.", remedy)
+    if not call and name.lower().startswith("local:") and _is_convertible(name[6:]):
+        return Check("model", "ok", f"{name} is there, and is prepared on first use. {_TRY_MODEL} calls it.")
+    try:
+        with closing(open_model(name, base_url=settings.base_url, cache=False)) as model:
+            if call:
+                model.complete(Request("Reply with the word OK.", max_tokens=16))
+            state = "answered." if call else f"is set up, and was not called. {_TRY_MODEL} calls it."
+            return Check("model", "ok", f"{model.profile.name} {state}")
+    except TestGenError as error:
+        return Check("model", "failed", str(error), "Or choose another with TESTGEN_MODEL.")
+
+
+def _is_convertible(source: str) -> bool:
+    """Opening a folder of weights would convert them, which takes minutes."""
+    return any(Path(source.strip()).expanduser().glob("*.safetensors"))
+
+
+def _not_downloaded(name: str) -> str:
+    """What opening this model would fetch, if anything."""
+    provider, _, source = (part.strip() for part in name.partition(":"))
+    if provider.lower() != "local" or source.lower().endswith(".gguf") or source.startswith(("/", ".", "~")):
+        return ""
+    if source and (source.count("/") != 1 or Path(source).exists()):
+        return ""
+    from testgen.models.local import hub, weights
+
+    stem = (source or weights.FALLBACK).replace("/", "--") + f".v{weights.FORMAT_VERSION}"
+    prepared = any((hub.converted_folder() / f"{stem}.{kind}").exists() for kind in ("gguf", "choice"))
+    if prepared or (not source and hub.cached(weights.PREFERRED, weights.PREFERRED_FILE)):
+        return ""
+    return source or "The embedded model"

@@ -1,0 +1,126 @@
+"""What a witness subagent is told, and how it hands in its solution without the main agent seeing it."""
+
+import ast
+import shutil
+import tempfile
+import warnings
+from itertools import count
+from pathlib import Path
+
+from testgen.errors import InputError
+from testgen.files import STDIN, display_name, read_text, write_atomic
+from testgen.tasks.state import TaskState
+from testgen.vetting.answers import parse_answers
+from testgen.vetting.saved import load_answers
+from testgen.vetting.witnesses import BUILD_SCRIPT, read_witnesses
+
+_BRIEF = """\
+# Write one solution to this task
+
+{description}
+{interface}
+## How
+
+- Work from the text above. You may read the project's code and input files, but no tests written for
+  this task, nothing in .testgen/, and no other solution. Change nothing in the project.
+- Solve the general problem with care. Where the task is silent, do what seems most natural.
+- Hand in {what}, once:
+
+      testgen witness - <<'WITNESS'
+      ...
+      WITNESS
+
+  To change several files, put them in a folder from `mktemp -d`, under their paths in the project, and
+  run `testgen witness FOLDER`.
+- Then reply only "Stored.", with no code and no account of your choices.
+"""
+
+
+def witness_brief(state: TaskState) -> str:
+    """The description, the user's answers and the interface. Never the draft or the other assumptions."""
+    solution = state.task.solution
+    what = f"a Python script that writes {solution} when run in the project's root"
+    interface = _interface(state)
+    return _BRIEF.format(
+        description=parse_answers(load_answers(state).answers).clarify(state.task.description).strip(),
+        interface=f"\n## Interface\n\n{interface}\n" if interface else "",
+        what=f"the whole of {solution} as it should be" if solution.endswith(".py") else what,
+    )
+
+
+def store_witness(state: TaskState, source: str) -> int:
+    """Keep a file, a folder or standard input as one more witness, and give the number now stored."""
+    if state.lock_file.exists():
+        raise InputError(
+            "The suite is locked, so witnesses no longer count. Contest a test with `testgen appeal`."
+        )
+    files = _read(source, state.task.solution)
+    folder = _folder(state)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=state.private) as scratch:
+        staged = Path(scratch, "witness")
+        for name, content in files.items():
+            write_atomic(staged / name, content)
+        _move_in(staged, folder)
+    return len(list(folder.iterdir()))
+
+
+def clear_witnesses(state: TaskState) -> None:
+    if _folder(state).exists():
+        shutil.rmtree(_folder(state))
+
+
+def _folder(state: TaskState) -> Path:
+    return state.private / "witnesses"
+
+
+def _interface(state: TaskState) -> str:
+    from testgen.assumptions import parse_assumptions
+
+    path = state.folder / "assumptions.md"
+    return parse_assumptions(read_text(path), str(path)).interface if path.exists() else ""
+
+
+def _read(source: str, solution: str) -> dict[str, bytes]:
+    if source != STDIN and Path(source).is_dir():
+        return _read_folder(Path(source).resolve(), solution)
+    text = read_text(source)
+    if not text.strip():
+        raise InputError(f"{display_name(source)}: empty. Give the whole source of the solution.")
+    if not solution.endswith(".py") and source != STDIN and not source.lower().endswith(".py"):
+        return {solution: text.encode()}
+    _check_syntax(text, display_name(source))
+    return {solution if solution.endswith(".py") else BUILD_SCRIPT: text.encode()}
+
+
+def _read_folder(folder: Path, solution: str) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as scratch:  # `vet` reads folders of witnesses, so make it one
+        Path(scratch, "witness").symlink_to(folder)
+        (witness,) = read_witnesses(Path(scratch), solution)
+    if not witness.files:
+        raise InputError(f"{folder}: empty. Put {solution} in it.")
+    return {name: content for name, content in witness.files.items() if content is not None}
+
+
+def _check_syntax(text: str, name: str) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except SyntaxError as error:
+        raise InputError(
+            f"{name}: not valid Python ({error.msg}, line {error.lineno}). Correct it and hand it in again."
+        ) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{name}: nested too deeply to be Python. Simplify it.") from None
+
+
+def _move_in(staged: Path, folder: Path) -> None:
+    """Subagents hand in at the same time. Renaming onto a taken name fails, so each gets its own."""
+    for target in (folder / f"witness-{number}" for number in count(1)):
+        try:
+            staged.rename(target)
+        except OSError:
+            if not target.exists():
+                raise
+        else:
+            return
