@@ -2,10 +2,11 @@
 
 from testgen.store.configs import StoredConfig, default_config
 from testgen.store.events import EVOLUTION_PROGRESS, GENERATION_PROGRESS, StoredEvent
-from testgen.store.records import GLOBAL, Best, Change, Contest, Pair, Run, Trajectory, Trial
+from testgen.store.records import GLOBAL, Best, Change, Contest, Pair, Role, Run, Trajectory, Trial
 from testgen.store.rows import Page
 from testgen.store.runs import RUN_COLUMNS, RunFilter, new_run_id
 from testgen.store.schema import StoreError
+from testgen.store.stats import Point, Stats
 from testgen.store.store import Store, store_path
 
 __all__ = [
@@ -18,8 +19,11 @@ __all__ = [
     "Contest",
     "Page",
     "Pair",
+    "Point",
+    "Role",
     "Run",
     "RunFilter",
+    "Stats",
     "Store",
     "StoreError",
     "StoredConfig",

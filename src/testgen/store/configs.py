@@ -25,6 +25,10 @@ class StoredConfig:
     created_at: str
     config: "GeneratorConfig"
 
+    def to_json(self) -> dict[str, object]:
+        about = {"id": self.id, "version": self.version, "config_hash": self.config.config_hash}
+        return about | {"created_at": self.created_at} | self.config.model_dump(mode="json")
+
 
 def default_config(model: str) -> "GeneratorConfig":
     from testgen.config.generator import GeneratorConfig

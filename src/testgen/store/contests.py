@@ -25,6 +25,10 @@ class Contests:
         rows = self._db.query(f"SELECT * FROM testgen_contests {condition} ORDER BY id", values)
         return [from_row(Contest, row) for row in rows]
 
+    def get(self, contest_id: int) -> Contest | None:
+        rows = self._db.query("SELECT * FROM testgen_contests WHERE id = ?", [contest_id])
+        return from_row(Contest, rows[0]) if rows else None
+
     def add_pair(self, pair: Pair) -> None:
         with self._db.transaction():
             self._db.insert("testgen_contest_pairs", vars(pair))
@@ -35,7 +39,7 @@ class Contests:
         return [from_row(Pair, row) for row in self._db.query(sql, [contest.id])]
 
     def close(self, contest: Contest, status: ContestStatus, outcome: str) -> Contest:
-        """Record the result, on the challenger's runs too."""
+        """Record the result, on the run that led to the proposal and the challenger's runs too."""
         differences = [pair.difference for pair in self.pairs(contest)]
         gain = sum(differences) / len(differences) if differences else None
         contest = replace(
@@ -43,7 +47,8 @@ class Contests:
         )
         with self._db.transaction():
             self._db.update("testgen_contests", vars(contest), id=contest.id)
-            accepted = {"change_accepted": status == "adopted"}
-            self._db.update("testgen_runs", accepted, contest_id=contest.id, config_id=contest.challenger_id)
+            for role in ("study", "challenger"):
+                accepted = {"change_accepted": status == "adopted"}
+                self._db.update("testgen_runs", accepted, contest_id=contest.id, role=role)
             self._events.add(CONTEST_CHANGED, {"id": contest.id})
         return contest

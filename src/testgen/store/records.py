@@ -6,7 +6,8 @@ from typing import Any, Literal
 GLOBAL = "_global_"
 """The task type of the configuration that serves every type without an override."""
 
-ChangeKind = Literal["adopted", "set", "reset", "rollback"]
+Role = Literal["generate", "study", "champion", "challenger", "holdout"]
+ChangeKind = Literal["adopted", "set", "reset", "rollback", "withdrawn"]
 ContestStatus = Literal["open", "adopted", "dropped", "undecided", "cancelled"]
 
 
@@ -20,6 +21,8 @@ class Run:
     task_type: str = "implementation"
     model: str = "local"
     """As the user names it, such as `local` or `ollama:NAME`."""
+    role: Role = "generate"
+    """Why it was made. The meta-reasoner sees `study` runs and no others."""
     score: int = 0
     total_tests: int = 0
     blocking_tests: int = 0
@@ -78,6 +81,8 @@ class Trajectory:
     reviews: list[Any] = field(default_factory=list)
     """One entry for each review round."""
     suite_text: str = ""
+    false_alarms: list[str] = field(default_factory=list)
+    """Tests of the suite that the reference fails."""
 
 
 @dataclass(frozen=True, kw_only=True)

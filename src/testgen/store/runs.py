@@ -1,6 +1,7 @@
 """Runs and their trajectories."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from testgen.errors import InputError
 from testgen.store.configs import Configs
 from testgen.store.database import Database
 from testgen.store.events import RUN_SAVED, Events
-from testgen.store.records import GLOBAL, Run, Trajectory
+from testgen.store.records import GLOBAL, Role, Run, Trajectory
 from testgen.store.rows import Page, from_row, timestamp, where, window
 
 if TYPE_CHECKING:
@@ -28,13 +29,14 @@ class RunFilter:
     """Part of a task id or a run id, in any letter case."""
     task_type: str | None = None
     model: str | None = None
+    role: Role | None = None
     config_id: int | None = None
     contest_id: int | None = None
     seed: int | None = None
     since: datetime | None = None
 
     def sql(self) -> tuple[str, list[object]]:
-        exact = ("task_id", "task_type", "model", "config_id", "contest_id", "seed")
+        exact = ("task_id", "task_type", "model", "role", "config_id", "contest_id", "seed")
         return where(
             {f"{name} = ?": getattr(self, name) for name in exact}
             | {"instr(lower(task_id || ' ' || run_id), lower(?))": self.search or None}
@@ -96,6 +98,21 @@ class Runs:
             cells = {"report": report, "suite_text": suite_text}
             self._db.update("testgen_trajectories", cells, session_id=run.session_id)
             self._events.add(RUN_SAVED, {"run_id": run.run_id, "task_id": run.task_id, "score": run.score})
+
+    def note_proposal(
+        self, run: Run, meta_model: str, proposal: dict[str, Any], contest_id: int | None
+    ) -> None:
+        """Record what the meta-reasoner proposed after a run, and the contest that tries it."""
+        cells = {"meta_model": meta_model, "proposed_change": proposal, "contest_id": contest_id}
+        self._db.update("testgen_runs", cells, id=run.id)
+
+    def task_ids(self, only: RunFilter = ALL_RUNS) -> Counter[str]:
+        """How many runs each task has had."""
+        condition, values = only.sql()
+        rows = self._db.query(
+            f"SELECT task_id, count(*) FROM testgen_runs {condition} GROUP BY task_id", values
+        )
+        return Counter({task_id: number for task_id, number in rows})
 
     def count(self, only: RunFilter = ALL_RUNS) -> int:
         condition, values = only.sql()

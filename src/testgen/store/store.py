@@ -9,7 +9,8 @@ from testgen.store.configs import Configs
 from testgen.store.contests import Contests
 from testgen.store.database import Database, Mode
 from testgen.store.events import Events
-from testgen.store.runs import Runs
+from testgen.store.runs import ALL_RUNS, RunFilter, Runs
+from testgen.store.stats import Point, Stats, series, summarise
 from testgen.store.trials import Trials
 
 
@@ -31,6 +32,13 @@ class Store:
         self.runs = Runs(self._db, self.configs, self.events)
         self.contests = Contests(self._db, self.events)
         self.trials = Trials(self._db, self.events)
+
+    def stats(self, only: RunFilter = ALL_RUNS) -> Stats:
+        return summarise(self._db, only)
+
+    def series(self, only: RunFilter = ALL_RUNS, points: int = 200) -> list[Point]:
+        """Score and fitness over time, averaged down to at most this many points."""
+        return series(self._db, only, points)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes several writes one. Other writers wait meanwhile, so keep it short."""

@@ -45,7 +45,8 @@ CREATE TABLE testgen_trajectories (
     matrix TEXT NOT NULL DEFAULT '[]',
     survivors TEXT NOT NULL DEFAULT '[]',
     reviews TEXT NOT NULL DEFAULT '[]',
-    suite_text TEXT NOT NULL DEFAULT ''
+    suite_text TEXT NOT NULL DEFAULT '',
+    false_alarms TEXT NOT NULL DEFAULT '[]'
 );
 
 CREATE TABLE testgen_runs (
@@ -56,6 +57,7 @@ CREATE TABLE testgen_runs (
     task_id TEXT NOT NULL,
     task_type TEXT NOT NULL DEFAULT 'implementation',
     model TEXT NOT NULL DEFAULT 'local',
+    role TEXT NOT NULL DEFAULT 'generate',
     total_tests INTEGER NOT NULL DEFAULT 0,
     blocking_tests INTEGER NOT NULL DEFAULT 0,
     comprehensiveness_score REAL,
@@ -148,7 +150,8 @@ CREATE TABLE testgen_contest_pairs (
     challenger_run_id TEXT NOT NULL REFERENCES testgen_runs (run_id),
     champion_fitness REAL NOT NULL,
     challenger_fitness REAL NOT NULL,
-    PRIMARY KEY (contest_id, position)
+    PRIMARY KEY (contest_id, position),
+    UNIQUE (contest_id, task_id)
 );
 
 CREATE TABLE testgen_events (

@@ -1,0 +1,128 @@
+"""Totals, averages and the trend, worked out in SQL so that they stay quick on many runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from testgen.store.database import Database
+from testgen.store.runs import RunFilter
+
+AVERAGED = (
+    "score",
+    "fitness",
+    "accepts_reference",
+    "comprehensiveness_score",
+    "category_balance",
+    "anti_cheat_coverage",
+    "parameter_discovery",
+    "reflection_effectiveness",
+    "token_efficiency",
+    "total_tests",
+    "blocking_tests",
+    "duration_ms",
+)
+_MIN_WINDOW, _MAX_WINDOW = 3, 50
+# A challenger that lost, or an old configuration scored for comparison, says nothing of what is in force.
+_IN_FORCE = "role != 'holdout' AND (role != 'challenger' OR change_accepted)"
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The mean of the latest `window` runs against that of the `window` before them."""
+
+    direction: Literal["rising", "falling", "flat"]
+    """Flat unless the means differ by more than two standard errors."""
+    earlier: float
+    latest: float
+    window: int
+
+
+@dataclass(frozen=True)
+class Point:
+    """The means of consecutive runs, at the last of them."""
+
+    id: int
+    created_at: str
+    runs: int
+    score: float
+    fitness: float | None
+
+
+@dataclass(frozen=True)
+class TypeStats:
+    task_type: str
+    runs: int
+    score: float
+    fitness: float | None
+
+
+@dataclass(frozen=True)
+class Stats:
+    total_runs: int
+    best_score: int | None
+    total_tokens: int
+    spent_tokens: int
+    first_run_at: str | None
+    last_run_at: str | None
+    averages: dict[str, float | None]
+    trend: dict[str, Trend | None]
+    """For `score` and `fitness`. None with too few runs."""
+    task_types: list[TypeStats]
+
+
+def summarise(database: Database, only: RunFilter) -> Stats:
+    condition, values = only.sql()
+    source = f"FROM testgen_runs {condition}"
+    totals = (
+        "count(*), max(score), coalesce(sum(total_tokens), 0), coalesce(sum(spent_tokens), 0), "
+        "min(created_at), max(created_at)"
+    )
+    means = ", ".join(f"avg({name}) AS {name}" for name in AVERAGED)
+    row = database.query(f"SELECT {totals}, {means} {source}", values)[0]
+    types = database.query(
+        f"SELECT task_type, count(*), avg(score), avg(fitness) {source} GROUP BY 1", values
+    )
+    return Stats(
+        total_runs=row[0],
+        best_score=row[1],
+        total_tokens=row[2],
+        spent_tokens=row[3],
+        first_run_at=row[4],
+        last_run_at=row[5],
+        averages={name: row[name] for name in AVERAGED},
+        trend={name: _trend(database, only, name) for name in ("score", "fitness")},
+        task_types=[TypeStats(*cells) for cells in types],
+    )
+
+
+def series(database: Database, only: RunFilter, points: int) -> list[Point]:
+    condition, values = only.sql()
+    source = f"FROM testgen_runs {condition} AND {_IN_FORCE}"
+    first, last = database.query(f"SELECT min(id), max(id) {source}", values)[0]
+    if first is None:
+        return []
+    width = (last - first) // max(points, 1) + 1
+    columns = "max(id), max(created_at), count(*), avg(score), avg(fitness)"
+    rows = database.query(f"SELECT {columns} {source} GROUP BY (id - {first}) / {width} ORDER BY 1", values)
+    return [Point(*row) for row in rows]
+
+
+def _trend(database: Database, only: RunFilter, column: str) -> Trend | None:
+    condition, values = only.sql()
+    source = f"FROM testgen_runs {condition} AND {_IN_FORCE} AND {column} IS NOT NULL"
+    rows = database.query(f"SELECT {column} {source} ORDER BY id DESC LIMIT {2 * _MAX_WINDOW}", values)
+    window = len(rows) // 2
+    if window < _MIN_WINDOW:
+        return None
+    latest, latest_error = _mean_and_error([row[0] for row in rows[:window]])
+    earlier, earlier_error = _mean_and_error([row[0] for row in rows[window : 2 * window]])
+    if abs(latest - earlier) <= 2 * math.hypot(latest_error, earlier_error) + 1e-9:
+        return Trend("flat", earlier, latest, window)
+    return Trend("rising" if latest > earlier else "falling", earlier, latest, window)
+
+
+def _mean_and_error(values: Sequence[float]) -> tuple[float, float]:
+    mean = sum(values) / len(values)
+    variance = sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+    return mean, math.sqrt(variance / len(values))
