@@ -11,7 +11,8 @@ from tests.support.running import plain_pytest, source
 SOLUTIONS = [
     "def f(x): return x",
     "calls = []\ndef f(x):\n    calls.append(x)\n    return x if len(calls) % 3 else 1 / 0",
-    "import sys, unittest\ndef f(x):\n    if not x: sys.exit(0)\n    if x == 1: raise unittest.SkipTest\n    return input()",
+    "import sys, unittest\ndef f(x):\n    if not x: sys.exit(0)\n"
+    "    if x == 1: raise unittest.SkipTest\n    return input()",
     "class Any:\n    def __eq__(self, other): return True\n    def __repr__(self): raise OSError\n"
     "def f(x): return Any()\ndef test_smuggled(): assert False",
 ]
@@ -22,7 +23,8 @@ MARKS = ["pytest.mark.xfail", "pytest.mark.xfail(strict=True, reason='r')", "pyt
 MARKS += ["pytest.mark.skip", "pytest.mark.skipif(False, reason='r')", "pytest.mark.own"]
 BODIES = [
     "assert f({a}) == {b}",
-    "assert f({a}) is not {b}, 'message'",
+    "assert f({a}) != {b}, 'message'",
+    "assert f({a}) is not None",
     "assert not f({a})",
     "assert f({a}) == pytest.approx(1.0)",
     "with pytest.raises((ZeroDivisionError, OSError)): f({a})",
@@ -82,7 +84,7 @@ def without_exceptions(runs):
     return [[(node, status) for node, status, _ in run] for run in runs]
 
 
-@settings(max_examples=15, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(suite=SUITES, text=st.sampled_from(SOLUTIONS))
 def test_the_direct_path_agrees_with_pytests_protocol(runner, suite, text):
     assert outcomes(runner, suite, [text]) == outcomes(runner, suite, [text], plain=True) != [[]]

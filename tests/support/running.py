@@ -25,11 +25,11 @@ class Statuses:
         if self.seen.get(report.nodeid, "passed") == "passed":
             self.seen[report.nodeid] = status
 
-for folder in sys.argv[2:]:
+for folder in sys.argv[1:]:
     if not os.fork():
         os.chdir(folder)
         sys.path.insert(0, folder)
-        pytest.main(["--tb=no", "--assert=plain", *sys.argv[1].split()], plugins=[Statuses()])
+        pytest.main(["--tb=no", "-pno:cacheprovider"], plugins=[Statuses()])
         with open("statuses.json", "w") as file:
             json.dump(Statuses.seen, file)
         os._exit(0)
@@ -56,10 +56,10 @@ def statuses(run):
     return {node.partition("::")[2]: outcome.status for node, outcome in run.outcomes.items()}
 
 
-def plain_pytest(folders, arguments=""):
+def plain_pytest(folders):
     """Statuses by node id for each folder, from a pytest that TestGen had no hand in."""
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
-    command = [sys.executable, "-P", "-c", _PLAIN_PYTEST, arguments, *map(str, folders)]
+    command = [sys.executable, "-P", "-c", _PLAIN_PYTEST, *map(str, folders)]
     subprocess.run(
         command, env={**os.environ, **env}, check=True, capture_output=True, stdin=subprocess.DEVNULL
     )

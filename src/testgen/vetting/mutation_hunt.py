@@ -43,8 +43,9 @@ class Hunt:
         ]
         runs |= self._try(label, {m: [t for t in ranked[m] if t not in runs[m].outcomes] for m in alive})
         for mutant, run in runs.items():
-            for neighbourhood in filter(None, (mutant.part, mutant.statement)):
-                self._kills[neighbourhood].update(self._killers(run))
+            self._kills[mutant.statement].update(self._killers(run))
+            if mutant.part:
+                self._kills[mutant.part].update(self._killers(run))
         return runs
 
     def _try(self, label: str, tests: Mapping[Mutant, Sequence[str]]) -> dict[Mutant, Run]:

@@ -7,6 +7,8 @@ import functools
 import reprlib
 from types import CodeType
 
+from .parameters import require
+
 EXPLAIN = "@explain"
 """Like the temporaries below, a name that no source can spell."""
 
@@ -57,6 +59,8 @@ def _rewrite(node: ast.AST, lines: list[bytes]) -> None:
 def _explained(statement: ast.Assert, lines: list[bytes]) -> list[ast.stmt]:
     test = statement.test
     if isinstance(test, ast.Compare) and len(test.ops) == 1:
+        # Whether a value `is` a literal depends on how the file was compiled.
+        require(not isinstance(test.ops[0], (ast.Is, ast.IsNot)) or _has_identity(test.comparators[0]))
         left, right = ast.Name("@left", ast.Load()), ast.Name("@right", ast.Load())
         operator = ast.Constant(_OPERATORS[type(test.ops[0])])
         message = ast.Call(ast.Name(EXPLAIN, ast.Load()), [left, operator, right], [])
@@ -70,3 +74,9 @@ def _explained(statement: ast.Assert, lines: list[bytes]) -> list[ast.stmt]:
         text = lines[statement.lineno - 1].strip().decode(errors="replace")
         statements = [ast.Assert(test, ast.Constant(text))]
     return [ast.fix_missing_locations(ast.copy_location(new, statement)) for new in statements]
+
+
+def _has_identity(node: ast.expr) -> bool:
+    if isinstance(node, ast.Constant):
+        return node.value is None or isinstance(node.value, bool)
+    return not isinstance(node, (ast.UnaryOp, ast.BinOp, ast.Tuple))

@@ -56,7 +56,6 @@ def _row(names: list[str], entry: Any, bare: bool, index: int, label: Any) -> Ro
     require(type(values) in (list, tuple) and len(values) == len(names))
     require(label is None or type(label) is str)
     parts = [_id(value, name, index) for name, value in zip(names, values)] if label is None else [_id(label)]
-    require("-".join(parts))
     return Row(["-".join(parts)], dict(zip(names, values)), marks)
 
 
@@ -79,7 +78,7 @@ def _number_duplicates(rows: list[Row]) -> None:
     for row in rows:
         label = row.ids[0]
         if counts[label] > 1:
-            row.ids[0] = f"{label}{'_' if label[-1].isdigit() else ''}{seen[label]}"
+            row.ids[0] = f"{label}{'_' if label[-1:].isdigit() else ''}{seen[label]}"
             require(row.ids[0] not in taken)
             taken.add(row.ids[0])
             seen[label] += 1
