@@ -2,7 +2,7 @@
 
 from testgen.agent_cli.answering import answer
 from testgen.agent_cli.process import Finished, run_process
-from testgen.agent_cli.programs import PROGRAMS, Program
+from testgen.agent_cli.programs import PROGRAMS, Program, user_environment
 from testgen.agent_cli.streams import Outcome
 
-__all__ = ["PROGRAMS", "Finished", "Outcome", "Program", "answer", "run_process"]
+__all__ = ["PROGRAMS", "Finished", "Outcome", "Program", "answer", "run_process", "user_environment"]

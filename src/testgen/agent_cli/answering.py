@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from testgen.agent_cli.process import Finished, never, run_process
-from testgen.agent_cli.programs import PROGRAMS, Program
+from testgen.agent_cli.programs import Program, user_environment
 from testgen.agent_cli.streams import UNFINISHED, Outcome
 from testgen.errors import AgentError
 
@@ -21,7 +21,7 @@ def answer(
     with TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True) as temporary:
         (empty := Path(temporary, "empty")).mkdir()
         argv = [program.locate(), *program.answer_args(Path(temporary))]
-        env = {**_environment(program), **program.answer_env, "PWD": str(empty)}
+        env = {**user_environment(program.name), **program.answer_env, "PWD": str(empty)}
         stdin = f"Request:\n{prompt}" if prompt.lstrip().startswith(("/", "!")) else prompt  # not a command
         finished = run_process(argv, stdin=stdin, cwd=empty, env=env, timeout=timeout, cancelled=cancelled)
     outcome = program.read(finished.stdout)
@@ -31,13 +31,6 @@ def answer(
             f"Run `{program.name}` yourself to check that it is logged in and up to date."
         )
     return outcome
-
-
-def _environment(program: Program) -> dict[str, str]:
-    """The user's own, which holds the program's login and proxy, less the keys of the other programs."""
-    withheld = {name for other in PROGRAMS.values() if other is not program for name in other.credentials}
-    withheld.add("CLAUDECODE")  # set inside Claude Code, where it stops another from starting
-    return {name: value for name, value in os.environ.items() if name not in withheld}
 
 
 def _detail(program: Program, finished: Finished, outcome: Outcome) -> str:

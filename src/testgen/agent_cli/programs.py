@@ -35,6 +35,12 @@ class Program:
     """The npm package that installs it."""
     credentials: tuple[str, ...]
     """Variables that can hold its key. It may also have a stored login."""
+    endpoint: str
+    """The variable that holds the address of its model."""
+    edit_args: tuple[str, ...]
+    """Arguments for working in the user's own folder: it may edit files there, and never prompts."""
+    sandbox_env: Mapping[str, str]
+    """What it needs to start in a sandbox, where it has no settings."""
     work_args: tuple[str, ...]
     """Arguments for working with every tool and no prompts. The caller provides the sandbox."""
     answer_args: Callable[[Path], Sequence[str]]
@@ -97,7 +103,13 @@ PROGRAMS = {
             name="claude",
             package="@anthropic-ai/claude-code",
             credentials=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-            # As root, Claude Code accepts this only with IS_SANDBOX=1 in its environment.
+            endpoint="ANTHROPIC_BASE_URL",
+            edit_args=(*_CLAUDE, "--permission-mode", "acceptEdits"),
+            sandbox_env={
+                "IS_SANDBOX": "1",  # as root, it will not skip permissions without this
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+            },
             work_args=(*_CLAUDE, "--dangerously-skip-permissions"),
             answer_args=_claude_answers,
             read=read_claude,
@@ -108,6 +120,9 @@ PROGRAMS = {
             name="codex",
             package="@openai/codex",
             credentials=("CODEX_API_KEY", "OPENAI_API_KEY"),
+            endpoint="OPENAI_BASE_URL",
+            edit_args=(*_CODEX, "--sandbox", "workspace-write", "-"),
+            sandbox_env={},
             work_args=(*_CODEX, "--dangerously-bypass-approvals-and-sandbox", "-"),
             answer_args=_codex_answers,
             read=read_codex,
@@ -116,9 +131,20 @@ PROGRAMS = {
             name="gemini",
             package="@google/gemini-cli",
             credentials=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+            endpoint="GOOGLE_GEMINI_BASE_URL",
+            edit_args=(*_GEMINI, "--approval-mode", "auto_edit"),
+            sandbox_env={},
             work_args=(*_GEMINI, "--approval-mode", "yolo"),
             answer_args=_gemini_answers,
             read=read_gemini,
         ),
     )
 }
+
+
+def user_environment(name: str) -> dict[str, str]:
+    """The user's own, which holds logins and proxies. An agent program does not get the others' keys."""
+    others = [other for other in PROGRAMS.values() if other.name != name and name in PROGRAMS]
+    withheld = {variable for other in others for variable in other.credentials}
+    withheld.add("CLAUDECODE")  # set inside Claude Code, where it stops another from starting
+    return {variable: value for variable, value in os.environ.items() if variable not in withheld}

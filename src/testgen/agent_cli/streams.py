@@ -17,23 +17,26 @@ class Outcome:
     """Tokens read from the provider's prompt cache included."""
     output_tokens: int = 0
     error: str | None = None
+    cost: float | None = None
+    """In US dollars. Only Claude Code reports it."""
 
 
 def read_claude(stream: str) -> Outcome:
     outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+    for event in events(stream):
         if event.get("type") == "result":
             text, usage = _text(event, "result"), event.get("usage")
             failed = event.get("is_error") or event.get("subtype", "success") != "success"
             read = _count(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
             error = (text or str(event.get("errors") or event.get("subtype"))) if failed else None
-            outcome = Outcome("" if failed else text, read, _count(usage, "output_tokens"), error)
+            cost = cost if isinstance(cost := event.get("total_cost_usd"), int | float) else None
+            outcome = Outcome("" if failed else text, read, _count(usage, "output_tokens"), error, cost)
     return outcome
 
 
 def read_codex(stream: str) -> Outcome:
     outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+    for event in events(stream):
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 outcome = replace(outcome, text=text)
@@ -50,7 +53,7 @@ def read_codex(stream: str) -> Outcome:
 def read_gemini(stream: str) -> Outcome:
     parts: list[str] = []
     outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+    for event in events(stream):
         match event:
             case {"type": "message", "role": "assistant", "content": str(content)}:
                 parts.append(content)
@@ -63,7 +66,7 @@ def read_gemini(stream: str) -> Outcome:
     return replace(outcome, text="".join(parts))
 
 
-def _events(stream: str) -> Iterator[dict[str, Any]]:
+def events(stream: str) -> Iterator[dict[str, Any]]:
     """The programs mix warnings into their output, and a killed one leaves half a line."""
     for line in stream.split("\n"):
         try:
