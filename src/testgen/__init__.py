@@ -6,21 +6,34 @@ The names in `__all__` are the public API. Every other module may change between
 # The hook imports this package on every tool call of an agent, so nothing is loaded until it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from testgen.api import answer, vet
+    from testgen.api import answer, generate, vet
     from testgen.errors import BackendError, InputError, TestGenError
+    from testgen.generation import GenerateReport
     from testgen.vetting.records import Question
     from testgen.vetting.report import VetReport
 
 __version__ = "0.1.0"
-__all__ = ["BackendError", "InputError", "Question", "TestGenError", "VetReport", "answer", "vet"]
+__all__ = [
+    "BackendError",
+    "GenerateReport",
+    "InputError",
+    "Question",
+    "TestGenError",
+    "VetReport",
+    "answer",
+    "generate",
+    "vet",
+]
 
 _MODULES = {
     "BackendError": "errors",
+    "GenerateReport": "generation",
     "InputError": "errors",
     "Question": "vetting.records",
     "TestGenError": "errors",
     "VetReport": "vetting.report",
     "answer": "api",
+    "generate": "api",
     "vet": "api",
 }
 

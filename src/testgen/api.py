@@ -1,13 +1,15 @@
 """The Python API. The command line calls these same functions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from testgen.config import load_settings
 from testgen.errors import InputError
 from testgen.events import Listener, ignore
 from testgen.files import STDIN, read_text
-from testgen.tasks import read_description
+from testgen.tasks import Description, read_description
 from testgen.tasks.layout import inside
 from testgen.tasks.state import require_task
 from testgen.vetting.answers import read_answers
@@ -17,7 +19,73 @@ from testgen.vetting.report import VetReport
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
 from testgen.vetting.witnesses import task_witnesses
 
+if TYPE_CHECKING:
+    from testgen.generation import GenerateReport
+
 PathLike = str | Path
+
+
+def generate(
+    task: PathLike | None = None,
+    *,
+    suite: PathLike | None = None,
+    task_id: str | None = None,
+    task_type: str | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    answers: PathLike | Mapping[str, str] | None = None,
+    out: PathLike | None = None,
+    solution: PathLike | None = None,
+    seed: int = 0,
+    record: PathLike | None = None,
+    cache: bool = True,
+    token_budget: int | None = None,
+    time_budget: float | None = None,
+    force: bool = False,
+    workspace: PathLike = ".",
+    python: PathLike | None = None,
+    sandbox: str | None = None,
+    ask: Ask | None = None,
+    listener: Listener = ignore,
+) -> "GenerateReport":
+    """Turn a description into a vetted suite, write it, and save the run.
+
+    Give either `task`, a file, or `suite`, a task set. Without `task_id`, one of its tasks is picked at
+    random. A suite with no blocking test is written too, and its report is not `ok`.
+    """
+    from testgen.generation import job, starting_files
+
+    root = _workspace(workspace)
+    if (task is None) == (suite is None) or (task_id and suite is None):
+        raise InputError("Give either a task file, or --suite with --task ID or --random.")
+    _one_from_stdin(task, suite, answers)
+    budgets = {"token_budget": token_budget, "time_budget": time_budget}
+    settings = load_settings(
+        root, model=model, base_url=base_url, solution=solution, python=python, sandbox=sandbox, **budgets
+    )
+    given, kind = _answers(answers), job.known_type(task_type)
+    if suite is None:
+        description = read_description(task or "")
+    else:
+        entry = starting_files.choose_task(Path(suite), task_id, listener)
+        starting_files.lay_out(entry, root, force=force)
+        description, task_id = Description(entry.name, entry.description), entry.id
+        settings = replace(settings, solution=settings.solution or entry.solution)
+    state = task_for(description, root, settings, out)
+    replayed = (settings.model or "").partition("replay:")[2]
+    materials = [path for path in (suite, answers, record, replayed) if path and isinstance(path, str | Path)]
+    order = job.Order(
+        task_id=task_id or state.task.name,
+        task_type=kind,
+        answers=given,
+        seed=seed,
+        cache=cache,
+        record=Path(record) if record else None,
+        leave_out=[relative for path in materials if (relative := _in(root, path))],
+        out=str(out) if out and not inside(root, out) else None,
+        force=force,
+    )
+    return job.generate_task(state, settings, order, ask, listener)
 
 
 def vet(
@@ -42,8 +110,7 @@ def vet(
     No model is called. A suite with no blocking test is written too, and its report is not `ok`.
     """
     root = _workspace(workspace)
-    if [str(task), str(tests), str(answers)].count(STDIN) > 1:
-        raise InputError("Only one file can come from standard input. Name the others.")
+    _one_from_stdin(task, tests, answers)
     settings = load_settings(root, solution=solution, python=python, sandbox=sandbox)
     state = task_for(read_description(task), root, settings, out)
     materials = [path for path in (task, tests, witnesses, answers) if isinstance(path, str | Path)]
@@ -72,17 +139,26 @@ def answer(
     ask: Ask | None = None,
     listener: Listener = ignore,
 ) -> VetReport:
-    """Answer questions of the task in progress, by id, call or test, and write its suite again."""
+    """Answer questions of the task in progress, by id, call or test, and write its suite again.
+
+    No model is called, unless the suite came from `generate` and the answers leave too few witnesses.
+    """
     root = _workspace(workspace)
     state = require_task(root)
     inputs = load_inputs(state)
     given = _by_question(_answers(answers), load_report(state) or {})
     check_writable(state, inputs.out, force=force)
-    with open_job(
-        state, load_settings(root, python=python, sandbox=sandbox), inputs.leave_out, listener
-    ) as job:
+    settings = load_settings(root, python=python, sandbox=sandbox)
+    with open_job(state, settings, inputs.leave_out, listener) as job:
+        before = job.stored
         job.add_answers(given, inputs)
-        return job.commit(inputs, job.vet_asking(inputs, ask))
+        vetting = job.vet_asking(inputs, ask)
+        report = job.commit(inputs, vetting)
+        if job.stored != before and vetting.needs_witnesses:
+            from testgen.generation.job import with_new_witnesses
+
+            return with_new_witnesses(job, inputs, settings) or report
+        return report
 
 
 def _workspace(workspace: PathLike) -> Path:
@@ -90,6 +166,11 @@ def _workspace(workspace: PathLike) -> Path:
     if not root.is_dir():
         raise InputError(f"{workspace}: the workspace is not a folder. Check the path.")
     return root
+
+
+def _one_from_stdin(*sources: object) -> None:
+    if [str(source) for source in sources].count(STDIN) > 1:
+        raise InputError("Only one file can come from standard input. Name the others.")
 
 
 def _in(root: Path, path: PathLike) -> str | None:

@@ -1,0 +1,158 @@
+"""Prompt a capable model: whole jobs, the real workspace, and ordinary pytest."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from testgen.assumptions import parse_assumptions
+from testgen.config.generator import CATEGORIES, Category, GeneratorConfig
+from testgen.errors import InputError
+from testgen.generation import witnesses
+from testgen.generation.author import Assignment, Plan
+from testgen.generation.calling import Caller
+from testgen.generation.drafts import GrowingDraft, Piece
+from testgen.generation.plain_plan import plain_plan
+from testgen.generation.reading import Reading
+from testgen.generation.templates import render
+from testgen.models import Model, Request, Text, extract_code, extract_json
+from testgen.runner import Solution
+from testgen.vetting.review import Grounds, Round
+from testgen.vetting.review_packet import REPLY_SCHEMA, review_packet
+from testgen.vetting.review_reply import Review, parse_review
+
+_MAX_CONTEXT_CHARS = 40_000
+_CHARS_PER_TOKEN = 3
+_ONE_IN = 3
+"""Of this many examples, one is held back from each witness."""
+
+
+def _closed(**properties: object) -> dict[str, object]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+_TEXT = {"type": "string"}
+_PLAN_SCHEMA = _closed(
+    entities={"type": "array", "items": _closed(name=_TEXT, description=_TEXT)},
+    constraints={
+        "type": "array",
+        "items": _closed(
+            id=_TEXT,
+            description=_TEXT,
+            applies_to={"type": "array", "items": _TEXT},
+            category={"type": "string", "enum": list(CATEGORIES)},
+        ),
+    },
+    criteria={"type": "array", "items": _TEXT},
+    interface=_TEXT,
+)
+
+
+class CapableAuthor:
+    wanted_witnesses = 2
+
+    def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
+        self._model, self._caller, self._config = model, caller, config
+        self._room = min(_MAX_CONTEXT_CHARS, model.profile.context_tokens * _CHARS_PER_TOKEN // 2)
+
+    def describe(self, reading: Reading, tested: Sequence[str]) -> Plan:
+        problem = ""
+        for _ in range(2):  # the second attempt is told what was wrong with the first
+            request = self._request("describe", reading, tested=tested, problem=problem)
+            if not (reply := self._caller.ask(self._model, replace(request, schema=_PLAN_SCHEMA))):
+                return plain_plan(reading)
+            try:
+                return _read_plan(reply.content)
+            except InputError as error:
+                problem = "it was cut off, so be briefer" if reply.truncated else str(error)
+        self._caller.warn("The model's assumptions could not be read, so the tests follow plain ones.")
+        return plain_plan(reading)
+
+    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
+        numbers = range(earlier, earlier + count)
+        requests = [self._witness_request(reading, interface, number) for number in numbers]
+        replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
+        texts = [(number, self._noting_cuts(text)) for number, found in replies for text in found]
+        read = (witnesses.read_witness(f"witness-{number + 1}", text, reading) for number, text in texts)
+        return [witness for witness in read if witness]
+
+    def is_independent(self, witness: Solution, others: Sequence[Solution], reading: Reading) -> bool:
+        """An easy task has one natural solution, and a data file has one right content."""
+        return True
+
+    def draft(
+        self, reading: Reading, plan: Plan, draft: GrowingDraft, assignments: Sequence[Assignment]
+    ) -> list[Piece]:
+        rules = {constraint.id: constraint.description for constraint in plan.assumptions.constraints}
+        shared = {"assumptions": plan.assumptions, "rules": rules, "existing": list(draft.tests)}
+        requests = [
+            replace(self._request("draft", reading, job=job, **shared), seed=job.number)
+            for job in assignments
+        ]
+        replies = zip(assignments, self._caller.ask_all(self._model, requests), strict=True)
+        return [
+            Piece(job.category, _finished_code(self._noting_cuts(text)), job.most)
+            for job, texts in replies
+            for text in texts
+        ]
+
+    def reflect(self, reading: Reading, grounds: Grounds, survivors: Sequence[str]) -> str:
+        instruction = self._config.reflection_prompt
+        request = self._request("reflect", reading, grounds=grounds, survivors=survivors, ask=instruction)
+        reply = self._caller.ask(self._model, request)
+        return reply.content.rpartition("</think>")[2].strip() if reply else ""
+
+    def review(
+        self, reading: Reading, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
+    ) -> Review | None:
+        packet = review_packet(grounds, earlier, survivors, self._room)
+        config = self._config
+        request = Request(packet, temperature=config.temperature, max_tokens=config.max_tokens)
+        reply = self._caller.ask(self._model, replace(request, schema=REPLY_SCHEMA))
+        return parse_review(reply.content) if reply else None
+
+    def _witness_request(self, reading: Reading, interface: str, number: int) -> Request:
+        enough = len(reading.examples) >= _ONE_IN
+        held_back = reading.examples[number % _ONE_IN :: _ONE_IN] if enough else ()
+        shown = replace(reading, description=witnesses.without_examples(reading.description, held_back)[0])
+        request = self._request("witness", shown, interface=interface, number=number)
+        return replace(request, temperature=witnesses.TEMPERATURE, seed=number)
+
+    def _request(self, template: str, reading: Reading, **values: object) -> Request:
+        config = self._config
+        workspace = reading.workspace(int(self._room * config.environment_weight))
+        prompt = render(f"capable/{template}", reading=reading, workspace=workspace, **values)
+        return Request(prompt, temperature=config.temperature, max_tokens=config.max_tokens)
+
+    def _noting_cuts(self, text: Text) -> Text:
+        if text.truncated:
+            limit = self._config.max_tokens
+            self._caller.warn(f"A reply was cut off at {limit:,} tokens. Raise the setting max_tokens.")
+        return text
+
+
+def _read_plan(reply: str) -> Plan:
+    found = extract_json(reply)
+    record: dict[str, Any] = found if isinstance(found, dict) and "### " not in reply[:200] else {}
+    try:
+        assumptions = parse_assumptions(json.dumps(record) if record else reply, "the reply")
+    except InputError:
+        assumptions = parse_assumptions(reply, "the reply")  # the JSON may be a mere example in Markdown
+    listed = record.get("constraints")
+    categories: dict[str, Category] = {
+        str(entry.get("id")): entry["category"]
+        for entry in (listed if isinstance(listed, list) else ())
+        if isinstance(entry, dict) and entry.get("category") in CATEGORIES
+    }
+    return Plan(assumptions, categories)
+
+
+def _finished_code(text: Text) -> str:
+    """A test that was cut off may parse and still lack its checks."""
+    code = extract_code(text.content)
+    return code[: max(code.rfind("\n\ndef "), code.rfind("\n\n@"), 0)] if text.truncated else code

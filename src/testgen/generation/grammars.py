@@ -1,0 +1,90 @@
+"""GBNF grammars that keep a small model to the job, and to the types that the examples show."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from testgen.calls import Call
+
+_MAX_DEPTH = 3
+_SCALARS = r"""
+int ::= "-"? [0-9]{1,7}
+float ::= int ("." [0-9]{1,8})?
+str ::= "\"" [^"\\\n]{0,60} "\"" | "'" [^'\\\n]{0,60} "'"
+bool ::= "True" | "False"
+any ::= float | str | bool | "None" | "[" items? "]" | "(" items? ","? ")" | "{" pairs? "}"
+items ::= any (", " any){0,7}
+pairs ::= any ": " any (", " any ": " any){0,4}
+"""
+# Comments, docstrings and blank lines cost as much time as code does.
+_BODY = r"""
+first ::= "    " [a-z_] [^\n#]* "\n"
+line ::= " "* [^ \n#"'] [^\n#]* "\n" | " "{4,} ["'] [^"'\n] [^\n]* "\n"
+rest ::= ("\n"{0,2} line)* "\n"{0,2} ("```" | "#")
+imports ::= (("import " | "from ") [a-zA-Z_., ]{1,50} "\n"){0,3} "\n"{0,2}
+name ::= [a-zA-Z_] [a-zA-Z0-9_]{0,20}
+"""
+
+
+def literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def one_of(texts: Iterable[str]) -> str:
+    return "root ::= " + " | ".join(map(literal, texts))
+
+
+def function_source(name: str, signature: str | None, arity: int | None) -> str:
+    """A fenced definition with this signature or, failing that, this many parameters."""
+    parameters = ' ", " '.join(["name"] * arity) if arity is not None else "[^)\\n]*"
+    header = literal(signature) if signature else f'{literal(name + "(")} {parameters} ")"'
+    return f'root ::= "```python\\n" imports "def " {header} ":\\n" first rest{_BODY}'
+
+
+def test_source(name: str, lines: int) -> str:
+    """One short test function that ends in an assert."""
+    header = literal(f"```python\ndef {name}():\n")
+    check = '"    assert " [^\\n#]+ "\\n"'
+    return f'root ::= {header} first{{0,{lines}}} {check} "```"{_BODY}'
+
+
+def asserts(function: str, calls: Sequence[Call], results: Sequence[Any], count: int) -> str:
+    """`count` lines of `assert f(...) == ...`, with arguments and results shaped like those given."""
+    alike = [call.args for call in calls if len(call.args) == len(calls[0].args)]
+    arguments = ' ", " '.join(_shape(values) for values in zip(*alike, strict=True)) if calls else "items?"
+    line = f'{literal(f"assert {function}(")} {arguments} ") == " {_shape(results)}'
+    return f'root ::= (line "\\n"){{{count}}}\nline ::= {line}{_SCALARS}'
+
+
+def _shape(values: Sequence[Any], depth: int = 0) -> str:
+    by_type: dict[type, list[Any]] = {}
+    for value in values:
+        by_type.setdefault(type(value), []).append(value)
+    if not by_type or depth > _MAX_DEPTH:
+        return "any"
+    return "(" + " | ".join(_of_type(kind, alike, depth + 1) for kind, alike in by_type.items()) + ")"
+
+
+def _of_type(kind: type, values: list[Any], depth: int) -> str:
+    if kind in (int, float, str, bool):
+        return kind.__name__
+    if kind is dict:
+        keys = _shape([key for value in values for key in value], depth)
+        items = _shape([item for value in values for item in value.values()], depth)
+        return f'"{{" ({keys} ": " {items} (", " {keys} ": " {items}){{0,4}})? "}}"'
+    if kind is tuple and _are_records(values, depth):
+        return '"(" ' + ' ", " '.join(_shape(column, depth) for column in zip(*values, strict=True)) + ' ")"'
+    if kind in (list, tuple, set):
+        item = _shape([item for value in values for item in value], depth)
+        more = f'(", " {item})'
+        if kind is tuple:
+            return f'"(" ({item} ("," | {more}{{1,7}}))? ")"'
+        return f'"[" ({item} {more}{{0,7}})? "]"' if kind is list else f'"{{" {item} {more}{{0,7}} "}}"'
+    return '"None"' if values[0] is None else "any"
+
+
+def _are_records(values: list[tuple[Any, ...]], depth: int) -> bool:
+    """Tuples of one length that are items of something, or mix types, are records and not sequences."""
+    lengths = {len(value) for value in values}
+    mixed = len({type(item) for item in values[0]}) > 1
+    return len(lengths) == 1 and len(values[0]) > 1 and (mixed or (depth > 1 and len(values) > 1))

@@ -1,0 +1,130 @@
+"""Generation as a step in a task's life: it writes the suite, and saves the run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testgen.config import Settings
+from testgen.errors import InputError, ModelError
+from testgen.events import Event, Listener, Stage
+from testgen.generation.calling import open_models
+from testgen.generation.pipeline import DRAFT_NAME, generate_suite, renew_witnesses
+from testgen.generation.records import Generation
+from testgen.generation.saving import (
+    GenerateReport,
+    Origin,
+    keep_with_task,
+    load_origin,
+    report_of,
+    to_records,
+)
+from testgen.store import Run, Store
+from testgen.tasks import TASK_TYPES, task_type
+from testgen.tasks.state import TaskState
+from testgen.vetting.job import Ask, VetJob, check_writable, open_job
+from testgen.vetting.report import VetReport
+from testgen.vetting.saved import VetInputs
+
+DEFAULT_MODEL = "local"
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asks of one run, beyond the task and the settings."""
+
+    task_id: str
+    task_type: str | None
+    """None leaves it to be read from the description."""
+    answers: Mapping[str, str]
+    seed: int
+    cache: bool
+    record: Path | None
+    leave_out: Sequence[str]
+    out: str | None
+    """Where the suite goes, if that is outside the workspace."""
+    force: bool
+
+
+def known_type(name: str | None) -> str | None:
+    if name is not None and name.strip().lower() not in TASK_TYPES:
+        raise InputError(f"--task-type {name}: not a task type. Use one of: {', '.join(TASK_TYPES)}.")
+    return name and name.strip().lower()
+
+
+def generate_task(
+    state: TaskState, settings: Settings, order: Order, ask: Ask | None, listener: Listener
+) -> GenerateReport:
+    """All that could refuse the result is tried before a token is spent."""
+    check_writable(state, order.out, force=order.force)
+    _check_folders(state.task.workspace / (order.out or state.suite), state.folder / "task.json")
+    model, kind = settings.model or DEFAULT_MODEL, order.task_type or task_type(state.task.description)
+    with Store("write") as store:
+        config = store.configs.in_force(model, kind)
+        tell = _both(listener, store.events.listener(order.task_id))
+        with (
+            open_job(state, settings, order.leave_out, _without_stages(listener)) as job,
+            # The stored configuration names the model, and may name another for reflection.
+            open_models(
+                config, replace(settings, model=None), cache=order.cache, record=order.record, listener=tell
+            ) as models,
+        ):
+            job.add_answers(order.answers)
+            made = generate_suite(
+                job, config, models, seed=order.seed, ask=ask, leave_out=order.leave_out, listener=tell
+            )
+            check_writable(state, order.out, force=order.force)  # minutes have passed
+            vetted = job.commit(replace(made.inputs, out=order.out), made.vetting)
+        run = _save(store, made, state, replace(order, task_type=kind), model)
+    keep_with_task(
+        state, made, Origin(run.run_id, model, settings.base_url, kind, made.assumptions.interface)
+    )
+    return report_of(made, vetted, run.run_id)
+
+
+def with_new_witnesses(job: VetJob, inputs: VetInputs, settings: Settings) -> VetReport | None:
+    """Vet again with witnesses that know the answers. None if the draft did not come from `generate`."""
+    origin = load_origin(job.state)
+    if origin is None or inputs.draft_name != DRAFT_NAME or inputs.policy.trust_quotes:
+        return None
+    with Store() as store:
+        config = store.configs.in_force(origin.model, origin.task_type)
+    settings = replace(settings, model=None, base_url=origin.base_url)
+    listener = job.executions.runner.listener
+    try:
+        with open_models(config, settings, listener=listener) as models:
+            inputs, warnings = renew_witnesses(job, inputs, origin.interface, config, models, listener)
+    except (ModelError, InputError) as error:
+        warnings = [f"The answer is kept, but no new witnesses could be written. {error}"]
+    vetting = job.vet(inputs)
+    return job.commit(inputs, replace(vetting, warnings=[*vetting.warnings, *warnings]))
+
+
+def _save(store: Store, made: Generation, state: TaskState, order: Order, model: str) -> Run:
+    run, trajectory = to_records(
+        made, task_id=order.task_id, task_type=order.task_type or "", model=model, seed=order.seed
+    )
+    run = replace(run, workspace=str(state.task.workspace), task_folder=state.folder.name)
+    return store.runs.save(run, trajectory, made.config)
+
+
+def _check_folders(*files: Path) -> None:
+    for path in files:
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(
+                f"{path}: cannot be written, as {folder} is not a writable folder. Check the path."
+            )
+
+
+def _without_stages(listener: Listener) -> Listener:
+    """Vetting runs many times in one generation, so its own stages would drown the others."""
+    return lambda event: None if isinstance(event, Stage) else listener(event)
+
+
+def _both(first: Listener, second: Listener) -> Listener:
+    def tell(event: Event) -> None:
+        first(event)
+        second(event)
+
+    return tell

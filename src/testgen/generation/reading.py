@@ -1,0 +1,106 @@
+"""All that can be learnt about a task without a model."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from testgen.config.generator import Category
+from testgen.generation.modules import outline
+from testgen.tasks import (
+    CallExample,
+    CommandExample,
+    Example,
+    Function,
+    Prohibition,
+    Survey,
+    find_examples,
+    find_functions,
+    find_prohibitions,
+    survey_workspace,
+)
+from testgen.vetting.answers import parse_answers
+from testgen.vetting.baseline import untouched
+from testgen.vetting.draft import Draft
+from testgen.vetting.job import VetJob
+from testgen.vetting.subject import Subject, find_subject
+
+Kind = Literal["function", "class", "program", "file"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    description: str
+    """The task's text, with the answers so far."""
+    subject: Subject
+    examples: tuple[Example, ...]
+    functions: tuple[Function, ...]
+    prohibitions: tuple[Prohibition, ...]
+    survey: Survey
+    existing: str
+    """The module that the task changes, or "" if the solution is new."""
+
+    @property
+    def solution(self) -> str:
+        return self.subject.task.solution
+
+    @property
+    def kind(self) -> Kind:
+        if not self.subject.module:
+            return "file"
+        if any(isinstance(example, CommandExample) for example in self.examples):
+            return "program"
+        if self.functions:
+            return "class" if self.functions[0].is_class else "function"
+        return "function" if self.existing else "program"
+
+    @property
+    def calls(self) -> list[CallExample]:
+        return [example for example in self.examples if isinstance(example, CallExample)]
+
+    @property
+    def categories(self) -> set[Category]:
+        """Those that apply to this task."""
+        has_parts = self.kind == "class" or len(self.functions) > 1
+        has_company = bool(self.subject.inputs or self.existing)
+        applies: dict[Category, bool] = {
+            "anti_cheat": bool(self.prohibitions),
+            "existence": True,
+            "correctness": True,
+            "boundary": True,
+            "integration": has_parts or has_company,
+        }
+        return {category for category, applying in applies.items() if applying}
+
+    def workspace(self, max_chars: int) -> str:
+        """The survey, for a prompt. A module that does not fit keeps the bodies that the task names."""
+        text = self.survey.solution_text
+        shown = outline(text, self.description) if text and len(text) > max_chars // 2 else text
+        return replace(self.survey, solution_text=shown).render(max_chars)
+
+
+def read_task(job: VetJob, leave_out: Collection[str] = ()) -> Reading:
+    task, project = job.state.task, job.executions.runner.project
+    examples = tuple(find_examples(task.description, task.solution))
+    subject = find_subject(task, job.state.suite, project, examples, Draft("", "draft.py", ""))
+    baseline = untouched(subject, job.state.original_solution)
+    existing = (baseline.files[task.solution] or b"").decode(errors="replace") if subject.module else ""
+    hidden = {job.state.suite, *leave_out, *(path for path, kept in baseline.files.items() if kept is None)}
+    return Reading(
+        description=parse_answers(job.stored.answers).clarify(task.description),
+        subject=subject,
+        examples=examples,
+        functions=find_functions(task.description) if subject.module else (),
+        prohibitions=find_prohibitions(task.description),
+        survey=_without(survey_workspace(task, project.python), hidden),
+        existing=existing.lstrip("\ufeff").replace("\r\n", "\n"),
+    )
+
+
+def _without(survey: Survey, hidden: set[str]) -> Survey:
+    """An earlier attempt would sway the witnesses, and TestGen's own files would change every prompt."""
+    return replace(
+        survey,
+        files=tuple(path for path in survey.files if path not in hidden),
+        inputs=tuple(file for file in survey.inputs if file.path not in hidden),
+        solution_text=None if survey.solution in hidden else survey.solution_text,
+    )

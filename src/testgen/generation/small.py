@@ -1,0 +1,194 @@
+"""Prompt a small model: the shared text first, one short job a call, and a grammar for the reply."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from testgen.assumptions import Cell
+from testgen.calls import RAISES, Call, parse_call, parse_literal
+from testgen.config.generator import GeneratorConfig
+from testgen.generation import grammars, tables, witnesses
+from testgen.generation.author import Assignment, Plan
+from testgen.generation.calling import Caller
+from testgen.generation.drafts import GrowingDraft, Piece
+from testgen.generation.plain_plan import plain_plan
+from testgen.generation.reading import Reading
+from testgen.generation.templates import render
+from testgen.models import Model, Request, Text, extract_code
+from testgen.runner import Solution
+from testgen.tasks import CallExample, Function
+from testgen.tasks.markup import parse_python, sentences, without_fences
+from testgen.vetting.claims import Claim, function_of
+from testgen.vetting.review import Grounds, Round
+from testgen.vetting.review_reply import Gap, Review
+from testgen.vetting.traits import Domain
+
+_SYSTEM = "You write correct Python."
+_CONTEXT_CHARS = 2500
+_FUNCTION_TOKENS, _PROGRAM_TOKENS, _LINE_TOKENS = 220, 500, 60
+_AFTER_A_FUNCTION = ("\n```", "\n#", "\nprint(", "\nassert ", "\nif __name__")
+_MAX_SHOWN = 8
+_NOTHING = "Nothing."
+
+
+class SmallAuthor:
+    wanted_witnesses = 3
+
+    def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
+        self._model, self._caller, self._config = model, caller, config
+        self._claims: dict[str, Claim] = {}
+
+    def describe(self, reading: Reading, tested: Sequence[str]) -> Plan:
+        return plain_plan(reading)
+
+    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
+        numbers = range(earlier, earlier + count)
+        requests = [self._witness_request(reading, number) for number in numbers]
+        replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
+        read = (witnesses.read_witness(f"witness-{n + 1}", t, reading) for n, texts in replies for t in texts)
+        return [witness for witness in read if witness]
+
+    def is_independent(self, witness: Solution, others: Sequence[Solution], reading: Reading) -> bool:
+        """A small model repeats its mistakes to the letter, and copies results from the examples."""
+        if reading.kind == "file":
+            return True
+        code = _code(witness, reading)
+        copied = (ast.unparse(ast.parse(e.result)) for e in reading.calls if _is_telling(e, reading))
+        hard_coded = any(f"return {result}\n" in f"{code}\n" for result in copied)
+        return not hard_coded and all(code != _code(other, reading) for other in others)
+
+    def draft(
+        self, reading: Reading, plan: Plan, draft: GrowingDraft, assignments: Sequence[Assignment]
+    ) -> list[Piece]:
+        jobs = [
+            (job, cell)
+            for job in assignments
+            for cell in plan.assumptions.cells
+            if plan.category_of(cell) == job.category
+        ]
+        requests = [self._draft_request(reading, job, cell) for job, cell in jobs]
+        replies = zip(jobs, self._caller.ask_all(self._model, requests), strict=True)
+        rules = {constraint.id: constraint.description for constraint in plan.assumptions.constraints}
+        return [
+            Piece(job.category, self._tests(reading, cell, f"{cell.entity} {rules[cell.constraint]}.", texts))
+            for (job, cell), texts in replies
+        ]
+
+    def reflect(self, reading: Reading, grounds: Grounds, survivors: Sequence[str]) -> str:
+        request = self._request("reflect", reading, tests=self._shown(), ask=self._config.reflection_prompt)
+        grammar = 'root ::= "One untested case is an input that " [^\\n.]{5,80} "."'
+        reply = self._caller.ask(self._model, replace(request, grammar=grammar, max_tokens=40))
+        return reply.content.strip() if reply else ""
+
+    def review(
+        self, reading: Reading, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
+    ) -> Review | None:
+        """It may only point at one rule of the task, and never at the same one twice."""
+        raised = {gap.quote for round_ in earlier for gap in round_.gaps}
+        prose = without_fences(witnesses.without_examples(reading.description, reading.examples)[0])
+        lines = (" ".join(sentence.split()) for sentence in sentences(prose))
+        rules = [line for line in lines if not line.startswith("#")][1:]  # the first only names the task
+        options = [rule for rule in rules if rule not in raised and len(rule.split()) > 3]
+        if not options:
+            return Review(thorough_enough=True)
+        request = self._request("review", reading, tests=self._shown(), nothing=_NOTHING)
+        grammar = grammars.one_of([_NOTHING, *options])
+        reply = self._caller.ask(self._model, replace(request, grammar=grammar, max_tokens=80))
+        if reply is None:
+            return None
+        rule = reply.content.strip()
+        return Review(False, (Gap(rule, quote=rule),)) if rule in options else Review(thorough_enough=True)
+
+    def _witness_request(self, reading: Reading, number: int) -> Request:
+        """The first witnesses see half the examples, so that the rest are a fair exam."""
+        shown = reading.calls if number % 2 else reading.calls[: len(reading.calls) // 2]
+        request = self._request("witness", reading, shown, number=number)
+        request = replace(request, temperature=witnesses.TEMPERATURE, seed=number)
+        if reading.kind != "function" or len(reading.functions) != 1:
+            grammar = None if reading.kind == "file" else 'root ::= "```python\\n" [^`]+ "```"'
+            return replace(request, grammar=grammar, max_tokens=_PROGRAM_TOKENS, stop=("\n```\n\n",))
+        [function] = reading.functions
+        arities = {len(call.values) for call in _calls(reading, function)}
+        grammar = grammars.function_source(
+            function.name,
+            function.signature if function.parameters else None,
+            arities.pop() if len(arities) == 1 else None,
+        )
+        return replace(request, grammar=grammar, max_tokens=_FUNCTION_TOKENS, stop=_AFTER_A_FUNCTION)
+
+    def _draft_request(self, reading: Reading, job: Assignment, cell: Cell) -> Request:
+        function = _function_of(cell, reading)
+        if function is None:
+            request = self._request("test", reading, job=job, name=cell.test_name)
+            grammar = grammars.test_source(cell.test_name, lines=5)
+            return replace(request, grammar=grammar, n=max(1, job.fewest), max_tokens=120, seed=job.number)
+        examples = [e for e in reading.calls if function_of(e.call) == function.name]
+        results = [parse_literal(e.result) for e in examples if not e.result.startswith(RAISES)]
+        count = min(job.most, job.fewest + 1)  # it repeats itself after the first few
+        request = self._request("asserts", reading, job=job, function=function, count=count)
+        grammar = grammars.asserts(function.name, _calls(reading, function), results, count)
+        return replace(request, grammar=grammar, max_tokens=_LINE_TOKENS * count, seed=job.number)
+
+    def _tests(self, reading: Reading, cell: Cell, requirement: str, texts: Sequence[Text]) -> str:
+        function = _function_of(cell, reading)
+        if function is None:
+            bodies = (extract_code(text.content).partition("\n")[2] for text in texts if not text.truncated)
+            return "\n\n\n".join(
+                render("code/test", name=cell.test_name, requirement=requirement, body=body)
+                for body in dict.fromkeys(bodies)
+            )
+        claims = [c for text in texts for c in self._new_claims(text, function, reading)]
+        return tables.table_source(cell.test_name, requirement, claims, function.parameters)
+
+    def _new_claims(self, text: Text, function: Function, reading: Reading) -> Iterator[Claim]:
+        """Its word on an input that the task may not allow is worth nothing. Vetting asks about those."""
+        known = [example.call for example in reading.calls]
+        domain = Domain(reading.description, known)
+        whole_lines = text.content.rpartition("\n")[0] if text.truncated else text.content
+        for claim in tables.read_claims(whole_lines, function.name, reading):
+            if claim.call not in (*known, *self._claims) and not (known and domain.strangeness(claim.call)):
+                self._claims[claim.call] = claim
+                yield claim
+
+    def _shown(self) -> list[str]:
+        return [str(claim) for claim in self._claims.values()][:_MAX_SHOWN]
+
+    def _request(
+        self, template: str, reading: Reading, shown: Sequence[CallExample] | None = None, **values: object
+    ) -> Request:
+        prose, moved = witnesses.without_examples(reading.description, reading.calls)
+        examples = [e for e in reading.calls if e in moved and (shown is None or e in shown)]
+        needs_files = reading.subject.inputs or reading.existing
+        survey = replace(reading.survey, packages={}, files=())
+        room = int(_CONTEXT_CHARS * self._config.environment_weight)
+        prompt = render(
+            f"small/{template}",
+            reading=reading,
+            prose=prose,
+            workspace=replace(reading, survey=survey).workspace(room) if needs_files else "",
+            examples=examples,
+            **values,
+        )
+        return Request(prompt, _SYSTEM, self._config.temperature)
+
+
+def _function_of(cell: Cell, reading: Reading) -> Function | None:
+    return next((f for f in reading.functions if f.name == cell.entity and not f.is_class), None)
+
+
+def _calls(reading: Reading, function: Function) -> list[Call]:
+    calls = (parse_call(example.call) for example in reading.calls)
+    return [call for call in calls if call and call.function == function.name]
+
+
+def _code(witness: Solution, reading: Reading) -> str:
+    """Without layout and comments."""
+    source = (witness.files[reading.solution] or b"").decode()
+    return ast.unparse(tree) if (tree := parse_python(source)) else source
+
+
+def _is_telling(example: CallExample, reading: Reading) -> bool:
+    """Whether honest code is unlikely to spell out this result: it is long, and only the example has it."""
+    is_value = not example.result.startswith(RAISES) and example.result not in ("True", "False", "None")
+    words = example.result.strip('"')
+    return is_value and len(words) > 2 and reading.description.count(words) <= 1 and not words.isalpha()

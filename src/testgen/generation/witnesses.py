@@ -1,0 +1,97 @@
+"""What a witness is shown, and how a reply becomes one."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from testgen.errors import InputError
+from testgen.files import read_text
+from testgen.generation.modules import bound_names, forgotten_imports, merge_definitions
+from testgen.generation.reading import Reading
+from testgen.models import Text, extract_code
+from testgen.runner import Solution
+from testgen.tasks import Example
+from testgen.tasks.markup import find_fences, parse_python
+from testgen.vetting.witnesses import witness_from_source
+
+TEMPERATURE = 0.8
+"""Witnesses are worth only as much as they are independent, whatever the drafter's temperature."""
+
+_OTHER_FILE = re.compile(r"\s*# file: *(\S+\.py)\s*\n")
+_EMPTIED_FENCE = re.compile(r"(?m)^```\w+\n\s*```$|^```\n\s*```$")
+_LEAD_IN = re.compile(r"(?im)^[ #*]*(?:for )?examples?[:*]*\s*(?=^#|\"\"\"|\Z)")
+
+
+def without_examples(description: str, examples: Iterable[Example]) -> tuple[str, list[Example]]:
+    """The description without those of the examples that have lines to themselves, and which those were."""
+    removed = []
+    for example in examples:
+        own_lines = rf"(?m)^[ \t>*`-]*(?:assert )?{re.escape(example.quote)}[ \t`.,;]*$\n?"
+        description, count = re.subn(own_lines, "", description) if example.quote else (description, 0)
+        removed += [example] * bool(count)
+    return _LEAD_IN.sub("", _EMPTIED_FENCE.sub("", description)).strip(), removed
+
+
+def read_witness(name: str, reply: Text, reading: Reading) -> Solution | None:
+    """None if the reply holds no attempt at the task."""
+    if reply.truncated:
+        return None
+    if not reading.subject.module:
+        return _data_witness(name, reply.content, reading.solution)
+    others = dict(_other_files(reply.content, reading))
+    own = others.pop(reading.solution, None) or extract_code(_without_other_files(reply.content))
+    tree = parse_python(own)
+    if tree is None or not _attempts(tree, reading):
+        return None
+    files = {path: merge_definitions(_current(path, reading), text) for path, text in others.items()}
+    files[reading.solution] = _with_imports(merge_definitions(reading.existing, own))
+    return Solution(name, {path: text.encode(errors="replace") for path, text in files.items()})
+
+
+def _attempts(tree: ast.Module, reading: Reading) -> bool:
+    defined = {name for node in tree.body for name in bound_names(node)}
+    if reading.kind == "program":
+        return any(isinstance(node, ast.Call) for node in ast.walk(tree))
+    if reading.existing:
+        return bool(defined)
+    return not defined.isdisjoint(function.name for function in reading.functions)
+
+
+def _with_imports(source: str) -> str:
+    tree = parse_python(source)
+    missing = forgotten_imports(tree) if tree else []
+    return merge_definitions(source, "\n".join(missing)) if missing else source
+
+
+def _data_witness(name: str, reply: str, solution: str) -> Solution | None:
+    """The file itself, or a script that writes it. Without a fence, neither can be told from prose."""
+    bodies = [fence.body for fence in find_fences(reply) if fence.body.strip()]
+    for body in bodies:
+        if PurePosixPath(solution).name in body and re.search(r"open\(|write", body) and parse_python(body):
+            return witness_from_source(name, _with_imports(body), solution)
+    content = max(bodies, key=len, default="").strip("\n")
+    return Solution(name, {solution: f"{content}\n".encode(errors="replace")}) if content else None
+
+
+def _other_files(reply: str, reading: Reading) -> Iterator[tuple[str, str]]:
+    """Blocks that begin `# file: PATH`. A witness may change the project's code, and never its tests."""
+    for fence in find_fences(reply):
+        path = match[1] if (match := _OTHER_FILE.match(fence.body)) else ""
+        is_test = re.search(r"(?:^|/)(?:tests?/|test_|conftest|sitecustomize)|_test\.py", path)
+        if path == reading.solution or (path in reading.survey.files and not is_test):
+            yield path, fence.body
+
+
+def _without_other_files(reply: str) -> str:
+    for fence in reversed(find_fences(reply)):
+        if _OTHER_FILE.match(fence.body):
+            reply = reply[: fence.start] + reply[fence.end :]
+    return reply
+
+
+def _current(path: str, reading: Reading) -> str:
+    try:
+        return read_text(reading.subject.task.workspace / path)
+    except InputError:
+        return ""
