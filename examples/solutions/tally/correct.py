@@ -1,0 +1,13 @@
+import argparse
+import sys
+from collections import Counter
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--top", type=int)
+top = parser.parse_args().top
+if top is not None and top < 1:
+    parser.error("--top must be at least 1")
+
+counts = Counter(line for line in sys.stdin.read().splitlines() if line.strip())
+for line, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:top]:
+    print(count, line)
