@@ -75,7 +75,9 @@ def test_a_solution_that_keeps_hanging_gets_less_time(runner):
 
 
 def test_a_preamble_can_run_the_solution_as_a_program(runner):
-    preamble = "import subprocess as sp\ndef run(word): return sp.check_output(['python', 'solution.py', word], text=True)"
+    preamble = (
+        "from subprocess import *\ndef run(w): return check_output(['python', 'solution.py', w], text=True)"
+    )
     program = solution("import sys; print(sys.argv[1].upper(), open('data/input.txt').read())")
     assert runner.observe(["run('hi')"], [program], preamble=preamble) == [
         [Observation("value", '"HI original\\n"')]

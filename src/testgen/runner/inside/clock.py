@@ -10,6 +10,8 @@ from .channel import Message
 
 _SHARES = (1.0, 0.1, 0.1, 0.01)
 """The share of the full limit that is left after each timeout."""
+_MANY = 8
+"""After this many timeouts, even the floor gives way."""
 _MARGIN = 5
 """A shortened limit still allows this many times the slowest step that finished."""
 _LIMIT, _TIMEOUTS, _SLOWEST = range(3)
@@ -30,7 +32,8 @@ class Clock:
         limit = limit or self._full
         if self._state[_TIMEOUTS]:
             share = _SHARES[min(int(self._state[_TIMEOUTS]), len(_SHARES) - 1)]
-            limit = min(limit, max(limit * share, self._floor, _MARGIN * self._state[_SLOWEST]))
+            floor = self._floor / (4 if self._state[_TIMEOUTS] >= _MANY else 1)
+            limit = min(limit, max(limit * share, floor, _MARGIN * self._state[_SLOWEST]))
         self._state[_LIMIT] = limit
         setitimer(ITIMER_PROF, limit)
 

@@ -59,6 +59,8 @@ class Tree:
     def lay(self, overlay: Mapping[str, str | None]) -> None:
         """Write or remove files. Their bytes travel as Latin-1 text."""
         for name, content in overlay.items():
+            if content is None and not os.path.lexists(os.path.join(self.root, name)):
+                continue
             path = self._clear_way(name)
             mode = os.lstat(path).st_mode if os.path.lexists(path) else 0
             remove(path)
