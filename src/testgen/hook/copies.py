@@ -65,11 +65,11 @@ def _put_back(task: Task, contents: dict[str, bytes | None]) -> dict[str, bool]:
     }
 
 
-def _digest(path: str) -> str | None:
+def _digest(path: str) -> str:
     import hashlib
 
     content = read(path)
-    return None if content is None else hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    return "" if content is None else hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _stamp(path: str) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Split a shell line into simple commands, well enough to tell a path from text that mentions one."""
 
 _MAX_CHARS = 200_000
+_MAX_COMMANDS = 300
 _MAX_DEPTH = 20
 _UNKNOWN = "$?"
 """Stands in a word for the output of a substitution."""
@@ -19,7 +20,8 @@ def split(line: str) -> list[Command]:
     """Every simple command, those in substitutions included. What lies past the limits is left out."""
     reader = _Reader(line[:_MAX_CHARS])
     reader.read_commands(closer="", depth=0)
-    return [command for command in reader.commands if command.words or command.inputs or command.outputs]
+    commands = [command for command in reader.commands if command.words or command.inputs or command.outputs]
+    return commands[:_MAX_COMMANDS]
 
 
 class _Reader:

@@ -26,12 +26,14 @@ _BRIEF = """\
 - Solve the general problem with care. Where the task is silent, do what seems most natural.
 - Hand in {what}, once:
 
-      testgen witness - <<'WITNESS'
-      ...
-      WITNESS
+```
+testgen witness - <<'WITNESS'
+...
+WITNESS
+```
 
-  To change several files, put them in a folder from `mktemp -d`, under their paths in the project, and
-  run `testgen witness FOLDER`.
+  To change a long file or several, copy them to a folder from `mktemp -d`, under their paths in the
+  project, edit them there, and run `testgen witness FOLDER` in the project's root.
 - Then reply only "Stored.", with no code and no account of your choices.
 """
 
