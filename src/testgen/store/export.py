@@ -43,7 +43,9 @@ def as_csv(store: Store, only: RunFilter) -> Iterator[str]:
         yield _line(_cell(getattr(run, name)) for name in RUN_COLUMNS)
 
 
-def check_replaceable(path: Path, force: bool) -> None:
+def check_replaceable(
+    path: Path, force: bool, own_openings: tuple[str, ...] = (_JSON_OPENING, _CSV_OPENING)
+) -> None:
     """An earlier export is replaced freely, any other file only by force, and the database never."""
     database = store_path().resolve()
     if path.resolve() in (database.with_name(database.name + end) for end in ("", "-wal", "-shm")):
@@ -55,8 +57,10 @@ def check_replaceable(path: Path, force: bool) -> None:
     if path.exists() and not force:
         with path.open(errors="replace") as file:
             opening = file.read(100)
-        if opening and not opening.startswith((_JSON_OPENING, _CSV_OPENING)):
-            raise InputError(f"{path}: exists, and is not an export. Name another file, or add --force.")
+        if opening and not opening.startswith(own_openings):
+            raise InputError(
+                f"{path}: exists, and this command did not write it. Name another file, or add --force."
+            )
 
 
 def _cell(value: object) -> object:

@@ -112,7 +112,7 @@ class Runs:
         rows = self._db.query(
             f"SELECT task_id, count(*) FROM testgen_runs {condition} GROUP BY task_id", values
         )
-        return Counter({task_id: number for task_id, number in rows})
+        return Counter({row[0]: row[1] for row in rows})
 
     def count(self, only: RunFilter = ALL_RUNS) -> int:
         condition, values = only.sql()

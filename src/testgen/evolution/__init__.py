@@ -1,0 +1,31 @@
+"""Improve the generator's configuration, adopting a change only when it has been shown to be better.
+
+`climber.Climber.step` is the story. The search itself is `search.evolve`, which is imported on use
+because it brings the whole generator with it.
+"""
+
+from testgen.evolution.controls import override, reset, resolve, rollback, use
+from testgen.evolution.daemon import DaemonStatus, daemon_log, daemon_status, start_daemon, stop_daemon
+from testgen.evolution.knobs import Difference, describe, diff, values_of
+from testgen.evolution.plan import Plan
+from testgen.evolution.sequential import Standing, standing_of
+
+__all__ = [
+    "DaemonStatus",
+    "Difference",
+    "Plan",
+    "Standing",
+    "daemon_log",
+    "daemon_status",
+    "describe",
+    "diff",
+    "override",
+    "reset",
+    "resolve",
+    "rollback",
+    "standing_of",
+    "start_daemon",
+    "stop_daemon",
+    "use",
+    "values_of",
+]
