@@ -1,6 +1,5 @@
 """A throwaway workspace for one task of a set, with a runner on it."""
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from testgen.files import write_atomic
 from testgen.runner import Project, Run, Runner, Solution
 from testgen.sandbox import open_sandbox
 from testgen.tasks import Task, TaskEntry
@@ -40,17 +38,21 @@ class _ThrowawayRunner(Runner):
 
 @contextmanager
 def open_lab(
-    entry: TaskEntry, *, sandbox: str = "auto", test_timeout: float = 5.0, workers: int | None = None
+    entry: TaskEntry,
+    *,
+    sandbox: str = "auto",
+    test_timeout: float = 5.0,
+    python: str | None = None,
+    workers: int | None = None,
 ) -> Iterator[Lab]:
     with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
         workspace = Path(scratch).resolve()
-        if entry.workspace:
-            shutil.copytree(entry.workspace, workspace, dirs_exist_ok=True, symlinks=True)
-        for name, text in entry.files.items():
-            (workspace / name).unlink(missing_ok=True)  # a copied link must not be written through
-            write_atomic(workspace / name, text)
+        if entry.workspace or entry.files:
+            from testgen.generation import lay_out  # heavy, and most tasks start with no files
+
+            lay_out(entry, workspace)
         task = Task(entry.name, entry.description, workspace, entry.solution)
-        project = Project(workspace, Path(sys.executable))
+        project = Project(workspace, Path(python or sys.executable))
         with _ThrowawayRunner(
             project, open_sandbox(sandbox), test_timeout=test_timeout, workers=workers
         ) as runner:

@@ -15,10 +15,11 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Crew:
-    """Who does the work. It has no bearing on the results."""
+    """Who does the work, and whether anything kept from earlier runs may be used."""
 
     jobs: int = 1
     scheduler: str | None = None
+    fresh: bool = False
     listener: Listener = ignore
 
 
@@ -37,7 +38,7 @@ def run_resumably(
     adapter = TypeAdapter(kind)
     files = [cache_file("results", code_digest(), key) for key in keys]
     results: dict[int, Result] = {}
-    for index, file in enumerate(files if resume else ()):
+    for index, file in enumerate(files if resume and not crew.fresh else ()):
         try:
             results[index] = adapter.validate_python(Memory(file).get("result"))
         except ValidationError:

@@ -19,7 +19,7 @@ MAX_MUTANTS = 30
 
 @dataclass(frozen=True)
 class Score:
-    """What one suite rejects. A suite that rejects the reference catches nothing: the rest is all False."""
+    """What one suite rejects. One that rejects the reference catches no wrong solution and no mutant."""
 
     accepts_reference: bool
     rejects_stub: bool
@@ -47,8 +47,11 @@ class Scorer:
         sources = [_stub(self._key.reference), *self._key.wrong_solutions, *self.mutants]
         # Only a test that passes on the reference can catch anything: an xfail that hangs does not.
         blocking = [node for node, outcome in own.outcomes.items() if outcome.status == "passed"]
-        if rejects(own) or not blocking:
-            return self._split(not rejects(own), [False] * len(sources))
+        if rejects(own):
+            (stub,) = self._run(suite, path, sources[:1])
+            return self._split(False, [rejects(stub), *(False for _ in sources[1:])])
+        if not blocking:
+            return self._split(True, [False] * len(sources))
         runs = self._run(suite, path, sources, blocking, patience(own))
         return self._split(True, [*map(rejects, runs)])
 

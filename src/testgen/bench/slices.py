@@ -10,18 +10,18 @@ from testgen.tasks import TaskEntry, pick_task
 
 @dataclass(frozen=True)
 class Slice:
-    """The named tasks or all of them, shuffled if there is a seed, then `limit` of them from `offset`."""
+    """The named tasks or all of them, shuffled if `shuffle` gives a seed, then `limit` of them from `offset`."""
 
     ids: tuple[str, ...] = ()
-    seed: int | None = None
+    shuffle: int | None = None
     offset: int = 0
     limit: int | None = None
 
     def of(self, entries: Sequence[TaskEntry]) -> list[TaskEntry]:
         named = {entry.id: entry for entry in (pick_task(entries, id) for id in self.ids)}
         chosen = list(named.values() or entries)
-        if self.seed is not None:
-            random.Random(self.seed).shuffle(chosen)
+        if self.shuffle is not None:
+            random.Random(self.shuffle).shuffle(chosen)
         if self.offset >= len(chosen):
             raise InputError(
                 f"--offset {self.offset}: there are only {len(chosen)} tasks. Give a smaller one."

@@ -56,8 +56,9 @@ def bench_recordings(
     tables = []
     for name in variants:
         crew.listener(Stage(f"Vetting {VARIANTS[name].title}"))
-        jobs = [Job(recording, VARIANTS[name], sandbox) for recording in recordings]
-        tasks = run_resumably(bench_task, jobs, [*map(astuple, jobs)], TaskResult, crew)
+        jobs = [Job(recording, VARIANTS[name], sandbox, crew.fresh) for recording in recordings]
+        keys = [(astuple(recording), VARIANTS[name], sandbox) for recording in recordings]
+        tasks = run_resumably(bench_task, jobs, keys, TaskResult, crew)
         rows = [_row(row, tasks) for row in ROWS if row in tasks[0].suites]
         tables.append(Table(name, VARIANTS[name].title, rows, tasks))
     return tables

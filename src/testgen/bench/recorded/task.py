@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from testgen.bench.lab import Lab, open_lab
 from testgen.bench.memory import Memory, cache_file
@@ -30,6 +31,13 @@ class Job:
     recording: Recording
     variant: Variant
     sandbox: str
+    fresh: bool = False
+
+    def cache(self, kind: str, *key: object) -> Path:
+        path = cache_file(kind, self.recording.key.reference, self.sandbox, TEST_SECONDS, *key)
+        if self.fresh:
+            path.unlink(missing_ok=True)
+        return path
 
 
 def bench_task(job: Job) -> TaskResult:
@@ -39,10 +47,9 @@ def bench_task(job: Job) -> TaskResult:
     draft = write_draft(asserts, entry.description, function, quoting=variant.quoting)
     with ExitStack() as stack:
         lab = stack.enter_context(open_lab(entry, sandbox=job.sandbox, test_timeout=TEST_SECONDS, workers=1))
-        place = (recording.key.reference, job.sandbox, TEST_SECONDS)
-        memory = stack.enter_context(Memory(cache_file("outcomes", *place)))
-        executions = Executions(lab.runner, cache_file("vetting", *place, variant))
-        oracle_executions = Executions(lab.runner, cache_file("answers", *place, variant))
+        memory = stack.enter_context(Memory(job.cache("outcomes")))
+        executions = Executions(lab.runner, job.cache("vetting", variant))
+        oracle_executions = Executions(lab.runner, job.cache("answers", variant))
         stack.callback(executions.save)
         stack.callback(oracle_executions.save)
 

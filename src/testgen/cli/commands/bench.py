@@ -1,67 +1,231 @@
 import os
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import count, emit_json, say, table
+from testgen.cli.output import count, emit_json, say, section, table
 from testgen.cli.progress import Display
-from testgen.config import load_settings
+from testgen.config import Settings, load_settings
 from testgen.errors import InputError
+from testgen.tasks import find_python
 
 if TYPE_CHECKING:
-    from testgen.bench.recorded.table import Table
+    from testgen.bench.live.table import Table as LiveTable
+    from testgen.bench.recorded.table import Table as RecordedTable
+    from testgen.bench.speed.mutation import MutationTiming
+    from testgen.bench.speed.table import SpeedTable
+
+_TASKS, _MODEL, _SPEED = "Which tasks", "With a model", "Speed"
+_CATCHES = "In brackets: 95% confidence intervals. A suite that rejects the reference catches nothing."
+
+
+def _flag(panel: str, metavar: str, text: str, least: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, min=least)
 
 
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder of recordings.")],
-    variant: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
-    task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. Repeatable.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most this many tasks.")] = None,
-    offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip this many tasks first.")] = 0,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Shuffle the tasks first.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Tasks at a time.")] = None,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]",
+            help="A folder with HumanEvalPack's and CodeT's files or, with --model, a task set with references.",
+        ),
+    ] = None,
+    variant: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="standard (default), five-witnesses, no-examples, minimized, gpt4, gpt4-tests, quoted, "
+            "quoted-gpt4 or all. May be repeated.",
+        ),
+    ] = None,
+    task: Annotated[list[str] | None, _flag(_TASKS, "ID", "Only this task. May be repeated.")] = None,
+    shuffle: Annotated[int | None, _flag(_TASKS, "SEED", "Shuffle the tasks first.")] = None,
+    offset: Annotated[int | None, _flag(_TASKS, "N", "Skip this many tasks.", 0)] = None,
+    limit: Annotated[int | None, _flag(_TASKS, "N", "Run at most this many tasks.", 1)] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    token_budget: Annotated[int | None, _flag(_MODEL, "N", "Tokens for each task.")] = None,
+    time_budget: Annotated[float | None, _flag(_MODEL, "SECONDS", "Time for each task.")] = None,
+    seed: Annotated[int | None, _flag(_MODEL, "N", "Another seed gives other replies.", 0)] = None,
+    record: Annotated[Path | None, _flag(_MODEL, "FILE", "Keep the calls, for --model replay:FILE.")] = None,
+    speed: Annotated[
+        bool, typer.Option("--speed", help="Time vet and mutate instead.", rich_help_panel=_SPEED)
+    ] = False,
+    project: Annotated[Path | None, _flag(_SPEED, "DIR", "Also mutate in this project.")] = None,
+    solution: Annotated[str | None, _flag(_SPEED, "FILE", "The project's file to mutate.")] = None,
+    mutmut: Annotated[str | None, _flag(_SPEED, "PATH", "Default: the one on PATH.")] = None,
+    repeats: Annotated[int | None, _flag(_SPEED, "N", "Take the median of this many. Default: 3.", 1)] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Tasks at a time. Default: the cores, or 1 with a model."),
+    ] = None,
     scheduler: options.Scheduler = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from earlier runs.")] = False,
+    python: options.Python = None,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure the quality of suites beside their baselines.
+    """Measure the quality of suites beside their baselines, or the speed of vet and mutate.
 
-    Example: `testgen bench data/`
+    Example: `testgen bench MbppPlus.jsonl.gz --model local --limit 30`
     """
-    from testgen.bench.recorded.table import bench_recordings
-    from testgen.bench.recorded.variants import pick_variants
     from testgen.bench.resuming import Crew
     from testgen.bench.slices import Slice
 
-    if not data.is_dir():
-        raise InputError(f"{data}: no such folder. Name the folder that holds the recordings.")
-    settings = load_settings(Path.cwd(), sandbox=sandbox)
-    chosen = Slice(tuple(task or ()), seed, offset, limit)
-    with Display() as display:
-        crew = Crew(jobs or os.cpu_count() or 1, scheduler, display)
-        tables = bench_recordings(data, pick_variants(variant or []), chosen, settings.sandbox, crew)
-    if as_json:
-        emit_json({"tables": [*map(asdict, tables)]})
+    of_model: dict[str, object] = {
+        "model": model,
+        "base_url": base_url,
+        "token_budget": token_budget,
+        "time_budget": time_budget,
+    }
+    settings = load_settings(Path.cwd(), solution=solution, python=python, sandbox=sandbox, **of_model)
+    of_model |= {"seed": seed, "record": record}
+    of_speed = {"project": project, "solution": solution, "mutmut": mutmut, "repeats": repeats}
+    of_tasks = {"task": task, "shuffle": shuffle, "offset": offset, "limit": limit, "jobs": jobs}
+    chosen, display = Slice(tuple(task or ()), shuffle, offset or 0, limit), Display()
+    crew = Crew(jobs or 1, scheduler, fresh, display)
+    if speed and data is None:
+        from testgen.bench.speed.table import bench_speed, plan_speed
+
+        _refuse({**of_model, **of_tasks, "variant": variant, "scheduler": scheduler}, "--speed")
+        with display:
+            timings = bench_speed(
+                plan_speed(project, mutmut, repeats or 3, settings), settings.sandbox, display
+            )
+        emit_json(asdict(timings)) if as_json else _print_speed(timings)
+    elif speed or data is None:
+        raise InputError("Give one of: a folder of recordings, a task set with --model, or --speed.")
+    elif model or not data.is_dir():
+        from testgen.bench.live.table import bench_model
+
+        _refuse({**of_speed, "variant": variant}, "a task set")
+        with display:
+            result = bench_model(
+                data, chosen, _for_model(data, settings), crew, seed=seed or 0, record=record
+            )
+        emit_json(asdict(result)) if as_json else _print_live(result)
     else:
-        for each in tables:
-            _print_recorded(each)
+        from testgen.bench.recorded.table import bench_recordings
+        from testgen.bench.recorded.variants import pick_variants
+
+        _refuse({**of_model, **of_speed, "python": python}, "recordings")
+        crew = replace(crew, jobs=jobs or os.cpu_count() or 1)
+        with display:
+            tables = bench_recordings(data, pick_variants(variant or []), chosen, settings.sandbox, crew)
+        emit_json({"tables": [*map(asdict, tables)]}) if as_json else _print_recorded(tables)
 
 
-def _print_recorded(result: "Table") -> None:
-    say(f"{result.title}: {count(len(result.tasks), 'task')}", "bold")
-    head = ("Suite", "Rejects reference", "Planted caught", "Subtle caught", "Correct rejected", "Tests")
-    rows = [
-        (
-            r.title,
-            r.rejects_reference,
-            r.planted_caught,
-            r.subtle_caught,
-            r.correct_rejected,
-            f"{r.median_blocking:g}",
+def _refuse(flags: Mapping[str, object], mode: str) -> None:
+    for name, value in flags.items():
+        if value is not None:
+            raise InputError(f"--{name.replace('_', '-')} has no meaning with {mode}. Leave it out.")
+
+
+def _for_model(data: Path, settings: Settings) -> Settings:
+    if not data.exists():
+        raise InputError(f"{data}: no such file or folder. Check the path.")
+    if not settings.model:
+        raise InputError(
+            f"{data}: a task set needs a model to write its suites. Add one, such as --model local."
         )
+    # Each task gets a workspace of its own, so a relative path has to be settled here.
+    return replace(settings, python=settings.python and str(find_python(Path.cwd(), settings.python)))
+
+
+def _print_recorded(tables: "list[RecordedTable]") -> None:
+    head = ("Suite", "Rejects reference", "Planted caught", "Subtle caught", "Correct rejected", "Tests")
+    for result in tables:
+        first = result.rows[0]
+        say(f"{result.title}: {count(len(result.tasks), 'task')}", "bold")
+        rows = [
+            (
+                r.title,
+                r.rejects_reference,
+                r.planted_caught,
+                r.subtle_caught,
+                r.correct_rejected,
+                f"{r.median_blocking:g}",
+            )
+            for r in result.rows
+        ]
+        say("\n".join(table([head, *rows])))
+        subtle, correct = (
+            count(first.subtle_caught.total, "subtle bug"),
+            count(first.correct_rejected.total, "correct solution"),
+        )
+        say(f"Pooled over {subtle} and {correct}. Tests: the median number that block.\n", "dim")
+    say(_CATCHES, "dim")
+
+
+def _print_live(result: "LiveTable") -> None:
+    say(f"{result.model}: {count(len(result.tasks), 'task')}", "bold")
+    head = ("Suite", "Accepts reference", "Rejects stub", "3+ blocking", "Wrong caught", "Mutants caught")
+    rows = [
+        (r.title, r.accepts_reference, r.rejects_stub, r.three_blocking, r.wrong_caught, r.mutants_caught)
         for r in result.rows
     ]
     say("\n".join(table([head, *rows])))
+    section("Calls that failed", [f"{t.task}: {t.failed_calls}" for t in result.tasks if t.failed_calls])
+    section("No suite was written", [f"{task.task}: {task.error}" for task in result.tasks if task.error])
+    say(
+        f"\n{count(result.total_tokens, 'token')}, {result.spent_tokens:,} of them not from the cache. "
+        f"The median task took {result.median_seconds:.1f} s."
+    )
+    say(_CATCHES, "dim")
+
+
+def _print_speed(result: "SpeedTable") -> None:
+    cores, runs, base = count(result.cores, "core"), count(result.repeats, "run"), result.vet[0]
+    say(f"{result.machine}, {cores}, load {result.load:.1f} at the start. Medians of {runs}.", "bold")
+    baselines = {
+        "one after another": result.pytest_in_turn,
+        f"{result.cores} at a time": result.pytest_on_all_cores,
+    }
+    races = [
+        (f"one pytest per witness, {how}", f"{s:.2f} s", f"vet is {s / base.seconds:.1f}x as fast")
+        for how, s in baselines.items()
+    ]
+    section(
+        f"vet on {base.witnesses} witnesses and {base.tests} tests",
+        table([("testgen vet", f"{base.seconds:.2f} s", ""), *races]),
+    )
+    sizes = [
+        (
+            v.witnesses,
+            v.tests,
+            f"{v.seconds:.2f} s",
+            f"{v.seconds / base.seconds:.1f}x",
+            f"{v.peak_mb:.0f} MB" if v.peak_mb else "-",
+        )
+        for v in result.vet
+    ]
+    section(
+        "vet at ten times the size", table([("Witnesses", "Tests", "Time", "Growth", "Peak memory"), *sizes])
+    )
+    for race in result.mutation:
+        rows = [
+            ("", "Mutants", "Killed", "Time", "Per second"),
+            _mutation_row("testgen mutate", race.testgen),
+        ]
+        verdict = "mutmut is skipped: it is not on PATH. Install it, or name it with --mutmut."
+        if race.mutmut:
+            rows.append(_mutation_row("mutmut run", race.mutmut))
+            verdict = (
+                f"mutate tries {race.testgen.per_second / race.mutmut.per_second:.1f}x as many a second."
+            )
+        section(f"mutate on {race.subject}", [*table(rows), verdict])
+
+
+def _mutation_row(name: str, timing: "MutationTiming") -> tuple[str, str, str, str, str]:
+    return (
+        name,
+        str(timing.mutants),
+        str(timing.killed),
+        f"{timing.seconds:.2f} s",
+        f"{timing.per_second:.1f}",
+    )

@@ -1,0 +1,1 @@
+"""Generate suites with a live or replayed model, and score them against a task set's references."""
