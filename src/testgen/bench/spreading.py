@@ -86,7 +86,7 @@ def _on_cluster(
             for index, item in enumerate(items)
         }
         try:
-            for future in as_completed(futures):
+            for future in as_completed(futures, loop=client.loop):
                 yield futures[future], future.result()
         except (KilledWorker, FutureCancelledError) as error:
             raise BackendError(
