@@ -14,7 +14,7 @@ from tests.support.model_server import ModelServer, chat_response, error_respons
 
 TASK = {
     "id": "double",
-    "description": "Write `double(n)`, which gives twice a whole number.\n\n>>> double(2)\n4\n",
+    "description": "Write `double(n)`, which gives twice a whole number.\n\n>>> double(0)\n0\n",
     "reference": "def double(n):\n    return 2 * n  # the reference\n",
     "hidden_tests": "assert double(21) == 42",
     "wrong_solutions": ["def double(n):\n    return n * n\n"],

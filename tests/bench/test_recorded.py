@@ -43,6 +43,11 @@ def test_the_command_scores_every_row_and_resumes(data, workspace):
     assert (suites["vetted_3"]["accepts_reference"], suites["vetted_3"]["subtle_caught"]) == (True, [5, 6])
     assert 1 <= len(median["asked"]) <= 3
     assert [double["suites"][name]["catches_planted"] for name in ("examples_only", "codet")] == [False, True]
+    # The second task has no example_test, so its wrong sample is not known to be subtle.
+    assert [table["rows"][0][name]["total"] for name in ("subtle_caught", "subtle_caught_in_all_tasks")] == [
+        2,
+        3,
+    ]
     assert table["rows"][0]["rejects_reference"]["value"] == 0.5
 
     again = cli("bench", data, "--task", "median")

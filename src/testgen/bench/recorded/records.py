@@ -43,6 +43,7 @@ class TaskResult:
     task: str
     entry_point: str
     drafted: int
+    has_example_test: bool
     subtle: tuple[int, ...]
     """The held-out samples that fail the hidden tests and pass the examples."""
     correct: tuple[int, ...]

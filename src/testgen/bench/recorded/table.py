@@ -34,6 +34,7 @@ class Row:
     planted_caught: Share
     subtle_caught: Share
     correct_rejected: Share
+    subtle_caught_in_all_tasks: Share
     subtle_caught_per_task: Share
     correct_rejected_per_task: Share
     median_blocking: float
@@ -66,7 +67,9 @@ def bench_recordings(
 
 def _row(name: str, tasks: Sequence[TaskResult]) -> Row:
     suites = [task.suites[name] for task in tasks]
-    subtle = [(len(task.suites[name].subtle_caught), len(task.subtle)) for task in tasks]
+    everywhere = [(len(task.suites[name].subtle_caught), len(task.subtle)) for task in tasks]
+    # An empty example_test passes any nonsense, and a few such tasks would outweigh all the others.
+    subtle = [counts for counts, task in zip(everywhere, tasks, strict=True) if task.has_example_test]
     correct = [(len(task.suites[name].correct_rejected), len(task.correct)) for task in tasks]
     return Row(
         name,
@@ -75,6 +78,7 @@ def _row(name: str, tasks: Sequence[TaskResult]) -> Row:
         planted_caught=wilson(suite.catches_planted for suite in suites),
         subtle_caught=pooled(subtle),
         correct_rejected=pooled(correct),
+        subtle_caught_in_all_tasks=pooled(everywhere),
         subtle_caught_per_task=per_task(subtle),
         correct_rejected_per_task=per_task(correct),
         median_blocking=statistics.median(suite.blocking for suite in suites),

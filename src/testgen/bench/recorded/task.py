@@ -68,7 +68,14 @@ def bench_task(job: Job) -> TaskResult:
         vettings, asked = trial.interview(materials, Policy(minimize=variant.minimize))
         suites |= {f"vetted_{count}": trial.score(vettings[min(count, len(asked))]) for count in QUESTIONS}
     return TaskResult(
-        entry.id, function, len(asserts), (*targets.subtle,), (*targets.correct,), (*asked,), suites
+        task=entry.id,
+        entry_point=function,
+        drafted=len(asserts),
+        has_example_test=bool(recording.example_test.strip()),
+        subtle=tuple(targets.subtle),
+        correct=tuple(targets.correct),
+        asked=tuple(asked),
+        suites=suites,
     )
 
 
