@@ -41,7 +41,9 @@ def run_process(
     env: Mapping[str, str],
     timeout: float,
     cancelled: Callable[[], bool] = never,
+    output_bytes: int | None = None,
 ) -> Finished:
+    limit = output_bytes or MAX_OUTPUT_BYTES
     # Files rather than pipes: a program that never reads, or a child that keeps one open, cannot block us.
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         source.write(stdin.encode(errors="replace"))
@@ -51,11 +53,11 @@ def run_process(
                 process = subprocess.Popen(
                     argv, stdin=source, stdout=out, stderr=err, cwd=cwd, env=env, process_group=group
                 )
-                stopped = _watch(process, (out, err), timeout, cancelled)
+                stopped = _watch(process, (out, err), limit, timeout, cancelled)
         except OSError as error:
             raise AgentError(f"{argv[0]} cannot be started ({error.strerror}). Reinstall it.") from None
         process.kill()  # in case it left the group
-        return Finished(process.wait(), _text(out), _text(err), stopped)
+        return Finished(process.wait(), _text(out, limit), _text(err, limit), stopped)
 
 
 @contextmanager
@@ -79,6 +81,7 @@ def _process_group() -> Iterator[int]:
 def _watch(
     process: subprocess.Popen[bytes],
     outputs: Sequence[IO[bytes]],
+    limit: int,
     timeout: float,
     cancelled: Callable[[], bool],
 ) -> Stopped | None:
@@ -86,7 +89,7 @@ def _watch(
     while True:
         with suppress(subprocess.TimeoutExpired):
             process.wait(POLL_SECONDS)
-        if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_BYTES for file in outputs):
+        if any(os.fstat(file.fileno()).st_size > limit for file in outputs):
             return "flooded its output"
         if process.returncode is not None:
             return None
@@ -96,6 +99,6 @@ def _watch(
             return "timed out"
 
 
-def _text(file: IO[bytes]) -> str:
+def _text(file: IO[bytes], limit: int) -> str:
     file.seek(0)
-    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+    return file.read(limit).decode(errors="replace")

@@ -17,7 +17,7 @@ def lend_pytest(python: Path, folder: Path) -> list[Path]:
     if str(python) == sys.executable or any((site / "_pytest").is_dir() for site in site_folders(python)):
         return []
     folder.mkdir()
-    packages = _packages()
+    packages = pytest_packages()
     for package in packages:
         (folder / package.name).symlink_to(package)
     site = packages[0].parent
@@ -30,7 +30,7 @@ def lend_pytest(python: Path, folder: Path) -> list[Path]:
 @functools.cache
 def compile_own_pytest() -> None:
     """Some installers write no bytecode and the sandbox cannot, which costs every worker most of a second."""
-    packages = [package for package in _packages() if package.name != "pygments"]
+    packages = [package for package in pytest_packages() if package.name != "pygments"]
     if not Path(importlib.util.cache_from_source(str(packages[1] / "python.py"))).exists():
         import compileall
 
@@ -39,6 +39,6 @@ def compile_own_pytest() -> None:
                 compileall.compile_dir(package, quiet=2)
 
 
-def _packages() -> list[Path]:
+def pytest_packages() -> list[Path]:
     specs = map(importlib.util.find_spec, _PACKAGES)
     return [Path(spec.origin).parent.resolve() for spec in specs if spec and spec.origin]

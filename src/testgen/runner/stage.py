@@ -43,7 +43,15 @@ class Stage:
         scratch = Path(tempfile.mkdtemp(prefix="worker-", dir=self._shared.parent))
         argv = [str(self.python), "-m", _PACKAGE, str(scratch), str(self.pristine)]
         env = {**self._environment(scratch / "workspace"), "PYTHONHASHSEED": str(hash_seed)}
-        return Command(argv, scratch, self._shared, self._readable, env, limits=_LIFETIME)
+        return Command(
+            argv,
+            scratch,
+            self._shared,
+            self._readable,
+            env,
+            limits=_LIFETIME,
+            workspace=scratch / "workspace",
+        )
 
     def _environment(self, copy: Path) -> dict[str, str]:
         modules = self._imports.modules.items()

@@ -33,6 +33,8 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: bytes = b""
     limits: Limits = Limits()
+    workspace: Path | None = None
+    """The copy of a workspace in `scratch`. A sandbox that has an alias also shows it under that path."""
 
 
 @dataclass(frozen=True)

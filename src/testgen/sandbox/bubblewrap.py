@@ -6,7 +6,7 @@ from pathlib import Path
 from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
-from testgen.sandbox.paths import system_paths, view_of
+from testgen.sandbox.paths import overlaps, system_paths, view_of
 from testgen.sandbox.supervised import MEGABYTE, Supervised, complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 
@@ -22,11 +22,12 @@ class Bubblewrap(Supervised):
 
     name = "bubblewrap"
 
-    def __init__(self) -> None:
+    def __init__(self, alias: str = "") -> None:
+        self._alias = alias
         program = shutil.which("bwrap")
         if not program:
             raise SandboxError("bubblewrap is not installed. Install your system's `bubblewrap` package.")
-        self._program = str(Path(program).absolute())
+        self.program = str(Path(program).absolute())
         self._can_size = True
         if (problem := self._try()) and "--size" in problem:  # Older versions lack the option.
             self._can_size = False
@@ -38,12 +39,15 @@ class Bubblewrap(Supervised):
 
     def plan(self, command: Command) -> Plan:
         view = view_of(command, system_paths())
-        argv = [self._program, *_ISOLATION, *self._kernel_folders(command.limits.file_mb)]
+        argv = [self.program, *_ISOLATION, *self._kernel_folders(command.limits.file_mb)]
         for path in view.readable:
             argv += ["--ro-bind", str(path), str(path)]
         argv += ["--bind", str(view.scratch), str(view.scratch)]
         for link in view.links:
             argv += ["--symlink", str(link.readlink()), str(link)]
+        taken = (view.scratch, *view.readable, *view.links)
+        if self._alias and command.workspace and not overlaps(Path(self._alias), taken):
+            argv += ["--symlink", str(command.workspace), self._alias]
         plan = plan_for([*argv, *_SEAL, "--", *entry_argv(command)], command.limits)
         plan.processes += _OWN_PROCESSES
         return plan
@@ -54,4 +58,4 @@ class Bubblewrap(Supervised):
 
     def _try(self) -> str | None:
         mounts = ["--ro-bind", "/", "/", *self._kernel_folders(1), *_SEAL]
-        return complaint([self._program, *_ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])
+        return complaint([self.program, *_ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])

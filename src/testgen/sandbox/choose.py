@@ -26,9 +26,26 @@ def open_sandbox(name: str = "auto") -> Sandbox:
     """A sandbox that works on this machine. `auto` never settles for `none`."""
     if name == "auto":
         return _first_that_works(("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock"))
+    if "," in name:
+        return _with_options(*name.split(","))
     if name not in _BACK_ENDS:
         raise InputError(f"There is no sandbox called {name!r}. Choose one of: {', '.join(SANDBOX_NAMES)}.")
     return _BACK_ENDS[name]()
+
+
+def _with_options(name: str, *options: str) -> Sandbox:
+    """Such as `podman,image=python:3.13,workspace=/app`."""
+    given = {key.strip(): value.strip() for key, _, value in (option.partition("=") for option in options)}
+    alias, image = given.pop("workspace", ""), given.pop("image", "")
+    if not given and (not alias or alias.startswith("/")):
+        if name in ("docker", "podman"):
+            return Container(name, image, alias)
+        if name == "bubblewrap" and not image:
+            return Bubblewrap(alias)
+    raise InputError(
+        f"The sandbox {name!r} has no such options. "
+        "bubblewrap takes workspace=/ABSOLUTE/PATH, and docker and podman take that and image=IMAGE."
+    )
 
 
 def _first_that_works(names: tuple[str, ...]) -> Sandbox:

@@ -7,7 +7,7 @@ from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.engine import Engine, Mount
 from testgen.sandbox.entry import entry_argv
-from testgen.sandbox.paths import is_within, outermost, system_paths, view_of
+from testgen.sandbox.paths import is_within, outermost, overlaps, system_paths, view_of
 from testgen.sandbox.supervised import Supervised
 from testgen.sandbox.supervisor.plan import Plan
 
@@ -24,10 +24,10 @@ _ISOLATION = (
 class Container(Supervised):
     """One container for each command."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, image: str = "", alias: str = "") -> None:
+        self.name, self._alias = name, alias
         self._engine = Engine(name)
-        self._image = os.environ.get(IMAGE_VARIABLE, "").strip()
+        self._image = image or os.environ.get(IMAGE_VARIABLE, "").strip()
         if not self._image:
             raise SandboxError(
                 f"The {name} sandbox needs an image. Set {IMAGE_VARIABLE} to one that can run your tests."
@@ -36,7 +36,11 @@ class Container(Supervised):
         self._user = self._engine.own_user()
 
     def plan(self, command: Command) -> Plan:
-        options = [*_ISOLATION, f"--user={self._user}", *(mount.option() for mount in _mounts(command))]
+        mounts = _mounts(command)
+        if self._alias and command.workspace and not overlaps(Path(self._alias), [m.target for m in mounts]):
+            command.workspace.mkdir(exist_ok=True)
+            mounts.append(Mount(command.workspace, Path(self._alias), writable=True))
+        options = [*_ISOLATION, f"--user={self._user}", *(mount.option() for mount in mounts)]
         return self._engine.plan(self._image, entry_argv(command, in_container=True), options, command.limits)
 
 

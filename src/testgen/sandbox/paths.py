@@ -53,6 +53,11 @@ def is_within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
+def overlaps(path: Path, others: Iterable[Path]) -> bool:
+    """Whether the path lies in one of the others, or holds one."""
+    return any(is_within(path, [other]) or is_within(other, [path]) for other in others)
+
+
 def outermost(paths: Iterable[Path]) -> tuple[Path, ...]:
     """The paths that lie inside none of the others."""
     kept: list[Path] = []

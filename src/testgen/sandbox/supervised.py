@@ -3,8 +3,8 @@
 import selectors
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 
 from testgen.errors import SandboxError
 from testgen.sandbox.base import Command, Completed, Limits
@@ -15,6 +15,7 @@ from testgen.sandbox.supervisor.plan import Plan
 MEGABYTE = 1 << 20
 _START_SECONDS = 30
 _LONGEST_WAIT = 60
+_POLL_SECONDS = 0.1
 
 
 class Supervised(ABC):
@@ -72,6 +73,15 @@ def plan_for(argv: list[str], limits: Limits) -> Plan:
         memory_bytes=limits.memory_mb * MEGABYTE,
         file_bytes=limits.file_mb * MEGABYTE,
     )
+
+
+def run_plan(sandbox: str, plan: Plan, command: Command, cancelled: Callable[[], bool]) -> Completed | None:
+    """Follow a plan of the caller's own, with the command's input and limits. None if it was cancelled."""
+    with selectors.DefaultSelector() as selector, closing(Job(sandbox, command, plan, selector)) as job:
+        while job.result is None and not cancelled():
+            for key, _ in selector.select(min(_POLL_SECONDS, job.check_clock())):
+                key.data()
+        return job.result
 
 
 def complaint(argv: Sequence[str]) -> str | None:
