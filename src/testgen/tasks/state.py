@@ -28,13 +28,19 @@ _MAX_RECORD_BYTES = 200_000_000
 _SAME_TASK_SIMILARITY = 0.75
 
 
+class NewerFormatError(InputError):
+    """A record that this release must leave as it is."""
+
+
 def read_record(path: Path) -> dict[str, Any]:
     """A versioned JSON file that TestGen wrote."""
     record = read_json(path, _MAX_RECORD_BYTES)
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise damaged(path)
     if record["format"] > FORMAT:
-        raise InputError(f"{path}: written by a newer TestGen (format {record['format']}). Upgrade TestGen.")
+        raise NewerFormatError(
+            f"{path}: written by a newer TestGen (format {record['format']}). Upgrade TestGen."
+        )
     return record
 
 

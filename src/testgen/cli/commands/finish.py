@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from testgen import guard
+from testgen.cli import options
+from testgen.cli.commands.verify import conclude
+from testgen.cli.output import emit_json, say
+from testgen.cli.progress import Display
+from testgen.config import load_settings
+from testgen.errors import InputError
+from testgen.tasks.state import require_task
+
+
+def command(
+    abandon: Annotated[bool, typer.Option("--abandon", help="Give up the task. This is recorded.")] = False,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the task is abandoned.")] = "",
+    python: options.Python = None,
+    sandbox: options.Sandbox = None,
+    as_json: options.Json = False,
+) -> None:
+    """End the task on a passing verdict, or abandon it with a reason.
+
+    Example: `testgen finish --abandon --reason "the API that it needs is gone"`
+    """
+    workspace = Path.cwd()
+    state = require_task(workspace)
+    if abandon:
+        ending = guard.abandon_task(state, reason)
+        if as_json:
+            return emit_json({"task": state.folder.name, "status": ending.status, "reason": ending.reason})
+        return say(
+            f"Abandoned {state.folder.name}: {ending.reason}\nNext: tell the user that it is not done, and why."
+        )
+    if reason:
+        raise InputError("--reason goes with --abandon. Add that, or leave the reason out.")
+    with Display(log_stages=False) as display:
+        verdict = guard.finish_task(state, load_settings(workspace, python=python, sandbox=sandbox), display)
+    return conclude(verdict, as_json=as_json)

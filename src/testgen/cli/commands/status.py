@@ -1,0 +1,26 @@
+from dataclasses import asdict
+from pathlib import Path
+
+from testgen import guard
+from testgen.cli import options
+from testgen.cli.output import emit_json, say, table
+
+
+def command(as_json: options.Json = False) -> None:
+    """Say where the task stands, and what comes next.
+
+    Example: `testgen status`
+    """
+    show(guard.task_status(Path.cwd()), as_json=as_json)
+
+
+def show(status: "guard.Status", *, as_json: bool) -> None:
+    if as_json:
+        return emit_json(asdict(status))
+    say(f"Task {status.task}: {status.stage}. {status.summary}" if status.task else status.summary, "bold")
+    preparing = status.stage in ("started", "described", "drafted", "vetted")
+    for line in table(
+        (name, path) for name, path in status.paths.items() if preparing or name in ("suite", "solution")
+    ):
+        say(f"  {line}")
+    return say(f"Next: {status.next}")

@@ -1,0 +1,60 @@
+"""Take from the task's last vetting what the verdict and appeals will need."""
+
+import ast
+
+from testgen.calls import parse_call, parse_expression
+from testgen.guard.seals import content, digest
+from testgen.guard.vault import Vault
+from testgen.runner import Project, Solution
+from testgen.tasks import find_examples
+from testgen.tasks.state import TaskState, damaged, read_record
+from testgen.vetting.claims import Claim
+from testgen.vetting.draft import Draft
+from testgen.vetting.saved import load_inputs, load_report
+from testgen.vetting.subject import Subject, find_subject
+
+DESCRIPTION, ANSWERS = "task.md", "answers.json"
+
+
+def digest_grounds(state: TaskState) -> dict[str, str]:
+    return {name: digest(content(state.folder, name)) for name in (DESCRIPTION, ANSWERS)}
+
+
+def subject_of(state: TaskState, project: Project, draft: Draft) -> Subject:
+    examples = find_examples(state.task.description, state.task.solution)
+    return find_subject(state.task, state.suite, project, examples, draft)
+
+
+def qualified_witnesses(state: TaskState) -> list[Solution]:
+    report = load_report(state)
+    qualified = {witness["name"] for witness in report["witnesses"] if witness["qualified"]} if report else ()
+    return (
+        [witness for witness in load_inputs(state).witnesses if witness.name in qualified]
+        if qualified
+        else []
+    )
+
+
+def vetted_evidence(state: TaskState, project: Project, suite: Draft) -> Vault:
+    """Empty for a suite that was never vetted."""
+    report, path = load_report(state), state.private / "held_back.json"
+    if report is None or not path.exists():
+        return Vault()
+    record = read_record(path)
+    try:
+        checks = [check for test in report["tests"] if test["blocking"] for check in test["checks"]]
+        return Vault(
+            witnesses=[witness.digest for witness in qualified_witnesses(state)],
+            held_back=[Claim(**claim) for claim in record["claims"]],
+            checks_path=record["path"],
+            checks_source=record["source"],
+            preamble=subject_of(state, project, suite).preamble() if record["claims"] else "",
+            visible_calls=list(dict.fromkeys(filter(None, map(_call_in, checks)))),
+        )
+    except (KeyError, TypeError):
+        raise damaged(path) from None
+
+
+def _call_in(check: str) -> str:
+    node = parse_expression(check)
+    return str(parse_call(node.left) or "") if isinstance(node, ast.Compare) else ""

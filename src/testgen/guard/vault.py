@@ -1,0 +1,66 @@
+"""What the machine that made a lock remembers about it, outside the workspace."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+from testgen.files import write_atomic
+from testgen.guard.lockfile import Lock, load_lock
+from testgen.guard.seals import content, digest
+from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.vetting.claims import Claim
+
+
+@dataclass(frozen=True)
+class Vault:
+    """It is filled at the lock, so that nothing which is vetted or answered later changes it."""
+
+    seals: list[str] = field(default_factory=list)
+    """Of each lock and appeal that was made here, oldest first."""
+    python: str = ""
+    fingerprint: str = ""
+    """Of the workspace without the solution."""
+    code: str = ""
+    """A digest of the project's Python files, tests aside."""
+    witnesses: list[str] = field(default_factory=list)
+    """Digests of those that qualified."""
+    held_back: list[Claim] = field(default_factory=list)
+    checks_path: str = ""
+    checks_source: str = ""
+    """A pytest file whose `test_N` checks the Nth held-back case."""
+    preamble: str = ""
+    visible_calls: list[str] = field(default_factory=list)
+
+
+def load_vault(state: TaskState) -> Vault | None:
+    """None on any machine but the one that made the lock."""
+    path = state.private / "vault.json"
+    if not path.exists():
+        return None
+    record = read_record(path)
+    del record["format"]
+    try:
+        return Vault(**record | {"held_back": [Claim(**claim) for claim in record["held_back"]]})
+    except (KeyError, TypeError):
+        raise damaged(path) from None
+
+
+def save_vault(state: TaskState, vault: Vault) -> None:
+    write_record(state.private / "vault.json", **asdict(vault))
+
+
+def last_lock(state: TaskState) -> Lock | None:
+    """The lock as this machine last wrote it."""
+    path = state.private / "lock.json"
+    return load_lock(state, path)[0] if path.exists() else None
+
+
+def keep_copies(state: TaskState, paths: Iterable[str]) -> None:
+    for path in paths:
+        if (data := content(state.task.workspace, path)) is not None:
+            write_atomic(state.private / "copies" / digest(data), data)
+
+
+def kept_copy(state: TaskState, wanted: str) -> bytes | None:
+    """The file that had this digest at the lock."""
+    data = content(state.private / "copies", wanted) if wanted.isalnum() else None
+    return data if digest(data) == wanted else None
