@@ -55,7 +55,7 @@ def read_text(source: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 def decode(data: bytes, name: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252 bytes, with `\\n` line ends."""
-    for encoding in _encodings(data):
+    for encoding in encodings_of(data):
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:
@@ -65,7 +65,7 @@ def decode(data: bytes, name: str) -> str:
     raise InputError(f"{name}: this is not a text file. Save it as UTF-8 text.")
 
 
-def _encodings(data: bytes) -> tuple[str, ...]:
+def encodings_of(data: bytes) -> tuple[str, ...]:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return (encoding,)

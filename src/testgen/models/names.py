@@ -39,7 +39,7 @@ def open_model(
 
     `local` is downloaded here if need be, and loaded on its first uncached call.
     """
-    provider, target = _split(name)
+    provider, target = split_name(name)
     if base_url and provider not in _HOSTED:
         listener(Notice(f"{name} does not use --base-url. To call that server, use --model openai:NAME."))
     model: Model
@@ -65,7 +65,7 @@ def _open_provider(provider: str, target: str, base_url: str | None, listener: L
     return open_hosted(provider, target, base_url, listener)
 
 
-def _split(name: str) -> tuple[str, str]:
+def split_name(name: str) -> tuple[str, str]:
     provider, colon, target = (part.strip() for part in name.partition(":"))
     provider = provider.lower()
     if provider == "cli":
