@@ -6,6 +6,7 @@ from typing import Any
 from testgen.config.generator import GeneratorConfig
 from testgen.errors import InputError
 from testgen.evolution.knobs import changed, diff, to_changes
+from testgen.models.names import split_name
 from testgen.store import GLOBAL, Change, Store, default_config
 from testgen.store.records import ChangeKind
 
@@ -19,6 +20,7 @@ def override(store: Store, model: str, values: Mapping[str, Any], task_type: str
 
 def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOBAL) -> Change | None:
     """Put a whole configuration in force. None if it was already."""
+    split_name(config.reflection_model)
     if config.primary_model != model:
         raise InputError(
             f"Configurations are kept for each model, and this one is for {config.primary_model}, not {model}. "

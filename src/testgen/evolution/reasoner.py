@@ -35,7 +35,10 @@ _MEANINGS = {
     "category_order": "the order of drafting",
 }
 _TEMPLATES = Environment(
-    loader=PackageLoader("testgen.evolution"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("testgen.evolution", "prompts"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 _TEMPLATES.filters["fenced"] = fenced
 

@@ -17,7 +17,7 @@ from testgen.evolution.pool import Pool
 from testgen.evolution.progress import title
 from testgen.evolution.rack import Rack
 from testgen.evolution.sequential import MAX_PAIRS, MIN_PAIRS, Standing
-from testgen.models.names import _split as split_name
+from testgen.models.names import split_name
 from testgen.sandbox import open_sandbox
 from testgen.store import Contest, Run, Store
 

@@ -43,7 +43,7 @@ def command(
     Example: `testgen config --set temperature=0.5 --set witnesses=6`
     """
     from testgen.evolution.pool import scope_of
-    from testgen.models.names import _split as split_name
+    from testgen.models.names import split_name
     from testgen.store import Store
 
     actions = {
