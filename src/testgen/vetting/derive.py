@@ -85,15 +85,18 @@ class _Blender:
         self._random = random.Random(0)
         stated = {int(number) for number in re.findall(r"(?<![\w.])\d{1,4}(?!\w|\.\d)", description)}
         self._stated = sorted(stated)[:40] or [1]
-        self._peers: list[Any] = []
+        positions = range(max(len(call.values) for call in calls))
+        self._values_at = [[c.values[at] for c in calls if len(c.values) > at] for at in positions]
+        self._scalars_at = [[leaf for leaf, _ in leaves(values)] for values in self._values_at]
+        self._scalars: list[Any] = []
+        """Those in the known values of the argument that is being varied."""
 
     def blend(self) -> Call:
         call = self._random.choice(self._calls)
         for _ in range(self._random.choice((1, 1, 2, 3, 4))):
             index = self._random.randrange(len(call.values))
-            peers = [other.values[index] for other in self._calls if len(other.values) > index]
-            self._peers = [leaf for peer in peers for leaf, _ in leaves(peer)]
-            call = call.with_value(index, self._vary(call.values[index], peers))
+            self._scalars = self._scalars_at[index]
+            call = call.with_value(index, self._vary(call.values[index], self._values_at[index]))
         return call
 
     def _vary(self, value: Any, peers: list[Any]) -> Any:
@@ -117,7 +120,7 @@ class _Blender:
 
     def _integer(self, value: int) -> int:
         pick = self._random
-        known = [peer for peer in self._peers if type(peer) is int] or [value]
+        known = [peer for peer in self._scalars if type(peer) is int] or [value]
         low, high = min(*known, 1), max(*known, 9)
         return pick.choice(
             (
@@ -145,7 +148,9 @@ class _Blender:
         return "".join(self._items(list(text), letters, deep=False))
 
     def _digits(self, digits: str) -> str:
-        if not digits.isdecimal() or set("".join(p for p in self._peers if isinstance(p, str))) <= set("01"):
+        if not digits.isdecimal() or set("".join(p for p in self._scalars if isinstance(p, str))) <= set(
+            "01"
+        ):
             return digits
         number = self._random.choice((int(digits) + 1, int(digits) - 1, self._random.choice(self._stated)))
         return str(abs(number)).zfill(len(digits) if digits.startswith("0") else 0)

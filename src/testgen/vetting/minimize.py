@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from testgen.vetting.records import VettedTest
 
+MIN_VALUE_TESTS = 4
+
 
 def minimize(
     tests: Sequence[VettedTest], mutant_kills: Mapping[str, Set[int]], asked: Set[str]
@@ -18,7 +20,17 @@ def minimize(
         while group and offers[best := max(group, key=lambda test: len(offers[test] - covered))] - covered:
             kept.add(best)
             covered |= offers[best]
+    kept |= _top_up([test for test in offers if test.blocking and test.case.claims], kept)
     return [test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests]
+
+
+def _top_up(valued: Sequence[VettedTest], kept: Set[VettedTest]) -> set[VettedTest]:
+    """A one-line witness has few mutants, and two values cannot tell `n + n` from `n * n`."""
+    results = {test.case.claims[0].result for test in valued if test in kept}
+    spare = {test.case.claims[0].result: test for test in reversed(valued) if test not in kept}
+    fresh = [test for result, test in reversed(spare.items()) if result not in results]
+    others = [test for test in valued if test not in kept and test not in fresh]
+    return set((fresh + others)[: max(0, MIN_VALUE_TESTS - sum(test in kept for test in valued))])
 
 
 def _must_stay(test: VettedTest, asked: Set[str]) -> bool:

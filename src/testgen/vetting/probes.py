@@ -1,7 +1,7 @@
 """What the witnesses give for literal calls."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from testgen.runner import Observation, Solution
@@ -50,15 +50,15 @@ class Prober:
     def comparison(self, call: str) -> Comparison:
         return "unordered" if function_of(call) in self._unordered else "equal"
 
-    def probe(self, calls: Iterable[str]) -> dict[str, Probe]:
+    def probe(self, calls: Iterable[str], only: Collection[str] | None = None) -> dict[str, Probe]:
+        """Try the calls on every witness, or `only` on those named."""
         wanted = list(dict.fromkeys(calls))
+        witnesses = [witness for witness in self._witnesses if only is None or witness.name in only]
         slow = [call for call in wanted if function_of(call) in self._subject.helpers]
         quick = [call for call in wanted if function_of(call) not in self._subject.helpers]
         preamble = self._subject.preamble()
-        observed = self._executions.observe(quick, self._witnesses, preamble=preamble, timeout=_CALL_SECONDS)
-        observed |= self._executions.observe(
-            slow, self._witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS
-        )
+        observed = self._executions.observe(quick, witnesses, preamble=preamble, timeout=_CALL_SECONDS)
+        observed |= self._executions.observe(slow, witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS)
         return {call: self._probe(call, observed[call]) for call in wanted}
 
     def _probe(self, call: str, observations: Mapping[str, Observation]) -> Probe:

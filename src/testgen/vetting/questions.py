@@ -11,22 +11,23 @@ from testgen.vetting.answers import NO, SKIP, YES, Answers
 from testgen.vetting.claims import function_of
 from testgen.vetting.jury import Jury
 from testgen.vetting.probes import Probe, Prober
-from testgen.vetting.programs import fewer_rows, input_rows
+from testgen.vetting.programs import input_rows
 from testgen.vetting.records import Question, VettedTest
-from testgen.vetting.shrink import size, smaller_calls
-from testgen.vetting.subject import PROGRAM, Subject
+from testgen.vetting.shrinker import Shrinker, split
+from testgen.vetting.subject import Subject
 from testgen.vetting.traits import Domain
 
 MAX_QUESTIONS = 6
 _MAX_OPTIONS = 4
-_SHRINK_ROUNDS = 3
-_PROGRAM_SHRINK_ROUNDS = 6
 _MIN_SEPARATION = 1e-6
-STRANGE = 0.4
-DRAFTED = 1.15
-LENGTH = 300
-BEARS = 1.5
-RAISED = 0.6
+_OUTSIDE_THE_TASK = 3
+"""An input this strange has another type, or is ruled out in so many words."""
+# How much a question's worth is scaled:
+_PER_STRANGE_TRAIT = 0.4
+_IF_EVERY_WITNESS_RAISES = 0.4
+_IF_IT_SETTLES_A_TEST = 1.15
+_IF_THE_TEST_QUOTES = 1.5
+_CHARS_THAT_HALVE_IT = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,9 @@ class Asker:
         self, candidates: list[_Candidate], earlier: list[_Candidate], count: int
     ) -> list[_Candidate]:
         chosen: list[_Candidate] = []
+        candidates = [c for c in candidates if self._gain(c, ()) > _MIN_SEPARATION]
         appeal = {candidate: self._appeal(candidate) for candidate in candidates}
+        candidates = [candidate for candidate in candidates if appeal[candidate]]
         while len(chosen) < count:
             gains = {
                 c: gain for c in candidates if (gain := self._gain(c, earlier + chosen)) > _MIN_SEPARATION
@@ -119,49 +122,40 @@ class Asker:
         )
 
     def _may_share_cause(self, earlier: _Candidate, candidate: _Candidate) -> bool:
-        return self.jury.related(earlier.probe.call if earlier.probe else None, candidate.calls) is not False
+        if not earlier.probe or self.jury.related(earlier.probe.call, candidate.calls) is not False:
+            return True
+        ordinary = not any(map(self.domain.strangeness, (earlier.probe.call, *candidate.calls)))
+        alike = ordinary and function_of(earlier.probe.call) in map(function_of, candidate.calls)
+        return alike and split(earlier.ballots, self.weights) == split(candidate.ballots, self.weights)
 
     def _appeal(self, candidate: _Candidate) -> float:
         """Prefer what the description bears on, and small inputs that look like the task's."""
-        case = candidate.test.case if candidate.test else None
+        if candidate.test and candidate.test.case.quote:
+            return _IF_THE_TEST_QUOTES
         if candidate.probe is None:
-            return BEARS if case and case.quote else 1.0
+            return 1.0
         call, results = candidate.probe.call, candidate.probe.tally(self.weights)
-        if case and case.quote:
-            return BEARS
         raised = sum(n for result, n in results if result.startswith(RAISES)) / sum(n for _, n in results)
-        plausible = STRANGE ** self.domain.strangeness(call) * (1 - RAISED * raised)
-        return plausible * (DRAFTED if case else 1) / (1 + len(call) / LENGTH)
+        if self._seems_outside(call, raised):
+            return 0.0
+        worth = _PER_STRANGE_TRAIT ** self.domain.strangeness(call) * _IF_EVERY_WITNESS_RAISES**raised
+        return float(
+            worth * (_IF_IT_SETTLES_A_TEST if candidate.test else 1) / (1 + len(call) / _CHARS_THAT_HALVE_IT)
+        )
+
+    def _seems_outside(self, call: str, raised: float) -> bool:
+        """An answer about such an input would bind the solution to something that the task never asked."""
+        if function_of(call) in self.subject.helpers:
+            return False
+        if self.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
+            return True
+        # An empty input is the one stranger that nearly every caller meets.
+        return raised > 0 and bool(self.domain.strange_kinds(call) - {"empty", "zero"})
 
     def _shrink(self, chosen: list[_Candidate]) -> list[_Candidate]:
-        """Make each input as small as it can be while the witnesses part on it in the same way."""
-        shrinking = {index for index, candidate in enumerate(chosen) if candidate.probe}
-        for round_number in range(_PROGRAM_SHRINK_ROUNDS):
-            options = {
-                index: self._smaller(chosen[index].calls[0], round_number) for index in sorted(shrinking)
-            }
-            probes = self.prober.probe(call for calls in options.values() for call in calls)
-            for index, calls in options.items():
-                split = self._split(chosen[index].ballots)
-                if same := [probes[call] for call in calls if self._split(probes[call].ballots) == split]:
-                    chosen[index] = replace(
-                        chosen[index], probe=min(same, key=lambda probe: size(probe.call))
-                    )
-                else:
-                    shrinking.remove(index)
-        return chosen
-
-    def _smaller(self, call: str, round_number: int) -> list[str]:
-        if function_of(call) in self.subject.helpers:
-            calls = fewer_rows(call) if function_of(call) == PROGRAM else []
-        else:
-            calls = smaller_calls(call) if round_number < _SHRINK_ROUNDS else []
-            calls = [c for c in calls if self.domain.strangeness(c) <= self.domain.strangeness(call)]
-        return [smaller for smaller in calls if smaller not in self.answers]
-
-    def _split(self, ballots: Mapping[str, Hashable]) -> list[int]:
-        sides: dict[Hashable, int] = {}
-        return [sides.setdefault(ballots.get(name), len(sides)) for name in self.weights]
+        shrinker = Shrinker(self.prober, self.domain, list(self.weights), self.answers)
+        smallest = shrinker.shrink([candidate.probe for candidate in chosen if candidate.probe])
+        return [replace(c, probe=smallest[c.probe]) if c.probe else c for c in chosen]
 
     def _question(self, candidate: _Candidate) -> Question:
         test, probe = candidate.test, candidate.probe

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 from testgen.runner.records import Outcome
@@ -47,7 +48,7 @@ class Case:
     def calls(self) -> tuple[str, ...]:
         return tuple(claim.call for claim in self.claims)
 
-    @property
+    @cached_property
     def ballots(self) -> dict[str, bool]:
         """Whether each witness passed. One on which it was skipped has no say."""
         silent = ("skipped", "xfailed", "xpassed")

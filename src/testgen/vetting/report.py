@@ -75,7 +75,14 @@ class VetReport:
 
     def to_json(self) -> dict[str, Any]:
         questions = [{"id": question.id, **asdict(question)} for question in self.questions]
-        return asdict(self) | {"questions": questions, "counts": self.counts, "blocking": self.blocking}
+        return vars(self) | {
+            "tests": [dict(vars(test)) for test in self.tests],
+            "questions": questions,
+            "witnesses": [asdict(witness) for witness in self.witnesses],
+            "mutation": self.mutation and asdict(self.mutation),
+            "counts": self.counts,
+            "blocking": self.blocking,
+        }
 
 
 def make_report(vetting: Vetting, suite: str) -> VetReport:

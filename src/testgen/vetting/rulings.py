@@ -12,6 +12,8 @@ from testgen.vetting.probes import Probe
 from testgen.vetting.records import Case, VettedTest
 from testgen.vetting.subject import Subject
 
+_PASSED, _FAILED = Outcome("passed"), Outcome("failed")
+
 
 def applicable(answers: Answers, subject: Subject, cases: Sequence[Case]) -> tuple[Answers, list[str]]:
     """The answers that concern this task, and a warning for each of the rest."""
@@ -47,11 +49,11 @@ def answered_tests(answers: Answers, probes: Mapping[str, Probe]) -> list[Vetted
 
 def outcomes_of(claim: Claim, probe: Probe) -> dict[str, Outcome]:
     """How each witness would do on a claim, going by what it was seen to give."""
-    return {
-        name: Outcome("passed" if name in probe.results and claim.accepts(probe.results[name]) else "failed")
-        for name in probe.ballots
-        if not _may_be_a_subclass(claim, probe.results.get(name, ""))
-    }
+    results = set(probe.results.values())
+    outcomes = {result: _PASSED if claim.accepts(result) else _FAILED for result in results}
+    unsure = {result for result in results if _may_be_a_subclass(claim, result)}
+    seen = {name: probe.results.get(name, "") for name in probe.ballots}
+    return {name: outcomes.get(result, _FAILED) for name, result in seen.items() if result not in unsure}
 
 
 def rulings(answered: Sequence[VettedTest], cases: Sequence[Case], answers: Answers) -> Iterator[Ruling]:

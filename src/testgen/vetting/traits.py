@@ -50,12 +50,10 @@ class Domain:
 
     def strangeness(self, call: str) -> int:
         """0 for an input that looks like the task's. Higher is more likely to lie outside it."""
-        kinds = {kind for _, kind in self.novelties(call)}
-        return sum(map(self._cost, kinds))
+        return sum(map(self._cost, self.strange_kinds(call)))
 
-    def is_mentioned(self, call: str) -> bool:
-        """Whether the description speaks of what is new about this input."""
-        return any(kind in self._mentioned for _, kind in self.novelties(call))
+    def strange_kinds(self, call: str) -> set[str]:
+        return {kind for _, kind in self.novelties(call) if self._cost(kind)}
 
     def _cost(self, kind: str) -> int:
         if kind in self._excluded or kind.startswith("type "):

@@ -1,0 +1,67 @@
+"""Make a question's input as small as it can be while the witnesses part on it in the same way."""
+
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from testgen.vetting.claims import function_of
+from testgen.vetting.probes import Probe, Prober
+from testgen.vetting.programs import fewer_rows
+from testgen.vetting.shrink import size, smaller_calls
+from testgen.vetting.subject import PROGRAM, ROW
+from testgen.vetting.traits import Domain
+
+_ROUNDS = 6
+_SPEAKERS_PER_SIDE = 3
+
+
+def split(ballots: Mapping[str, Hashable], names: Iterable[str]) -> list[int]:
+    """Which side each witness is on, whatever the sides say."""
+    sides: dict[Hashable, int] = {}
+    return [sides.setdefault(ballots.get(name), len(sides)) for name in names]
+
+
+@dataclass(frozen=True)
+class Shrinker:
+    prober: Prober
+    domain: Domain
+    witnesses: Sequence[str]
+    answered: Container[str]
+
+    def shrink(self, probes: Sequence[Probe]) -> dict[Probe, Probe]:
+        """The search runs on a few witnesses from each side, and all of them confirm where it ends."""
+        speakers = [name for name in self.witnesses if any(self._speaks(name, probe) for probe in probes)]
+        trails = {probe: [probe.call] for probe in probes}
+        shrinking = list(probes)
+        for _ in range(_ROUNDS):
+            options = {probe: self._smaller(trails[probe][-1]) for probe in shrinking}
+            tried = self.prober.probe((call for calls in options.values() for call in calls), only=speakers)
+            for probe, calls in options.items():
+                if same := [call for call in calls if _same_split(tried[call], probe, speakers)]:
+                    trails[probe].append(min(same, key=size))
+                else:
+                    shrinking.remove(probe)
+        confirmed = self.prober.probe(call for trail in trails.values() for call in trail)
+        return {
+            probe: next(
+                confirmed[call]
+                for call in reversed(trail)
+                if _same_split(confirmed[call], probe, self.witnesses)
+            )
+            for probe, trail in trails.items()
+        }
+
+    def _speaks(self, name: str, probe: Probe) -> bool:
+        side = [other for other in self.witnesses if probe.ballots.get(other) == probe.ballots.get(name)]
+        return name in side[:_SPEAKERS_PER_SIDE]
+
+    def _smaller(self, call: str) -> list[str]:
+        if function_of(call) in (PROGRAM, ROW):
+            calls = fewer_rows(call)
+        else:
+            limit = self.domain.strangeness(call)
+            calls = [smaller for smaller in smaller_calls(call) if self.domain.strangeness(smaller) <= limit]
+        return [smaller for smaller in calls if smaller not in self.answered]
+
+
+def _same_split(first: Probe, second: Probe, names: Sequence[str]) -> bool:
+    return split(first.ballots, names) == split(second.ballots, names)
