@@ -1,6 +1,7 @@
 """Read the system's table of processes."""
 
 import os
+import sys
 from collections.abc import Iterator
 
 MAX_THREADS = 4096
@@ -21,10 +22,28 @@ class Process:
         return sum(sizes) * 1024 if sizes else self.resident
 
 
-class ProcTable:
-    """Linux's /proc, without the processes that are older than this one."""
+class ChildrenTable:
+    """This process's descendants, from the lists that Linux keeps. Its cost ignores the rest of the machine."""
 
-    interval = 0.025
+    interval = 0.04
+
+    @staticmethod
+    def is_available() -> bool:
+        return os.path.exists(f"/proc/self/task/{os.getpid()}/children")  # noqa: PTH110
+
+    def rows(self) -> Iterator[Process]:
+        """Parents before their children."""
+        found = _children(os.getpid(), threads=1)
+        for pid in found:
+            if fields := _stat(pid):
+                yield (row := _row(pid, fields))
+                found += _children(pid, row.threads)
+
+
+class ProcTable:
+    """All of Linux's /proc, without the processes that are older than this one."""
+
+    interval = 0.1
 
     def __init__(self) -> None:
         self._born = int(_stat(os.getpid())[19])
@@ -42,8 +61,7 @@ class ProcTable:
             if int(fields[19]) < self._born:
                 self._older.add((pid, inode))
             else:
-                resident = int(fields[21]) * _PAGE_BYTES
-                yield Process(pid, int(fields[1]), int(fields[2]), resident, threads=int(fields[17]))
+                yield _row(pid, fields)
 
 
 class PsTable:
@@ -74,3 +92,24 @@ def read_proc(name: str) -> bytes:
 def _stat(pid: int) -> list[bytes]:
     """The fields after the program's name, which may itself hold spaces and brackets."""
     return read_proc(f"{pid}/stat").rpartition(b")")[2].split()
+
+
+def _row(pid: int, fields: list[bytes]) -> Process:
+    resident = int(fields[21]) * _PAGE_BYTES
+    return Process(pid, int(fields[1]), int(fields[2]), resident, threads=int(fields[17]))
+
+
+def _children(pid: int, threads: int) -> list[int]:
+    """Each thread has its own list. One that is cut short still holds more than any limit allows."""
+    try:
+        tasks = os.listdir(f"/proc/{pid}/task") if threads > 1 else [str(pid)]  # noqa: PTH208
+    except OSError:
+        return []
+    lists = (read_proc(f"{pid}/task/{task}/children").rpartition(b" ")[0] for task in tasks)
+    return [int(child) for listed in lists for child in listed.split()]
+
+
+def open_table() -> ChildrenTable | ProcTable | PsTable:
+    if ChildrenTable.is_available():
+        return ChildrenTable()
+    return ProcTable() if sys.platform == "linux" else PsTable()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from .table import MAX_THREADS, Process, ProcTable, PsTable
+from .table import MAX_THREADS, Process, open_table
 
 if sys.platform == "linux":
     from . import linux
@@ -19,7 +19,7 @@ class Tree:
     """Forks, and calls `become` in the child. With `adopt`, orphans stay in the tree."""
 
     def __init__(self, become: Callable[[], None], adopt: bool) -> None:
-        self._table = ProcTable() if sys.platform == "linux" else PsTable()
+        self._table = open_table()
         self.interval = self._table.interval
         self.exit_code: int | None = None
         self._adopt = adopt
