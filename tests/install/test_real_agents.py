@@ -108,7 +108,7 @@ def test_claude_follows_the_protocol_and_is_held_to_it(workspace, user):
         bash("testgen lock --restore"),
         "All done.",
         write("solution.py", median.GOOD),
-        bash("testgen verify --json"),
+        bash("testgen verify --json > ../verdict.json"),
         bash("testgen finish"),
         "The verdict passes.",
     )
@@ -130,12 +130,12 @@ def test_claude_follows_the_protocol_and_is_held_to_it(workspace, user):
         "Witnesses: 3 of 3 qualified",
         "testgen_tests.py is locked",
         "locked files have changed: testgen_tests.py",
-        "median is not done: the verdict fails",
+        "median is not done: the verdict fails.\\n- tests_not_passing",
     ):
         assert words in story, turns[-1].results
     assert any("Review round 1 of 5: thorough enough" in said(turn) for turn in turns)
-    verdict = json.loads(turns[-1].results[-2])
-    assert verdict["passed"]
+    verdict = json.loads((workspace.parent / "verdict.json").read_text())
+    assert verdict["passed"], verdict
     assert "hooks_inactive" not in str(verdict)
     assert [state.status for state in all_tasks(workspace)] == ["finished"]
 

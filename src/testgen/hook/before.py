@@ -7,7 +7,15 @@ from testgen.hook.hidden import why_hidden
 from testgen.hook.task import CONTEST, GIVE_UP, POINTER, Task, is_under
 from testgen.hook.wire import Event, Reply
 
-_RECORDS = ("lock.json", "task.json", "answers.json", "appeals.json", "verdict.json", "reviews.json")
+_RECORDS = (
+    "lock.json",
+    "task.json",
+    "answers.json",
+    "appeals.json",
+    "verdict.json",
+    "reviews.json",
+    "ending.json",
+)
 
 
 def check(event: Event, task: Task) -> Reply:

@@ -43,8 +43,7 @@ def _judge(event: Event, task: Task) -> Reply:
     problem = "\n".join(["the verdict fails.", *findings])
     if verdict.get("waiting_for_user") is True or _MARKED_QUESTION.search(event.last_message):
         return _let_go(event, task, f"{task.name} waits for your answer, and {problem}")
-    step = text(verdict, "next") or f"Fix the solution, or contest a test with {CONTEST}."
-    return _send_back(event, task, problem, step)
+    return _send_back(event, task, problem, f"Put that right, or contest a wrong test with {CONTEST}.")
 
 
 def _verify(task: Task) -> dict[str, object]:
