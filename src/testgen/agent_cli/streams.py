@@ -1,6 +1,5 @@
 """The final text and the usage in each program's stream of JSON lines."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +22,7 @@ class Outcome:
 
 def read_claude(stream: str) -> Outcome:
     outcome = Outcome(error=UNFINISHED)
-    for event in events(stream):
+    for event in _events(stream):
         if event.get("type") == "result":
             text, usage = _text(event, "result"), event.get("usage")
             failed = event.get("is_error") or event.get("subtype", "success") != "success"
@@ -36,7 +35,7 @@ def read_claude(stream: str) -> Outcome:
 
 def read_codex(stream: str) -> Outcome:
     outcome = Outcome(error=UNFINISHED)
-    for event in events(stream):
+    for event in _events(stream):
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 outcome = replace(outcome, text=text)
@@ -53,7 +52,7 @@ def read_codex(stream: str) -> Outcome:
 def read_gemini(stream: str) -> Outcome:
     parts: list[str] = []
     outcome = Outcome(error=UNFINISHED)
-    for event in events(stream):
+    for event in _events(stream):
         match event:
             case {"type": "message", "role": "assistant", "content": str(content)}:
                 parts.append(content)
@@ -66,15 +65,10 @@ def read_gemini(stream: str) -> Outcome:
     return replace(outcome, text="".join(parts))
 
 
-def events(stream: str) -> Iterator[dict[str, Any]]:
-    """The programs mix warnings into their output, and a killed one leaves half a line."""
-    for line in stream.split("\n"):
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(event, dict):
-            yield event
+def _events(stream: str) -> Iterator[dict[str, Any]]:
+    from testgen.audit.transcripts import object_in  # most commands never read a stream
+
+    return filter(None, map(object_in, stream.split("\n")))
 
 
 def _text(record: Any, name: str) -> str:

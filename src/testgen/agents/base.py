@@ -44,8 +44,7 @@ class ToolUse:
 
     name: str
     arguments: Mapping[str, object]
-    result: str | None = None
-    """None if the agent was stopped before it came."""
+    result: str
     failed: bool = False
 
 
@@ -78,8 +77,8 @@ class Assignment:
     """Those that it may write, the likeliest first."""
     prepare: Callable[[Model], Sequence[Step]] | None = None
     """Makes the tests, with the agent's model, before any code is written."""
-    check: Callable[[], Check] | None = None
-    """Runs the tests. Without it, the first usable answer stands."""
+    check: Callable[[], Check | None] | None = None
+    """Runs the tests, if there are any. With none, the first usable answer stands."""
     rounds: int = 5
     """The most answers to ask for."""
 
@@ -92,6 +91,7 @@ class Attempt:
     """Its raw output, less any credential."""
     summary: str = ""
     steps: Sequence[Step] = ()
+    """Empty for an agent program, whose output is its transcript."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None

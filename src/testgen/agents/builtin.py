@@ -53,9 +53,8 @@ def _loop(model: Model, assignment: Assignment, site: Site, steps: list[Step]) -
             continue
         site.write(path, code)
         steps.append(Step(tool=ToolUse("Write", {"file_path": path, "content": code}, "Written.")))
-        if not assignment.check:
+        if not (check := assignment.check() if assignment.check else None):
             return
-        check = assignment.check()
         steps.append(Step(tool=ToolUse("Bash", {"command": check.command}, check.output, not check.passed)))
         if check.passed:
             return

@@ -8,7 +8,6 @@ from testgen.agent_cli import Program
 from testgen.agent_cli.streams import UNFINISHED
 from testgen.agents.base import Assignment, Attempt, Call, Site
 from testgen.agents.shell import last_words, redacted
-from testgen.agents.steps import read_steps
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,6 @@ class ProgramAgent:
         return Attempt(
             output=finished.stdout + finished.stderr,
             summary=outcome.text,
-            steps=read_steps(self.name, finished.stdout),
             input_tokens=outcome.input_tokens or None,
             output_tokens=outcome.output_tokens or None,
             cost=outcome.cost,

@@ -1,0 +1,3 @@
+#!/bin/bash
+set -e
+cp "$(dirname "$0")/ranges.py" /app/ranges.py

@@ -1,0 +1,3 @@
+#!/bin/bash
+set -e
+cp "$(dirname "$0")/shares.py" /app/shares.py
