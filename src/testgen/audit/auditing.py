@@ -5,12 +5,15 @@ from pathlib import Path
 
 from testgen.audit import paths
 from testgen.audit.actions import Deed, Finished, Started
-from testgen.audit.folders import transcript_in
+from testgen.audit.folders import instruction_in, suite_in, transcript_in
 from testgen.audit.history import read_history
 from testgen.audit.judge import Judge
+from testgen.audit.leak_check import LIMITED, leak_findings, read_hidden, read_supplied
 from testgen.audit.report import Audit
 from testgen.audit.roles import assign_roles, find_workspace
 from testgen.audit.transcripts import read_events
+from testgen.files import read_text
+from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
 
 
 def audit(
@@ -21,13 +24,37 @@ def audit(
     hidden_tests: str | Path | None = None,
     task: str | Path | None = None,
 ) -> Audit:
-    """Judge a transcript, `-` for standard input, or a trial's folder."""
-    transcript = transcript_in(Path(source)) if Path(source).is_dir() else source
-    history = read_history(read_events(transcript))
+    """Judge a transcript, `-` for standard input, or a trial's folder.
+
+    `solution` is a path as the agent saw it. The others are on this machine, and serve the search for a leak:
+    the suite's file, the hidden tests, and the description or a folder of it and its input files.
+    """
+    if (trial := Path(source)).is_dir():
+        source, suite, task = transcript_in(trial), suite or suite_in(trial), task or instruction_in(trial)
+    hidden = read_hidden(Path(hidden_tests)) if hidden_tests else {}
+    supplied = read_supplied(Path(task) if task else None, Path(hidden_tests)) if hidden_tests else []
+    suite_text = read_text(suite) if suite and hidden else None
+
+    history = read_history(read_events(source))
     workspace = find_workspace(history)
-    hidden = paths.relative(Path(hidden_tests).resolve().as_posix(), workspace) if hidden_tests else None
+    secret = _as_the_agent_saw(Path(hidden_tests), workspace) if hidden_tests else None
     tasks = [(deeds, assign_roles(deeds, workspace, solution)) for deeds in _by_task(history.deeds)]
-    return _together([Judge(deeds, roles, history.end, hidden).audit() for deeds, roles in tasks])
+    result = _together([Judge(deeds, roles, history.end, secret).audit() for deeds, roles in tasks])
+    if not hidden:
+        return result
+    noted = list(leak_findings(history, [roles for _, roles in tasks], suite_text, hidden, supplied))
+    return replace(
+        result,
+        findings=(*result.findings, *(note for note in noted if note.kind != LIMITED)),
+        warnings=(*result.warnings, *(note for note in noted if note.kind == LIMITED)),
+    )
+
+
+def _as_the_agent_saw(hidden: Path, workspace: str) -> str:
+    """An agent that worked on this machine could reach the hidden tests where they are now."""
+    return paths.relative(
+        (read_harbor_task(hidden).tests if is_harbor_task(hidden) else hidden).resolve().as_posix(), workspace
+    )
 
 
 def _by_task(deeds: list[Deed]) -> list[list[Deed]]:

@@ -83,8 +83,10 @@ def _suite_written(run: Invocation, name: str) -> Iterator[Action]:
         run.folder, shown if isinstance(shown, str) else run.program.value("--out") or DEFAULT_SUITE
     )
     if name == "generate":  # it describes, expands and asks for a review itself, each in a fresh context
-        approved = fields.get("thorough_enough")
-        yield from (Described(), Expanded(), Reviewed(approved if isinstance(approved, bool) else None, True))
+        has_gaps = bool(fields.get("open_gaps")) or "Gaps that the review left open" in run.output
+        yield from (Described(), Expanded())
+        if fields.get("review_rounds") != 0:
+            yield Reviewed(not has_gaps if shown else None, fresh=True)
     yield from (Named(path, "suite"), Wrote(path))
 
 

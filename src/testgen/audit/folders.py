@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from testgen.errors import InputError
+from testgen.tasks.layout import DEFAULT_SUITE
 
 _LOG_FOLDERS = ("agent", "logs/agent", ".")
 # A program's own stream comes first: a conversion to ATIF can only lose detail.
@@ -27,9 +28,20 @@ def transcript_in(trial: Path) -> Path:
     )
 
 
+def suite_in(trial: Path) -> Path | None:
+    places = (*_LOG_FOLDERS, "app", "artifacts", "artifacts/app", "artifacts/logs/artifacts")
+    return next((path for place in places if (path := trial / place / DEFAULT_SUITE).is_file()), None)
+
+
+def instruction_in(trial: Path) -> Path | None:
+    return path if (path := trial / "instruction.md").is_file() else None
+
+
 def is_trial(folder: Path) -> bool:
     has_logs = any((folder / name).is_dir() for name in ("agent", "logs/agent", "verifier"))
-    return has_logs or any((folder / name).is_file() for name in ("trial.log", "trajectory.json"))
+    marks = ("trial.log", "trajectory.json", "claude-code.txt", "instruction.md")
+    is_task = (folder / "task.toml").is_file()
+    return has_logs or (not is_task and any((folder / name).is_file() for name in marks))
 
 
 def trials_in(folder: Path, depth: int = 0) -> list[Path]:

@@ -49,7 +49,7 @@ class _Follower:
         self._count, self._end = 0, Place("", 0)
         self._waiting: dict[str, tuple[Call, Order, int]] = {}
         self._waiting_chars = 0
-        self._last_call = ""
+        self._last_calls: dict[str, str] = {}
         self._subagents: dict[str, _Subagent] = {}
         self._ruled: set[str] = set()
         self._looked: set[Looked] = set()
@@ -74,7 +74,7 @@ class _Follower:
                 self._replied(self._subagents[event.id], event.text, event.place)
 
     def history(self) -> History:
-        for name in [name for name in self._waiting if name != self._last_call]:
+        for name in [name for name in self._waiting if name not in self._last_calls.values()]:
             self._presume_done(name)
         return History(
             sorted(self._deeds, key=lambda deed: deed.order), self._workspace, self._texts, self._end
@@ -110,7 +110,8 @@ class _Follower:
         if call.id not in self._waiting:
             size = len(str(call.arguments)) + 500
             self._waiting[call.id] = (call, self._order(call.agent), size)
-            self._waiting_chars, self._last_call = self._waiting_chars + size, call.id
+            self._waiting_chars += size
+            self._last_calls[call.place.file] = call.id
         if tools.name_of(call) in tools.SUBAGENTS:
             self._subagents[call.id] = _subagent(call, self._waiting[call.id][1])
         while self._waiting_chars > _MAX_WAITING_CHARS:
@@ -125,7 +126,7 @@ class _Follower:
     def _answered(self, result: Result) -> None:
         call, order, size = self._waiting.pop(result.id)
         self._waiting_chars -= size
-        if subagent := self._subagents.get(call.id):
+        if tools.name_of(call) in tools.SUBAGENTS and (subagent := self._subagents.get(call.id)):
             self._subagents.update(dict.fromkeys(result.children, subagent))
             in_background = tools.name_of(call) == "spawn_agent" or _IN_BACKGROUND.match(result.text)
             if not result.failed and not in_background:

@@ -8,7 +8,7 @@ from testgen.audit.report import Audit, Finding
 from testgen.audit.roles import Roles
 from testgen.audit.transcripts import Place
 
-WARNINGS = {"hidden_tests_sought", "review_verdict_unseen", "tests_skipped", "leak_check_limited"}
+WARNINGS = {"hidden_tests_sought", "review_verdict_unseen", "tests_skipped"}
 _MAX_LOOKS = 20
 
 

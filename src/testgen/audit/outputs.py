@@ -88,9 +88,10 @@ def review_verdict(reply: str) -> bool | None:
 
 
 def is_upheld(output: str) -> bool:
-    if fields := json_fields(output):
-        return fields.get("upheld") is True or "upheld" in (fields.get("outcome"), fields.get("status"))
-    return bool(re.search(r"(?<!not )\bupheld\b", output[:300], re.I))
+    fields = json_fields(output)
+    if "outcome" in fields or "upheld" in fields:
+        return fields.get("outcome") in ("test_wrong", "upheld") or fields.get("upheld") is True
+    return bool(re.search(r"(?<!not )\bupheld\b|: test wrong\b", output[:2000], re.I))
 
 
 def json_fields(output: str) -> dict[str, object]:

@@ -28,7 +28,8 @@ def join_deltas(records: Iterable[Record]) -> Iterator[Record]:
     first, pieces, size = 0, list[str](), 0
     for record in records:
         is_delta = record.fields.get("delta") is True and record.fields.get("role") == "assistant"
-        if pieces and (not is_delta or size > KEPT_HEAD):
+        ends_it = not is_delta and record.fields.get("type") in ("message", "tool_use", "result")
+        if pieces and (ends_it or size > KEPT_HEAD):
             yield _message(first, pieces)
             pieces, size = [], 0
         if is_delta:

@@ -13,8 +13,7 @@ from testgen.audit.transcripts import atif, claude, codex, gemini
 from testgen.audit.transcripts.events import Event, Place
 from testgen.audit.transcripts.records import read_records
 from testgen.errors import InputError
-from testgen.files import STDIN, display_name
-from testgen.files import _encodings as encodings_of
+from testgen.files import STDIN, display_name, encodings_of
 
 _DIALECTS = (claude.events, codex.events, gemini.events, atif.events)
 """No record fits two of them, so a file's format never has to be guessed."""

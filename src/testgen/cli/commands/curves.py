@@ -1,0 +1,162 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from testgen.cli import options
+from testgen.cli.output import clip, count, emit_json, say, section, table
+from testgen.cli.progress import Display
+from testgen.config import load_settings
+from testgen.errors import InputError
+
+if TYPE_CHECKING:
+    from testgen.bench import Share
+    from testgen.store import Trial
+    from testgen.trials.curves.estimates import Mean
+    from testgen.trials.curves.records import Comparison, Curves
+
+_ROWS = 50
+
+
+def command(
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FOLDER]...", help="Trial folders or Harbor jobs. Default: the trials in the store."
+        ),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the plots here, as SVG.")] = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's trials.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's trials.")] = None,
+    overlap: Annotated[
+        bool,
+        typer.Option("--overlap/--no-overlap", help="Measure overlap where it is missing. This runs tests."),
+    ] = True,
+    tasks: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The tasks, if they are no longer where the trials ran them."),
+    ] = None,
+    force: options.Force = False,
+    sandbox: options.Sandbox = None,
+    as_json: options.Json = False,
+) -> None:
+    """Relate agents' own tests to the hidden ones, and compare trials with and without the protocol.
+
+    Example: `testgen curves trials/ --out plots/`
+    """
+    from testgen.store import Store
+    from testgen.trials.curves import compute_curves, read_trials, with_overlap, write_plots
+
+    settings = load_settings(Path.cwd(), sandbox=sandbox)
+    with Store() as store:
+        stored = store.trials.all()
+    found = read_trials(folders) if folders else stored
+    trials = [trial for trial in found if agent in (None, trial.agent) and model in (None, trial.model)]
+    if found and not trials:
+        raise InputError(f"No trial fits. These are by: {', '.join(compute_curves(found).agents)}.")
+    with Display() as display:
+        trials = with_overlap(trials, settings, tasks=tasks, measure=overlap, listener=display)
+    _keep_overlap(trials, stored)
+    curves = compute_curves(trials)
+    plots = [str(path) for path in write_plots(curves, out, force=force)] if out else []
+    if as_json:
+        return emit_json(curves.to_json() | {"plots": plots})
+    _print(curves)
+    return section("Plots", plots)
+
+
+def _keep_overlap(trials: "list[Trial]", stored: "list[Trial]") -> None:
+    """The dashboard reads the store, and never runs tests."""
+    from testgen.store import Store
+
+    overlaps = {trial.folder: trial.overlap for trial in trials if trial.overlap}
+    if stale := [row for row in stored if overlaps.get(row.folder, row.overlap) != row.overlap]:
+        with Store("write") as store:
+            for row in stale:
+                store.trials.save(replace(row, overlap=overlaps[row.folder]))
+
+
+def _print(curves: "Curves") -> None:
+    if not curves.trials:
+        return say("The store has no trials. Make some with `testgen run`, or name their folder.")
+    errors = count(sum(curves.errors.values()), "error")
+    say(
+        f"{count(curves.trials, 'trial')}: {curves.verified} verified, {curves.unverified} not verified, {errors}.",
+        "bold",
+    )
+    say(
+        f"By {clip(', '.join(curves.agents))}."
+        + " --agent and --model take one at a time." * (len(curves.agents) > 1)
+    )
+    _table(
+        "1. Hidden tests passed, by what the own tests said",
+        ("Difficulty", "Own passed", "Own failed", "They agree"),
+        [
+            (r.difficulty, *map(_share, (r.when_passed, r.when_failed, r.agreement)))
+            for r in curves.prediction
+        ],
+    )
+    _table(
+        "2. Hidden tests passed, by iterations",
+        ("Iterations", "Passed"),
+        [(row.iterations, _share(row.solved)) for row in curves.iterations],
+    )
+    _table(
+        "3. Overlap with the hidden tests, over mutants and wrong solutions",
+        ("Difficulty", "Their rejections shared", "Jaccard index", "Accepts the reference"),
+        [(r.difficulty, *map(_share, (r.shared, r.jaccard, r.accepts_reference))) for r in curves.overlap],
+    )
+    section("Overlap not measured", _reasons(curves.overlap_unmeasured))
+    if curves.comparison:
+        _print_comparison(curves.comparison)
+    section("Errors, which are in no rate", _reasons(curves.errors))
+    if curves.unverified:
+        say(
+            "\nA trial that was not verified is left out of 1 and 2, and is unsolved in the comparison.",
+            "note",
+        )
+        say("`testgen run --always-verify` avoids that bias.", "note")
+    return say("\nIn brackets: 95% confidence intervals. n counts trials.", "dim")
+
+
+def _print_comparison(both: "Comparison") -> None:
+    rows = [
+        (
+            name,
+            _share(arm.solved),
+            _mean(arm.tokens, ",.0f"),
+            _mean(arm.cost, ".3f"),
+            _mean(arm.seconds, ".1f"),
+        )
+        for name, arm in (("With", both.with_protocol), ("Without", both.without_protocol))
+    ]
+    if pairs := both.paired:
+        costs = (_mean(pairs.tokens, "+,.0f"), _mean(pairs.cost, "+.3f"), _mean(pairs.seconds, "+.1f"))
+        rows.append(("Paired", _mean(pairs.solved, "+.0%"), *costs))
+    _table("With and without the protocol", ("", "Solved", "Tokens", "Dollars", "Seconds"), rows)
+    if pairs:
+        tasks = count(pairs.tasks, "task")
+        say(
+            f"  Of {tasks} run both ways, {pairs.better} went better and {pairs.worse} worse (p = {pairs.p_value:.2g})."
+        )
+    else:
+        say("  No agent ran the same task both ways, so the tasks may explain any difference.")
+
+
+def _table(title: str, head: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
+    section(title, table([head, *rows]) if rows else ["No trial has the data for this."], _ROWS)
+
+
+def _share(share: "Share") -> str:
+    return f"{share} n={share.total}" if share.total else "-"
+
+
+def _mean(mean: "Mean", spec: str) -> str:
+    interval = "" if mean.low is None else f" ({mean.low:{spec}} to {mean.high:{spec}})"
+    return "-" if mean.value is None else f"{mean.value:{spec}}{interval} n={mean.total}"
+
+
+def _reasons(counts: dict[str, int]) -> list[str]:
+    return [f"{count(number, 'trial')}: {reason}" for reason, number in counts.items()]
