@@ -77,7 +77,8 @@ def load_lock(state: TaskState, path: Path | None = None) -> tuple[Lock, bool]:
         raise InputError(f"The task {state.task.name} is not locked. Run `testgen lock` first.")
     record, intact = read_sealed(path)
     try:
-        lock = Lock(**record | {"earlier": [Relock(**relock) for relock in record["earlier"]]})
+        record["earlier"] = [Relock(**relock) for relock in record["earlier"]]
+        lock = Lock(**record)
     except (KeyError, TypeError):
         raise damaged(path) from None
     if not _is_well_formed(lock):

@@ -92,7 +92,8 @@ def _run(runner: Runner, paths: list[str], brief: Message, overlay: Solution, ti
     }
     files[f"{_PACKAGE}/brief.json"] = json.dumps(brief).encode()
     job = runner.requests.test_job(paths, files, timeout) | {"select": None, "plain": True}
-    request = runner.requests.solution_under_test(job, overlay) | {"share_start": False, "modules": []}
+    request = runner.requests.solution_under_test(job, overlay)
+    request.update(share_start=False, modules=[])
     own = request["settings"]["options"]
     request["settings"]["options"] = ["-p", f"{_PACKAGE}.referee", *own, "--assert=rewrite"]
     return runner.ask("Running tests", job, 1, lambda _: request, lambda _, reply: _read(runner, reply))[0]

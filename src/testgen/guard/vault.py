@@ -39,7 +39,8 @@ def load_vault(state: TaskState) -> Vault | None:
     record = read_record(path)
     del record["format"]
     try:
-        return Vault(**record | {"held_back": [Claim(**claim) for claim in record["held_back"]]})
+        record["held_back"] = [Claim(**claim) for claim in record["held_back"]]
+        return Vault(**record)
     except (KeyError, TypeError):
         raise damaged(path) from None
 

@@ -10,7 +10,7 @@ from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
 from testgen.config import load_settings
 from testgen.errors import InputError
-from testgen.tasks.state import require_task
+from testgen.tasks.state import TaskState, require_task
 
 
 def command(
@@ -27,14 +27,20 @@ def command(
     workspace = Path.cwd()
     state = require_task(workspace)
     if abandon:
-        ending = guard.abandon_task(state, reason)
-        if as_json:
-            return emit_json({"task": state.folder.name, "status": ending.status, "reason": ending.reason})
-        return say(
-            f"Abandoned {state.folder.name}: {ending.reason}\nNext: tell the user that it is not done, and why."
-        )
-    if reason:
+        _abandon(state, reason, as_json=as_json)
+    elif reason:
         raise InputError("--reason goes with --abandon. Add that, or leave the reason out.")
-    with Display(log_stages=False) as display:
-        verdict = guard.finish_task(state, load_settings(workspace, python=python, sandbox=sandbox), display)
-    return conclude(verdict, as_json=as_json)
+    else:
+        settings = load_settings(workspace, python=python, sandbox=sandbox)
+        with Display(log_stages=False) as display:
+            verdict = guard.finish_task(state, settings, display)
+        conclude(verdict, as_json=as_json)
+
+
+def _abandon(state: TaskState, reason: str, *, as_json: bool) -> None:
+    ending = guard.abandon_task(state, reason)
+    if as_json:
+        emit_json({"task": state.folder.name, "status": ending.status, "reason": ending.reason})
+    else:
+        say(f"Abandoned {state.folder.name}: {ending.reason}")
+        say("Next: tell the user that the task is not done, and why.")

@@ -77,7 +77,7 @@ def _parts(value: Any) -> Iterable[Any]:
         return dict.values(value)
     for container in _CONTAINERS:
         if issubclass(kind, container):
-            return container.__iter__(value)  # type: ignore[arg-type]
+            return container.__iter__(value)
     fields = getattr(kind, "__dataclass_fields__", {})
     stored = vars(value) if fields and hasattr(value, "__dict__") else {}
     return [stored.get(name) for name, field in fields.items() if field.compare]

@@ -40,7 +40,7 @@ class Patches:
     def found(self) -> Iterator[str]:
         for owner, space, name, value, code in self._watched:
             now = space.get(name)
-            changed = now is not value or (code and value.__code__ is not code)
+            changed = now is not value or (code and getattr(value, "__code__", None) is not code)
             if changed and not self._is_fair(name, now):
                 yield f"{owner}.{name}"
 

@@ -69,7 +69,7 @@ class Referee:
             watch_comparisons(tree)
         if place:
             self._strict |= watch_bodies(tree, place)
-        return os.stat(file), compile(ast.fix_missing_locations(tree), str(file), "exec", dont_inherit=True)
+        return os.stat(file), compile(tree, str(file), "exec", dont_inherit=True)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Note the files that the tests themselves read."""

@@ -24,9 +24,9 @@ def watch_bodies(tree: ast.Module, path: str) -> set[str]:
     strict = set()
     for name, function in dict(_tests(tree.body, f"{path}::")).items():
         start = int(ast.get_docstring(function) is not None)
-        watcher = ast.Call(ast.Name(BODY, ast.Load()), [ast.Constant(name)], [])
-        block = ast.With([ast.withitem(watcher, None)], function.body[start:] or [ast.Pass()])
-        function.body[start:] = [ast.copy_location(block, function.body[-1])]
+        watcher = _call(BODY, ast.copy_location(ast.Constant(name), function))
+        body = function.body[start:] or [ast.copy_location(ast.Pass(), function)]
+        function.body[start:] = [ast.copy_location(ast.With([ast.withitem(watcher, None)], body), function)]
         if all(_TRANSPARENT.match(ast.unparse(decorator)) for decorator in function.decorator_list):
             strict.add(name)
     return strict
@@ -62,6 +62,10 @@ def _name(node: ast.expr) -> str:
 
 
 def _seen(node: ast.expr) -> ast.expr:
-    if isinstance(node, (ast.Constant, ast.Starred)):
-        return node
-    return ast.copy_location(ast.Call(ast.Name(SEEN, ast.Load()), [node], []), node)
+    return node if isinstance(node, (ast.Constant, ast.Starred)) else _call(SEEN, node)
+
+
+def _call(name: str, argument: ast.expr) -> ast.expr:
+    """Placed by hand: `fix_missing_locations` would give pytest's own nodes an end before their start."""
+    function = ast.copy_location(ast.Name(name, ast.Load()), argument)
+    return ast.copy_location(ast.Call(function, [argument], []), argument)
