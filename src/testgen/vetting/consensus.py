@@ -4,10 +4,11 @@ Witnesses share mistakes, and an input outside the task over-specifies it. So on
 like the task's count, and only where no witness treats them as an error.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
 from testgen.calls import RAISES
+from testgen.vetting.answers import Answers
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.jury import Jury
 from testgen.vetting.probes import Probe
@@ -22,26 +23,20 @@ MAX_HELD_BACK = 24
 _MAX_RESULT_CHARS = 300
 
 
-def agreed_cases(probes: Iterable[Probe], jury: Jury, domain: Domain) -> Iterator[VettedTest]:
-    """A test for each probe with enough agreement."""
-    for probe in probes:
-        votes = jury.votes(probe.ballots, [probe.call])
-        tally = probe.tally(votes)
-        if (
-            not tally
-            or domain.strangeness(probe.call)
-            or any(result.startswith(RAISES) for result, _ in tally)
-        ):
-            continue
-        result, support = tally[0]
-        claim = probe.claim(result)
-        if jury.agrees(support, len(votes) - support, drafted=False) and _is_plain(claim):
-            case = Case(
-                f"derived::{probe.call}", "derived", (claim,), True, outcomes=outcomes_of(claim, probe)
-            )
-            yield VettedTest(
-                case, "agreed", f"{support} of {len(votes)} qualified witnesses give this", believed=True
-            )
+def agreed_tests(
+    probes: Mapping[str, Probe], tests: Sequence[VettedTest], answers: Answers, jury: Jury, domain: Domain
+) -> list[VettedTest]:
+    """A test for each new input with enough agreement, away from where the witnesses are under suspicion."""
+    spoken_for = {call for test in tests for call in test.case.calls}
+    suspect = [next(iter(test.case.calls), None) for test in tests if test.disputed]
+    suspect += [ruling.call for ruling in jury.rulings if ruling.upheld.isdisjoint(jury.qualified)]
+    usable = (
+        probe
+        for call, probe in probes.items()
+        if call not in spoken_for and call not in answers and not domain.strangeness(call)
+        if all(jury.related(doubted, [call]) is False for doubted in suspect)
+    )
+    return [test for probe in usable if (test := _agreed_test(probe, jury))]
 
 
 def pick_derived(
@@ -87,3 +82,18 @@ def _failing(test: VettedTest) -> set[str]:
 
 def _is_plain(claim: Claim) -> bool:
     return len(claim.result) <= _MAX_RESULT_CHARS and is_checkable(claim)
+
+
+def _agreed_test(probe: Probe, jury: Jury) -> VettedTest | None:
+    votes = jury.votes(probe.ballots, [probe.call])
+    tally = probe.tally(votes)
+    if not tally or any(result.startswith(RAISES) for result, _ in tally):
+        return None
+    result, support = tally[0]
+    claim = probe.claim(result)
+    if not jury.agrees(support, len(votes) - support, drafted=False) or not _is_plain(claim):
+        return None
+    case = Case(f"derived::{probe.call}", "derived", (claim,), True, outcomes=outcomes_of(claim, probe))
+    return VettedTest(
+        case, "agreed", f"{support} of {len(votes)} qualified witnesses give this", believed=True
+    )

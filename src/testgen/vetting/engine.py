@@ -86,27 +86,18 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     tests = _without_repeats([*exam.examples, *answered, *map(judge.judge, cases)])
     questions = Asker(subject, domain, jury, prober, answers, panel.weights(jury)).questions(tests, probes)
 
-    spoken_for = (
-        {call for test in tests for call in test.case.calls} | set(answers.verdicts) | set(answers.notes)
-    )
-    unseen = (probe for call, probe in probes.items() if call not in spoken_for)
-    agreed = list(consensus.agreed_cases(unseen, jury, domain))
+    agreed = consensus.agreed_tests(probes, tests, answers, jury, domain)
     # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
     candidates = agreed if any(test.believed for test in (*exam.examples, *answered)) else []
-    derived = consensus.pick_derived(candidates, tests, jury)
-    best = next(iter(panel.best([test.case for test in tests + derived if test.blocking], count=1)), None)
+    tests += consensus.pick_derived(candidates, tests, jury)
+    best = next(iter(panel.best([test.case for test in tests if test.blocking], count=1)), None)
 
     kills = None
     if policy.minimize:
         runner.listener(Stage("Mutating the best witness"))
-        derived = list(dict.fromkeys(derived + consensus.spread(candidates, _MUTATION_POOL)))
-        kills = find_kills(tests + derived, draft, subject, runner, best, baseline) if best else None
-        tests = minimize(
-            tests + derived, kills.by_test if kills else {}, {q.test for q in questions if q.test}
-        )
-        tests = [test for test in tests if test.in_suite or test.case.origin != "derived"]
-    else:
-        tests += derived
+        tests = list(dict.fromkeys(tests + consensus.spread(candidates, _MUTATION_POOL)))
+        kills = find_kills(tests, draft, subject, executions, best, baseline) if best else None
+        tests = minimize(tests, kills.by_test if kills else {}, asked={q.test for q in questions if q.test})
 
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
     parameters = {function.name: function.parameters for function in find_functions(task.description)}

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +76,15 @@ class Executions:
         return {
             call: {name: Observation(*self._known[key][call]) for name, key in keys.items()} for call in calls
         }
+
+    def recall(self, work: Callable[[], Any], *inputs: object) -> Any:
+        """The result of other work with the runner, which must be JSON and depend on `inputs` alone."""
+        key = _key(*inputs)
+        if key not in self._known:
+            self._known[key] = work()
+            self.fresh += 1
+        self._used.add(key)
+        return self._known[key]
 
     def save(self) -> None:
         """Keep what was used this time, so that the file does not grow with every edit of a draft."""

@@ -4,17 +4,17 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testgen.runner import Runner, Solution
+from testgen.runner import Solution
 from testgen.vetting.draft import Draft
 from testgen.vetting.draft_run import runnable_source
 from testgen.vetting.exam import checks_path
-from testgen.vetting.records import VettedTest
-from testgen.vetting.rendering import checks_file
+from testgen.vetting.executions import Executions
+from testgen.vetting.records import Case, VettedTest
+from testgen.vetting.rendering import case_body, checks_file
 from testgen.vetting.subject import Subject
 
-_MOST_MUTANTS, _FEWEST_MUTANTS = 150, 20
-_SECONDS = 30
-"""Slow tests get fewer mutants, so that the work stays near this."""
+_MOST_MUTANTS, _FEWEST_MUTANTS = 150, 15
+_MOST_SUBPROCESSES = 200
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,11 @@ def find_kills(
     tests: Sequence[VettedTest],
     draft: Draft,
     subject: Subject,
-    runner: Runner,
+    executions: Executions,
     witness: Solution,
     baseline: Solution,
 ) -> Kills | None:
     """None where there is no Python to mutate, or no test that the witness passes."""
-    from testgen.vetting.mutation import mutate
-
     cases = [test.case for test in tests if test.blocking and test.case.ballots.get(witness.name)]
     if not subject.module or not cases:
         return None
@@ -46,26 +44,45 @@ def find_kills(
         checks_path(subject): checks_file(own, subject),
         subject.suite: runnable_source(draft, subject),
     }
-    path = subject.task.solution
-    # Estimated rather than timed, so that the same input always gives the same suite.
-    seconds = 0.1 * len(own) * any(name in sources[checks_path(subject)] for name in subject.helpers)
-    seconds += 0.1 * sum(bool(case.function and "subprocess" in case.function.names) for case in cases)
-    report = mutate(
-        runner,
-        witness,
-        path,
-        sorted({node.partition("::")[0] for node in ids}),
-        files={name: source.encode() for name, source in sources.items()},
-        select=list(ids),
-        all_killers=True,
-        lines=_changed_lines(baseline.files.get(path) or b"", witness.files[path] or b""),
-        limit=max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, int(_SECONDS / (seconds or 0.01)))),
-    )
+    path, limit = subject.task.solution, _affordable(cases, subject)
+
+    def hunt() -> tuple[int, list[tuple[str, ...]], list[str]]:
+        from testgen.vetting.mutation import mutate
+
+        report = mutate(
+            executions.runner,
+            witness,
+            path,
+            sorted({node.partition("::")[0] for node in ids}),
+            files={name: source.encode() for name, source in sources.items()},
+            select=list(ids),
+            all_killers=True,
+            lines=_changed_lines(baseline.files.get(path) or b"", witness.files[path] or b""),
+            limit=limit,
+        )
+        return (
+            report.mutants,
+            [r.killed_by for r in report.results],
+            [r.mutant.diff for r in report.survivors],
+        )
+
+    mutants, killers, survivors = executions.recall(hunt, witness.digest, baseline.digest, sources, list(ids))
     by_test: dict[str, set[int]] = {}
-    for number, result in enumerate(report.results):
-        for node in result.killed_by:
+    for number, nodes in enumerate(killers):
+        for node in nodes:
             by_test.setdefault(ids[node], set()).add(number)
-    return Kills(report.mutants, by_test, tuple(result.mutant.diff for result in report.survivors))
+    return Kills(mutants, by_test, tuple(survivors))
+
+
+def _affordable(cases: Sequence[Case], subject: Subject) -> int:
+    """How many mutants to try. Estimated and not timed, so that the same input gives the same suite."""
+    slow = sum(
+        "subprocess" in case.function.names
+        if case.function
+        else any(h in case_body(case) for h in subject.helpers)
+        for case in cases
+    )
+    return max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, _MOST_SUBPROCESSES // max(slow, 1)))
 
 
 def _changed_lines(before: bytes, after: bytes) -> set[int]:

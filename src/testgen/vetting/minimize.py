@@ -21,7 +21,8 @@ def minimize(
             kept.add(best)
             covered |= offers[best]
     kept |= _top_up([test for test in offers if test.blocking and test.case.claims], kept)
-    return [test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests]
+    marked = (test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests)
+    return [test for test in marked if not (test.dropped and test.case.origin == "derived")]
 
 
 def _top_up(valued: Sequence[VettedTest], kept: Set[VettedTest]) -> set[VettedTest]:
@@ -45,6 +46,7 @@ def _offer(test: VettedTest, mutant_kills: Mapping[str, Set[int]]) -> set[Hashab
             ("function", case.function.name)
         )  # mutants cannot show what a test of, say, the source adds
     if test.blocking:
+        offer |= {("example", claim) for claim in case.claims if test.evidence == "example"}
         offer |= {("witness", name) for name, passed in case.ballots.items() if not passed}
         offer |= {("mutant", number) for number in mutant_kills.get(case.id, ())}
         offer |= set() if case.regression else {"fails before the work is done"}

@@ -60,8 +60,11 @@ def _assemble(source: str, subject: Subject, names: set[str], first: list[str], 
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     bound |= {node.name for node in body if isinstance(node, Function)}
     support = support_source(subject, names - bound)
+    support = [block for block in support if block not in source]  # the draft may be an earlier suite
     missing = ["from pathlib import Path"] * bool(support and "Path" not in bound)
-    missing += ["import pytest"] * ("pytest" not in bound and "pytest." in "".join([source, *first, *last]))
+    missing += ["", "import pytest"] * (
+        "pytest" not in bound and "pytest." in "".join([source, *first, *last])
+    )
     opening = [node for node in body if _must_come_first(node, body)]
     if body and _is_docstring(body[0]):
         edits.delete(body[0])
