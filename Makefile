@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-slow lint pins
+
+demo: $(READY)  ## Generate a suite for an example with the embedded model
+	rm -rf demo && mkdir demo && cp examples/batches/task.md demo/
+	cd demo && ../$(BIN)/testgen generate task.md
+
+test: $(READY)  ## The tests that need no download and no outside program
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-slow: $(READY)  ## The tests that download a model or drive real agents, containers and browsers
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins:  ## Pin the newest versions that pyproject.toml allows. Needs uv.
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --upgrade --quiet -o constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("TestGen needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
+	touch $@
