@@ -4,5 +4,5 @@ PATH="$PATH:$TESTGEN_HOME/bin:$XDG_DATA_HOME/testgen/bin:$HOME/.local/share/test
 if command -v testgen >/dev/null; then
     exec testgen "$@"
 fi
-echo "Error: TestGen is not on PATH. Install it (pipx install testgen-protocol), or run \`testgen install\` from the environment that has it." >&2
+echo "Error: TestGen is not on PATH. Install it as its README says, or run \`testgen install\` from the environment that has it." >&2
 exit 3
