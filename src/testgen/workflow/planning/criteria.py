@@ -1,0 +1,54 @@
+"""Find the acceptance criteria that no test speaks of. This goes by words, so it can only suggest."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from testgen.errors import InputError
+from testgen.files import read_text
+from testgen.tasks import CallExample, find_examples
+from testgen.tasks.layout import inside
+
+_SHARE = 0.7
+"""Of a criterion's words, how many one test must have."""
+_STEM = 5
+_MAX_FILES = 2000
+_TEST_START = re.compile(
+    r"(?m)^(?=[ \t]{0,40}(?:(?:async )?def test|(?:it|test)(?:\.\w+)?\(|func Test|@Test|#\[test))"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[\u3400-\u9fff]")
+_FILLER = frozenset(
+    ["a", "all", "an", "and", "any", "are", "as", "at", "be", "by", "can", "each", "for", "from", "function", "gives", "has", "have", "if", "in", "is", "it", "its", "method", "must", "no", "not", "of", "on", "or", "pass", "passe", "retur", "shall", "shoul", "test", "tests", "that", "the", "their", "then", "this", "to", "when", "will", "with", "work", "works"]
+)
+
+
+def untested(criteria: Sequence[str], root: Path, test_files: Sequence[str]) -> list[str]:
+    if not criteria:
+        return []
+    texts = [_text(root, path) for path in test_files[:_MAX_FILES]]
+    tests = [_stems(test) for text in texts for test in _TEST_START.split(text)[1:]]
+    everything = _squeezed("\n".join(texts))
+    return [criterion for criterion in criteria if not _is_tested(criterion, tests, everything)]
+
+
+def _is_tested(criterion: str, tests: Iterable[set[str]], everything: str) -> bool:
+    if calls := [example.call for example in find_examples(criterion) if isinstance(example, CallExample)]:
+        return all(_squeezed(call) in everything for call in calls)
+    wanted = _stems(criterion) - _FILLER
+    return not wanted or any(len(wanted & test) >= _SHARE * len(wanted) for test in tests)
+
+
+def _stems(text: str) -> set[str]:
+    words = {word.lower() for word in _WORD.findall(text)} - _FILLER
+    return {(word.removesuffix("s") or word)[:_STEM] for word in words}
+
+
+def _squeezed(code: str) -> str:
+    return "".join(code.replace('"', "'").split())
+
+
+def _text(root: Path, path: str) -> str:
+    try:
+        return read_text(root / path) if inside(root, path) else ""
+    except InputError:
+        return ""

@@ -1,0 +1,77 @@
+"""Which changed lines of a Python file no test runs, and which of their mutants no test notices."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from testgen.runner import Coverage, Runner, Solution, Variants
+from testgen.vetting.mutation import mutate
+from testgen.workflow.definitions import Module
+from testgen.workflow.paths import Target
+from testgen.workflow.planning.records import ChangedFile, Gap
+
+MUTANTS_PER_FILE = 40
+
+
+@dataclass(frozen=True)
+class Change:
+    """The changed lines of one module."""
+
+    path: str
+    module: Module
+    lines: frozenset[int]
+
+    @classmethod
+    def of(cls, file: ChangedFile, module: Module) -> "Change":
+        last = module.source.count("\n") + 1
+        spans = [(1, last)] if file.lines is None else file.lines
+        return cls(
+            file.path, module, frozenset(n for a, b in spans for n in range(max(a, 1), min(b, last) + 1))
+        )
+
+    @property
+    def targets(self) -> list[Target]:
+        functions = self.module.touching(self.lines)
+        found = [Target(self.path, f.name, f"{f.lines[0]}-{f.lines[-1]}") for f in functions]
+        return found or [Target(self.path)]
+
+    def target_at(self, line: int) -> str:
+        holders = [f for f in self.module.functions if line in f.lines] or self.module.touching([line])
+        spans = (Target(self.path, f.name, f"{f.lines[0]}-{f.lines[-1]}") for f in holders)
+        return str(next(spans, Target(self.path)))
+
+
+def measure(runner: Runner, change: Change, tests: Sequence[str]) -> tuple[list[Gap], int]:
+    """The gaps, and how many mutants were tried."""
+    solution = Solution("workspace", {change.path: runner.read(Solution(""), change.path)})
+    variants = Variants(runner, solution, change.path, tests)
+    missed = _not_run(change, variants.coverage)
+    gaps = list(uncovered(change, missed))
+    if not any(outcome.status == "passed" for outcome in variants.baseline.outcomes.values()):
+        return gaps + unmeasured(change, "No test of it passes, so mutants could not be tried."), 0
+    report = mutate(runner, solution, change.path, tests, lines=change.lines - missed, limit=MUTANTS_PER_FILE)
+    survivors = [result.mutant for result in report.survivors]
+    gaps += [
+        Gap(kind="mutant", target=change.target_at(m.line), detail=f"Line {m.line}: {m.description}")
+        for m in survivors
+    ]
+    return gaps, report.mutants
+
+
+def uncovered(change: Change, missed: frozenset[int] | None = None) -> Iterator[Gap]:
+    """With no `missed`, every changed statement is."""
+    starts = {span.start for span in change.module.statements() if not change.lines.isdisjoint(span)}
+    for target, lines in groupby(sorted(starts if missed is None else starts & missed), change.target_at):
+        yield Gap(kind="uncovered", target=target, detail=f"No test runs line {', '.join(map(str, lines))}.")
+
+
+def unmeasured(change: Change, why: str) -> list[Gap]:
+    return [Gap(kind="unmeasured", target=str(target), detail=why) for target in change.targets]
+
+
+def _not_run(change: Change, coverage: Coverage) -> frozenset[int]:
+    """Empty if a test runs a subprocess, in which any line may run unseen. The mutants tell then."""
+    if None in coverage.by_test.values():
+        return frozenset()
+    ran = coverage.loading.union(coverage.shared, *filter(None, coverage.by_test.values()))
+    return frozenset(line for span in change.module.statements() if ran.isdisjoint(span) for line in span)

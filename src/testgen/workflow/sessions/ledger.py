@@ -1,0 +1,67 @@
+"""Change a task's status in every file that states it.
+
+Several files cannot be replaced in one step. So the change is noted first, and whichever command
+comes next finishes one that a kill cut short.
+"""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from testgen.errors import InputError
+from testgen.tasks.state import read_record, write_record
+from testgen.workflow.sessions.session import RECORD, Session
+from testgen.workflow.sessions.tasks import SUMMARY_ENDING, Status, Task, read_tasks
+from testgen.workflow.sessions.todo import sync_todo
+
+_NOTE = ".process/testgen-change.json"
+
+
+def summary_file(task: Task) -> str:
+    return f".summaries/{task.id}{SUMMARY_ENDING}"
+
+
+def report_file(task: Task) -> str:
+    """Not among the summaries, where it would make a blocked task count as done."""
+    return f".process/{task.id}-report.md"
+
+
+def record_status(session: Session, task: Task, status: Status, account: str = "") -> None:
+    """`account` is the summary of a completed task, or the report on a blocked one."""
+    with _uninterrupted():
+        write_record(session.path(_NOTE), task=task.id, status=status, account=account)
+        catch_up(session)
+
+
+def catch_up(session: Session) -> None:
+    """Carry out the change that was noted, if there is one. Doing so twice does no harm."""
+    if not session.copies(_NOTE) or not session.path(_NOTE).is_file():
+        return
+    note = read_record(session.path(_NOTE))
+    if task := read_tasks(session).get(str(note.get("task"))):
+        _write(session, task, str(note.get("status")), str(note.get("account")))
+    session.path(_NOTE).unlink(missing_ok=True)
+
+
+def _write(session: Session, task: Task, status: str, account: str) -> None:
+    if status == "blocked":
+        session.write(report_file(task), account)
+    session.update(task.file, {"status": status})
+    if status == "completed":
+        session.write(summary_file(task), account)
+        session.path(report_file(task)).unlink(missing_ok=True)
+    tasks = read_tasks(session)
+    sync_todo(session, tasks)
+    finished = all(map(tasks.is_settled, tasks.tasks)) and not tasks.problems
+    if session.copies(RECORD):
+        with suppress(InputError):  # `status` flags a record that cannot be read; it is not ours to replace
+            session.update(RECORD, {"status": "completed" if finished else "active"})
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
