@@ -44,7 +44,10 @@ class Assignment:
 
 class Author(Protocol):
     wanted_witnesses: int
-    """With fewer qualified witnesses than this, more are written."""
+    """How many must qualify in the first wave, on a task that some witness fails."""
+
+    has_a_say_alone: bool
+    """Whether its tests are worth showing, as unconfirmed, when there are no witnesses to back them."""
 
     def describe(self, reading: Reading, tested: Sequence[str]) -> Plan:
         """`tested` are the prohibitions that already have a test."""

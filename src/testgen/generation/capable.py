@@ -55,6 +55,7 @@ _PLAN_SCHEMA = _closed(
 
 class CapableAuthor:
     wanted_witnesses = 2
+    has_a_say_alone = True
 
     def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
         self._model, self._caller, self._config = model, caller, config

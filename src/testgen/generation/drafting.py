@@ -12,13 +12,14 @@ from testgen.generation import metrics, ready_made
 from testgen.generation.author import Assignment, Plan
 from testgen.generation.drafts import GrowingDraft, Piece
 from testgen.generation.reading import Reading
+from testgen.runner import Solution
 from testgen.vetting.job import VetJob
 from testgen.vetting.jury import MIN_AGREEING
 from testgen.vetting.records import VettedTest
 from testgen.vetting.result import Vetting
 from testgen.vetting.review import Grounds, passes_suite, uncovered_cells
 from testgen.vetting.review_packet import MAX_SURVIVORS
-from testgen.vetting.saved import VetInputs
+from testgen.vetting.saved import StoredAnswers, VetInputs
 
 
 class Drafting:
@@ -30,6 +31,7 @@ class Drafting:
         self.job, self.reading, self.plan, self.config, self.inputs = job, reading, plan, config, inputs
         self.draft = GrowingDraft(reading.subject, ready_made.helpers(reading))
         self.rounds: Counter[Category] = Counter()
+        self._vetted: tuple[VetInputs, StoredAnswers] | None = None
         self.dropped = 0
         """Pieces that pytest could not collect."""
 
@@ -92,15 +94,22 @@ class Drafting:
         survivors = self.survivors if number and category in ("correctness", "boundary") else ()
         return Assignment(category, instruction, fewest, most, own[:most], tuple(missing), survivors, number)
 
+    def with_open_cells(self) -> list[Category]:
+        wanting = set(map(self.plan.category_of, self.uncovered))
+        return [category for category in self.categories if category in wanting]
+
     def lacking(self) -> list[Category]:
         """Categories with an uncovered cell or too few tests. Survivors are for correctness to catch."""
-        wanting = set(map(self.plan.category_of, self.uncovered))
-        wanting |= {
+        wanting = set(self.with_open_cells()) | {
             category
             for category, count in zip(self.categories, self.counts(), strict=True)
             if self.rounds[category] and count < self.config.min_tests_per_category
         }
         return [category for category in self.categories if category in (wanting or {"correctness"})]
+
+    def seat(self, witnesses: Sequence[Solution], exam: Vetting) -> None:
+        """Take these witnesses. Their exam stands in for a full vetting until the next `add`."""
+        self.inputs, self.vetting, self._vetted = replace(self.inputs, witnesses=witnesses), exam, None
 
     def add(self, pieces: Sequence[Piece]) -> None:
         """Merge the pieces and vet the result. One that stops the file from loading is dropped."""
@@ -119,7 +128,9 @@ class Drafting:
         for piece in pieces:
             draft = draft.with_piece(piece)
         inputs = replace(self.inputs, draft=draft.in_order(self.config.category_order).source)
-        self.vetting = self.job.vet(inputs)
+        if self._vetted != (inputs, self.job.stored):
+            self.vetting = self.job.vet(inputs)
+            self._vetted = (inputs, self.job.stored)
         self.draft, self.inputs = draft, inputs
 
     def drop_what_a_stub_passes(self) -> None:

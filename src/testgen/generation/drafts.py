@@ -7,6 +7,8 @@ import tokenize
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import count
 
 from testgen.config.generator import Category
 from testgen.generation.modules import Import, bound_names, forgotten_imports, text_of, unbound_names
@@ -74,7 +76,7 @@ class GrowingDraft:
         fresh = [block for block in blocks if _shape(block) not in seen]
         surplus = [block for block in fresh if block.test][piece.limit :] if piece.limit else []
         kept = [block for block in fresh if block not in surplus]
-        return replace(self, blocks=(*self.blocks, *kept)) if any(block.test for block in kept) else self
+        return reduce(GrowingDraft._with_block, kept, self) if any(block.test for block in kept) else self
 
     def without(self, tests: Collection[str]) -> "GrowingDraft":
         return replace(self, blocks=tuple(block for block in self.blocks if block.test not in tests))
@@ -107,27 +109,17 @@ class GrowingDraft:
                 yield ast.ImportFrom(node.module, [alias], 0)
 
     def _renamed(self, blocks: list[Block]) -> list[Block]:
-        """A name that already means something else gets a number, wherever the piece uses it."""
+        """A helper whose name already means something else gets a number, wherever its piece uses it."""
         taken = {name: _shape(block) for block in self.blocks for name in bound_names(block.node)}
-        shapes, renames, own = set(taken.values()), {}, list(blocks)
-        for index, block in enumerate(own):
-            for name in () if isinstance(block.node, Import) else bound_names(block.node):
-                repeat = _shape(block) in shapes if block.test else taken.get(name) == _shape(block)
-                if name in taken and not repeat:
-                    fresh = next(
-                        f"{name}_{n}" for n in range(2, len(taken) + 3) if f"{name}_{n}" not in taken
-                    )
-                    if block.test:  # two tests of one piece may share a name too
-                        own[index] = replace(block, text=_rename(block.text, {name: fresh}))
-                    else:
-                        renames[name] = fresh
-                    name = fresh
-                taken[name] = _shape(block)
-        return [
-            replace(block, node=node, text=text)
-            for block in own
-            for node, text in _statements(_rename(block.text, renames))
-        ]
+        own = {name: _shape(b) for b in blocks if _is_helper(b) for name in bound_names(b.node)}
+        clashes = [name for name, shape in own.items() if taken.get(name, shape) != shape]
+        renames = {name: _numbered(name, {*taken, *own}) for name in clashes}
+        return [_with_names(block, renames) for block in blocks]
+
+    def _with_block(self, block: Block) -> "GrowingDraft":
+        if block.test in self.tests:
+            block = _with_names(block, {block.test: _numbered(block.test, self.tests)})
+        return replace(self, blocks=(*self.blocks, block))
 
     def _imports(self, body: str) -> str:
         used = set(re.findall(r"\w+", body))
@@ -163,7 +155,25 @@ def _compiled(source: str) -> ast.Module | None:
 
 
 def _shape(block: Block) -> str:
-    return ast.dump(block.node)
+    """Equal for repeats. A test's number does not tell it from another."""
+    return (
+        re.sub(r"\A(\w+\(name='\w+?)_\d+'", r"\1'", ast.dump(block.node))
+        if block.test
+        else ast.dump(block.node)
+    )
+
+
+def _is_helper(block: Block) -> bool:
+    return not block.test and not isinstance(block.node, Import)
+
+
+def _numbered(name: str, taken: Collection[str]) -> str:
+    return next(f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in taken)
+
+
+def _with_names(block: Block, renames: Mapping[str, str]) -> Block:
+    text = block.text if isinstance(block.node, Import) else _rename(block.text, renames)
+    return replace(block, node=ast.parse(text).body[0], text=text)
 
 
 def _rename(source: str, renames: Mapping[str, str]) -> str:

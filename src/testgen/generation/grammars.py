@@ -1,10 +1,13 @@
 """GBNF grammars that keep a small model to the job, and to the types that the examples show."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from testgen.calls import Call
+from testgen.vetting.claims import leaves
 
 _MAX_DEPTH = 3
 _SCALARS = r"""
@@ -18,9 +21,10 @@ pairs ::= any ": " any (", " any ": " any){0,4}
 """
 # Comments, docstrings and blank lines cost as much time as code does.
 _BODY = r"""
-first ::= "    " [a-z_] [^\n#]* "\n"
-line ::= " "* [^ \n#"'] [^\n#]* "\n" | " "{4,} ["'] [^"'\n] [^\n]* "\n"
-rest ::= ("\n"{0,2} line)* "\n"{0,2} ("```" | "#")
+statement ::= "    " [a-z_] [^\n#]* "\n"
+step ::= "    " (([a-qs-z] [a-z0-9_]{0,20} | "result") " = " | "for " | "if " | "while ") [^\n#]+ "\n"
+line ::= ("def " | " "{4,40} [^ \n#"']) [^\n#]* "\n"
+rest ::= ("\n"{0,2} line)* "\n"{0,2} ("```" | "#" | "print(" | "assert ")
 imports ::= (("import " | "from ") [a-zA-Z_., ]{1,50} "\n"){0,3} "\n"{0,2}
 name ::= [a-zA-Z_] [a-zA-Z0-9_]{0,20}
 """
@@ -34,26 +38,43 @@ def one_of(texts: Iterable[str]) -> str:
     return "root ::= " + " | ".join(map(literal, texts))
 
 
-def function_source(name: str, signature: str | None, arity: int | None) -> str:
-    """A fenced definition with this signature or, failing that, this many parameters."""
+def function_source(name: str, signature: str | None, arity: int | None, *, stepwise: bool) -> str:
+    """A fenced definition with this signature or, failing that, this many parameters.
+
+    A `stepwise` one cannot open with `return`, so it differs from the one-liner that the model prefers.
+    """
     parameters = ' ", " '.join(["name"] * arity) if arity is not None else "[^)\\n]*"
     header = literal(signature) if signature else f'{literal(name + "(")} {parameters} ")"'
-    return f'root ::= "```python\\n" imports "def " {header} ":\\n" first rest{_BODY}'
+    first = "step" if stepwise else "statement"
+    return f'root ::= "```python\\n" imports "def " {header} ":\\n" {first} rest{_BODY}'
 
 
 def test_source(name: str, lines: int) -> str:
     """One short test function that ends in an assert."""
     header = literal(f"```python\ndef {name}():\n")
     check = '"    assert " [^\\n#]+ "\\n"'
-    return f'root ::= {header} first{{0,{lines}}} {check} "```"{_BODY}'
+    return f'root ::= {header} statement{{0,{lines}}} {check} "```"{_BODY}'
 
 
 def asserts(function: str, calls: Sequence[Call], results: Sequence[Any], count: int) -> str:
     """`count` lines of `assert f(...) == ...`, with arguments and results shaped like those given."""
     alike = [call.args for call in calls if len(call.args) == len(calls[0].args)]
     arguments = ' ", " '.join(_shape(values) for values in zip(*alike, strict=True)) if calls else "items?"
+    arguments = _unlike(arguments, [args[0] for args in alike if args])
     line = f'{literal(f"assert {function}(")} {arguments} ") == " {_shape(results)}'
     return f'root ::= (line "\\n"){{{count}}}\nline ::= {line}{_SCALARS}'
+
+
+def _unlike(arguments: str, known: Sequence[Any]) -> str:
+    """Make the first number or string begin unlike the examples', or the model just repeats them."""
+    starts = {str(leaf)[:1] for value in known[:3] for leaf, _ in islice(leaves(value), 1)}
+    digits = "".join(sorted(set("0123456789") - starts))
+    letters = "".join(sorted(start for start in starts if start.isascii() and start.isalnum()))
+    others = {
+        "int": f'("-"? [{digits}] [0-9]{{0,4}})',
+        "str": rf'("\"" [^"\\\n{letters}] [^"\\\n]{{0,60}} "\"")',
+    }
+    return re.sub(r"\b(?:int|str)\b", lambda match: others[match[0]], arguments, count=1)
 
 
 def _shape(values: Sequence[Any], depth: int = 0) -> str:

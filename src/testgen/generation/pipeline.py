@@ -78,7 +78,7 @@ def renew_witnesses(
     """More witnesses, written with the answers added to the description. Also gives any warnings."""
     caller = Caller(config, 0, listener, one_at_a_time=models.one_at_a_time)
     author, reading = _author(models.primary, caller, config), read_task(job, inputs.leave_out)
-    witnesses = summon(job, inputs, author, caller, reading, interface, config.witnesses)
+    witnesses, _ = summon(job, inputs, author, caller, reading, interface, config.witnesses)
     return replace(inputs, witnesses=witnesses), caller.warnings
 
 
@@ -115,7 +115,8 @@ class _Run:
 
     def draft_in_rounds(self) -> None:
         work, config = self.work, self.config
-        self._draft(self._first_categories())
+        worthwhile = work.can_grow or self.author.has_a_say_alone or not self.reading.examples
+        self._draft(self._first_categories() if worthwhile else [])
         self._refuse_nonsense()
         while self._may_continue() and work.comprehensiveness < config.target_comprehensiveness_score:
             categories = [c for c in work.lacking() if work.rounds[c] < config.max_rounds_per_category]
@@ -142,7 +143,7 @@ class _Run:
             gaps += [
                 f"This wrong solution passes:\n{g.wrong_solution}" for g in review.gaps if g.wrong_solution
             ]
-            if not self._draft(work.lacking(), gaps):
+            if not self._draft(work.with_open_cells() or ["correctness"], gaps):
                 return  # the next reviewer would see the same suite
 
     def put_questions(self, ask: Ask | None) -> None:
@@ -178,8 +179,7 @@ class _Run:
     def _summon(self) -> None:
         work, interface = self.work, self.work.plan.assumptions.interface
         count = self.config.witnesses
-        witnesses = summon(self.job, work.inputs, self.author, self.caller, self.reading, interface, count)
-        work.inputs = replace(work.inputs, witnesses=witnesses)
+        work.seat(*summon(self.job, work.inputs, self.author, self.caller, self.reading, interface, count))
 
     def _first_categories(self) -> list[Category]:
         """Those in which the ready-made tests leave something for a model to do."""
@@ -194,7 +194,8 @@ class _Run:
         work = self.work
         before = {test.case.id for test in work.vetting.blocking}
         jobs = [job for c in categories if (job := work.assignment(c, work.uncovered, missing)).most]
-        self.tell(Stage(f"Drafting tests: {', '.join(job.category for job in jobs)}"))
+        if jobs:
+            self.tell(Stage(f"Drafting tests: {', '.join(job.category for job in jobs)}"))
         pieces: list[Piece] = self.author.draft(self.reading, work.plan, work.draft, jobs)
         work.rounds.update({piece.category for piece in pieces})
         self.tell(Stage("Vetting the draft"))

@@ -1,7 +1,10 @@
 """All that can be learnt about a task without a model."""
 
+import re
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from testgen.config.generator import Category
@@ -13,6 +16,7 @@ from testgen.tasks import (
     Function,
     Prohibition,
     Survey,
+    Task,
     find_examples,
     find_functions,
     find_prohibitions,
@@ -91,9 +95,18 @@ def read_task(job: VetJob, leave_out: Collection[str] = ()) -> Reading:
         examples=examples,
         functions=find_functions(task.description) if subject.module else (),
         prohibitions=find_prohibitions(task.description),
-        survey=_without(survey_workspace(task, project.python), hidden),
+        survey=_without(_survey(task, project.python), hidden),
         existing=existing.lstrip("\ufeff").replace("\r\n", "\n"),
     )
+
+
+def _survey(task: Task, python: Path) -> Survey:
+    """TestGen's own dependencies say nothing about the task, unless it names them."""
+    survey = survey_workspace(task, python)
+    if python.absolute().parent != Path(sys.executable).parent:
+        return survey
+    words = set(re.findall(r"[\w-]+", task.description.lower()))
+    return replace(survey, packages={name: v for name, v in survey.packages.items() if name in words})
 
 
 def _without(survey: Survey, hidden: set[str]) -> Survey:

@@ -26,13 +26,14 @@ from testgen.vetting.traits import Domain
 _SYSTEM = "You write correct Python."
 _CONTEXT_CHARS = 2500
 _FUNCTION_TOKENS, _PROGRAM_TOKENS, _LINE_TOKENS = 220, 500, 60
-_AFTER_A_FUNCTION = ("\n```", "\n#", "\nprint(", "\nassert ", "\nif __name__")
+_AFTER_A_FUNCTION = ("\n```", "\n#", "\nprint(", "\nassert ")
 _MAX_SHOWN = 8
 _NOTHING = "Nothing."
 
 
 class SmallAuthor:
     wanted_witnesses = 3
+    has_a_say_alone = False
 
     def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
         self._model, self._caller, self._config = model, caller, config
@@ -100,7 +101,7 @@ class SmallAuthor:
         return Review(False, (Gap(rule, quote=rule),)) if rule in options else Review(thorough_enough=True)
 
     def _witness_request(self, reading: Reading, number: int) -> Request:
-        """The first witnesses see half the examples, so that the rest are a fair exam."""
+        """Every other witness sees only half the examples, so that the rest are a fair exam."""
         shown = reading.calls if number % 2 else reading.calls[: len(reading.calls) // 2]
         request = self._request("witness", reading, shown, number=number)
         request = replace(request, temperature=witnesses.TEMPERATURE, seed=number)
@@ -113,6 +114,7 @@ class SmallAuthor:
             function.name,
             function.signature if function.parameters else None,
             arities.pop() if len(arities) == 1 else None,
+            stepwise=number // 2 % 2 == 1,
         )
         return replace(request, grammar=grammar, max_tokens=_FUNCTION_TOKENS, stop=_AFTER_A_FUNCTION)
 

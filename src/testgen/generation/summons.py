@@ -25,12 +25,12 @@ def summon(
     reading: Reading,
     interface: str,
     count: int,
-) -> list[Solution]:
-    """The witnesses of `inputs` and new ones, `count` at a time. Each wave sits its exam before the next."""
+) -> tuple[list[Solution], Vetting]:
+    """The witnesses of `inputs` and new ones, `count` at a time, and how they did in their last exam."""
     witnesses = list(inputs.witnesses)
     asked = max((int(n) for w in witnesses if (n := w.name.rpartition("-")[2]).isdecimal()), default=0)
     exam = replace(inputs, policy=replace(inputs.policy, minimize=False))
-    for wave in range(MAX_WAVES if count else 0):
+    for wave in range(MAX_WAVES):
         caller.tell(Stage("Writing more witnesses" if witnesses else "Writing witnesses"))
         for witness in author.witnesses(reading, interface, asked + wave * count, count):
             if author.is_independent(witness, witnesses, reading):
@@ -39,12 +39,13 @@ def summon(
         cheats = _cheats(vetting, reading)
         witnesses = [witness for witness in witnesses if witness.name not in cheats]
         qualified = [w for w in vetting.witnesses if not w.disqualified and w.name not in cheats]
-        wanted = min(count, MIN_AGREEING if wave else author.wanted_witnesses)
+        is_hard = wave == 0 and len(qualified) < len(witnesses)
+        wanted = min(count, author.wanted_witnesses if is_hard else MIN_AGREEING)
         enough = len(qualified) >= wanted and (wanted < MIN_AGREEING or not vetting.needs_witnesses)
         hopeless = wave > 0 and not qualified
         if enough or hopeless or caller.out_of_budget:
             break
-    return witnesses
+    return witnesses, vetting
 
 
 def _cheats(vetting: Vetting, reading: Reading) -> set[str]:

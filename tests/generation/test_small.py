@@ -1,0 +1,86 @@
+"""The way of prompting a small model."""
+
+from contextlib import closing
+
+import pytest
+
+from testgen.calls import parse_call
+from testgen.generation import grammars
+from testgen.models import Request, open_model
+from tests.support.generation import BATCHES, code
+from tests.support.scripted_model import ScriptedModel
+
+HARD_CODED = code("""
+    def batches(items, size):
+        if size == 2:
+            return [[1, 2], [3, 4]]
+        return [[item] for item in items]
+""")
+ASSERTS = """\
+assert batches([1, 2, 3, 4], 2) == [[1, 2], [3, 4]]
+assert batches([5, 6, 7], 2) == [[5, 6], [7]]
+assert batches([5, 6], 2) == [[6, 5]]
+assert batches([5], -3) == []
+"""
+
+
+def small_model(*witnesses):
+    def reply(request):
+        if "asserts" in request.prompt:
+            return ASSERTS
+        return witnesses[min(request.seed, len(witnesses) - 1)] if "def " in request.grammar else "Nothing."
+
+    return ScriptedModel(reply, small=True)
+
+
+def test_asserts_become_a_table_without_repeats_or_inputs_unlike_the_task(generate):
+    model = small_model(*BATCHES.witness)
+
+    made = generate(model)
+
+    assert "([5, 6, 7], 2, [[5, 6], [7]])" in made.vetting.suite
+    assert "[[6, 5]]" in made.inputs.draft
+    assert "[[6, 5]]" not in made.vetting.suite
+    assert "-3" not in made.inputs.draft
+    assert made.inputs.draft.count("[[5, 6], [7]]") == 1
+    assert all(request.grammar and len(request.prompt) < 700 for request in model.requests)
+    assert len({request.prompt[:150] for request in model.requests}) == 1
+
+
+def test_every_other_witness_has_examples_held_back(generate):
+    model = small_model(*BATCHES.witness)
+
+    generate(model)
+
+    shown = {r.seed: "[[7], [8], [9]]" in r.prompt for r in model.requests if "def " in r.grammar}
+    assert shown == {0: False, 1: True}
+
+
+def test_copies_and_hard_coded_witnesses_do_not_count(generate):
+    original = BATCHES.witness[0]
+    model = small_model(original, HARD_CODED, original.replace("):\n", "):  # again\n"))
+
+    made = generate(model)
+
+    assert [witness.name for witness in made.inputs.witnesses] == ["witness-1"]
+    assert {test.evidence for test in made.vetting.blocking} == {"example"}
+    assert not any("asserts" in request.prompt for request in model.requests)
+
+
+@pytest.mark.slow
+def test_the_embedded_engine_accepts_each_grammar_and_keeps_to_the_types():
+    call = parse_call('f([(1, "a"), (2, "b")], {"k": 1.5}, (1, 2), {1}, None)')
+    with closing(open_model("local:HuggingFaceTB/SmolLM2-135M-Instruct", cache=False)) as model:
+
+        def reply(grammar, tokens):
+            return (
+                model.complete(Request("Write Python.", grammar=grammar, max_tokens=tokens)).texts[0].content
+            )
+
+        assert reply(grammars.asserts("f", [call], [True], 1), 8).startswith("assert f([")
+        assert reply(grammars.asserts("f", [], [], 1), 8).startswith("assert f(")
+        assert reply(grammars.asserts("f", [parse_call("f()")], [1], 1), 8).startswith("assert f() == ")
+        assert reply(grammars.test_source("test_a", 2), 14).startswith("```python\ndef test_a():")
+        assert reply(grammars.function_source("f", None, None, stepwise=True), 8).startswith("```python\n")
+        assert reply(grammars.function_source("f", None, 0, stepwise=False), 8).startswith("```python\n")
+        assert reply(grammars.one_of(['Say "é".']), 20) == 'Say "é".'
