@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from testgen.guard.seals import content, digest
-from testgen.runner.settings import CONFIG_FILES, _section
+from testgen.runner.settings import CONFIG_FILES, read_section
 
 _START_UP = ("sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
 
@@ -39,7 +39,7 @@ def settings_in(path: str, data: bytes | None) -> dict[str, str] | None:
     if data is None:
         return None
     try:
-        section = _section(PurePosixPath(path).name, data.decode("utf-8-sig").replace("\r\n", "\n"))
+        section = read_section(PurePosixPath(path).name, data.decode("utf-8-sig").replace("\r\n", "\n"))
     except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
         return {"(unreadable)": digest(data)}
     return None if section is None else {key: _spelled(value) for key, value in sorted(section.items())}

@@ -67,7 +67,7 @@ def find_settings(paths: Sequence[str], read: Callable[[str], bytes | None]) -> 
 @functools.lru_cache(maxsize=32)
 def _parse(name: str, content: bytes) -> Settings | None:
     try:
-        values = _section(posixpath.basename(name), content.decode("utf-8-sig"))
+        values = read_section(posixpath.basename(name), content.decode("utf-8-sig"))
         if values is None:
             return None
         options = tuple(_kept(_words(values.get("addopts", ""))))
@@ -79,7 +79,8 @@ def _parse(name: str, content: bytes) -> Settings | None:
     return Settings(name, options, simple, pythonpath)
 
 
-def _section(name: str, text: str) -> dict[str, Any] | None:
+def read_section(name: str, text: str) -> dict[str, Any] | None:
+    """pytest's part of a settings file with this name, or None if it has none."""
     if name == "pyproject.toml":
         table = tomllib.loads(text).get("tool", {}).get("pytest")
         return dict(table.get("ini_options", table)) if table else None
