@@ -19,8 +19,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from testgen.config import home
-from testgen.errors import BackendError, InputError
+from testgen.errors import BackendError, InputError, ModelError
 from testgen.evolution.plan import Plan
+from testgen.models import open_model
+from testgen.models.names import split_name
 from testgen.store.rows import timestamp
 from testgen.tasks.state import read_record, write_record
 
@@ -48,6 +50,7 @@ def start_daemon(plan: Plan) -> DaemonStatus:
     if plan.dry_run:
         raise InputError("--dry-run writes nothing, and a daemon writes a log. Leave one of them out.")
     check_plan(plan)
+    _check_models(plan)
     home().mkdir(parents=True, exist_ok=True)
     with _lock_path().open("ab") as lock:
         # A status check holds the lock for an instant, so one refusal proves nothing.
@@ -57,7 +60,8 @@ def start_daemon(plan: Plan) -> DaemonStatus:
             )
         _state_path().unlink(missing_ok=True)
         pid = _spawn(replace(plan, outlast_outages=True), lock.fileno())
-        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=plan.to_json())
+        public = replace(plan, settings=replace(plan.settings, base_url=None))
+        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=public.to_json())
     return daemon_status()
 
 
@@ -88,6 +92,14 @@ def daemon_log(lines: int = 50) -> list[str]:
     with log_path().open("rb") as file:
         file.seek(max(0, log_path().stat().st_size - _LOG_BYTES))
         return file.read().decode(errors="replace").splitlines()[-lines:]
+
+
+def _check_models(plan: Plan) -> None:
+    """A missing key is refused now. A download or an outage is for the daemon to sit through."""
+    for name in {plan.model, plan.reasoner}:
+        if split_name(name)[0] != "local":
+            with suppress(ModelError):
+                open_model(name, base_url=plan.settings.base_url).close()
 
 
 def _spawn(plan: Plan, lock: int) -> int:

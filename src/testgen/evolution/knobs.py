@@ -25,7 +25,16 @@ STEPS: dict[str, float] = {
     "max_tokens": 256,
 }
 """The furthest that one proposal may move each number."""
-PROMPTS = (*(f"category_prompts.{name}" for name in CATEGORIES), "anti_cheat_prompt", "reflection_prompt")
+PROMPTS = (
+    "category_prompts.correctness",
+    "category_prompts.boundary",
+    "reflection_prompt",
+    "category_prompts.integration",
+    "category_prompts.existence",
+    "category_prompts.anti_cheat",
+    "anti_cheat_prompt",
+)
+"""Those that bear on most tasks come first, and are tried first."""
 TUNABLE = (*STEPS, *PROMPTS, "category_order")
 """Not the models: a configuration is measured for one model, and only a user may name a provider."""
 _GROUPS = {"vetting": ("precision_weight", "witnesses"), "prompts": PROMPTS, "numbers": tuple(STEPS)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from testgen.store import schema
 
 BUSY_SECONDS = 60
+_SMALLEST_PAGE = 512
 # Reading every page takes time in proportion to the file. Past these sizes, damage is reported when met.
 _CHECKED_BYTES_TO_READ = 16_000_000
 _CHECKED_BYTES_TO_WRITE = 256_000_000
@@ -45,6 +46,8 @@ def to_copy(path: Path) -> sqlite3.Connection:
 def _checked_version(path: Path, checked_bytes: int) -> int:
     if not path.exists() or not (size := path.stat().st_size):
         return 0
+    if size < _SMALLEST_PAGE:  # SQLite would take a file of one byte for an empty database
+        raise schema.damaged(path, "it is too short")
     with closing(_reader(path)) as connection:
         return schema.check(connection, path, every_page=size <= checked_bytes)
 
