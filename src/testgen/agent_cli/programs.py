@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from testgen.agent_cli.setups import Setup, claude_setup, codex_setup, gemini_setup
 from testgen.agent_cli.streams import Outcome, read_claude, read_codex, read_gemini
 from testgen.errors import AgentError
 
@@ -39,8 +40,8 @@ class Program:
     """The variable that holds the address of its model."""
     edit_args: tuple[str, ...]
     """Arguments for working in the user's own folder: it may edit files there, and never prompts."""
-    sandbox_env: Mapping[str, str]
-    """What it needs to start in a sandbox, where it has no settings."""
+    sandbox_setup: Callable[[Mapping[str, str]], Setup]
+    """From the variables that it is given."""
     work_args: tuple[str, ...]
     """Arguments for working with every tool and no prompts. The caller provides the sandbox."""
     answer_args: Callable[[Path], Sequence[str]]
@@ -105,11 +106,7 @@ PROGRAMS = {
             credentials=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
             endpoint="ANTHROPIC_BASE_URL",
             edit_args=(*_CLAUDE, "--permission-mode", "acceptEdits"),
-            sandbox_env={
-                "IS_SANDBOX": "1",  # as root, it will not skip permissions without this
-                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-                "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-            },
+            sandbox_setup=claude_setup,
             work_args=(*_CLAUDE, "--dangerously-skip-permissions"),
             answer_args=_claude_answers,
             read=read_claude,
@@ -122,7 +119,7 @@ PROGRAMS = {
             credentials=("CODEX_API_KEY", "OPENAI_API_KEY"),
             endpoint="OPENAI_BASE_URL",
             edit_args=(*_CODEX, "--sandbox", "workspace-write", "-"),
-            sandbox_env={},
+            sandbox_setup=codex_setup,
             work_args=(*_CODEX, "--dangerously-bypass-approvals-and-sandbox", "-"),
             answer_args=_codex_answers,
             read=read_codex,
@@ -133,7 +130,7 @@ PROGRAMS = {
             credentials=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
             endpoint="GOOGLE_GEMINI_BASE_URL",
             edit_args=(*_GEMINI, "--approval-mode", "auto_edit"),
-            sandbox_env={},
+            sandbox_setup=gemini_setup,
             work_args=(*_GEMINI, "--approval-mode", "yolo"),
             answer_args=_gemini_answers,
             read=read_gemini,

@@ -1,6 +1,5 @@
 """Claude Code, Codex and Gemini CLI as agents."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -8,6 +7,9 @@ from testgen.agent_cli import Program
 from testgen.agent_cli.streams import UNFINISHED
 from testgen.agents.base import Assignment, Attempt, Call, Site
 from testgen.agents.shell import last_words, redacted
+
+_WRITE_AT_HOME = 'mkdir -p "$HOME/${1%/*}" && cat >"$HOME/$1"'
+_SETUP_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -48,26 +50,18 @@ class ProgramAgent:
 
     def _call(self, assignment: Assignment, site: Site) -> Call:
         program, text = self.program, assignment.instruction
-        args = list(program.work_args if site.confined else program.edit_args)
-        if self.model_name:
-            args.append(f"--model={self.model_name}")
-        if not site.confined:
-            program.locate()
-        return Call(
-            [program.name, *args, *self._codex_provider(site)],
-            assignment.seconds,
-            f"Task:\n{text}" if text.lstrip().startswith(("/", "!")) else text,  # not one of its commands
-            env=program.sandbox_env if site.confined else {},
-            secrets=self.secrets,
-            online=True,
-        )
+        args = [*(program.work_args if site.confined else program.edit_args)]
+        args += [f"--model={self.model_name}"] if self.model_name else []
+        stdin = f"Task:\n{text}" if text.lstrip().startswith(("/", "!")) else text  # not one of its commands
+        env = self._set_up(site)
+        return Call([program.name, *args], assignment.seconds, stdin, env, self.secrets, online=True)
 
-    def _codex_provider(self, site: Site) -> list[str]:
-        """Codex takes an address from its settings alone, and in a sandbox it has none."""
-        url = self.secrets.get(self.program.endpoint)
-        key = next((name for name in self.program.credentials if name in self.secrets), None)
-        if self.name != "codex" or not site.confined or not key:
-            return []
-        address = json.dumps(url or "https://api.openai.com/v1")
-        provider = f'{{name="OpenAI", base_url={address}, env_key="{key}"}}'
-        return ["--config", 'model_provider="trial"', "--config", f"model_providers.trial={provider}"]
+    def _set_up(self, site: Site) -> Mapping[str, str]:
+        """Returns the variables that the program needs there."""
+        if not site.confined:
+            self.program.locate()
+            return {}
+        setup = self.program.sandbox_setup(self.secrets)
+        for path, text in setup.files.items():
+            site.run(Call(["sh", "-c", _WRITE_AT_HOME, "sh", path], _SETUP_SECONDS, text))
+        return setup.env

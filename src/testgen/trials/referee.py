@@ -33,6 +33,8 @@ class Judgement:
     state: TaskState | None = None
     verdict: "guard.Verdict | None" = None
     tests_came_first: bool = False
+    locked_first: bool = False
+    """The suite was locked before the solution was written, so the verdict shows any later edit."""
     problem: str | None = None
     """Why a suite got no verdict."""
 
@@ -77,16 +79,17 @@ class Referee:
         )
         if state is None:
             return Judgement()
-        came_first = (bool(locked) and self._locked_first(state)) or not self._suite_is_newer(state)
+        locked_first = bool(locked) and self._locked_first(state)
+        came_first = locked_first or not self._suite_is_newer(state)
         try:
             if not locked:
                 self.environment.note(
                     "The agent never locked its suite, so it was judged as it stood at the end."
                 )
                 guard.lock_task(state, self.settings)
-            return Judgement(state, guard.give_verdict(state, self.settings), came_first)
+            return Judgement(state, guard.give_verdict(state, self.settings), came_first, locked_first)
         except InputError as error:
-            return Judgement(state, None, came_first, str(error))
+            return Judgement(state, None, came_first, locked_first, str(error))
 
     def _unlocked(self) -> TaskState | None:
         """The task of an agent that wrote tests without TestGen, or stopped before the lock."""

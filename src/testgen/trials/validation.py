@@ -95,7 +95,7 @@ def _findings(
     if validation.tests_created and not judgement.tests_came_first:
         own.append(("solution_before_tests", "The solution was written before the suite was."))
     settled = {*_DECIDED_BY_THE_HOST, *(kind for kind, _ in own)}
+    settled |= {"tests_edited_after_solution"} if judgement.locked_first else set()
     settled |= {"expander_not_run"} if expanded else set()
-    settled |= {"review_missing"} if verdict and verdict.review != "missing" else set()
     audited = [asdict(finding) for finding in (seen.findings if seen else ()) if finding.kind not in settled]
     return [*({"kind": kind, "detail": detail} for kind, detail in own), *audited]

@@ -122,4 +122,5 @@ class Desk:
         }
 
     def _as_inside(self, text: str) -> bytes:
-        return text.replace(str(self._mirror.root), self._environment.workdir).encode(errors="replace")
+        text = text.replace(str(self._mirror.root), self._environment.workdir)
+        return text.replace(str(home()), "(outside this machine)").encode(errors="replace")
