@@ -1,6 +1,7 @@
 """The loop's decisions, with whole runs replaced by a fitness function."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -246,3 +247,12 @@ def test_the_built_in_tasks_can_decide_a_contest():
     sides = Counter(map(side_of, Pool(Plan()).everything))
     assert sides["contest"] >= 18
     assert min(sides["study"], sides["holdout"]) >= 4
+
+
+def test_two_searches_on_one_store_share_a_contest_and_adopt_it_once(world):
+    world.run(max_runs=1)
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(evolve, [replace(world.plan, max_runs=14)] * 2))
+    contest = world.store.contests.find()[0]
+    assert (contest.status, len(world.store.contests.pairs(contest))) == ("adopted", 7)
+    assert [change.contest_id for change in world.store.configs.history()] == [contest.id]
