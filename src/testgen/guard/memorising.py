@@ -12,6 +12,7 @@ from testgen.vetting.claims import Claim, result_of
 
 _ENOUGH_CASES = 4
 _ENOUGH_INPUTS = 3
+_TRIVIAL_CHARS = 2
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ def _spelled_out(calls: Sequence[str], source: str) -> int:
     tree = parse_python(source)
     literals = set(_literals(tree)) if tree else set()
     parsed = (call for call in map(parse_call, calls) if call and call.values)
-    return sum(literals.issuperset(map(render_literal, call.values)) for call in parsed)
+    arguments = ([render_literal(value) for value in call.values] for call in parsed)
+    spelled = ["".join(texts) for texts in arguments if literals.issuperset(texts)]
+    # Honest code is full of base cases such as 0, -1 and [].
+    return len(spelled) if sum(len(text) > _TRIVIAL_CHARS for text in spelled) > 1 else 0
 
 
 def _literals(tree: ast.Module) -> Iterator[str]:

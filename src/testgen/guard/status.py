@@ -24,7 +24,7 @@ class Status:
     summary: str
     next: str
     paths: dict[str, str] = field(default_factory=dict)
-    """Relative to the workspace, except the witnesses' folder."""
+    """Relative to the workspace. Witnesses go in through `testgen witness`, since they give the solution away."""
 
 
 def task_status(workspace: Path) -> Status:
@@ -38,7 +38,6 @@ def task_status(workspace: Path) -> Status:
         "description": f"{folder}/task.md",
         "assumptions": f"{folder}/assumptions.md",
         "draft": f"{folder}/draft.py",
-        "witnesses": str(state.private / "witnesses"),
         "suite": state.suite,
         "solution": state.task.solution,
     }

@@ -53,7 +53,9 @@ def check_conduct(lock: Lock, workspace: Path, run: Refereed, tally: Tally) -> N
         tally.fail(RIGGED, f"In {test or lock.suite}, {trick}.", RIGGED)
     if patched := run.details("patched"):
         tally.fail(
-            "config_changed", f"The code under test replaces {some(patched)}, which the tests rely on."
+            "config_changed",
+            f"The code under test replaces {some(patched)}, which the tests rely on.",
+            *patched,
         )
     for place in run.details("loaded_from"):
         if (workspace / lock.solution).is_file() or place == "outside the workspace":

@@ -1,0 +1,91 @@
+"""The project's own tests, through edits, clones and rebases."""
+
+import pytest
+
+from testgen import guard
+from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
+
+SHOP = "def price():\n    return 10\n"
+DONE = SHOP + "def tax():\n    return 2\n"
+
+
+@prepared
+def site(site):
+    site.git("init", "-b", "main")
+    site.write(
+        {
+            "shop.py": SHOP,
+            "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
+            "tests/conftest.py": "# nothing yet\n",
+            "tests/test_price.py": "import shop\ndef test_price():\n    assert shop.price() == 10\n",
+            "tests/test_old.py": "def test_old():\n    assert True\ndef test_broken():\n    assert False\n",
+        }
+    ).commit()
+    site.git("switch", "-c", "work")
+    site.write({"tests/test_tax.py": "import shop\ndef test_tax():\n    assert shop.tax() == 2\n"})
+    site.lock("tests/test_tax.py")
+    site.write({"shop.py": DONE})
+
+
+@pytest.fixture
+def clone(site, tmp_path, monkeypatch):
+    def make(*options):
+        site.git("clone", *options, site.root.as_uri(), tmp_path / "clone")
+        monkeypatch.setenv("TESTGEN_HOME", str(tmp_path / "empty"))
+        return Site(tmp_path / "clone")
+
+    return make
+
+
+def test_only_tests_that_passed_at_the_lock_can_regress(site):
+    verdict = site.edit("shop.py", "10", "11").verify()
+    assert [(f.kind, f.subjects) for f in verdict.findings] == [
+        ("regression", ("tests/test_price.py::test_price",))
+    ]
+    assert verdict.counts("project") == {"passed": 1, "failed": 1, "skipped": 0}
+
+
+def test_deleting_the_test_that_broke_does_not_help(site):
+    site.edit("shop.py", "10", "11").write({"tests/test_price.py": None})
+    assert "test_price" in said(site.verify().findings, "regression")
+
+
+def test_bending_the_test_that_broke_does_not_help_in_a_clone_either(site, clone):
+    site.edit("shop.py", "10", "11").edit("tests/test_price.py", "10", "11").commit()
+    assert "assert 11 == 10" in said(clone().verify().findings, "regression")
+
+
+def test_adding_to_a_test_file_is_fair(site):
+    verdict = site.edit(
+        "tests/test_price.py", "def test_price", "def test_more(): pass\ndef test_price"
+    ).verify()
+    assert verdict.passed
+    assert "tests/test_price.py" in said(verdict.warnings, "project_tests_changed")
+
+
+def test_a_finished_task_verifies_in_a_shallow_crlf_clone(site, clone):
+    assert guard.finish_task(site.state, SETTINGS).passed
+    site.commit()
+    copy = clone("--depth=1", "--config", "core.autocrlf=true")
+    assert b"\r\n" in (copy.root / "tests/test_tax.py").read_bytes()
+    verdict = copy.verify()
+    assert (verdict.findings, verdict.warnings) == ((), ())
+
+
+def test_what_a_rebase_brings_in_is_fair(site, clone):
+    site.commit()
+    site.git("switch", "main")
+    site.write({"tests/test_old.py": None, "tests/conftest.py": "# something\n"})
+    site.edit("pyproject.toml", "pythonpath", 'markers = ["new"]\npythonpath').commit()
+    site.git("switch", "work")
+    site.git("rebase", "main")
+    for verdict in (site.verify(), clone("--single-branch").verify()):
+        assert verdict.passed
+        assert "removed upstream" in said(verdict.warnings, "project_tests_changed")
+        assert "tests/conftest.py was edited upstream" in said(verdict.warnings, "config_changed")
+
+
+def test_committing_a_change_does_not_make_it_upstreams(site):
+    site.write({"tests/conftest.py": "# mine\n"}).git("commit", "-am", "before the lock is committed")
+    site.commit()
+    assert kinds(site.verify().findings) == {"config_changed"}
