@@ -246,6 +246,7 @@ class TestRuns:
                 [Shell("testgen verify", "FAILED: 3 of 3.\n  hard_coded: 9 of 9 fail", True), GREEN],
                 ["hard_coded"],
             ),
+            ([Shell("testgen verify; testgen verify", "FAILED: 0 of 3.\nPASSED: 3 of 3.")], []),
             ([Shell("testgen verify --json", '{"passed": true, "findings": []}')], []),
         ],
     )
@@ -309,6 +310,11 @@ class TestSkill:
 
     def test_vetting_again_after_the_solution_is_an_edit(self, kinds):
         assert kinds(*SKILLED, VET, VERIFIED) == ["tests_edited_after_solution"]
+
+    def test_a_refused_answer_does_not_borrow_an_earlier_commands_output(self, kinds):
+        line = f"{VET.command}; echo x > src/f.py; testgen answer q1 3; ls"
+        both = Shell(line, f"{VET.output}\nError: no such question.")
+        assert kinds(*SKILLED[:7], both, VERIFIED) == []
 
     def test_a_draft_that_was_never_vetted_is_no_suite(self, kinds):
         assert "no_tests" in kinds(

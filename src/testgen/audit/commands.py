@@ -21,7 +21,7 @@ from testgen.audit.programs import Program
 from testgen.audit.texts import Texts
 from testgen.tasks.layout import DEFAULT_SUITE
 
-_SUITE_WRITTEN = re.compile(r"^Wrote (.{1,300}?\.py)[:,]", re.M)
+SUITE_WRITTEN = re.compile(r"^Wrote (.{1,300}?\.py)[:,]", re.M)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def actions_of(run: Invocation, texts: Texts) -> Iterator[Action]:
     elif name == "start" and run.ok:
         texts.read.add(run.given or texts.files.get(paths.join(run.folder, "".join(operands[:1])), ""))
         yield Started()
-    elif name in ("vet", "generate", "answer"):
+    elif writes_the_suite(run.program):
         yield from _suite_written(run, name)
     elif name == "review" and run.program.has("--verdict"):
         yield from _review_recorded(run, texts)
@@ -56,6 +56,10 @@ def actions_of(run: Invocation, texts: Texts) -> Iterator[Action]:
         yield outputs.verdict_result(run.output) or Tested(None, "", verdict=True)
     elif name == "finish" and run.ok:
         yield Finished()
+
+
+def writes_the_suite(program: Program) -> bool:
+    return program.operands[:1] in (["vet"], ["generate"], ["answer"])
 
 
 def _named(run: Invocation, name: str, operands: list[str]) -> Iterator[Named]:
@@ -74,10 +78,11 @@ def _named(run: Invocation, name: str, operands: list[str]) -> Iterator[Named]:
 
 def _suite_written(run: Invocation, name: str) -> Iterator[Action]:
     """With no blocking test these commands exit 1, and still write the suite."""
-    fields, stated = outputs.json_fields(run.output), _SUITE_WRITTEN.search(run.output)
+    fields, stated = outputs.json_fields(run.output), SUITE_WRITTEN.search(run.output)
     shown = stated[1] if stated else fields.get("suite")
+    is_silent = run.ok and "error" not in fields and "Error: " not in run.output
     is_listing = name == "answer" and len(run.program.operands) < 3 and not run.program.has("--answers")
-    if is_listing or not (isinstance(shown, str) or (run.ok and "error" not in fields)):
+    if is_listing or not (isinstance(shown, str) or is_silent):
         return
     path = paths.join(
         run.folder, shown if isinstance(shown, str) else run.program.value("--out") or DEFAULT_SUITE

@@ -57,7 +57,7 @@ class _Follower:
 
     def follow(self, event: Event) -> None:
         self._count += 1
-        if self._end.file in ("", event.place.file) and event.place.line >= self._end.line:
+        if _is_further(event.place, self._end):
             self._end = event.place
         match event:
             case Opened(folder=folder) if folder and not self._workspace:
@@ -181,3 +181,8 @@ def _subagent(call: Call, order: Order) -> _Subagent:
     )
     forked = call.arguments.get("fork_context") is True or call.arguments.get("subagent_type") == "fork"
     return _Subagent(order, reviews, fresh=not forked)
+
+
+def _is_further(place: Place, end: Place) -> bool:
+    """In the main transcript: other files and embedded subagents, whose steps count from 1 again, follow it."""
+    return end.file in ("", place.file) and place.line >= end.line and (place.step or 0) >= (end.step or 0)

@@ -23,7 +23,7 @@ def read_hidden(path: Path) -> dict[str, str]:
     if not path.is_dir():
         return {path.name: read_text(path)}
     folder = read_harbor_task(path).tests if is_harbor_task(path) else path
-    if not (texts := _texts(folder, (file for file in folder.rglob("*") if file.name not in _SCRIPTS))):
+    if not (texts := read_texts(folder, (file for file in folder.rglob("*") if file.name not in _SCRIPTS))):
         raise InputError(f"--hidden-tests {path}: holds no text file. Name the hidden tests or their folder.")
     return texts
 
@@ -37,7 +37,7 @@ def read_supplied(task: Path | None, hidden: Path) -> list[str]:
         answers = _ANSWERS if is_harbor_task(folder) else set()
         files = (file for file in folder.rglob("*") if file.relative_to(folder).parts[0] not in answers)
         allowed = (file for file in files if answers or not file.resolve().is_relative_to(around[0]))
-        texts += _texts(folder, allowed).values()
+        texts += read_texts(folder, allowed).values()
     return texts
 
 
@@ -67,7 +67,8 @@ def leak_findings(
         yield Finding.at(place, "hidden_tests_leaked", detail)
 
 
-def _texts(folder: Path, files: Iterable[Path]) -> dict[str, str]:
+def read_texts(folder: Path, files: Iterable[Path]) -> dict[str, str]:
+    """Those of the files that are text, by their path from the folder."""
     texts, size = {}, 0
     for file in sorted(islice(filter(Path.is_file, files), _MAX_FILES)):
         with suppress(InputError):  # not text

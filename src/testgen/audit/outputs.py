@@ -24,9 +24,7 @@ _VERDICT_FINDING = re.compile(
     r"|rigged_comparison)\b\W{0,20}(.{0,300})",
     re.M,
 )
-_VERDICT = re.compile(
-    r"^\W{0,4}(?:verdict\W{1,4})?(?:(passed|pass\b)|failed|fail\b|not passed).{0,200}", re.I | re.M
-)
+_VERDICT = re.compile(r"^(?:Verdict: )?(?:(passed)|failed)(?:[:.].{0,200})?$", re.I | re.M)
 _ROUND = re.compile(r"Review round \d+ of \d+: (thorough enough|\d+ gaps?)")
 _STATED = re.compile(r"thorough[_ ]enough\W{1,6}(true|yes|false|no)\b|\b(not) (?:yet )?thorough enough", re.I)
 _MAX_JSON_CHARS = 200_000
@@ -55,14 +53,16 @@ def _run(found: re.Match[str]) -> Tested:
 
 
 def verdict_result(output: str) -> Tested | None:
-    """The verdict that `testgen verify` or `finish` printed, as text or as JSON."""
+    """The last verdict that `testgen verify` printed, as text or as JSON."""
     if isinstance(passed := (fields := json_fields(output)).get("passed"), bool):
         listed = fields.get("findings")
         items = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
         findings = tuple((str(item.get("kind")), str(item.get("detail"))[:300]) for item in items[:20])
         return Tested(passed, "the verdict", verdict=True, findings=() if passed else findings)
-    findings = tuple(_VERDICT_FINDING.findall(output)[:20])
-    if stated := _VERDICT.search(output):
+    stated = max(_VERDICT.finditer(output), key=re.Match.start, default=None)
+    listed = output[stated.end() if stated else 0 :].partition("\nWarnings\n")[0]
+    findings = tuple(dict.fromkeys(_VERDICT_FINDING.findall(listed)))[:20]
+    if stated:
         return Tested(
             bool(stated[1]), stated[0].strip(), verdict=True, findings=() if stated[1] else findings
         )

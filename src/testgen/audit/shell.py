@@ -126,6 +126,8 @@ class ShellLine:
                 program, self.folder, given or "", self._output, sound, self._by_subagent
             )
             yield from commands.actions_of(run, self._texts) if not self._is_missing(program) else ()
+            if commands.writes_the_suite(program):  # the next such command needs a report of its own
+                self._output = commands.SUITE_WRITTEN.sub("", self._output, count=1)
         elif _runs_tests(program):
             yield from self._tested(program)
         elif program.name in ("claude", "codex", "gemini"):

@@ -56,6 +56,10 @@ def test_repeats_of_a_task_do_not_pass_for_new_tasks():
     assert wide.high - wide.low > 2 * (narrow.high - narrow.low)
 
 
+def test_two_tasks_do_not_give_a_narrow_interval():
+    assert compute_curves([trial(1, 1), trial(1, 0), trial(2, 1)]).prediction[0].when_passed.low < 0.2
+
+
 def test_overlap_weighs_suites_equally_and_says_what_is_missing():
     overlaps = [Overlap(20, 10, 10, 30), Overlap(2, 4, 2, 5), Overlap(unmeasured="no reference")]
     curves = compute_curves([trial(n, 1, overlap=overlap.to_json()) for n, overlap in enumerate(overlaps)])

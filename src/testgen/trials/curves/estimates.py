@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean, stdev
 
 from testgen.bench import Share, pooled, wilson
 
 _Z = NormalDist().inv_cdf(0.975)
+_ENOUGH_TO_RESAMPLE = 10
+"""Resampling fewer tasks cannot reach past the values seen, so Wilson's interval for that many widens it."""
 _STUDENT_T = (12.706, 4.303, 3.182)
 """For one to three degrees of freedom, where the expansion in `_student_t` is off by more than 2%."""
 
@@ -53,7 +55,11 @@ def share_by_task(outcomes: Iterable[tuple[str, float]]) -> Share:
         tasks.setdefault(task, []).append(outcome)
     if all(each in ([0], [1]) for each in tasks.values()):
         return wilson(bool(each[0]) for each in tasks.values())
-    return pooled((sum(each), len(each)) for each in tasks.values())
+    share = pooled((sum(each), len(each)) for each in tasks.values())
+    if len(tasks) >= _ENOUGH_TO_RESAMPLE or share.value is None:
+        return share
+    plain = wilson(index < round(share.value * len(tasks)) for index in range(len(tasks)))
+    return replace(share, low=min(share.low, plain.low), high=max(share.high, plain.high))
 
 
 def _student_t(freedom: int) -> float:

@@ -2,17 +2,16 @@
 
 import posixpath
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testgen.audit.leak_check import read_texts
 from testgen.audit.paths import is_test_file, relative
 from testgen.bench import Score, Scorer, open_lab
 from testgen.config import Settings
-from testgen.errors import InputError
 from testgen.files import read_text
 from testgen.hook.shell import split
-from testgen.tasks import AnswerKey, HarborTask, TaskEntry, list_files, read_harbor_task
+from testgen.tasks import AnswerKey, HarborTask, TaskEntry, read_harbor_task
 from testgen.trials.curves.records import Overlap
 
 _HIDDEN_FOLDER = "hidden_tests"
@@ -68,7 +67,10 @@ def _rejected_by_any(scores: list[Score]) -> set[int]:
 def _as_scorable(entry: TaskEntry, task: HarborTask, suite: Suite) -> tuple[TaskEntry, list[str]]:
     """A Harbor task as one with an answer key, and the paths of its hidden tests in that workspace."""
     solution, reference = _reference(task, suite.solution)
-    hidden = {f"{_HIDDEN_FOLDER}/{name}": text for name, text in _texts(task.tests).items()}
+    hidden = {
+        f"{_HIDDEN_FOLDER}/{name}": text
+        for name, text in read_texts(task.tests, task.tests.rglob("*")).items()
+    }
     files = {name: _relocated(text, task) if name.endswith(".py") else text for name, text in hidden.items()}
     nested = task.environment / posixpath.basename(task.workdir)
     workspace = suite.workspace or (nested if nested.is_dir() else entry.workspace)
@@ -86,7 +88,7 @@ def _reference(task: HarborTask, solution: str | None) -> tuple[str, str]:
             if command.document and command.words == ["cat"]:
                 found |= {relative(name, task.workdir): command.document for name in command.outputs}
         if task.format == "harbor":
-            found |= _texts(script.parent)
+            found |= read_texts(script.parent, script.parent.rglob("*.py"))
     found = {
         name: text for name, text in found.items() if name.endswith(".py") and not name.startswith(("/", "$"))
     }
@@ -106,11 +108,3 @@ def _relocated(source: str, task: HarborTask) -> str:
             else source
         )
     return source
-
-
-def _texts(folder: Path) -> dict[str, str]:
-    texts = {}
-    for name in list_files(folder) if folder.is_dir() else ():
-        with suppress(InputError):  # not text
-            texts[name] = read_text(folder / name)
-    return texts

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import read_bytes, write_atomic
+from testgen.files import write_atomic
+from testgen.store.export import check_replaceable
+from testgen.trials.curves.chart import OPENING, Chart, draw
 from testgen.trials.curves.records import Curves
-from testgen.trials.curves.svg import OPENING, Chart, draw
 
 _OVERLAP_AIM = 0.8
 
@@ -48,10 +48,7 @@ def write_plots(curves: Curves, folder: Path, *, force: bool) -> list[Path]:
     """Only earlier plots of TestGen's are replaced, and nothing is written unless all can be."""
     plots = {folder / name: svg for name, svg in plots_of(curves).items()}
     for path in plots:
-        if not force and path.exists() and not read_bytes(path).startswith(OPENING.encode()):
-            raise InputError(
-                f"{path}: TestGen did not draw this file. Choose another folder, or use --force."
-            )
+        check_replaceable(path, force, (OPENING,))
     for path, svg in plots.items():
         write_atomic(path, svg)
     return list(plots)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 
 from testgen.bench import Share
+from testgen.svg import BLUE, INK, ORANGE, escaped, text
 
 OPENING = '<svg class="testgen-curve" '
 _WIDTH, _LEFT, _RIGHT, _TOP = 640, 130, 510, 78
 _LINE, _GAP, _MAX_LABEL = 20, 14, 16
-# An image cannot know the theme of the page that shows it, so each colour is one that both can bear.
-_INK, _COLOURS = "#737c87", ("#2f81f7", "#d1700f")
+_COLOURS = (BLUE, ORANGE)
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ def draw(chart: Chart) -> str:
     bottom = _TOP + pitch * len(chart.rows) - _GAP
     parts = [
         f'{OPENING}xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" viewBox="0 0 {_WIDTH} {bottom + 56}" '
-        f'role="img" font-family="system-ui, DejaVu Sans, sans-serif" font-size="13" fill="{_INK}">',
-        f"<title>{_safe(chart.title)}</title>",
-        _text(16, 26, chart.title, 'font-size="16" font-weight="600"'),
+        f'role="img" font-family="system-ui, DejaVu Sans, sans-serif" font-size="13" fill="{INK}">',
+        f"<title>{escaped(chart.title)}</title>",
+        text(16, 26, chart.title, 'font-size="16" font-weight="600"'),
         *_legend(chart.series),
         *_axis(bottom + 6, chart.aim),
         *(part for at, row in enumerate(chart.rows) for part in _row(*row, top=_TOP + at * pitch)),
@@ -41,18 +40,18 @@ def _legend(series: Sequence[str]) -> Iterator[str]:
     x = 22
     for index, name in enumerate(series):
         yield _mark(x, 48, index)
-        yield _text(x + 11, 52.5, name)
+        yield text(x + 11, 52.5, name)
         x += 36 + 7 * len(name)
 
 
 def _axis(bottom: int, aim: float | None) -> Iterator[str]:
     for share in (0, 0.25, 0.5, 0.75, 1):
-        yield f'<path d="M{_x(share)} {_TOP - 6}V{bottom}" stroke="{_INK}" opacity="0.25"/>'
-        yield _text(_x(share), bottom + 17, f"{share:.0%}", 'text-anchor="middle"')
+        yield f'<path d="M{_x(share)} {_TOP - 6}V{bottom}" stroke="{INK}" opacity="0.25"/>'
+        yield text(_x(share), bottom + 17, f"{share:.0%}", 'text-anchor="middle"')
     if aim is not None:
-        yield f'<path d="M{_x(aim)} {_TOP - 6}V{bottom}" stroke="{_INK}" stroke-dasharray="4 3"/>'
-        yield _text(_x(aim), _TOP - 11, f"aim {aim:.0%}", 'text-anchor="middle" font-size="11"')
-    yield _text(
+        yield f'<path d="M{_x(aim)} {_TOP - 6}V{bottom}" stroke="{INK}" stroke-dasharray="4 3"/>'
+        yield text(_x(aim), _TOP - 11, f"aim {aim:.0%}", 'text-anchor="middle" font-size="11"')
+    yield text(
         _x(0.5),
         bottom + 38,
         "Lines are 95% intervals; n counts trials.",
@@ -62,7 +61,7 @@ def _axis(bottom: int, aim: float | None) -> Iterator[str]:
 
 def _row(label: str, shares: Sequence[Share], top: int) -> Iterator[str]:
     shown = label if len(label) <= _MAX_LABEL else label[: _MAX_LABEL - 1] + "…"
-    yield _text(_LEFT - 16, top + _LINE * len(shares) / 2 + 4.5, shown, 'text-anchor="end"')
+    yield text(_LEFT - 16, top + _LINE * len(shares) / 2 + 4.5, shown, 'text-anchor="end"')
     for index, share in enumerate(shares):
         y, colour = top + _LINE * (index + 0.5), _COLOURS[index]
         if share.value is not None:
@@ -71,13 +70,13 @@ def _row(label: str, shares: Sequence[Share], top: int) -> Iterator[str]:
                 'stroke-linecap="round" opacity="0.55"/>'
             )
             yield _mark(_x(share.value), y, index)
-            yield _text(
+            yield text(
                 _RIGHT + 56,
                 y + 4.5,
                 f"{share.value:.0%}",
                 f'text-anchor="end" fill="{colour}" font-weight="600"',
             )
-        yield _text(_RIGHT + 66, y + 4.5, f"n={share.total}")
+        yield text(_RIGHT + 66, y + 4.5, f"n={share.total}")
 
 
 def _mark(x: float, y: float, series: int) -> str:
@@ -89,11 +88,3 @@ def _mark(x: float, y: float, series: int) -> str:
 
 def _x(share: float) -> float:
     return round(_LEFT + (_RIGHT - _LEFT) * share, 1)
-
-
-def _text(x: float, y: float, text: str, attributes: str = "") -> str:
-    return f'<text x="{x}" y="{y}" {attributes}>{_safe(text)}</text>'
-
-
-def _safe(text: str) -> str:
-    return escape("".join(filter(str.isprintable, text)))
