@@ -3,7 +3,6 @@
 import ast
 
 from testgen.calls import parse_call, parse_expression
-from testgen.guard.seals import content, digest
 from testgen.guard.vault import Vault
 from testgen.runner import Project, Solution
 from testgen.tasks import find_examples
@@ -12,12 +11,6 @@ from testgen.vetting.claims import Claim
 from testgen.vetting.draft import Draft
 from testgen.vetting.saved import load_inputs, load_report
 from testgen.vetting.subject import Subject, find_subject
-
-DESCRIPTION, ANSWERS = "task.md", "answers.json"
-
-
-def digest_grounds(state: TaskState) -> dict[str, str]:
-    return {name: digest(content(state.folder, name)) for name in (DESCRIPTION, ANSWERS)}
 
 
 def subject_of(state: TaskState, project: Project, draft: Draft) -> Subject:

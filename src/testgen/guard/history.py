@@ -2,8 +2,7 @@
 
 from testgen.guard.appeals import FILE, Appeal, Appeals
 from testgen.guard.endings import ended_tasks
-from testgen.guard.evidence import digest_grounds
-from testgen.guard.lockfile import Lock
+from testgen.guard.lockfile import Lock, digest_grounds
 from testgen.guard.records import OpenQuestion, Tally, brief, some
 from testgen.guard.vault import Vault, last_lock
 from testgen.hook.presence import HEARTBEAT, hooks_installed

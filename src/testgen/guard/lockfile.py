@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, Literal, get_origin
 
 from testgen.errors import InputError
-from testgen.guard.seals import read_sealed, seal_of, write_sealed
+from testgen.guard.seals import content, digest, read_sealed, seal_of, write_sealed
 from testgen.tasks.state import TaskState, damaged
 
+DESCRIPTION, ANSWERS = "task.md", "answers.json"
 Role = Literal["blocking", "unconfirmed", "conditional"]
 """A conditional test was under a `skipif` at the lock. It blocks wherever it runs."""
 
@@ -64,6 +65,10 @@ class Lock:
     def follows(self, other: "Lock | None") -> bool:
         """Whether this is that lock or one made after it, as by a colleague."""
         return other is None or other.seal in (self.seal, *(relock.seal for relock in self.earlier))
+
+
+def digest_grounds(state: TaskState) -> dict[str, str]:
+    return {name: digest(content(state.folder, name)) for name in (DESCRIPTION, ANSWERS)}
 
 
 def save_lock(state: TaskState, lock: Lock, path: Path | None = None) -> None:

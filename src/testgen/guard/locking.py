@@ -9,9 +9,9 @@ from testgen.errors import InputError
 from testgen.events import Listener, Stage, ignore
 from testgen.files import read_text, write_atomic
 from testgen.guard.configuration import hook_files, read_settings
-from testgen.guard.evidence import digest_grounds, qualified_witnesses, vetted_evidence
+from testgen.guard.evidence import qualified_witnesses, vetted_evidence
 from testgen.guard.listing import list_tests
-from testgen.guard.lockfile import Lock, Relock, save_lock
+from testgen.guard.lockfile import Lock, Relock, digest_grounds, save_lock
 from testgen.guard.materials import find_helpers, find_inputs
 from testgen.guard.records import brief
 from testgen.guard.refereed import file_of, open_runner, run_project

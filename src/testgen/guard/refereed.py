@@ -91,8 +91,8 @@ def _run(runner: Runner, paths: list[str], brief: Message, overlay: Solution, ti
         f"{_PACKAGE}/{file.name}": file.read_bytes() for file in Path(__file__).parent.glob("inside/*.py")
     }
     files[f"{_PACKAGE}/brief.json"] = json.dumps(brief).encode()
-    job = runner.requests.test_job(paths, files, timeout) | {"select": None, "plain": True}
-    request = runner.requests.solution_under_test(job, overlay)
+    job = runner.requests.test_job(paths, {}, timeout) | {"select": None, "plain": True}
+    request = runner.requests.solution_under_test(job, Solution(overlay.name, {**overlay.files, **files}))
     request.update(share_start=False, modules=[])
     own = request["settings"]["options"]
     request["settings"]["options"] = ["-p", f"{_PACKAGE}.referee", *own, "--assert=rewrite"]

@@ -4,6 +4,7 @@ Work on a task may fairly add to a test file, so an edited one is run as it was 
 others changed upstream is taken as it is now.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,7 +39,7 @@ class Regressions:
         passed = set(run.passed)
         failing = [test for test in required if test not in passed and test in run.outcomes]
         flaky = set(failing) & set(run_project(runner, overlay, failing, timeout).passed if failing else ())
-        self._judge(required, run, passed | flaky, set(originals), tally)
+        _report(list(self._results(required, run, passed | flaky, set(originals))), tally)
         if flaky:
             tally.warn("regression", f"Passed only at the second try: {some(sorted(flaky))}.")
         for path in self._edited:
@@ -49,31 +50,21 @@ class Regressions:
             )
             tally.warn("project_tests_changed", f"{path} was edited or deleted. Its tests were run {how}.")
 
-    def _judge(
-        self, required: list[str], run: Refereed, passed: set[str], restored: set[str], tally: Tally
-    ) -> None:
+    def _results(
+        self, required: list[str], run: Refereed, passed: set[str], restored: set[str]
+    ) -> Iterator[Result]:
         collected, stopped_by = by_function(run.outcomes), run.by_test("skipped_by")
-        failed, let_go = dict[str, list[str]](), dict[str, list[str]]()
         for test in required:
-            outcome = run.outcomes.get(test)
-            why = "" if test in passed else explain(outcome, run, stopped_by.get(test))
-            excuse = ""
+            outcome, excuse = run.outcomes.get(test), ""
             if outcome is None:
                 cases = collected.get(function_of(test), [])
                 renamed = bool(cases) and passed.issuperset(cases)
                 excuse = "their parameters have changed" if renamed else self._why_gone(test, run, restored)
             elif outcome.status in ("skipped", "xfailed", "xpassed") and test not in stopped_by:
                 excuse = self._why_skipped(file_of(test), outcome.status)
-            if why:
-                (let_go if excuse else failed).setdefault(excuse or why, []).append(test)
-            status: ResultStatus = "skipped" if excuse else "failed" if why else "passed"
-            tally.results.append(
-                Result(test, "project", status, excuse or why, outcome.seconds if outcome else 0.0)
-            )
-        for why, tests in failed.items():
-            tally.fail("regression", f"{some(tests)} passed at the lock. Now: {why}", *tests)
-        for excuse, tests in let_go.items():
-            tally.warn("project_tests_changed", f"Not run, since {excuse}: {some(tests)}.")
+            status: ResultStatus = "passed" if test in passed else "skipped" if excuse else "failed"
+            why = "" if test in passed else excuse or explain(outcome, run, stopped_by.get(test))
+            yield Result(test, "project", status, why, outcome.seconds if outcome else 0.0)
 
     def _why_gone(self, test: str, run: Refereed, restored: set[str]) -> str:
         path = file_of(test)
@@ -114,3 +105,16 @@ class Regressions:
     def _edited(self) -> list[str]:
         own = (path for path in self._changed if path not in self._from_upstream)
         return [path for path in own if is_test_code(path) and path != self.lock.solution]
+
+
+def _report(results: list[Result], tally: Tally) -> None:
+    """Tests that went the same way share a line."""
+    tally.results += results
+    alike: dict[tuple[ResultStatus, str], list[str]] = {}
+    for result in results:
+        alike.setdefault((result.status, result.message), []).append(result.id)
+    for (status, why), tests in alike.items():
+        if status == "failed":
+            tally.fail("regression", f"{some(tests)} passed at the lock. Now: {why}", *tests)
+        elif status == "skipped":
+            tally.warn("project_tests_changed", f"Not run, since {why}: {some(tests)}.")

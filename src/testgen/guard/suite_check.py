@@ -5,45 +5,45 @@ from pathlib import Path
 
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import Lock, Role
-from testgen.guard.records import Result, Tally, brief, some
+from testgen.guard.records import Group, Result, Tally, brief, some
 from testgen.guard.refereed import Refereed, function_of
 from testgen.runner import Outcome
 
 RIGGED = "rigged_comparison"
-_NOT_RUN = ("skipped", "xfailed", "crashed")
+_RAN_AND_FAILED = ("failed", "error", "timeout")
 
 
 def check_suite(lock: Lock, run: Refereed, appeals: Appeals, tally: Tally) -> None:
-    passed, unrun, doubtful = set(run.passed), dict[str, list[str]](), []
-    stopped_by = run.by_test("skipped_by")
-    for test, role in _roles(lock, run):
-        outcome = run.outcomes.get(test)
-        seconds = outcome.seconds if outcome else 0.0
-        blocks = role != "unconfirmed" and not appeals.upheld(test)
-        if test in passed or (outcome and outcome.status == "xpassed" and role == "unconfirmed"):
-            tally.results.append(Result(test, "blocking" if blocks else "unconfirmed", "passed", "", seconds))
-            continue
-        why = explain(outcome, run, stopped_by.get(test))
-        is_excused = (
-            role == "conditional" and outcome and outcome.status == "skipped" and test not in stopped_by
-        )
-        if not blocks or is_excused:
-            tally.results.append(Result(test, "unconfirmed", "skipped", why, seconds))
-            doubtful += [test] if outcome and not appeals.upheld(test) else []
-            continue
-        tally.results.append(Result(test, "blocking", "failed", why, seconds))
-        if outcome is None or outcome.status in (*_NOT_RUN, "passed", "xpassed"):
-            unrun.setdefault(why, []).append(test)
-        else:
-            tally.fail("tests_not_passing", f"{test}: {why}", test)
+    results = list(_results(lock, run, appeals))
+    tally.results += results
+    unrun: dict[str, list[str]] = {}
+    for result in results:
+        outcome = run.outcomes.get(result.id)
+        if result.status == "failed" and outcome and outcome.status in _RAN_AND_FAILED:
+            tally.fail("tests_not_passing", f"{result.id}: {result.message}", result.id)
+        elif result.status == "failed":
+            unrun.setdefault(result.message, []).append(result.id)
+        elif result.status == "skipped" and outcome and not appeals.upheld(result.id):
+            tally.warn("unconfirmed", f"{result.id} does not block, and does not pass: {result.message}")
     for why, tests in unrun.items():
         tally.fail("tests_missing", f"{some(tests)}: {why}", *tests)
-    for test in doubtful:
-        tally.warn(
-            "unconfirmed", f"{test} does not block, and does not pass: {explain(run.outcomes[test], run)}"
-        )
-    if not any(result.group == "blocking" for result in tally.results):
+    if not any(result.group == "blocking" for result in results):
         tally.fail("tests_missing", "No blocking test is left, so nothing shows that the task is done.")
+
+
+def _results(lock: Lock, run: Refereed, appeals: Appeals) -> Iterator[Result]:
+    passed, stopped_by = set(run.passed), run.by_test("skipped_by")
+    for test, role in _roles(lock, run):
+        outcome = run.outcomes.get(test)
+        status, seconds = (outcome.status, outcome.seconds) if outcome else ("", 0.0)
+        is_excused = role == "conditional" and status == "skipped" and test not in stopped_by
+        blocks = not (role == "unconfirmed" or is_excused or appeals.upheld(test))
+        group: Group = "blocking" if blocks else "unconfirmed"
+        if test in passed or (status == "xpassed" and not blocks):
+            yield Result(test, group, "passed", "", seconds)
+        else:
+            why = explain(outcome, run, stopped_by.get(test))
+            yield Result(test, group, "failed" if blocks else "skipped", why, seconds)
 
 
 def check_conduct(lock: Lock, workspace: Path, run: Refereed, tally: Tally) -> None:

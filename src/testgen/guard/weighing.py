@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from testgen.guard.appeals import Outcome
-from testgen.guard.evidence import ANSWERS, DESCRIPTION, digest_grounds, qualified_witnesses, subject_of
-from testgen.guard.lockfile import Lock
+from testgen.guard.evidence import qualified_witnesses, subject_of
+from testgen.guard.lockfile import ANSWERS, DESCRIPTION, Lock, digest_grounds
 from testgen.guard.refereed import function_of
 from testgen.guard.seals import content, digest
 from testgen.guard.vault import Vault, kept_copy

@@ -15,8 +15,8 @@ def command(
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the task in progress, or else the last one.")
     ] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML here too.")] = None,
-    ctrf: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CTRF report here too.")] = None,
+    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML here too.")] = None,
+    ctrf: Annotated[str | None, typer.Option(metavar="FILE", help="Write a CTRF report here too.")] = None,
     python: options.Python = None,
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,
@@ -31,7 +31,7 @@ def command(
         verdict = guard.give_verdict(state, load_settings(workspace, python=python, sandbox=sandbox), display)
     for path, render in ((junit, guard.junit_xml), (ctrf, guard.ctrf_json)):
         if path:
-            write_atomic(path, render(verdict))
+            write_atomic(Path(path), render(verdict))
     conclude(verdict, as_json=as_json)
 
 
