@@ -3,27 +3,17 @@
 import sys
 from collections.abc import Callable
 
-from testgen.calls import parse_call
 from testgen.cli.output import clip, count, say
 from testgen.cli.progress import Display
+from testgen.vetting import headlines
 from testgen.vetting.answers import SKIP
 from testgen.vetting.records import Question
-from testgen.vetting.subject import PROGRAM, ROW
 
 _MAX_CONTEXT_LINES = 14
 
 
 def headline(question: Question) -> str:
-    if question.call is None:
-        return f"Should {question.test} hold?"
-    call = parse_call(question.call)
-    if call and call.function == ROW:
-        return f"What should the row for {call.args[1]!r} in {call.args[0]} be?"
-    if call and call.function == PROGRAM:
-        written, arguments = dict(call.keywords).get("read"), " ".join(map(str, call.args))
-        what = f"write to {written}" if written else "print"
-        return f"What should the program {what}{f', run with `{arguments}`' if arguments else ''}?"
-    return f"What should {clip(question.call, 200)} give?"
+    return clip(headlines.headline(question), 220)
 
 
 def context_lines(question: Question) -> list[str]:

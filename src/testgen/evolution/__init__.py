@@ -4,7 +4,7 @@
 because it brings the whole generator with it.
 """
 
-from testgen.evolution.controls import override, reset, resolve, rollback, use
+from testgen.evolution.controls import make_changes, override, reset, resolve, rollback, use
 from testgen.evolution.daemon import DaemonStatus, daemon_log, daemon_status, start_daemon, stop_daemon
 from testgen.evolution.knobs import Difference, describe, diff, values_of
 from testgen.evolution.plan import Plan
@@ -19,6 +19,7 @@ __all__ = [
     "daemon_status",
     "describe",
     "diff",
+    "make_changes",
     "override",
     "reset",
     "resolve",

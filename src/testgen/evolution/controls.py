@@ -1,14 +1,24 @@
 """Change the configuration in force by hand. Every change joins the history, and can be rolled back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from testgen.config.generator import GeneratorConfig
 from testgen.errors import InputError
 from testgen.evolution.knobs import changed, diff, to_changes
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, Change, Store, default_config
+from testgen.store import GLOBAL, Change, Store, default_config, store_path
 from testgen.store.records import ChangeKind
+
+
+def make_changes(act: Callable[[Store], Iterable[Change | None]]) -> list[Change]:
+    """Run some of the controls below on the user's store, and return what they changed."""
+    if not store_path().exists():  # a refused or empty change should not leave a new database behind
+        with Store("copy") as rehearsal:
+            if not any(act(rehearsal)):
+                return []
+    with Store("write") as store:
+        return [change for change in act(store) if change]
 
 
 def override(store: Store, model: str, values: Mapping[str, Any], task_type: str = GLOBAL) -> Change | None:

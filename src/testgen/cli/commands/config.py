@@ -94,7 +94,7 @@ def _assignments(values: list[str]) -> dict[str, str]:
 
 def _change(action: str, model: str, scope: str, values: dict[str, str], name: str) -> list["Change"]:
     from testgen import evolution
-    from testgen.store import GLOBAL, Store, store_path
+    from testgen.store import GLOBAL, Store
 
     def act(store: Store) -> list["Change | None"]:
         if action == "--set":
@@ -105,12 +105,7 @@ def _change(action: str, model: str, scope: str, values: dict[str, str], name: s
             return [evolution.rollback(store, model, scope)]
         return [*evolution.reset(store, model, None if scope == GLOBAL else scope)]
 
-    if not store_path().exists():  # a refused or empty change should not leave a new database behind
-        with Store("copy") as rehearsal:
-            if not any(act(rehearsal)):
-                return []
-    with Store("write") as store:
-        return [change for change in act(store) if change]
+    return evolution.make_changes(act)
 
 
 def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["Change"]) -> None:
