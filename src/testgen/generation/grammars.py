@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from testgen.calls import Call
 from testgen.vetting.claims import leaves
 
 _MAX_DEPTH = 3
+_BRACKETS = {list: ('"["', '"]"'), tuple: ('"("', '","? ")"'), set: ('"{"', '"}"')}
 _SCALARS = r"""
 int ::= "-"? [0-9]{1,7}
 float ::= int ("." [0-9]{1,8})?
@@ -34,10 +36,6 @@ def literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def one_of(texts: Iterable[str]) -> str:
-    return "root ::= " + " | ".join(map(literal, texts))
-
-
 def function_source(name: str, signature: str | None, arity: int | None, *, stepwise: bool) -> str:
     """A fenced definition with this signature or, failing that, this many parameters.
 
@@ -56,51 +54,68 @@ def test_source(name: str, lines: int) -> str:
     return f'root ::= {header} statement{{0,{lines}}} {check} "```"{_BODY}'
 
 
-def asserts(function: str, calls: Sequence[Call], results: Sequence[Any], count: int) -> str:
-    """`count` lines of `assert f(...) == ...`, with arguments and results shaped like those given."""
+def asserts(function: str, calls: Sequence[Call], results: Sequence[Any], count: int, *, tiny: bool) -> str:
+    """`count` lines of `assert f(...) == ...`, with arguments and results shaped like those given.
+
+    No argument is an empty collection, which vetting tries at no cost. `tiny` ones have one or two items.
+    """
     alike = [call.args for call in calls if len(call.args) == len(calls[0].args)]
-    arguments = ' ", " '.join(_shape(values) for values in zip(*alike, strict=True)) if calls else "items?"
-    arguments = _unlike(arguments, [args[0] for args in alike if args])
-    line = f'{literal(f"assert {function}(")} {arguments} ") == " {_shape(results)}'
+    sizes = _Sizes(1, 2) if tiny else _Sizes(2, 7)
+    shapes = (_shape(values, sizes) for values in zip(*alike, strict=True))
+    arguments = _unlike(' ", " '.join(shapes), [args[0] for args in alike if args]) if calls else "items?"
+    line = f'{literal(f"assert {function}(")} {arguments} ") == " {_shape(results, _Sizes(0, 12))}'
     return f'root ::= (line "\\n"){{{count}}}\nline ::= {line}{_SCALARS}'
+
+
+@dataclass(frozen=True)
+class _Sizes:
+    fewest: int
+    most: int
+
+    def several(self, item: str) -> str:
+        some = f'{item} (", " {item}){{{max(self.fewest - 1, 0)},{self.most - 1}}}'
+        return some if self.fewest else f"({some})?"
+
+    @property
+    def inner(self) -> "_Sizes":
+        return _Sizes(min(self.fewest, 1), max(self.most, 4))
 
 
 def _unlike(arguments: str, known: Sequence[Any]) -> str:
     """Make the first number or string begin unlike the examples', or the model just repeats them."""
-    starts = {str(leaf)[:1] for value in known[:3] for leaf, _ in islice(leaves(value), 1)}
-    digits = "".join(sorted(set("0123456789") - starts))
+    starts = {str(leaf).lstrip("-")[:1] for value in known[:3] for leaf, _ in islice(leaves(value), 1)}
+    digits = "".join(sorted(set("123456789") - starts))
     letters = "".join(sorted(start for start in starts if start.isascii() and start.isalnum()))
     others = {
-        "int": f'("-"? [{digits}] [0-9]{{0,4}})',
-        "str": rf'("\"" [^"\\\n{letters}] [^"\\\n]{{0,60}} "\"")',
+        "int": f'("-"? [{digits}] [0-9]{{0,3}})',
+        "str": rf'("\"" [^"\\\n {letters}] [^"\\\n]{{0,60}} "\"")',
     }
     return re.sub(r"\b(?:int|str)\b", lambda match: others[match[0]], arguments, count=1)
 
 
-def _shape(values: Sequence[Any], depth: int = 0) -> str:
+def _shape(values: Sequence[Any], sizes: _Sizes, depth: int = 0) -> str:
     by_type: dict[type, list[Any]] = {}
     for value in values:
         by_type.setdefault(type(value), []).append(value)
     if not by_type or depth > _MAX_DEPTH:
         return "any"
-    return "(" + " | ".join(_of_type(kind, alike, depth + 1) for kind, alike in by_type.items()) + ")"
+    return "(" + " | ".join(_of_type(kind, alike, sizes, depth + 1) for kind, alike in by_type.items()) + ")"
 
 
-def _of_type(kind: type, values: list[Any], depth: int) -> str:
+def _of_type(kind: type, values: list[Any], sizes: _Sizes, depth: int) -> str:
+    def inner(items: Iterable[Any]) -> str:
+        return _shape(list(items), sizes.inner, depth)
+
     if kind in (int, float, str, bool):
         return kind.__name__
     if kind is dict:
-        keys = _shape([key for value in values for key in value], depth)
-        items = _shape([item for value in values for item in value.values()], depth)
-        return f'"{{" ({keys} ": " {items} (", " {keys} ": " {items}){{0,4}})? "}}"'
+        pair = f'{inner(chain(*values))} ": " {inner(chain(*(value.values() for value in values)))}'
+        return f'"{{" {sizes.several(pair)} "}}"'
     if kind is tuple and _are_records(values, depth):
-        return '"(" ' + ' ", " '.join(_shape(column, depth) for column in zip(*values, strict=True)) + ' ")"'
-    if kind in (list, tuple, set):
-        item = _shape([item for value in values for item in value], depth)
-        more = f'(", " {item})'
-        if kind is tuple:
-            return f'"(" ({item} ("," | {more}{{1,7}}))? ")"'
-        return f'"[" ({item} {more}{{0,7}})? "]"' if kind is list else f'"{{" {item} {more}{{0,7}} "}}"'
+        return '"(" ' + ' ", " '.join(map(inner, zip(*values, strict=True))) + ' ")"'
+    if kind in _BRACKETS:
+        opening, closing = _BRACKETS[kind]
+        return f"{opening} {sizes.several(inner(chain(*values)))} {closing}"
     return '"None"' if values[0] is None else "any"
 
 

@@ -96,6 +96,8 @@ class _Run:
         self.critic = _author(models.reflection, self.caller, config)
         self.reflections: list[Reflection] = []
         self.reviews: list[Round] = []
+        self.stalled = False
+        """The last round of drafting added no blocking test."""
 
         self.tell(Stage("Reading the task"))
         self.reading = read_task(job, leave_out)
@@ -137,7 +139,8 @@ class _Run:
                     self.caller.warn("The reviewer's reply held no verdict, so the review is incomplete.")
                 return
             self.reviews.append(verdict := weigh_review(review, self.reviews, work.grounds))
-            if verdict.ends_the_loop or not self._may_continue():
+            is_news = any(gap.quote or gap.wrong_solution for gap in review.gaps) or not self.stalled
+            if verdict.ends_the_loop or not is_news or not self._may_continue():
                 return
             gaps = [f"- {gap.description}" for gap in verdict.gaps]
             gaps += [
@@ -200,7 +203,8 @@ class _Run:
         work.rounds.update({piece.category for piece in pieces})
         self.tell(Stage("Vetting the draft"))
         work.add(pieces)
-        return any(test.case.id not in before for test in work.vetting.blocking)
+        self.stalled = all(test.case.id in before for test in work.vetting.blocking)
+        return not self.stalled
 
     def _reflect_and_draft(self, categories: Sequence[Category]) -> bool:
         self.tell(Stage("Reflecting on what is missing"))

@@ -17,7 +17,7 @@ from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code
 from testgen.runner import Solution
 from testgen.tasks import CallExample, Function
-from testgen.tasks.markup import parse_python, sentences, without_fences
+from testgen.tasks.markup import parse_python
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.review import Grounds, Round
 from testgen.vetting.review_reply import Gap, Review
@@ -25,10 +25,10 @@ from testgen.vetting.traits import Domain
 
 _SYSTEM = "You write correct Python."
 _CONTEXT_CHARS = 2500
-_FUNCTION_TOKENS, _PROGRAM_TOKENS, _LINE_TOKENS = 220, 500, 60
+_FUNCTION_TOKENS, _PROGRAM_TOKENS, _LINE_TOKENS = 130, 500, 50
 _AFTER_A_FUNCTION = ("\n```", "\n#", "\nprint(", "\nassert ")
 _MAX_SHOWN = 8
-_NOTHING = "Nothing."
+_EARLY = 4
 
 
 class SmallAuthor:
@@ -77,32 +77,24 @@ class SmallAuthor:
 
     def reflect(self, reading: Reading, grounds: Grounds, survivors: Sequence[str]) -> str:
         request = self._request("reflect", reading, tests=self._shown(), ask=self._config.reflection_prompt)
-        grammar = 'root ::= "One untested case is an input that " [^\\n.]{5,80} "."'
+        grammar = 'root ::= "No test uses an input with" [^\\n.]{5,80} "."'
         reply = self._caller.ask(self._model, replace(request, grammar=grammar, max_tokens=40))
         return reply.content.strip() if reply else ""
 
     def review(
         self, reading: Reading, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
     ) -> Review | None:
-        """It may only point at one rule of the task, and never at the same one twice."""
-        raised = {gap.quote for round_ in earlier for gap in round_.gaps}
-        prose = without_fences(witnesses.without_examples(reading.description, reading.examples)[0])
-        lines = (" ".join(sentence.split()) for sentence in sentences(prose))
-        rules = [line for line in lines if not line.startswith("#")][1:]  # the first only names the task
-        options = [rule for rule in rules if rule not in raised and len(rule.split()) > 3]
-        if not options:
-            return Review(thorough_enough=True)
-        request = self._request("review", reading, tests=self._shown(), nothing=_NOTHING)
-        grammar = grammars.one_of([_NOTHING, *options])
-        reply = self._caller.ask(self._model, replace(request, grammar=grammar, max_tokens=80))
-        if reply is None:
-            return None
-        rule = reply.content.strip()
-        return Review(False, (Gap(rule, quote=rule),)) if rule in options else Review(thorough_enough=True)
+        """Asked what is missing, it names any sentence of the task. Only the uncovered cells are real gaps."""
+        gaps = tuple(
+            Gap(f"No test of {cell.entity} on {cell.constraint} has enough evidence.", cell=cell.test_name)
+            for cell in grounds.uncovered
+        )
+        return Review(not gaps, gaps)
 
     def _witness_request(self, reading: Reading, number: int) -> Request:
-        """Every other witness sees only half the examples, so that the rest are a fair exam."""
-        shown = reading.calls if number % 2 else reading.calls[: len(reading.calls) // 2]
+        """Every other early witness sees half the examples, so the rest are a fair exam. Later ones need all."""
+        holds_back = number % 2 == 0 and number < _EARLY
+        shown = reading.calls[: len(reading.calls) // 2] if holds_back else reading.calls
         request = self._request("witness", reading, shown, number=number)
         request = replace(request, temperature=witnesses.TEMPERATURE, seed=number)
         if reading.kind != "function" or len(reading.functions) != 1:
@@ -114,9 +106,11 @@ class SmallAuthor:
             function.name,
             function.signature if function.parameters else None,
             arities.pop() if len(arities) == 1 else None,
-            stepwise=number // 2 % 2 == 1,
+            stepwise=number % 4 > 1,
         )
-        return replace(request, grammar=grammar, max_tokens=_FUNCTION_TOKENS, stop=_AFTER_A_FUNCTION)
+        # A function that runs far longer than its description is seldom right, and holds up the wave.
+        limit = min(_PROGRAM_TOKENS, _FUNCTION_TOKENS + len(reading.description) // 5)
+        return replace(request, grammar=grammar, max_tokens=limit, stop=_AFTER_A_FUNCTION)
 
     def _draft_request(self, reading: Reading, job: Assignment, cell: Cell) -> Request:
         function = _function_of(cell, reading)
@@ -126,9 +120,11 @@ class SmallAuthor:
             return replace(request, grammar=grammar, n=max(1, job.fewest), max_tokens=120, seed=job.number)
         examples = [e for e in reading.calls if function_of(e.call) == function.name]
         results = [parse_literal(e.result) for e in examples if not e.result.startswith(RAISES)]
-        count = min(job.most, job.fewest + 1)  # it repeats itself after the first few
+        count = max(1, min(job.most, job.fewest + (job.category == "correctness")))  # then it repeats itself
         request = self._request("asserts", reading, job=job, function=function, count=count)
-        grammar = grammars.asserts(function.name, _calls(reading, function), results, count)
+        grammar = grammars.asserts(
+            function.name, _calls(reading, function), results, count, tiny=job.category == "boundary"
+        )
         return replace(request, grammar=grammar, max_tokens=_LINE_TOKENS * count, seed=job.number)
 
     def _tests(self, reading: Reading, cell: Cell, requirement: str, texts: Sequence[Text]) -> str:
