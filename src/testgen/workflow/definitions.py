@@ -5,11 +5,12 @@ import importlib.util
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from testgen.errors import InputError
 from testgen.files import read_bytes
-from testgen.generation.modules import bound_names
+from testgen.generation.modules import Import, bound_names
 from testgen.tasks.layout import inside
 from testgen.tasks.markup import parse_python
 
@@ -34,7 +35,7 @@ class Function:
 
     @property
     def uses(self) -> set[str]:
-        return names_in(self.node)
+        return _names_in(self.node)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Module:
     def functions(self) -> list[Function]:
         """Functions and methods. One that is nested in a function is part of its body."""
         return list(_functions(self.tree.body, None, ""))
+
+    @property
+    def imported(self) -> set[str]:
+        return {name for node in self.tree.body if isinstance(node, Import) for name in bound_names(node)}
 
     def touching(self, lines: Collection[int]) -> list[Function]:
         """The functions that hold one of the lines, or use a constant that does."""
@@ -81,7 +86,7 @@ class Module:
             after = function.lines[-1]
             while after < len(lines) and lines[after].startswith((f"{indent} ", f"{indent}\t")):
                 after += 1
-            lines[function.lines.start - 1 : after] = [stub(function, indent)]
+            lines[function.lines.start - 1 : after] = [_stub(function, indent)]
         return "\n".join(lines)
 
 
@@ -100,18 +105,30 @@ def parse_module(source: str) -> Module | None:
     return Module(source, tree) if tree else None
 
 
-def stub(function: Function, indent: str = "") -> str:
+def skeleton(functions: Sequence[Function]) -> str:
+    """Just these functions, with no bodies, each method under its class."""
+    blocks = []
+    for owner, members in groupby(functions, key=lambda function: function.owner):
+        stubs = [_stub(function, "    " if owner else "") for function in members]
+        if owner:
+            docstring = [f"    {line}".rstrip() for line in _docstring_lines(ast.get_docstring(owner) or "")]
+            stubs[0] = "\n".join([f"class {owner.name}:", *docstring, stubs[0]])
+        blocks += stubs
+    return "\n\n".join(blocks)
+
+
+def _stub(function: Function, indent: str) -> str:
     node, step = function.node, "\t" if "\t" in indent else "    "
     keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
     returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
     generics = ", ".join(map(ast.unparse, getattr(node, "type_params", ())))
     header = f"{keyword} {node.name}{f'[{generics}]' if generics else ''}({ast.unparse(node.args)}){returns}:"
-    body = [*docstring_lines(function.docstring), "raise NotImplementedError"]
+    body = [*_docstring_lines(function.docstring), "raise NotImplementedError"]
     lines = [*(f"@{ast.unparse(d)}" for d in node.decorator_list), header, *(step + line for line in body)]
     return "\n".join((indent + line).rstrip() for line in lines)
 
 
-def docstring_lines(text: str) -> list[str]:
+def _docstring_lines(text: str) -> list[str]:
     if not text:
         return []
     quotes = next((q for q in ('"""', "'''") if q not in text and text.replace("\n", "").isprintable()), None)
@@ -119,7 +136,7 @@ def docstring_lines(text: str) -> list[str]:
     return f"{raw}{quotes}{text}\n{quotes}".split("\n") if quotes else [repr(text)]
 
 
-def names_in(node: ast.AST) -> set[str]:
+def _names_in(node: ast.AST) -> set[str]:
     named = (part for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute))
     return {part.id if isinstance(part, ast.Name) else part.attr for part in named}
 
@@ -142,12 +159,12 @@ def _is_called(function: Function, names: Collection[str]) -> bool:
 def _called_on_import(body: Sequence[ast.stmt]) -> Iterator[str]:
     for node in body:
         for decorator in getattr(node, "decorator_list", ()):
-            yield from names_in(decorator)
+            yield from _names_in(decorator)
         if isinstance(node, ast.ClassDef):
             yield from _called_on_import(node.body)
-        elif not isinstance(node, FunctionNode) and "__name__" not in names_in(node):
+        elif not isinstance(node, FunctionNode) and "__name__" not in _names_in(node):
             calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
-            yield from (name for call in calls for name in names_in(call.func))
+            yield from (name for call in calls for name in _names_in(call.func))
 
 
 def _is_inert(node: ast.stmt) -> bool:

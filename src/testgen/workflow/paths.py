@@ -33,7 +33,7 @@ _BY_SUFFIX = {suffix: name for name, suffixes in _LANGUAGES.items() for suffix i
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|spec|__tests__|__snapshots__|__mocks__|testdata)/")
 _TEST_NAME = re.compile(r"test[_-].*|tests?\.\w+|.*[._-](?:test|tests|spec)\.\w+|.*[a-z]Tests?\.\w+")
 _TEST_SETUP = re.compile(
-    r"conftest\.py|(?:site|user)customize\.py|(?:jest|vitest?|babel)\.(?:config|setup|workspace)\.\w+"
+    r"conftest\.py|(?:site|user)customize\.py|(?:jest|vite|vitest|babel)\.(?:config|setup|workspace)\.\w+"
     r"|setupTests\.\w+|\.mocharc\.\w+|phpunit\.xml(?:\.dist)?"
 )
 _TARGET = re.compile(r"((?:[A-Za-z]:/)?[^:]+)(?::([^:]*))?(?::([^:]*))?")

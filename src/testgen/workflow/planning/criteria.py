@@ -17,8 +17,9 @@ _TEST_START = re.compile(
     r"(?m)^(?=[ \t]{0,40}(?:(?:async )?def test|(?:it|test)(?:\.\w+)?\(|func Test|@Test|#\[test))"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[\u3400-\u9fff]")
-_FILLER = frozenset(
-    ["a", "all", "an", "and", "any", "are", "as", "at", "be", "by", "can", "each", "for", "from", "function", "gives", "has", "have", "if", "in", "is", "it", "its", "method", "must", "no", "not", "of", "on", "or", "pass", "passe", "retur", "shall", "shoul", "test", "tests", "that", "the", "their", "then", "this", "to", "when", "will", "with", "work", "works"]
+_FILLER = re.compile(
+    r"a|all|an|and|any|are|as|at|be|by|can|each|for|from|function|gives|has|have|if|in|is|its?|method|must|not?"
+    r"|of|on|or|pass(?:es)?|returns?|shall|should|tests?|that|the|their|then|this|to|when|will|with|works?"
 )
 
 
@@ -34,13 +35,13 @@ def untested(criteria: Sequence[str], root: Path, test_files: Sequence[str]) -> 
 def _is_tested(criterion: str, tests: Iterable[set[str]], everything: str) -> bool:
     if calls := [example.call for example in find_examples(criterion) if isinstance(example, CallExample)]:
         return all(_squeezed(call) in everything for call in calls)
-    wanted = _stems(criterion) - _FILLER
+    wanted = _stems(criterion)
     return not wanted or any(len(wanted & test) >= _SHARE * len(wanted) for test in tests)
 
 
 def _stems(text: str) -> set[str]:
-    words = {word.lower() for word in _WORD.findall(text)} - _FILLER
-    return {(word.removesuffix("s") or word)[:_STEM] for word in words}
+    words = {word.lower() for word in _WORD.findall(text)}
+    return {(word.removesuffix("s") or word)[:_STEM] for word in words if not _FILLER.fullmatch(word)}
 
 
 def _squeezed(code: str) -> str:

@@ -18,6 +18,7 @@ from testgen.workflow.text import render
 TASK_ID = "IMPL-001"
 TASK_FILE = f".task/{TASK_ID}.json"
 ALL_PASS = "All tests pass in TestGen's own run"
+AS_DOCUMENTED = "The changed code does what its documentation says"
 _LIST_TESTS = (
     "bash(find . -name node_modules -prune -o -name '.?*' -prune -o -type f "
     "\\( -ipath '*test*' -o -ipath '*spec*' \\) -print | sort | head -100)"
@@ -64,13 +65,13 @@ def _write(session: Session, context: Context, analysis: Analysis, findings: Fin
 
 def _document(session: Session, context: Context, analysis: Analysis, findings: Findings | None) -> Document:
     targets = [_normal(target, session.root) for target in analysis.targets]
-    summaries = [summary.path for summary in context.summaries] or [session.shown(CONTEXT)]
+    summaries = [*(summary.path for summary in context.summaries), session.shown(ANALYSIS)]
     return {
         "id": TASK_ID,
         "title": f"Test and fix {context.subject}",
         "meta": {"type": "test-fix", "agent": "@test-fix-agent"},
         "context": {
-            "requirements": context.requirements or ["The changed code does what its documentation says"],
+            "requirements": context.requirements or [AS_DOCUMENTED],
             "focus_paths": list(dict.fromkeys(target.partition(":")[0] for target in targets)),
             "acceptance": list(dict.fromkeys([*context.criteria, ALL_PASS])),
             "artifacts": [
@@ -83,7 +84,7 @@ def _document(session: Session, context: Context, analysis: Analysis, findings: 
             "pre_analysis": [
                 {
                     "step": "load_source_session_summaries",
-                    "action": "Read what the finished work says that it did",
+                    "action": "Read what the finished work says that it did, and its analysis",
                     "commands": [f"Read({path})" for path in summaries],
                     "output_to": "implementation_context",
                     "on_error": "skip_optional",

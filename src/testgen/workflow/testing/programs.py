@@ -13,7 +13,7 @@ from testgen.runner.commands import Copy
 from testgen.sandbox import Completed
 from testgen.workflow.testing.frameworks import Framework
 from testgen.workflow.testing.reports import read_report
-from testgen.workflow.testing.results import Result, Results
+from testgen.workflow.testing.results import Result, Results, numbered
 
 _INSIDE = Path(__file__).parent / "inside"
 _MAX_REPORT_BYTES = 100_000_000
@@ -90,17 +90,16 @@ def _possible_reports(root: Path) -> Iterator[tuple[Path, int]]:
 
 def _read(copy: Copy, paths: Sequence[Path]) -> Results | None:
     """The tests could have put a link to any of the user's files in a report's place."""
-    merged = None
+    reports = []
     for path in paths:
         try:
             is_own = path.resolve().is_relative_to(copy.scratch) and path.is_file()
             found = read_report(read_text(path, _MAX_REPORT_BYTES)) if is_own else None
         except InputError:
             continue
-        if found:
-            failed = {test: merged.tests[test] for test in merged.having("failed")} if merged else {}
-            merged = (merged or Results()) | found | Results(failed)
-    return merged
+        reports += [found] if found else []
+    tests = numbered(test for report in reports for test in report.tests.items())
+    return Results(tests, tuple(error for report in reports for error in report.errors)) if reports else None
 
 
 def _outcome(copy: Copy, name: str, done: Completed, results: Results | None) -> Results:

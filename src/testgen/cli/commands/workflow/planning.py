@@ -25,7 +25,7 @@ Analysts = Annotated[
 Again = Annotated[bool, typer.Option("--force", help="Do again what is already done, replacing its files.")]
 
 
-def test_gen(
+def plan_tests(
     source: Annotated[str | None, typer.Argument(metavar="[SESSION]", help="The finished session.")] = None,
     since: Annotated[
         str | None,

@@ -35,7 +35,7 @@ class Recorder(unittest.TestResult):
         super().stopTest(test)
 
     def entries(self, module: str) -> list[dict[str, str]]:
-        """A subtest's failure is its test's, and one in setUpClass gets an entry of its own."""
+        """A subtest's failure is its test's."""
         endings = dict.fromkeys(self.started, ("passed", ""))
         for test, why in (*self.skipped, *self.expectedFailures):
             if not hasattr(test, "test_case"):
@@ -46,7 +46,13 @@ class Recorder(unittest.TestResult):
         return [
             {"filePath": self.file, "name": id.removeprefix(f"{module}."), "status": status, "message": why}
             for id, (status, why) in endings.items()
+            if id in self.started
         ]
+
+    def set_up_errors(self) -> list[str]:
+        """Such as those of setUpClass, which keep tests from starting."""
+        outside = ((test, why) for test, why in self.errors if not isinstance(test, unittest.TestCase))
+        return [f"{self.file}: {test.id()}: {why}" for test, why in outside]
 
 
 def load(file: str) -> Any:
@@ -75,6 +81,7 @@ def main(report: str, seconds: str, *files: str) -> None:
             module = load(file)
             unittest.defaultTestLoader.loadTestsFromModule(module, pattern="test*.py").run(recorder)
             tests += recorder.entries(module.__name__)
+            errors += recorder.set_up_errors()
         except unittest.SkipTest:
             continue
         except BaseException:

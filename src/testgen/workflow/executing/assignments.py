@@ -1,0 +1,58 @@
+"""What an agent is told, and which files the builtin one may rewrite."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from testgen.agents import Assignment, Builtin
+from testgen.tasks import list_files
+from testgen.workflow.executing.records import Iteration, Job
+from testgen.workflow.paths import Target, is_source, parse_target
+from testgen.workflow.text import render
+
+_MAX_FILES = 12
+_ANSWERS = 3
+"""How often the builtin agent may ask its model for one usable change."""
+_NARROW_ITERATIONS = 3
+
+
+def to_fix(
+    job: Job, failures: Mapping[str, str], errors: Sequence[str], earlier: Sequence[Iteration]
+) -> Assignment:
+    agent = job.crew.agent
+    is_small = isinstance(agent, Builtin) and agent.model.profile.small
+    template = "fix_small" if is_small else "fix"
+    text = render(template, job=job, failures=failures, errors=errors, earlier=earlier)
+    files = [target.file for target in likely_targets(job, failures, errors, len(earlier))]
+    return _assignment(job, text, files)
+
+
+def to_write_tests(job: Job, framework: str, files: Sequence[str]) -> Assignment:
+    names = (PurePosixPath(path) for path in files)
+    beside = [str(path.with_name(f"{path.stem}.requirements.test{path.suffix}")) for path in names]
+    return _assignment(job, render("write_tests", job=job, framework=framework, files=files), beside)
+
+
+def to_build(job: Job, earlier: Sequence[Iteration]) -> Assignment:
+    named = (parse_target(text, job.session.root) for text in (*job.task.targets, *job.task.focus_paths))
+    files = [target.file for target in named if target and not (job.session.root / target.file).is_dir()]
+    files = files or [target.file for target in job.targets]
+    return _assignment(job, render("build", job=job, earlier=earlier), files)
+
+
+def likely_targets(job: Job, failures: Mapping[str, str], errors: Sequence[str], tried: int) -> list[Target]:
+    """Those that the failures name and, once that has not helped, the others after them."""
+    words = set(re.findall(r"[A-Za-z0-9]+", " ".join([*failures, *failures.values(), *errors]).lower()))
+    everything = job.targets or [Target(path) for path in list_files(job.session.root) if is_source(path)]
+
+    def is_named(name: str) -> bool:
+        return bool(name) and words.issuperset(re.findall(r"[a-z0-9]+", name.lower()))
+
+    named = [target for target in everything if is_named(target.function.rpartition(".")[2])]
+    named = named or [target for target in everything if is_named(PurePosixPath(target.file).stem)]
+    return named if named and tried < _NARROW_ITERATIONS else list(dict.fromkeys([*named, *everything]))
+
+
+def _assignment(job: Job, text: str, files: Sequence[str]) -> Assignment:
+    unique = list(dict.fromkeys(files))[:_MAX_FILES]
+    return Assignment(text, job.crew.agent_seconds, unique or Assignment.files, rounds=_ANSWERS)

@@ -1,0 +1,143 @@
+"""Run a session's pending tasks in the order of their dependencies."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from testgen.errors import InputError
+from testgen.events import Listener, Notice, Stage
+from testgen.tasks import list_files
+from testgen.workflow.executing import turns
+from testgen.workflow.executing.build import run_build
+from testgen.workflow.executing.checkpoints import Vault
+from testgen.workflow.executing.ci_reports import write_test_reports
+from testgen.workflow.executing.records import Crew, Job, Outcome
+from testgen.workflow.executing.steps import run_steps
+from testgen.workflow.executing.suspects import targets_of
+from testgen.workflow.executing.test_fix import run_test_fix
+from testgen.workflow.sessions import Session, Sessions, Task, TaskList, catch_up, read_tasks, record_status
+from testgen.workflow.sessions.ledger import report_file, summary_file
+from testgen.workflow.sessions.order import dependency_problems, waits_for
+from testgen.workflow.testing import Tester, find_frameworks
+from testgen.workflow.text import render, some
+
+
+@dataclass(frozen=True)
+class TaskRun:
+    task: Task
+    outcome: Outcome
+    account: str
+    """The path of its summary or its report."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Execution:
+    session: Session
+    runs: tuple[TaskRun, ...]
+    problems: tuple[str, ...]
+    """Why other tasks were not run."""
+
+    @property
+    def finished(self) -> bool:
+        return not self.problems and all(run.outcome.status == "completed" for run in self.runs)
+
+
+def execute(name: str | None, tester: Tester, hire: Callable[[], Crew], listener: Listener) -> Execution:
+    """`hire` is called only if there is work, since opening a model may download it."""
+    with _alone_in(tester.root) as vault, ExitStack() as stack:
+        for note in turns.recover(vault):  # first, because the agent may have written in .workflow/
+            listener(Notice(note))
+        session = Sessions(tester.root).choose(name)
+        catch_up(session)
+        crew, runs = None, list[TaskRun]()
+        while task := _next_task(session, {run.task.key for run in runs}):
+            if crew is None:
+                crew = hire()
+                stack.enter_context(closing(crew.agent))
+            runs.append(_run(session, task, tester, crew, vault, listener))
+        return _conclusion(session, runs)
+
+
+def _next_task(session: Session, tried: set[str]) -> Task | None:
+    """One that is pending, was cut short, or was blocked by an earlier run of ours."""
+    tasks = read_tasks(session)
+    for task in tasks.leaves:
+        is_ours = task.status == "blocked" and session.copies(report_file(task))
+        is_open = not task.done and (task.status in ("pending", "active") or is_ours)
+        if is_open and task.key not in tried and not waits_for(task, tasks):
+            return task
+    return None
+
+
+def _run(
+    session: Session, task: Task, tester: Tester, crew: Crew, vault: Vault, listener: Listener
+) -> TaskRun:
+    listener(Stage(f"{task.id}: {task.title}"))
+    record_status(session, task, "active")
+    try:
+        job, outcome = _work(session, task, tester, crew, vault, listener)
+    except BaseException:
+        record_status(session, task, "pending")
+        raise
+    write_test_reports(job, outcome)
+    record_status(session, task, outcome.status, render("account", job=job, outcome=outcome))
+    account = summary_file(task) if outcome.status == "completed" else report_file(task)
+    return TaskRun(task, outcome, session.shown(account), tuple(job.notes))
+
+
+def _work(
+    session: Session, task: Task, tester: Tester, crew: Crew, vault: Vault, listener: Listener
+) -> tuple[Job, Outcome]:
+    files = list_files(session.root)
+    targets, outside = targets_of(task, session.root, files)
+    groundwork = run_steps(task.steps, tester.project, tester.settings.sandbox)
+    notes = [f"Ignored paths that lead out of the project: {some(outside)}."] if outside else []
+    notes += [*groundwork.notes, *(f"Left to the agent: {step}" for step in groundwork.for_agent)]
+    job = Job(session, task, targets, groundwork, crew, vault, listener, notes)
+    if groundwork.stopped:
+        return job, Outcome(reason=groundwork.stopped)
+    tester = replace(tester, frameworks=find_frameworks(session.root, files, [t.file for t in targets]))
+    return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
+
+
+def _conclusion(session: Session, runs: list[TaskRun]) -> Execution:
+    tasks = read_tasks(session)
+    faults = [*tasks.problems, *dependency_problems(tasks)]
+    if not runs and (faults or not tasks.tasks):
+        remedy = "Correct the task files." if faults else "Make one with `testgen workflow task-generate`."
+        raise InputError(f"{session.id}: {' '.join(faults) or 'it has no task.'} {remedy}")
+    tried = {run.task.key for run in runs}
+    left = [
+        _why_left(task, tasks)
+        for task in tasks.leaves
+        if not tasks.is_settled(task) and task.key not in tried
+    ]
+    return Execution(session, tuple(runs), (*faults, *left))
+
+
+def _why_left(task: Task, tasks: TaskList) -> str:
+    if waiting := waits_for(task, tasks):
+        return f"{task.id} waits for {some(waiting)}."
+    return f"{task.id} is {task.written_status}. Set its status to pending to have it run."
+
+
+@contextmanager
+def _alone_in(root: Path) -> Iterator[Vault]:
+    """Two runs in one working tree would undo each other's changes."""
+    vault = Vault(root)
+    try:
+        held = FileLock(vault.folder / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"{root}: another `testgen workflow execute` is at work here. Wait for it."
+        ) from None
+    with held:
+        try:
+            yield vault
+        finally:
+            if not turns.is_open(vault):
+                vault.forget()

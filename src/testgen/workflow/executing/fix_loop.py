@@ -1,0 +1,124 @@
+"""Run, diagnose, fix and run again. A fix stays only if it does no harm."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from testgen.events import Stage
+from testgen.workflow.definitions import parse_module
+from testgen.workflow.executing import assignments
+from testgen.workflow.executing.checkpoints import Checkpoint
+from testgen.workflow.executing.excerpt import Excerpts
+from testgen.workflow.executing.lock import Seals, broken_seals, new_tests, seal_tests
+from testgen.workflow.executing.records import Iteration, Job
+from testgen.workflow.executing.triage import Triage
+from testgen.workflow.executing.turns import Turn, take_turn
+from testgen.workflow.testing import Results
+from testgen.workflow.text import some
+
+_MAX_TRIMMED = 10
+
+
+class FixLoop:
+    def __init__(self, job: Job, triage: Triage, lock: Seals, results: Results) -> None:
+        self._job, self._triage, self._lock = job, triage, lock
+        self.results = results
+        """The last full run that describes the files as they are."""
+        self.iterations: list[Iteration] = []
+        self.changed: set[str] = set()
+        self.said = ""
+        """The agent's last account, which may argue that a test is wrong."""
+        self._unproven: set[str] = set()
+        """Changed since the tests last improved."""
+        self._proven: tuple[Checkpoint, Results] | None = None
+
+    def run(self) -> None:
+        cap = self._job.crew.max_iterations
+        while len(self.iterations) < cap and not self._triage.is_clean(self.results):
+            number = len(self.iterations) + 1
+            self._job.listener(Stage(f"Fixing, iteration {number}/{cap}: {self.results.tally}"))
+            self.iterations.append(self._iterate(number))
+        self._drop_what_did_not_help()
+
+    def _iterate(self, number: int) -> Iteration:
+        job, errors = self._job, self.results.errors
+        failures = {test: self.results.tests[test].message for test in self._triage.broken(self.results)}
+        assignment = assignments.to_fix(job, failures, errors, self.iterations)
+        suspects = assignments.likely_targets(job, failures, errors, len(self.iterations))
+        site = Excerpts(job.session.root, targets=suspects)
+        with take_turn(job.vault, job.crew.agent, assignment, site, job.notes) as turn:
+            changed, self.said = tuple(turn.changed), turn.attempt.summary
+            if touched := broken_seals(
+                self._lock, seal_tests(job.vault, turn.after, self._triage.tester.command)
+            ):
+                turn.undo()
+                return Iteration(number, changed, "undone", f"It touched the locked tests: {some(touched)}.")
+            if unasked := new_tests(turn.added):
+                turn.put_back(unasked)
+            return self._judge(number, turn)
+
+    def _judge(self, number: int, turn: Turn) -> Iteration:
+        """The failures run first. Only if the change makes a difference to them is everything run."""
+        triage, before = self._triage, self.results
+        broken = triage.broken(before)
+        first = triage.tester.run(None if before.errors else broken) if turn.changed else before
+        self._spare_uncommitted_work(turn, set(broken) & set(first.having("passed")), first)
+        changed = tuple(turn.changed)
+        if not changed:
+            return Iteration(number, (), "no change", "It ran out of time." if turn.attempt.timed_out else "")
+        if removed := [name for path in changed for name in _removed(turn, path)]:
+            turn.undo()
+            return Iteration(number, changed, "undone", f"It removed {some(removed)}.")
+        if _symptoms(first, broken) == _symptoms(before, broken):
+            turn.undo()
+            return Iteration(number, changed, "undone", "The same tests fail in the same way.")
+        after = triage.run_all(known=broken)
+        if harm := triage.harm(before, after):
+            turn.undo()
+            return Iteration(number, changed, "undone", harm)
+        self.results = after
+        if not triage.is_better(before, after):  # one of two faults may be mended, so it stays for now
+            self._proven = self._proven or (turn.before, before)
+            self._unproven.update(changed)
+            return Iteration(number, changed, "no better", "The same tests fail, in another way.")
+        self.changed.update(self._unproven, changed)
+        self._proven, self._unproven = None, set()
+        return Iteration(number, changed, "fixed" if triage.is_clean(after) else "better")
+
+    def _spare_uncommitted_work(self, turn: Turn, mended: Collection[str], first: Results) -> None:
+        """Work that the agent threw away is put back, unless the repair depends on that."""
+        loads = len(first.errors) < len(self.results.errors)
+        for index, path in enumerate(turn.collateral):
+            turn.put_back([path])
+            if (mended or loads) and index < _MAX_TRIMMED:
+                again = self._triage.tester.run(None if loads else mended)
+                if len(again.errors) > len(first.errors) or not set(again.having("passed")).issuperset(
+                    mended
+                ):
+                    turn.redo([path])
+                    continue
+            turn.notes.append(f"Put back the uncommitted {path}, which the fix did not need to change.")
+
+    def _drop_what_did_not_help(self) -> None:
+        if self._proven:
+            vault, paths = self._job.vault, sorted(self._unproven)
+            shelf = vault.shelve(vault.take(), paths)
+            checkpoint, self.results = self._proven
+            vault.restore(checkpoint, paths)
+            self._job.notes.append(f"Undid changes that did not help, to {some(paths)}. They are in {shelf}.")
+
+
+def _symptoms(results: Results, tests: Sequence[str]) -> object:
+    return [results.tests.get(test) for test in tests], results.errors
+
+
+def _removed(turn: Turn, path: str) -> Iterator[str]:
+    """Public Python functions that are gone. No test may cover them, and they are still someone's work."""
+    entries = [checkpoint.files.get(path) for checkpoint in (turn.before, turn.after)]
+    if path.endswith(".py") and entries[0]:
+        texts = (
+            turn.vault.content(entry).decode("utf-8-sig", "replace") if entry else "" for entry in entries
+        )
+        old, new = map(parse_module, texts)
+        if old and new:
+            kept = {*(function.name for function in new.functions), *new.imported}
+            gone = (f.name for f in old.functions if kept.isdisjoint((f.name, f.name.partition(".")[0])))
+            yield from (f"{path}:{name}" for name in gone if not name.rpartition(".")[2].startswith("_"))

@@ -1,0 +1,139 @@
+"""Write tests from the requirements, in a copy of the project from which the suspects' bodies are gone."""
+
+import posixpath
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from testgen.config import home
+from testgen.config.generator import GeneratorConfig
+from testgen.errors import InputError, ModelError, RunnerError
+from testgen.events import Event, Stage
+from testgen.files import write_atomic
+from testgen.generation import Models, generate_suite
+from testgen.generation.pipeline import DRAFT_NAME
+from testgen.models import Budget, Metered
+from testgen.runner.workspace import take_snapshot
+from testgen.tasks import Task, find_examples, list_files
+from testgen.tasks.layout import inside
+from testgen.tasks.state import new_task
+from testgen.vetting.engine import Policy
+from testgen.vetting.job import VetJob, open_job
+from testgen.vetting.result import Vetting
+from testgen.vetting.saved import VetInputs
+from testgen.workflow.executing.records import Job, Written
+from testgen.workflow.executing.suspects import Suspects
+from testgen.workflow.testing import Tester, is_test_file
+from testgen.workflow.text import one_line
+
+MAX_GENERATED = 10
+"""Groups of functions for which a model writes tests in one task. The rest get their examples."""
+_QUESTIONS_SHOWN = 2
+
+
+def write_missing_tests(
+    job: Job, tester: Tester, everyone: Sequence[Suspects], done: Sequence[str]
+) -> Iterator[Written]:
+    """Each suite is in the project by the time that it is yielded. `done` are the labels to pass over."""
+    modelled = [group for group in everyone if group.has_gap and group.specified][:MAX_GENERATED]
+    with ExitStack() as stack:
+        writer = _Writer(job, tester, everyone, stack)
+        for group in (group for group in everyone if group.label not in done):
+            with_model = group in modelled and job.crew.models is not None
+            if not group.specified:
+                yield Written(subject=group.label, note="No requirement or docstring says what it should do.")
+            elif with_model or find_examples(group.description, group.path):
+                job.listener(Stage(f"Writing tests for {group.label}"))
+                yield writer.write(group, with_model=with_model)
+            elif group.has_gap:
+                yield Written(subject=group.label, note="It has no examples, and no model was asked.")
+
+
+class _Writer:
+    def __init__(self, job: Job, tester: Tester, everyone: Sequence[Suspects], stack: ExitStack) -> None:
+        self._job, self._tester, self._everyone, self._stack = job, tester, everyone, stack
+        self._calls = Budget()
+
+    def write(self, group: Suspects, *, with_model: bool) -> Written:
+        suite = self._free_name(group)
+        try:
+            with self._open(group, suite) as job:
+                vetting, note = self._generate(job) if with_model else (None, "")
+                vetting = vetting or job.vet(VetInputs("", DRAFT_NAME, [], Policy(trust_quotes=False)))
+        except (InputError, RunnerError) as error:
+            return Written(subject=group.label, note=one_line(str(error)))
+        questions = [f"{q.key}: {' or '.join(q.options)}?" for q in vetting.questions[:_QUESTIONS_SHOWN]]
+        if not vetting.ok:
+            return Written(
+                subject=group.label, note=note or "No test was well enough backed.", questions=questions
+            )
+        write_atomic(self._tester.root / suite, vetting.suite)
+        evidence = Counter[str](test.evidence for test in vetting.blocking)
+        return Written(subject=group.label, suite=suite, evidence=evidence, note=note, questions=questions)
+
+    def _generate(self, job: VetJob) -> tuple[Vetting | None, str]:
+        """A model that the user named has to answer. If its answers are of no use, the examples still are."""
+        try:
+            config, models = self._models
+            return generate_suite(job, config, models, listener=self._tell).vetting, ""
+        except (ModelError, InputError) as error:
+            if self._tester.settings.model and not self._calls.usage.calls:
+                raise ModelError(str(error)) from None
+            return None, f"Only its examples were used. {one_line(str(error))}"
+
+    @cached_property
+    def _models(self) -> tuple[GeneratorConfig, Models]:
+        assert self._job.crew.models
+        config, models = self._stack.enter_context(self._job.crew.models())
+        return config, replace(models, primary=Metered(models.primary, self._calls))
+
+    @contextmanager
+    def _open(self, group: Suspects, suite: str) -> Iterator[VetJob]:
+        for path, module in {other.path: other.module for other in self._everyone}.items():
+            suspects = {
+                function for other in self._everyone if other.path == path for function in other.functions
+            }
+            hidden = suspects - set(module.run_on_import()) | suspects.intersection(group.functions)
+            write_atomic(self._copy / path, module.without_bodies(hidden))
+        task = Task(_identifier(group), group.description, self._copy, group.path)
+        settings = replace(self._tester.settings, python=str(self._tester.project.python))
+        with open_job(new_task(task, suite), settings) as job:
+            yield job
+
+    @cached_property
+    def _copy(self) -> Path:
+        """Without `.workflow/`, whose summaries may quote the code."""
+        scratch = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="testgen-"))
+        copy = Path(scratch).resolve() / "workspace"
+        take_snapshot(self._tester.root, [".workflow", inside(self._tester.root, home()) or ""]).copy_to(copy)
+        return copy
+
+    def _free_name(self, group: Suspects) -> str:
+        """Beside the project's own tests. unittest must not find it, as it is a pytest file."""
+        root, name = self._tester.root, _identifier(group)
+        pattern = "{}_test.py" if any(f.name == "unittest" for f in self._tester.frameworks) else "test_{}.py"
+        tests = (path for path in list_files(root) if path.endswith(".py") and is_test_file(path))
+        folders = Counter(posixpath.dirname(path) for path in tests if inside(root, path) == path)
+        usual = [
+            folder
+            for folder in ("tests", "test")
+            if inside(root, folder) == folder and (root / folder).is_dir()
+        ]
+        folder = next(iter(usual + [folder for folder, _ in folders.most_common(1)]), "")
+        names = (pattern.format(f"{name}_requirements{f'_{n}' if n > 1 else ''}") for n in count(1))
+        paths = (posixpath.join(folder, name) for name in names)
+        return next(path for path in paths if inside(root, path) == path and not (root / path).exists())
+
+    def _tell(self, event: Event) -> None:
+        self._job.listener(Stage(f"  {event.title}") if isinstance(event, Stage) else event)
+
+
+def _identifier(group: Suspects) -> str:
+    name = group.specified[0].name.partition(".")[0]
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()[:60] or "code"

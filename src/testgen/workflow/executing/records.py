@@ -1,0 +1,100 @@
+"""What a task is run with, what it keeps between runs, and how it ends."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from testgen.agents import Agent
+from testgen.config.generator import GeneratorConfig
+from testgen.events import Listener
+from testgen.generation import Models
+from testgen.workflow.executing.checkpoints import Vault
+from testgen.workflow.executing.steps import Groundwork
+from testgen.workflow.paths import Target
+from testgen.workflow.planning.records import Stored
+from testgen.workflow.sessions import Session, Task
+from testgen.workflow.testing import Results
+
+OpenModels = Callable[[], AbstractContextManager[tuple[GeneratorConfig, Models]]]
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Who does the work, and their limits."""
+
+    agent: Agent
+    models: OpenModels | None
+    """Opens those that write tests. With none, only documented examples become tests."""
+    max_iterations: int = 5
+    agent_seconds: float = 1800
+    relock: bool = False
+    """Accept tests that have changed since an earlier run locked them."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of one task."""
+
+    session: Session
+    task: Task
+    targets: list[Target]
+    groundwork: Groundwork
+    crew: Crew
+    vault: Vault
+    listener: Listener
+    notes: list[str]
+    started: float = field(default_factory=time.time)
+
+
+class Written(BaseModel):
+    """The tests that were written for some code, or why none was."""
+
+    subject: str
+    suite: str | None = None
+    """A pytest file that TestGen vetted."""
+    evidence: dict[str, int] = {}
+    """How many blocking tests rest on each kind."""
+    unvetted: list[str] = []
+    """Files that the agent wrote."""
+    note: str = ""
+    questions: list[str] = []
+
+
+class Progress(Stored):
+    """What a test-fix task has done so far, so that another run goes on from there."""
+
+    written: list[Written] = Field(default_factory=list)
+    lock: dict[str, str] = Field(default_factory=dict)
+    failed: dict[str, str] = Field(default_factory=dict)
+    """The tests that were broken before any fix, and how."""
+
+
+@dataclass(frozen=True)
+class Iteration:
+    number: int
+    changed: tuple[str, ...]
+    outcome: Literal["fixed", "better", "no better", "undone", "no change"]
+    why: str = ""
+
+
+@dataclass
+class Outcome:
+    """How a task ended."""
+
+    status: Literal["completed", "blocked"] = "blocked"
+    reason: str = ""
+    results: Results | None = None
+    """TestGen's last full run."""
+    written: list[Written] = field(default_factory=list)
+    bugs_found: dict[str, str] = field(default_factory=dict)
+    """The vetted tests that failed on the code as it was found, and how."""
+    failed_at_first: dict[str, str] = field(default_factory=dict)
+    flaky: list[str] = field(default_factory=list)
+    iterations: list[Iteration] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    said: str = ""
+    """The agent's own account."""

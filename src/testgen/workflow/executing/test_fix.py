@@ -1,0 +1,132 @@
+"""A test-fix task: write the missing tests, lock all tests, and fix the source until they pass."""
+
+from dataclasses import replace
+
+from testgen.agents import Workspace
+from testgen.events import Notice, Stage
+from testgen.tasks.layout import inside
+from testgen.workflow.executing import assignments
+from testgen.workflow.executing.fix_loop import FixLoop
+from testgen.workflow.executing.lock import broken_seals, new_tests, seal_tests
+from testgen.workflow.executing.missing_tests import write_missing_tests
+from testgen.workflow.executing.records import Job, Outcome, Progress, Written
+from testgen.workflow.executing.suspects import find_suspects
+from testgen.workflow.executing.triage import Triage
+from testgen.workflow.executing.turns import take_turn
+from testgen.workflow.paths import language_of
+from testgen.workflow.planning.records import validated
+from testgen.workflow.planning.task_files import ALL_PASS, AS_DOCUMENTED
+from testgen.workflow.testing import Results, Tester
+from testgen.workflow.testing.results import file_of
+from testgen.workflow.text import one_line, some
+
+
+def run_test_fix(job: Job, tester: Tester) -> Outcome:
+    progress = _load(job)
+    if progress.lock and not job.crew.relock and (touched := broken_seals(progress.lock, _seal(job, tester))):
+        why = (
+            f"Locked tests have changed since the last run: {some(touched)}. If you meant that, use --relock."
+        )
+        return Outcome(reason=why, written=progress.written)
+
+    _write_python_tests(job, tester, progress)
+    if unavailable := _hand_over_other_languages(job, tester, progress):
+        return Outcome(reason=f"The tests cannot run. {unavailable}", written=progress.written)
+
+    progress.lock = now = _seal(job, tester)
+    _save(job, progress)
+
+    job.listener(Stage("Running the locked tests"))
+    suites = [
+        w.suite for w in progress.written if w.suite and w.suite in now and inside(tester.root, w.suite)
+    ]
+    triage = Triage(replace(tester, suites=suites))
+    results = triage.run_all()
+    failed = {test: one_line(results.tests[test].message) for test in triage.broken(results)}
+    progress.failed = failed = failed | progress.failed
+    _save(job, progress)
+
+    loop = FixLoop(job, triage, now, results)
+    if not results.unavailable:
+        loop.run()
+    results = triage.until_passing(loop.results)
+
+    return Outcome(
+        status="completed" if results.passed else "blocked",
+        reason="" if results.passed else _why_blocked(results, triage, len(loop.iterations)),
+        results=results,
+        written=progress.written,
+        bugs_found={test: why for test, why in failed.items() if file_of(test) in suites},
+        failed_at_first={test: why for test, why in failed.items() if file_of(test) not in suites},
+        flaky=sorted(triage.flaky),
+        iterations=loop.iterations,
+        changed=sorted(loop.changed),
+        said=loop.said,
+    )
+
+
+def _write_python_tests(job: Job, tester: Tester, progress: Progress) -> None:
+    task = job.task
+    stated = [
+        text for text in (*task.requirements, *task.acceptance) if text not in (ALL_PASS, AS_DOCUMENTED)
+    ]
+    suspects = find_suspects(task, job.targets, tester.root, list(dict.fromkeys(stated)))
+    for written in write_missing_tests(job, tester, suspects, [w.subject for w in progress.written]):
+        progress.written.append(written)
+        _save(job, progress)
+
+
+def _hand_over_other_languages(job: Job, tester: Tester, progress: Progress) -> str:
+    """The agent may add test files and do nothing else. Gives the reason if the tests cannot run."""
+    files = list(dict.fromkeys(target.file for target in job.targets if not target.file.endswith(".py")))
+    if not files or any(written.subject == some(files) for written in progress.written):
+        return ""
+    before = tester.run()
+    if before.unavailable:
+        return before.unavailable
+    languages = " and ".join(sorted({language_of(path) or "" for path in files}))
+    note = f"TestGen writes tests for Python only, so the gaps in {languages} were handed to the agent."
+    job.listener(Notice(note))
+    assignment = assignments.to_write_tests(job, tester.name, files)
+    with take_turn(job.vault, job.crew.agent, assignment, Workspace(tester.root), job.notes) as turn:
+        if others := set(turn.changed) - set(new_tests(turn.added)):
+            turn.put_back(others)
+        if turn.changed and len(tester.run().errors) > len(before.errors):
+            turn.undo()
+            note += " Its tests did not load, and were removed."
+    progress.written.append(Written(subject=some(files), unvetted=turn.changed, note=note))
+    _save(job, progress)
+    return ""
+
+
+def _why_blocked(results: Results, triage: Triage, iterations: int) -> str:
+    after = f"after {iterations} iteration{'' if iterations == 1 else 's'}"
+    if results.unavailable:
+        return f"The tests cannot run. {results.unavailable}"
+    if broken := triage.broken(results):
+        return f"Still failing {after}: {some(broken)}."
+    if results.errors:
+        return f"The tests do not all load {after}: {one_line(results.errors[0])}"
+    if flaky := results.having("failed"):
+        return f"No whole run passed, because of flaky tests: {some(flaky)}."
+    return "No test ran, and that is not a pass. Add a test, or an example to a docstring."
+
+
+def _seal(job: Job, tester: Tester) -> dict[str, str]:
+    return seal_tests(job.vault, job.vault.take(), tester.command)
+
+
+def _file(job: Job) -> str:
+    return f".process/{job.task.id}-progress.json"
+
+
+def _load(job: Job) -> Progress:
+    path = next(iter(job.session.copies(_file(job))), None)
+    progress = validated(Progress, job.session.load(path), path, "Delete it.") if path else Progress()
+    # What came to nothing is tried again, as there may be examples, a model or another agent now.
+    progress.written = [written for written in progress.written if written.suite or written.unvetted]
+    return progress
+
+
+def _save(job: Job, progress: Progress) -> None:
+    job.session.write(_file(job), progress.model_dump_json(indent=2) + "\n")

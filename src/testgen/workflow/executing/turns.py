@@ -1,0 +1,161 @@
+"""An agent's turn in the user's own working tree, which can be undone even after `kill -9`."""
+
+import subprocess
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from testgen.agents import Agent, Assignment, Attempt, Site
+from testgen.errors import AgentError
+from testgen.tasks.state import damaged, read_record, write_record
+from testgen.workflow.executing.checkpoints import Checkpoint, Entry, Vault
+from testgen.workflow.git import Git
+from testgen.workflow.paths import RECORDS, is_source, is_test_setup
+from testgen.workflow.text import some
+
+_OPEN_TURN, _ENDED = "turn.json", "ended"
+
+
+@dataclass
+class Turn:
+    """What an agent changed. It stays unless it is put back."""
+
+    vault: Vault
+    before: Checkpoint
+    after: Checkpoint
+    attempt: Attempt
+    uncommitted: frozenset[str]
+    """The files whose earlier version git does not have."""
+    reverted: frozenset[str]
+    """Those of them that are now as git has them."""
+    changed: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    def put_back(self, paths: Collection[str]) -> Path:
+        """Gives the folder where the agent's versions are kept, since the user may have typed in one too."""
+        shelf = self.vault.shelve(self.after, paths)
+        self.vault.restore(self.before, paths)
+        self.changed = [path for path in self.changed if path not in paths]
+        return shelf
+
+    def redo(self, paths: Collection[str]) -> None:
+        self.vault.restore(self.after, paths)
+        self.changed = sorted({*self.changed, *paths})
+
+    def undo(self) -> None:
+        if paths := list(self.changed):
+            self.notes.append(
+                f"Undid changes to {some(paths)}. The undone versions are in {self.put_back(paths)}."
+            )
+
+    @property
+    def added(self) -> list[str]:
+        return [path for path in self.changed if path not in self.before.files]
+
+    @property
+    def collateral(self) -> list[str]:
+        """Uncommitted work that was thrown away, as by `git stash`, or is no source and was rewritten."""
+        risked = (path for path in self.changed if path in self.uncommitted)
+        return [path for path in risked if path in self.reverted or not is_source(path)]
+
+
+@contextmanager
+def take_turn(
+    vault: Vault, agent: Agent, assignment: Assignment, site: Site, notes: list[str], may_delete: str = ""
+) -> Iterator[Turn]:
+    """The turn stays open while the caller judges it. Any error on the way undoes it.
+
+    Uncommitted files that the agent deleted are put back, unless `may_delete` names them.
+    """
+    git, before = Git(vault.root), vault.take()
+    uncommitted = frozenset(_uncommitted(git, before))
+    with _recoverable(vault, before, assignment.seconds):
+        try:
+            attempt = agent.work(assignment, site)
+            if attempt.error:
+                raise AgentError(attempt.error)
+            after = vault.take(before)
+            changed = before.changed_in(after)
+            reverted = uncommitted.intersection(changed, after.files).difference(_uncommitted(git, after))
+            turn = Turn(vault, before, after, attempt, uncommitted, reverted, changed, notes)
+            _protect(turn, may_delete)
+            yield turn
+        except BaseException:
+            now = vault.take(before)
+            Turn(vault, before, now, Attempt(), uncommitted, frozenset(), before.changed_in(now)).undo()
+            (vault.folder / _OPEN_TURN).unlink()
+            raise
+        if replaced := [path for path in turn.changed if path in uncommitted]:
+            notes.append(
+                f"The earlier, uncommitted {some(replaced)} is kept in {vault.shelve(before, replaced)}."
+            )
+
+
+def recover(vault: Vault) -> list[str]:
+    """Undo a turn that a kill left unjudged. What was edited after the kill is the user's, and stays."""
+    path = vault.folder / _OPEN_TURN
+    if not path.exists():
+        return []
+    record = read_record(path)
+    try:
+        before = Checkpoint(
+            {name: Entry(*entry) for name, entry in record["files"].items()}, record["taken_ns"]
+        )
+        ended = vault.folder / _ENDED
+        cut_off = ended.stat().st_ctime_ns if ended.exists() else int(record["deadline_ns"])
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise damaged(path) from None
+    now = vault.take(before)
+    changed = before.changed_in(now)
+    later = [name for name in changed if (status := vault.status(name)) and status.st_ctime_ns > cut_off]
+    new = [n for n in changed if n not in before.files and not (n.startswith(RECORDS) or is_test_setup(n))]
+    turn = Turn(vault, before, now, Attempt(), frozenset(), frozenset(), sorted({*changed} - {*later, *new}))
+    turn.undo()
+    if edited := [name for name in later if name in before.files and not name.startswith(RECORDS)]:
+        shelf = vault.shelve(before, edited)
+        turn.notes.append(
+            f"Left {some(edited)} as edited since. The versions from before that run are in {shelf}."
+        )
+    path.unlink()
+    return [f"An earlier run was killed during an agent's turn. {note}" for note in turn.notes]
+
+
+def is_open(vault: Vault) -> bool:
+    return (vault.folder / _OPEN_TURN).exists()
+
+
+def _protect(turn: Turn, may_delete: str) -> None:
+    if records := [path for path in turn.changed if path.startswith(RECORDS)]:
+        turn.put_back(records)
+    gone = (path for path in turn.changed if path not in turn.after.files and path in turn.uncommitted)
+    if deleted := [path for path in gone if path not in may_delete]:
+        turn.put_back(deleted)
+        turn.notes.append(f"Put back uncommitted files that the agent deleted: {some(deleted)}.")
+
+
+def _uncommitted(git: Git, checkpoint: Checkpoint) -> set[str]:
+    if not git.head:
+        return set(checkpoint.files)
+    return {*git.changes(git.head), *git.ignored_files()} & set(checkpoint.files)
+
+
+@contextmanager
+def _recoverable(vault: Vault, before: Checkpoint, seconds: float) -> Iterator[None]:
+    """A small process outlives us, to note the moment when our end of its pipe closes."""
+    ended = vault.folder / _ENDED
+    ended.unlink(missing_ok=True)
+    deadline = before.taken_ns + int(seconds * 1e9)
+    write_record(
+        vault.folder / _OPEN_TURN, files=before.files, taken_ns=before.taken_ns, deadline_ns=deadline
+    )
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read _; : > "$0"', str(ended)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    ):
+        yield
+    (vault.folder / _OPEN_TURN).unlink()
