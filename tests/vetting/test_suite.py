@@ -116,6 +116,9 @@ def test_in_a_test_folder_a_bare_pytest_collects_the_suite(workspace):
     (workspace / "tests").mkdir()
     report = vet(workspace, "def test_even():\n    assert median([1, 2]) == 1.5\n", [GOOD, GOOD])
     assert report.suite == "tests/test_median.py"
+    assert f"{report.blocking} failed" in plain_pytest(cwd=workspace).out, (
+        "collected before any solution exists"
+    )
     (workspace / "solution.py").write_text(GOOD)
     assert f"{report.blocking} passed" in plain_pytest(cwd=workspace).out
 

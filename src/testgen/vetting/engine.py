@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from testgen.events import Stage
 from testgen.runner import Solution
-from testgen.tasks import Task, find_examples, find_functions
+from testgen.tasks import Task, find_examples
 from testgen.vetting import consensus
 from testgen.vetting.answers import parse_answers
 from testgen.vetting.baseline import untouched
@@ -100,10 +100,9 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         tests = minimize(tests, kills.by_test if kills else {}, asked={q.test for q in questions if q.test})
 
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
-    parameters = {function.name: function.parameters for function in find_functions(task.description)}
     return Vetting(
         subject=subject,
-        suite=write_suite(draft, tests, subject, parameters),
+        suite=write_suite(draft, tests, subject, baseline),
         tests=tests,
         questions=questions,
         witnesses=list(panel.results),

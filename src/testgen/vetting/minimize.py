@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from testgen.vetting.records import VettedTest
+from testgen.vetting.traits import traits
 
 MIN_VALUE_TESTS = 4
 
@@ -47,6 +48,7 @@ def _offer(test: VettedTest, mutant_kills: Mapping[str, Set[int]]) -> set[Hashab
         )  # mutants cannot show what a test of, say, the source adds
     if test.blocking:
         offer |= {("example", claim) for claim in case.claims if test.evidence == "example"}
+        offer |= {trait for call in case.calls for trait in traits(call) if trait[1].startswith("type ")}
         offer |= {("witness", name) for name, passed in case.ballots.items() if not passed}
         offer |= {("mutant", number) for number in mutant_kills.get(case.id, ())}
         offer |= set() if case.regression else {"fails before the work is done"}

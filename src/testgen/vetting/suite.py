@@ -4,8 +4,10 @@ import ast
 import hashlib
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from testgen.runner import Solution
+from testgen.tasks import find_functions
 from testgen.vetting.draft import Draft, is_project_module
 from testgen.vetting.draft_claims import Function
 from testgen.vetting.edits import Edits
@@ -13,6 +15,7 @@ from testgen.vetting.records import VettedTest
 from testgen.vetting.rendering import case_body, docstring, support_source
 from testgen.vetting.rewrite import rewrite_draft
 from testgen.vetting.subject import Subject
+from testgen.vetting.suite_imports import ImportRules
 from testgen.vetting.tables import TableWriter
 from testgen.vetting.vacuity import name_of
 
@@ -23,18 +26,28 @@ _ABOUT = (
 )
 
 
-def write_suite(
-    draft: Draft, tests: Sequence[VettedTest], subject: Subject, parameters: Mapping[str, Sequence[str]]
-) -> str:
+def write_suite(draft: Draft, tests: Sequence[VettedTest], subject: Subject, baseline: Solution) -> str:
     """Examples and answers, then what survives of the draft, then derived inputs."""
     own = [test for test in tests if test.case.origin != "draft" and test.in_suite]
     drafted = [test for test in tests if test.case.origin == "draft"]
-    source = _drop_unused_imports(_SEAL.sub("", rewrite_draft(draft, drafted)), draft, drafted, subject)
-    writer = TableWriter(subject, parameters, {function.node.name for function in draft.functions.values()})
-    names = {name for test in own for name in subject.free_names(case_body(test.case))}
-    first = list(writer.functions([test for test in own if test.case.origin != "derived"]))
-    last = list(writer.functions([test for test in own if test.case.origin == "derived"]))
-    return _sealed(_assemble(source, subject, names, first, last))
+    taken = {function.node.name for function in draft.functions.values()}
+    parameters = {function.name: function.parameters for function in find_functions(subject.task.description)}
+    writer = TableWriter(subject, parameters, taken)
+    source = _assemble(
+        _SEAL.sub("", rewrite_draft(draft, drafted)),
+        subject,
+        names={name for test in own for name in subject.free_names(case_body(test.case))},
+        first=list(writer.functions([test for test in own if test.case.origin != "derived"])),
+        last=list(writer.functions([test for test in own if test.case.origin == "derived"])),
+    )
+    rules = ImportRules(
+        subject,
+        original=baseline.files[subject.task.solution],
+        doubtful=taken
+        - {test.case.function.node.name for test in drafted if test.blocking and test.case.function},
+        drafted=set(map(name_of, ast.walk(draft.tree))),
+    )
+    return _sealed(_tidy(rules.settle(source)))
 
 
 def is_unedited_suite(text: str) -> bool:
@@ -78,47 +91,7 @@ def _assemble(source: str, subject: Subject, names: set[str], first: list[str], 
     edits.insert_lines(start, "".join(f"\n\n{block}" for block in support + first) + "\n\n")
     text = with_path_setup("\n\n".join([edits.apply(), *last]), subject)
     header = docstring([f"Tests for {subject.task.name}, vetted by TestGen.", "", _ABOUT], indent="")
-    return _tidy(f"{header}\n\n{text.lstrip()}")
-
-
-def _drop_unused_imports(source: str, draft: Draft, tests: Sequence[VettedTest], subject: Subject) -> str:
-    """A name that only doubtful tests import may not exist, and must not stop the file from loading."""
-    edits, tree = Edits(source), ast.parse(source)
-    believed = {test.case.function.node.name for test in tests if test.blocking and test.case.function}
-    doubtful = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, Function) and node.name.startswith("test") and node.name not in believed
-    ]
-    inside = {id(inner) for node in doubtful for statement in node.body for inner in ast.walk(statement)}
-    needed = {name_of(node) for node in ast.walk(tree) if id(node) not in inside}
-    used = {name_of(node) for node in ast.walk(tree)}
-    was_used = {name_of(node) for node in ast.walk(draft.tree)}
-    for node in (node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)):
-        kept = []
-        for alias in node.names:
-            name = (alias.asname or alias.name).partition(".")[0]
-            of_solution = isinstance(node, ast.ImportFrom) and node.module == subject.module and name != "*"
-            promised = not of_solution or re.search(rf"\b{re.escape(alias.name)}\b", subject.task.description)
-            if name in needed or (name in used and promised) or not (of_solution or name in was_used):
-                kept.append(alias)
-            elif name in used:
-                _import_inside(edits, doubtful, name, ast.unparse(ast.ImportFrom(subject.module, [alias], 0)))
-        if not kept:
-            edits.delete(node)
-        elif kept != node.names:
-            node.names = kept
-            edits.replace(node, ast.unparse(node))
-    return edits.apply()
-
-
-def _import_inside(edits: Edits, functions: Sequence[Function], name: str, statement: str) -> None:
-    for function in functions:
-        if len(function.body) > 1 and any(name_of(node) == name for node in ast.walk(function)):
-            after_docstring = function.body[1]
-            edits.insert_lines(
-                edits.first_line(after_docstring), f"{edits.indent_of(after_docstring)}{statement}\n"
-            )
+    return f"{header}\n\n{text.lstrip()}"
 
 
 def _is_docstring(node: ast.stmt) -> bool:
