@@ -60,7 +60,7 @@ def _frame(axis: _Axis) -> Iterator[str]:
 
 def _runs(axis: _Axis, runs: Sequence[Run]) -> Iterator[str]:
     by_config: dict[int, list[float]] = {}
-    line = []
+    line, in_force = [], None
     for index, run in enumerate(runs):
         fitness = run.fitness or 0.0
         own = by_config.setdefault(run.config_id, [])
@@ -68,7 +68,9 @@ def _runs(axis: _Axis, runs: Sequence[Run]) -> Iterator[str]:
         colour = _CHALLENGER if run.role == "challenger" else _IN_FORCE
         yield f'<circle cx="{axis.x(index)}" cy="{axis.y(fitness)}" r="2.5" fill="{colour}" opacity="0.45"/>'
         if run.role != "challenger":
-            line.append(f"{axis.x(index)},{axis.y(fmean(own[-_WINDOW:]))}")
+            in_force = own
+        if in_force:
+            line.append(f"{axis.x(index)},{axis.y(fmean(in_force[-_WINDOW:]))}")
     yield f'<polyline points="{" ".join(line)}" fill="none" stroke="{_IN_FORCE}" stroke-width="2"/>'
 
 
