@@ -11,12 +11,12 @@ from testgen.events import Listener, ignore
 from testgen.files import STDIN, read_text
 from testgen.tasks import Description, read_description
 from testgen.tasks.layout import inside
-from testgen.tasks.state import require_task
+from testgen.tasks.state import find_task, require_task
 from testgen.vetting.answers import read_answers
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import Ask, check_writable, open_job, task_for
 from testgen.vetting.report import VetReport
-from testgen.vetting.saved import VetInputs, load_inputs, load_report
+from testgen.vetting.saved import VetInputs
 from testgen.vetting.witnesses import task_witnesses
 
 if TYPE_CHECKING:
@@ -68,7 +68,8 @@ def generate(
         description = read_description(task or "")
     else:
         entry = starting_files.choose_task(Path(suite), task_id, listener)
-        starting_files.lay_out(entry, root, force=force)
+        if not find_task(root, entry.description):  # work that has begun on the files stays
+            starting_files.lay_out(entry, root, force=force)
         description, task_id = Description(entry.name, entry.description), entry.id
         settings = replace(settings, solution=settings.solution or entry.solution)
     state = task_for(description, root, settings, out)
@@ -143,22 +144,11 @@ def answer(
 
     No model is called, unless the suite came from `generate` and the answers leave too few witnesses.
     """
-    root = _workspace(workspace)
-    state = require_task(root)
-    inputs = load_inputs(state)
-    given = _by_question(_answers(answers), load_report(state) or {})
-    check_writable(state, inputs.out, force=force)
-    settings = load_settings(root, python=python, sandbox=sandbox)
-    with open_job(state, settings, inputs.leave_out, listener) as job:
-        before = job.stored
-        job.add_answers(given, inputs)
-        vetting = job.vet_asking(inputs, ask)
-        report = job.commit(inputs, vetting)
-        if job.stored != before and vetting.needs_witnesses:
-            from testgen.generation.job import with_new_witnesses
+    from testgen.generation.job import answer_task
 
-            return with_new_witnesses(job, inputs, settings) or report
-        return report
+    root = _workspace(workspace)
+    state, settings = require_task(root), load_settings(root, python=python, sandbox=sandbox)
+    return answer_task(state, settings, _answers(answers), force=force, ask=ask, listener=listener)
 
 
 def _workspace(workspace: PathLike) -> Path:
@@ -179,12 +169,3 @@ def _in(root: Path, path: PathLike) -> str | None:
 
 def _answers(answers: PathLike | Mapping[str, str] | None) -> dict[str, str]:
     return read_answers(answers) if isinstance(answers, str | Path) else dict(answers or {})
-
-
-def _by_question(answers: Mapping[str, str], report: Mapping[str, object]) -> dict[str, str]:
-    asked = report.get("asked")
-    keys = asked if isinstance(asked, dict) else {}
-    for key in answers:
-        if key.lower() not in keys and "(" not in key and "::" not in key:
-            raise InputError(f"There is no question {key}. `testgen answer` lists the open ones.")
-    return {keys.get(key.lower(), key): value for key, value in answers.items()}

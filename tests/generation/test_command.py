@@ -60,9 +60,12 @@ def test_a_task_of_a_set_is_generated_again_from_the_cache(workspace):
     (workspace / "set.json").write_text(json.dumps({"name": "set", "version": "1", "tasks": tasks}))
     with serving(BATCHES) as server:
         first = testgen.generate(suite="set.json", task_id="b1", **hosted(server))
+        (workspace / ".testgen/tasks/batches/assumptions.md").write_text("mine")
         second = testgen.generate(suite="set.json", **hosted(server))
 
     assert (second.total_tokens, second.spent_tokens) == (first.total_tokens, 0)
+    assert (workspace / ".testgen/tasks/batches/assumptions.md").read_text() == "mine"
+    assert "assumptions.md" in second.warnings[0]
     assert not any("SECRET" in prompt_of(received) for received in server.requests)
 
 
@@ -78,11 +81,13 @@ def test_an_answer_that_contradicts_the_witnesses_has_new_ones_written(workspace
         return chat_response(usual(Request(prompt)))
 
     with ModelServer(reply) as server:
-        testgen.generate("task.md", **hosted(server))
+        run_id = testgen.generate("task.md", **hosted(server)).run_id
         report = testgen.answer({"batches([], 3)": "[[]]"})
 
     assert (len(report.witnesses), report.needs_witnesses) == (8, False)
     assert report.counts["answered"] == 1
+    with Store() as store:
+        assert "[[]]" in store.runs.trajectory(store.runs.get(run_id)).suite_text
 
 
 def test_existence_alone_is_no_success(workspace):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from testgen.tasks import Task
 from tests.support import write_files
 from tests.support.cli import plain_pytest
 from tests.support.generation import (
@@ -132,8 +133,6 @@ def test_the_suite_accepts_the_correct_solution_and_rejects_the_buggy_one(name, 
 
 
 def test_a_change_to_a_package_is_merged_into_its_module_and_held_to_its_tests(workspace):
-    from testgen.tasks import Task
-
     write_files(
         workspace,
         {
@@ -158,3 +157,16 @@ def test_a_change_to_a_package_is_merged_into_its_module_and_held_to_its_tests(w
     assert "from shop.prices import half" in made.vetting.suite
     assert made.vetting.ok
     assert "return round(price * 100)" in prompts(model, "witness")[0]
+
+
+def test_a_task_that_names_no_function_gets_its_name_from_the_interface(workspace):
+    script = Script(
+        describe=[plan("sum", "total(numbers) -> int", adds="correctness")],
+        witness=[code("def total(numbers):\n    return sum(numbers)")],
+        drafts={"correctness": [code("def test_sum_adds():\n    assert total([1, 2]) == 3")]},
+    )
+
+    made = generate_with(script.model(), Task("add", "Add up a list of numbers.", workspace), witnesses=2)
+
+    assert "from solution import total" in made.vetting.suite
+    assert made.vetting.ok

@@ -28,7 +28,11 @@ def small_model(*witnesses):
     def reply(request):
         if "asserts" in request.prompt:
             return ASSERTS
-        return witnesses[min(request.seed, len(witnesses) - 1)] if "def " in request.grammar else "A test is missing for size."
+        return (
+            witnesses[min(request.seed, len(witnesses) - 1)]
+            if "def " in request.grammar
+            else "A test is missing for size."
+        )
 
     return ScriptedModel(reply, small=True)
 
@@ -79,7 +83,9 @@ def test_the_embedded_engine_accepts_each_grammar_and_keeps_to_the_types():
 
         assert reply(grammars.asserts("f", [call], [True], 1, tiny=False), 8).startswith("assert f([")
         assert reply(grammars.asserts("f", [], [], 1, tiny=True), 8).startswith("assert f(")
-        assert reply(grammars.asserts("f", [parse_call("f()")], [1], 1, tiny=True), 8).startswith("assert f() == ")
+        assert reply(grammars.asserts("f", [parse_call("f()")], [1], 1, tiny=True), 8).startswith(
+            "assert f() == "
+        )
         assert reply(grammars.test_source("test_a", 2), 14).startswith("```python\ndef test_a():")
         assert reply(grammars.function_source("f", None, None, stepwise=True), 8).startswith("```python\n")
         assert reply(grammars.function_source("f", None, 0, stepwise=False), 8).startswith("```python\n")

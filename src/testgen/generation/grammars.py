@@ -32,6 +32,9 @@ name ::= [a-zA-Z_] [a-zA-Z0-9_]{0,20}
 """
 
 
+SIGNATURE = 'root ::= "def " name "(" name (", " name){0,4} "):"' + _BODY
+
+
 def literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 

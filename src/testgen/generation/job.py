@@ -1,4 +1,4 @@
-"""Generation as a step in a task's life: it writes the suite, and saves the run."""
+"""Generating and answering as steps in a task's life: each writes the suite, and saves the run."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from testgen.config import Settings
 from testgen.errors import InputError, ModelError
-from testgen.events import Event, Listener, Stage
+from testgen.events import Event, Listener, Stage, ignore
 from testgen.generation.calling import open_models
-from testgen.generation.pipeline import DRAFT_NAME, generate_suite, renew_witnesses
+from testgen.generation.pipeline import generate_suite, renew_witnesses
 from testgen.generation.records import Generation
 from testgen.generation.saving import (
     GenerateReport,
@@ -24,7 +24,8 @@ from testgen.tasks import TASK_TYPES, task_type
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job
 from testgen.vetting.report import VetReport
-from testgen.vetting.saved import VetInputs
+from testgen.vetting.result import Vetting
+from testgen.vetting.saved import VetInputs, load_inputs, load_report
 
 DEFAULT_MODEL = "local"
 
@@ -76,28 +77,64 @@ def generate_task(
             check_writable(state, order.out, force=order.force)  # minutes have passed
             vetted = job.commit(replace(made.inputs, out=order.out), made.vetting)
         run = _save(store, made, state, replace(order, task_type=kind), model)
-    keep_with_task(
-        state, made, Origin(run.run_id, model, settings.base_url, kind, made.assumptions.interface)
-    )
-    return report_of(made, vetted, run.run_id)
+    origin = Origin(run.run_id, model, settings.base_url, kind, made.assumptions.interface)
+    warnings = keep_with_task(state, made, origin, force=order.force)
+    return report_of(replace(made, warnings=(*made.warnings, *warnings)), vetted, run.run_id)
 
 
-def with_new_witnesses(job: VetJob, inputs: VetInputs, settings: Settings) -> VetReport | None:
-    """Vet again with witnesses that know the answers. None if the draft did not come from `generate`."""
-    origin = load_origin(job.state)
-    if origin is None or inputs.draft_name != DRAFT_NAME or inputs.policy.trust_quotes:
-        return None
+def answer_task(
+    state: TaskState,
+    settings: Settings,
+    answers: Mapping[str, str],
+    *,
+    force: bool = False,
+    ask: Ask | None = None,
+    listener: Listener = ignore,
+) -> VetReport:
+    """Answer questions by id, call or test, and write the suite again."""
+    inputs = load_inputs(state)
+    given = _by_question(answers, load_report(state) or {})
+    check_writable(state, inputs.out, force=force)
+    # Only `generate` distrusts quotes, so a later `vet` has made the draft the user's own.
+    origin = None if inputs.policy.trust_quotes else load_origin(state)
+    with open_job(state, settings, inputs.leave_out, _without_stages(listener)) as job:
+        before = job.stored
+        job.add_answers(given, inputs)
+        vetting = job.vet_asking(inputs, ask)
+        report = job.commit(inputs, vetting)
+        if origin and job.stored != before and vetting.needs_witnesses:
+            inputs, vetting = _with_new_witnesses(job, inputs, origin, settings, listener)
+            report = job.commit(inputs, vetting)
+    if origin and job.stored != before:
+        with Store("write") as store:
+            if run := store.runs.get(origin.run_id):
+                store.runs.revise(run, report.to_json(), vetting.suite)
+    return report
+
+
+def _by_question(answers: Mapping[str, str], report: Mapping[str, object]) -> dict[str, str]:
+    asked = report.get("asked")
+    keys = asked if isinstance(asked, dict) else {}
+    for key in answers:
+        if key.lower() not in keys and "(" not in key and "::" not in key:
+            raise InputError(f"There is no question {key}. `testgen answer` lists the open ones.")
+    return {keys.get(key.lower(), key): value for key, value in answers.items()}
+
+
+def _with_new_witnesses(
+    job: VetJob, inputs: VetInputs, origin: Origin, settings: Settings, listener: Listener
+) -> tuple[VetInputs, Vetting]:
+    """Vet again, with witnesses that know the answers."""
     with Store() as store:
         config = store.configs.in_force(origin.model, origin.task_type)
     settings = replace(settings, model=None, base_url=origin.base_url)
-    listener = job.executions.runner.listener
     try:
         with open_models(config, settings, listener=listener) as models:
             inputs, warnings = renew_witnesses(job, inputs, origin.interface, config, models, listener)
     except (ModelError, InputError) as error:
         warnings = [f"The answer is kept, but no new witnesses could be written. {error}"]
     vetting = job.vet(inputs)
-    return job.commit(inputs, replace(vetting, warnings=[*vetting.warnings, *warnings]))
+    return inputs, replace(vetting, warnings=[*vetting.warnings, *warnings])
 
 
 def _save(store: Store, made: Generation, state: TaskState, order: Order, model: str) -> Run:

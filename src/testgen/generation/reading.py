@@ -29,6 +29,8 @@ from testgen.vetting.job import VetJob
 from testgen.vetting.subject import Subject, find_subject
 
 Kind = Literal["function", "class", "program", "file"]
+_RUNS = re.compile(r"\b(?:program|script|command|cli|stdin|stdout|standard (?:input|output)|argv)\b", re.I)
+_SIGNATURE = re.compile(r"(?m)^(?:[-*] )?`?(?:def |class )?([^\W\d]\w{0,80}\((?!self)[^\n`]{0,300}\))")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,14 @@ class Reading:
             return "program"
         if self.functions:
             return "class" if self.functions[0].is_class else "function"
-        return "function" if self.existing else "program"
+        has_files = bool(self.subject.inputs or self.subject.outputs)
+        is_code = self.existing or re.search(r"\b(?:function|class)\b", self.description, re.I)
+        return "program" if self.is_run or (has_files and not is_code) else "function"
+
+    @property
+    def is_run(self) -> bool:
+        """Whether the task speaks of running the solution."""
+        return bool(self.subject.module and _RUNS.search(self.subject.task.description))
 
     @property
     def calls(self) -> list[CallExample]:
@@ -74,6 +83,15 @@ class Reading:
             "integration": has_parts or has_company,
         }
         return {category for category, applying in applies.items() if applying}
+
+    def with_interface(self, interface: str) -> "Reading":
+        """Where the description names no function, the interface does."""
+        if self.functions or self.kind != "function":
+            return self
+        asked = "\n".join(f"Implement `{signature}`." for signature in _SIGNATURE.findall(interface))
+        functions = tuple(replace(f, is_class=f.name[0].isupper()) for f in find_functions(asked))
+        modules = {function.name: self.subject.module for function in functions}
+        return replace(self, functions=functions, subject=replace(self.subject, functions=modules))
 
     def workspace(self, max_chars: int) -> str:
         """The survey, for a prompt. A module that does not fit keeps the bodies that the task names."""

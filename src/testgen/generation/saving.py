@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from testgen.assumptions import render_markdown
-from testgen.files import write_atomic
+from testgen.files import read_bytes, write_atomic
 from testgen.generation.metrics import Metrics
 from testgen.generation.records import Generation
 from testgen.store import Run, Trajectory
@@ -81,10 +81,17 @@ def report_of(generation: Generation, vetted: VetReport, run_id: str) -> Generat
     )
 
 
-def keep_with_task(state: TaskState, generation: Generation, origin: Origin) -> None:
-    write_atomic(state.folder / "assumptions.md", render_markdown(generation.assumptions))
+def keep_with_task(state: TaskState, generation: Generation, origin: Origin, *, force: bool) -> list[str]:
+    """Gives a warning if assumptions that someone else wrote are in the way."""
     save_rounds(state, generation.reviews)
     write_record(state.private / "origin.json", **asdict(origin))
+    shown, copy = state.folder / "assumptions.md", state.private / "assumptions.md"
+    if shown.exists() and not force and not (copy.exists() and read_bytes(copy) == read_bytes(shown)):
+        where = shown.relative_to(state.task.workspace)
+        return [f"{where} was not written by this machine's last run, so it is kept. --force replaces it."]
+    for path in (shown, copy):
+        write_atomic(path, render_markdown(generation.assumptions))
+    return []
 
 
 def load_origin(state: TaskState) -> Origin | None:

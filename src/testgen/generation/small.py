@@ -16,7 +16,7 @@ from testgen.generation.reading import Reading
 from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code
 from testgen.runner import Solution
-from testgen.tasks import CallExample, Function
+from testgen.tasks import CallExample, Function, task_type
 from testgen.tasks.markup import parse_python
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.review import Grounds, Round
@@ -40,6 +40,11 @@ class SmallAuthor:
         self._claims: dict[str, Claim] = {}
 
     def describe(self, reading: Reading, tested: Sequence[str]) -> Plan:
+        """It is asked only for a signature, and only if the task names no function."""
+        if reading.kind == "function" and not reading.functions:
+            request = replace(self._request("signature", reading), grammar=grammars.SIGNATURE, max_tokens=40)
+            reply = self._caller.ask(self._model, request)
+            reading = reading.with_interface(reply.content if reply else "")
         return plain_plan(reading)
 
     def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
@@ -156,7 +161,9 @@ class SmallAuthor:
     ) -> Request:
         prose, moved = witnesses.without_examples(reading.description, reading.calls)
         examples = [e for e in reading.calls if e in moved and (shown is None or e in shown)]
-        needs_files = reading.subject.inputs or reading.existing
+        # Shown a function with a bug, it copies the bug.
+        rewrites = reading.kind == "function" and task_type(reading.description) == "debugging"
+        needs_files = reading.subject.inputs or (reading.existing and not (rewrites and reading.functions))
         survey = replace(reading.survey, packages={}, files=())
         room = int(_CONTEXT_CHARS * self._config.environment_weight)
         prompt = render(

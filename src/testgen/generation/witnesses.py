@@ -46,6 +46,8 @@ def read_witness(name: str, reply: Text, reading: Reading) -> Solution | None:
         return None
     files = {path: merge_definitions(_current(path, reading), text) for path, text in others.items()}
     files[reading.solution] = _with_imports(merge_definitions(reading.existing, own))
+    if files[reading.solution].split() == reading.existing.split():
+        return None  # it would vouch for the very behaviour that the task is to change
     return Solution(name, {path: text.encode(errors="replace") for path, text in files.items()})
 
 
@@ -53,7 +55,7 @@ def _attempts(tree: ast.Module, reading: Reading) -> bool:
     defined = {name for node in tree.body for name in bound_names(node)}
     if reading.kind == "program":
         return any(isinstance(node, ast.Call) for node in ast.walk(tree))
-    if reading.existing:
+    if reading.existing or not reading.functions:
         return bool(defined)
     return not defined.isdisjoint(function.name for function in reading.functions)
 
