@@ -8,7 +8,7 @@ from testgen.agents.base import Assignment, Attempt, Site, Step, ToolUse
 from testgen.errors import BudgetError, ModelError
 from testgen.models import Budget, Metered, Model, Reply
 
-TESTS_SHARE = 0.6
+TESTS_SHARE = 0.5
 """Of the time allowed, the most that goes to making the tests."""
 
 

@@ -46,12 +46,12 @@ class Equipment:
                 guard.lock_task(self.state, self.settings)
         except (ModelError, InputError) as error:
             return [Step(tool=ToolUse("Bash", {"command": "testgen generate"}, f"Error: {error}", True))]
-        blocking = f"{len(made.vetting.blocking)} blocking tests are in {self.state.suite}."
+        blocking = f"Wrote {self.state.suite}: {len(made.vetting.blocking)} blocking tests."
+        gaps = ["Gaps that the review left open"] if made.open_gaps else []
+        report = "\n".join([blocking, *gaps, *(gap.description for gap in made.open_gaps), *made.warnings])
         return [
             Step(render_markdown(made.assumptions)),
-            Step(
-                tool=ToolUse("Bash", {"command": "testgen generate"}, "\n".join([blocking, *made.warnings]))
-            ),
+            Step(tool=ToolUse("Bash", {"command": "testgen generate"}, report)),
             Step(tool=ToolUse("Bash", {"command": "testgen lock"}, f"Locked {self.state.suite}.")),
         ]
 

@@ -64,6 +64,8 @@ def check_runnable(task: TrialTask) -> None:
     for part in (*parts, harbor.folder / "instruction.md", harbor.folder / "task.yaml"):
         if part and part != harbor.folder and inside(harbor.folder, part) is None:
             raise InputError(f"{part}: a link that leads out of the task. Put the real file there.")
+    if harbor.workdir == "/":
+        raise InputError(f"{harbor.folder}: its working folder is the root. Set another with WORKDIR.")
     config = _config(harbor)
     if config.has("steps") or config.table("environment").number("gpus") or _services(harbor) > 1:
         raise InputError(

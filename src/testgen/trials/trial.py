@@ -9,8 +9,8 @@ from pathlib import Path
 from testgen.agents import Agent
 from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
 from testgen.config import Settings
-from testgen.errors import AgentError, InputError, TestGenError
-from testgen.files import write_atomic
+from testgen.errors import AgentError, BackendError, InputError, TestGenError
+from testgen.files import read_text, write_atomic
 from testgen.store.rows import timestamp
 from testgen.tasks import Description
 from testgen.trials.environments import Cancelled, Environment, Order, open_environment, tree
@@ -47,6 +47,9 @@ def run_trial(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -
                 trial.result = replace(trial.result, sandbox=environment.name, notes=environment.notes)
     except TestGenError as error:
         return replace(trial.result, error=str(error), exit_code=error.exit_code)
+    except OSError as error:  # one task's odd files must not end the other trials
+        cause = f"{error}. Check the path, permissions and free space."
+        return replace(trial.result, error=cause, exit_code=BackendError.exit_code)
     return trial.result
 
 
@@ -130,7 +133,7 @@ def _reference(task: TrialTask) -> dict[str, Path | bytes]:
     if not (task.folder and (script_path := task.folder.solution_script)):
         raise InputError(f"{task.source}: it has no solution script for the oracle. Add solution/solve.sh.")
     others = tree(script_path.parent) if task.folder.format == "harbor" else {}
-    return {**others, name: script_path.read_bytes()}
+    return {**others, name: read_text(script_path).encode()}
 
 
 def _fetch_logs(environment: Environment, logs: Path) -> None:

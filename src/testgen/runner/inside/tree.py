@@ -79,6 +79,9 @@ class Tree:
 
     def _restore(self, name: str, status: os.stat_result | None) -> None:
         path = self.root + name
+        if not self._known and status is not None and _signature(status) == _FOLDER:
+            # A container may have mounted the root a second time, and would not follow it to a new folder.
+            self._known[name], self._listings[name] = _FOLDER, frozenset(os.listdir(self._pristine))
         if status is None or _signature(status) != self._known.get(name):
             self._copy(name)
         if self._known[name] != _FOLDER:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from testgen.agent_cli import Finished, run_process
 from testgen.config import Settings, home
-from testgen.errors import TestGenError
+from testgen.errors import InputError, TestGenError
 from testgen.files import MAX_TEXT_BYTES, decode
 from testgen.trials.desk.mirror import Mirror
 from testgen.trials.desk.rules import Paths, permitted
@@ -88,9 +88,10 @@ class Desk:
         cwd, *words = base64.b64decode(args).decode(errors="replace").split("\0")[:-1]
         try:
             done = self._run(words, cwd, base64.b64decode(stdin))
-        except TestGenError as error:
-            document = json.dumps({"error": str(error), "exit_code": error.exit_code}) + "\n"
-            done = Finished(error.exit_code, document if "--json" in words else "", f"Error: {error}\n")
+        except (TestGenError, OSError) as error:
+            code = error.exit_code if isinstance(error, TestGenError) else InputError.exit_code
+            document = json.dumps({"error": str(error), "exit_code": code}) + "\n"
+            done = Finished(code, document if "--json" in words else "", f"Error: {error}\n")
         if done.exit_code in (0, 1) and not {"--help", "-h"} & set(words):
             self.served.update(words[:1])
         parts = {"stdout": done.stdout, "stderr": done.stderr, "exit": f"{done.exit_code % 256}\n"}

@@ -9,6 +9,7 @@ from testgen.errors import InputError, SandboxError
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.engine import Engine
 from testgen.sandbox.supervised import complaint
+from testgen.tasks.sets.harbor import DEFAULT_WORKDIR
 from testgen.trials.environments.archives import tree
 from testgen.trials.environments.base import KIT, Environment
 from testgen.trials.environments.bubblewrap import open_bubblewrap
@@ -99,7 +100,8 @@ def _under_bubblewrap(order: Order, stack: ExitStack) -> Environment:
     if task and task.dockerfile:
         with build_context(task) as context:
             Replay(environment, context, order.python, order.task.build_seconds).play(task.dockerfile)
-        if environment.workdir == "/" or task.workdir != "/app":
+        # Only the replay knows a WORKDIR that names a variable, and task.toml overrides it.
+        if environment.workdir == "/" or task.workdir != DEFAULT_WORKDIR:
             environment.workdir = task.workdir
     environment.variables |= order.task.variables
     return environment

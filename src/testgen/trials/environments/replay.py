@@ -7,6 +7,7 @@ from pathlib import Path
 
 from testgen.agents import Call
 from testgen.errors import InputError, SandboxError
+from testgen.tasks.sets.harbor import DEFAULT_WORKDIR
 from testgen.trials.environments.bubblewrap import BubblewrapEnvironment
 from testgen.trials.environments.copying import copy_in
 from testgen.trials.environments.dockerfile import Instruction, expand, read_dockerfile
@@ -17,6 +18,8 @@ _DOWNLOAD = re.compile(r"\b(?:curl|wget|git clone)\b[^;&|\n]{0,300}?\bhttps?://(
 _UV_INSTALLER = re.compile(
     r"\b(?:curl|wget)\b[^;&|\n]{0,300}?https://astral\.sh/[^|\n]{0,300}\|\s*(?:ba)?sh\b"
 )
+_TERMINAL_BENCH = "/t-bench/"
+"""Its base images start in /app, and others at the root."""
 _REMEDY = "Use --sandbox docker or podman."
 
 
@@ -28,7 +31,6 @@ class Replay:
         self._deadline = time.monotonic() + seconds
         self._arguments: dict[str, str] = {}
         self._shell = ["/bin/sh", "-c"]
-        environment.workdir = "/"
 
     def play(self, dockerfile: Path) -> None:
         instructions = read_dockerfile(dockerfile)
@@ -49,6 +51,7 @@ class Replay:
     def _take(self, step: Instruction) -> None:
         match step.keyword:
             case "FROM":
+                self._enter(step, DEFAULT_WORKDIR if _TERMINAL_BENCH in step.text else "/")
                 self._environment.note(
                     f"`{step}`: the host's programs stand in, with Python from {self._python}."
                 )
@@ -57,7 +60,7 @@ class Replay:
             case "ENV":
                 self._environment.variables |= self._pairs(step)
             case "WORKDIR":
-                self._enter(step)
+                self._enter(step, " ".join(step.words(self._variables)))
             case "COPY" if "from" in step.flags:
                 self._environment.note(f"`{step}`: uv is not copied; the host's packages stand in.")
             case "COPY" | "ADD":
@@ -75,8 +78,8 @@ class Replay:
             name: value for name, _, value in (word.partition("=") for word in step.words(self._variables))
         }
 
-    def _enter(self, step: Instruction) -> None:
-        folder = posixpath.join(self._environment.workdir, " ".join(step.words(self._variables)))
+    def _enter(self, step: Instruction, path: str) -> None:
+        folder = posixpath.join(self._environment.workdir, path)
         if not self._environment.holds('mkdir -p -- "$1"', folder):
             raise SandboxError(
                 f"{step.place}: under bubblewrap {folder} is the host's, and read-only. {_REMEDY}"

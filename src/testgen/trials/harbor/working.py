@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -77,10 +78,12 @@ def work(
         task_id=task_id, agent=agent.name, model=agent.model_name, protocol=protocol, created_at=timestamp()
     )
     with open_referee(environment, settings) as referee, tempfile.TemporaryDirectory() as scratch:
+        started = time.monotonic()
         try:
             turn = take_turn(agent, task, referee, seconds, protocol=protocol)
         except Stopped:
-            turn = Turn(instruction, Attempt(timed_out=True), 0, referee.desk.served["verify"])
+            verdicts = referee.desk.served["verify"]
+            turn = Turn(instruction, Attempt(timed_out=True), time.monotonic() - started, verdicts)
         environment.cancelled = never
         transcript = _transcript(agent, turn, environment, logs, Path(scratch))
         if protocol:

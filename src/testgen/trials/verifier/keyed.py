@@ -18,7 +18,9 @@ def verify_with_key(entry: TaskEntry, key: AnswerKey, solution: str | None, logs
                 if (passed := passes_script(lab, key.hidden_tests, key.reference, [solution])) is None:
                     raise VerifierError("the task's own reference fails its hidden tests")
                 checks["hidden tests"] = passed[0]
-            if key.inputs and entry.entry_point and all(checks.values()):
+            # Where the key's own tests leave the order free, the reference's order must not count.
+            is_exact = f"set({entry.entry_point}(" not in key.hidden_tests
+            if key.inputs and entry.entry_point and is_exact and all(checks.values()):
                 checks["the reference's results on further inputs"] = all(
                     passes_inputs(lab, entry.entry_point, key, [solution])
                 )
