@@ -119,7 +119,7 @@ _TOOLS = (
         "ln",
         "ls",
     ),
-    *("mkdir", "mktemp", "rm", "sleep", "tee", "touch", "true"),
+    *("mkdir", "mktemp", "rm", "sleep", "tee", "touch", "true", "chown", "id", "sed", "cut", "uname"),
 )
 
 
@@ -163,7 +163,9 @@ def podman_image(folder):
 
 
 def containers_of(image):
-    return _podman("ps", "--all", "--quiet", f"--filter=label=base={image}")
+    """Those that a build works in included."""
+    building = _podman("ps", "--all", "--external", "--format={{.Image}}").count(image)
+    return _podman("ps", "--all", "--quiet", f"--filter=label=base={image}") + [image] * building
 
 
 def dockerfile_on(image):

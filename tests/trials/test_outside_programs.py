@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import require_program
+from tests.support import require_program, write_files
 from tests.support.cli import cli
 from tests.support.sandboxes import running_with, wait_until
 from tests.support.scripted_agents import DUMMY_KEY, ToolCall, agent_server, in_turn
@@ -130,9 +130,11 @@ def test_a_trial_in_a_container_is_judged_with_the_images_packages(image, worksp
     assert containers_of(image) == []
 
 
-def test_an_interrupt_leaves_no_container(image, workspace):
-    task = harbor_task(workspace / "task", **{"environment/Dockerfile": dockerfile_on(image)})
+@pytest.mark.parametrize("building", [False, True])
+def test_an_interrupt_leaves_no_container(building, image, workspace):
     token = f"sleep 9{os.getpid()}"
+    dockerfile = dockerfile_on(image) + f"RUN exec {token}\n" * building
+    task = harbor_task(workspace / "task", **{"environment/Dockerfile": dockerfile})
     command = [sys.executable, "-m", "testgen", "run", task, "--sandbox", "podman", "--network", "none"]
     with subprocess.Popen([*command, "--no-protocol", "--agent", f"command:exec {token}"]) as process:
         wait_until(lambda: token.encode() in running_with(token), 180)
@@ -140,33 +142,52 @@ def test_an_interrupt_leaves_no_container(image, workspace):
     assert (process.returncode, containers_of(image), running_with(token)) == (130, [], [])
 
 
-def test_harbor_runs_the_protocol(image, workspace):
+def harbor_run(image, folder, service, *options):
+    """The folder and the result of one trial, in a container with these Compose settings."""
     require_program("podman-compose")
-    task = harbor_task(
-        workspace / "task",
-        **{
-            "environment/Dockerfile": dockerfile_on(image),
-            "environment/docker-compose.yaml": "services:\n  main:\n    network_mode: none\n",
-        },
-    )
-    agent = [
-        "--agent",
-        "testgen.trials.harbor:ProtocolAgent",
-        "--ak",
-        "agent=command:" + "".join(BY_THE_PROTOCOL),
-    ]
+    files = {
+        "Dockerfile": dockerfile_on(image),
+        "docker-compose.yaml": json.dumps({"services": {"main": service}}),
+    }
+    write_files(harbor_task(folder / "task") / "environment", files)
+    command = [require_program("harbor"), "run", "--path", "task", "--env", "podman", "--jobs-dir", "jobs"]
+    engine = {
+        name: value for name, value in os.environ.items() if name.startswith(("CONTAINERS_", "XDG_", "HOME"))
+    }
+    quiet = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     done = subprocess.run(
-        [require_program("harbor"), "run", "--path", task, "--env", "podman", "--jobs-dir", "jobs", *agent],
-        env=os.environ | {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+        [*command, "--agent", "testgen.trials.harbor:ProtocolAgent", *options],
+        cwd=folder,
+        env=emptied(folder, ANTHROPIC_API_KEY=DUMMY_KEY, **engine, **quiet),
         capture_output=True,
         text=True,
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    [path] = workspace.glob("jobs/*/*/result.json")
+    [path] = folder.glob("jobs/*/*/result.json")
     result = json.loads(path.read_text())
     assert result["exception_info"] is None
+    return path.parent, result
+
+
+def test_harbor_holds_its_own_claude_code_to_the_protocol(image, tmp_path):
+    program = Path(require_program("claude")).resolve()
+    service = {"network_mode": "host", "volumes": [f"{program}:/usr/local/bin/claude:ro"]}
+    with agent_server(
+        "claude", in_turn(ToolCall("Bash", {"command": "".join(BY_THE_PROTOCOL)}), "Done.")
+    ) as server:
+        options = ["--ak", "agent=claude-code", "--ak", "skip_install=true", "--model", "anthropic/scripted"]
+        options += ["--ae", f"ANTHROPIC_BASE_URL={server.url}"]
+        options += ["--ae", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1"]
+        folder, result = harbor_run(image, tmp_path, service, *options)
     assert result["verifier_result"]["rewards"] == {"reward": 1}
     assert result["agent_result"]["metadata"]["testgen"]["validation"] == FOLLOWED
-    assert json.loads((path.parent / "agent/testgen_result.json").read_text())["tests_passed"]
-    accepted_by_harbor(path.parent / "agent/trajectory.json")
+    assert result["agent_result"]["n_output_tokens"]
+    assert json.loads((folder / "agent/testgen_result.json").read_text())["tests_passed"]
+
+
+def test_harbor_runs_testgens_own_agents_too(image, tmp_path):
+    options = ["--ak", f"agent=command:{written('solution.py', SOLUTION)}", "--ak", "protocol=false"]
+    folder, result = harbor_run(image, tmp_path, {"network_mode": "none"}, *options)
+    assert result["verifier_result"]["rewards"] == {"reward": 1}
+    assert "<task>" not in accepted_by_harbor(folder / "agent/trajectory.json")["steps"][0]["message"]

@@ -42,7 +42,9 @@ def run_process(
     timeout: float,
     cancelled: Callable[[], bool] = never,
     output_bytes: int | None = None,
+    wind_down: Callable[[subprocess.Popen[bytes]], None] | None = None,
 ) -> Finished:
+    """`wind_down` may end a program that has to stop more gently, before its group is killed."""
     limit = output_bytes or MAX_OUTPUT_BYTES
     # Files rather than pipes: a program that never reads, or a child that keeps one open, cannot block us.
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
@@ -54,6 +56,8 @@ def run_process(
                     argv, stdin=source, stdout=out, stderr=err, cwd=cwd, env=env, process_group=group
                 )
                 stopped = _watch(process, (out, err), limit, timeout, cancelled)
+                if stopped and wind_down:
+                    wind_down(process)
         except OSError as error:
             raise AgentError(f"{argv[0]} cannot be started ({error.strerror}). Reinstall it.") from None
         process.kill()  # in case it left the group

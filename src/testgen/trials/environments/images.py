@@ -2,7 +2,11 @@
 
 import hashlib
 import os
+import signal
+import subprocess
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from testgen.agent_cli import Finished, run_process
@@ -16,6 +20,7 @@ from testgen.trials.environments.order import Order, build_context
 
 DEFAULT_IMAGE = "docker.io/library/python:3.13-slim"
 LABEL = "testgen.trial"
+_WIND_DOWN_SECONDS = 15
 
 
 class NoImageError(SandboxError):
@@ -83,10 +88,23 @@ def _ask(engine: Engine, args: Sequence[str], order: Order) -> Finished:
         env=os.environ,
         timeout=order.task.build_seconds,
         cancelled=order.cancelled,
+        wind_down=_fail_the_build if (engine.name, args[0]) == ("podman", "build") else None,
     )
     if finished.stopped == "was cancelled":
         raise Stopped
     return finished
+
+
+def _fail_the_build(podman: subprocess.Popen[bytes]) -> None:
+    """Killed, Podman leaves a RUN line running and its containers behind. If the line fails, it cleans up."""
+    deadline = time.monotonic() + _WIND_DOWN_SECONDS
+    while podman.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError):
+            for listing in Path(f"/proc/{podman.pid}/task").glob("*/children"):
+                for child in listing.read_text().split():
+                    if Path(f"/proc/{child}/cmdline").read_bytes().startswith(b"buildah-oci-runtime"):
+                        os.kill(int(child), signal.SIGTERM)
+        time.sleep(0.2)
 
 
 def _cause(finished: Finished) -> str:

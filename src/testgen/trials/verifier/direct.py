@@ -64,7 +64,9 @@ def _reported(logs: Path) -> list[dict[str, object]]:
 
 def _own_pytest() -> dict[str, Path]:
     packages = pytest_packages()
-    files = {name: path for package in packages for name, path in tree(package, package.name).items()}
-    return {name: path for name, path in files.items() if name.endswith(".py")} | {
-        "py.py": packages[0].with_name("py.py")
+    site = packages[0].parent
+    versions = [path for package in packages for path in site.glob(f"{package.name}-*.dist-info/METADATA")]
+    top = {"py.py": site / "py.py", **{path.relative_to(site).as_posix(): path for path in versions}}
+    return top | {
+        name: path for p in packages for name, path in tree(p, p.name).items() if path.suffix == ".py"
     }
