@@ -1,0 +1,76 @@
+"""What a request says: its query, or the JSON object that it posts."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+
+from testgen.errors import InputError
+
+PAGE_SIZE = 50
+_MAX_FORM_BYTES = 200_000
+Choice = TypeVar("Choice", bound=str)
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A value that is missing or malformed reads as None, so a mistyped address still shows a page."""
+
+    values: Mapping[str, str]
+
+    def text(self, name: str) -> str | None:
+        return self.values.get(name, "").strip() or None
+
+    def number(self, name: str) -> int | None:
+        text = self.text(name) or ""
+        return int(text) if re.fullmatch(r"[0-9]{1,12}", text) else None
+
+    def choice(self, name: str, choices: Collection[Choice]) -> Choice | None:
+        return next((choice for choice in choices if choice == self.text(name)), None)
+
+    def offset(self) -> int:
+        """How many rows come before the page that is asked for."""
+        return ((self.number("page") or 1) - 1) * PAGE_SIZE
+
+    def link(self, **changes: object) -> str:
+        """This query with some values changed. None removes one."""
+        return "?" + urlencode({name: value for name, value in {**self.values, **changes}.items() if value})
+
+
+@dataclass(frozen=True)
+class Pager:
+    total: int
+    offset: int
+
+    @property
+    def number(self) -> int:
+        return self.offset // PAGE_SIZE + 1
+
+    @property
+    def pages(self) -> int:
+        return max(1, -(-self.total // PAGE_SIZE))
+
+    @property
+    def end(self) -> int:
+        return min(self.offset + PAGE_SIZE, self.total)
+
+
+async def read_form(request: Request) -> Fields:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _MAX_FORM_BYTES:
+            raise InputError(f"The request is over {_MAX_FORM_BYTES:,} bytes. Send less.")
+    try:
+        form = json.loads(body or b"{}")
+    except (ValueError, RecursionError):
+        form = None
+    if not isinstance(form, dict) or not all(isinstance(value, str | int | float) for value in form.values()):
+        raise InputError(
+            'The request is not a JSON object of text and numbers. Write it like {"model": "local"}.'
+        )
+    return Fields({name: str(value) for name, value in form.items()})

@@ -1,0 +1,59 @@
+"""Follow the store's log, which any process may write, as server-sent events."""
+
+import asyncio
+import json
+import threading
+from collections.abc import AsyncIterator
+
+from starlette.concurrency import run_in_threadpool
+
+from testgen.dashboard.reader import Reader
+from testgen.errors import TestGenError
+from testgen.evolution import daemon_status
+from testgen.store import Store
+
+DAEMON_CHANGED = "testgen_daemon_changed"
+_POLL_SECONDS = 0.15
+
+
+def latest_id(store: Store) -> int:
+    latest = store.events.latest()
+    return latest.id if latest else 0
+
+
+class Feed:
+    """What one client has yet to hear."""
+
+    def __init__(self, reader: Reader, after: int | None) -> None:
+        self._reader, self._store = reader, reader.store()
+        latest = latest_id(self._store)
+        self._seen = latest if after is None else min(after, latest)
+        self._running = daemon_status().running
+
+    def news(self) -> str:
+        if (store := self._reader.store()) is not self._store:  # another file numbers its events afresh
+            self._store, self._seen = store, 0
+        messages = []
+        for event in store.events.after(self._seen):
+            messages.append(f"id: {event.id}\n{_message(event.kind, event.payload)}")
+            self._seen = event.id
+        # A daemon that is killed logs nothing, so its lock is watched instead.
+        if (running := daemon_status().running) != self._running:
+            messages.append(_message(DAEMON_CHANGED, {"running": running}))
+            self._running = running
+        return "".join(messages)
+
+
+async def stream(feed: Feed, closing: threading.Event) -> AsyncIterator[str]:
+    yield "retry: 500\n\n"
+    while not closing.is_set():
+        try:
+            if news := await run_in_threadpool(feed.news):
+                yield news
+        except TestGenError:
+            return  # the page reconnects, and is then told what is wrong
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _message(kind: str, payload: object) -> str:
+    return f"event: {kind}\ndata: {json.dumps(payload)}\n\n"

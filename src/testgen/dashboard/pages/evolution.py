@@ -1,0 +1,62 @@
+"""How the generator is doing, and what the search is trying."""
+
+from dataclasses import dataclass
+
+from testgen.dashboard.fields import Fields
+from testgen.dashboard.pages.models import known_models
+from testgen.dashboard.timeline import POINTS, Timeline, timeline
+from testgen.evolution import DaemonStatus, Standing, daemon_log, daemon_status, standing_of
+from testgen.evolution.sequential import NEEDED_EVIDENCE
+from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, RunFilter, Store, StoredEvent
+
+_PAST_CONTESTS, _LOG_LINES = 10, 30
+
+
+@dataclass(frozen=True)
+class OpenContest:
+    contest: Contest
+    pairs: list[Pair]
+    standing: Standing
+    needed: float = NEEDED_EVIDENCE
+
+
+@dataclass(frozen=True)
+class EvolutionPage:
+    model: str
+    models: list[str]
+    runs: int
+    best_score: int
+    adoptions: int
+    timelines: list[Timeline]
+    bests: dict[str, Best]
+    """By task type."""
+    contests: list[OpenContest]
+    past: list[Contest]
+    daemon: DaemonStatus
+    progress: StoredEvent | None
+    log: list[str]
+
+
+def evolution_page(store: Store, query: Fields) -> EvolutionPage:
+    models = known_models(store)
+    model = query.choice("model", models) or models[0]
+    points = store.series(RunFilter(model=model), POINTS)
+    adoptions = [change for change in store.configs.history(model) if change.kind == "adopted"]
+    latest = store.contests.find(model)[-_PAST_CONTESTS:]
+    return EvolutionPage(
+        model=model,
+        models=models,
+        runs=store.runs.count(RunFilter(model=model)),
+        best_score=store.runs.best_score(model),
+        adoptions=len(adoptions),
+        timelines=[timeline("fitness", points, adoptions), timeline("score", points, adoptions)],
+        bests={best.task_type: best for best in store.configs.bests(model)},
+        contests=[
+            OpenContest(contest, store.contests.pairs(contest), standing_of(store, contest))
+            for contest in store.contests.find(model, "open")
+        ],
+        past=[contest for contest in reversed(latest) if contest.status != "open"],
+        daemon=daemon_status(),
+        progress=store.events.latest(EVOLUTION_PROGRESS),
+        log=daemon_log(_LOG_LINES),
+    )

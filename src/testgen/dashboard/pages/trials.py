@@ -1,0 +1,46 @@
+"""Trials, what their audits found, and the curves."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+
+from testgen.dashboard.fields import PAGE_SIZE, Fields, Pager
+from testgen.store import Store, Trial
+from testgen.trials.curves import Curves, compute_curves, plots_of
+
+
+@dataclass(frozen=True)
+class Summary:
+    agents: list[str]
+    curves: Curves
+    plots: dict[str, str]
+    """SVG by file name. The labels in it are already escaped."""
+    findings: list[tuple[str, int]]
+    """How many trials had each kind, commonest first."""
+
+
+@dataclass(frozen=True)
+class TrialsPage:
+    agent: str | None
+    trials: list[Trial]
+    pager: Pager
+    summary: Summary
+
+
+def trials_page(store: Store, query: Fields) -> TrialsPage:
+    agent, newest = query.text("agent"), store.trials.page(limit=1).items
+    summary = _summary(store, newest[0].id if newest else 0, agent)
+    page = store.trials.page(agent=agent, limit=PAGE_SIZE, offset=query.offset())
+    return TrialsPage(agent, page.items, Pager(page.total, query.offset()), summary)
+
+
+@lru_cache(maxsize=8)
+def _summary(store: Store, newest_id: int, agent: str | None) -> Summary:
+    """The intervals are bootstrapped, which is slow. Saving any trial, even again, gives a new `newest_id`."""
+    everything = store.trials.all()
+    trials = [trial for trial in everything if agent in (None, trial.agent)]
+    kinds = Counter(kind for trial in trials for kind in sorted({found["kind"] for found in trial.findings}))
+    curves = compute_curves(trials)
+    return Summary(
+        sorted({trial.agent for trial in everything}), curves, plots_of(curves), kinds.most_common()
+    )

@@ -1,0 +1,62 @@
+"""Render the files in `templates/`. Every value is escaped, and one that is not given is an error."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse
+
+from testgen.evolution import describe
+from testgen.evolution.knobs import shown
+from testgen.store import GLOBAL
+from testgen.tasks import TASK_TYPES
+
+_UNKNOWN = "–"
+
+
+def render(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    return HTMLResponse(encoded(_environment().get_template(f"{template}.html").render(**values)), status)
+
+
+def compile_templates() -> None:
+    """Ahead of the first request, which would otherwise wait for it."""
+    for name in _environment().list_templates(["html"]):
+        _environment().get_template(name)
+
+
+def encoded(text: str) -> bytes:
+    """Models and file names can hold lone surrogates, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace")
+
+
+def _figure(value: float | None, spec: str = ",.0f") -> str:
+    return _UNKNOWN if value is None else format(value, spec)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _with_code(message: str) -> Markup:
+    """TestGen's messages put commands in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("testgen.dashboard"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        figure=_figure, duration=_duration, with_code=_with_code, describe=describe, shown=shown
+    )
+    environment.globals.update(GLOBAL=GLOBAL, TASK_TYPES=TASK_TYPES)
+    return environment

@@ -1,0 +1,89 @@
+import shutil
+import socket
+from dataclasses import replace
+
+import pytest
+
+from testgen import evolution
+from testgen.dashboard.answering import why_unanswerable
+from testgen.store import Store, store_path
+from testgen.tasks.state import require_task
+from tests.support.dashboard import run_with_question
+
+
+def in_force(task_type):
+    with Store() as store:
+        config = store.configs.in_force("local", task_type)
+    return config.temperature, config.witnesses
+
+
+def test_override_roll_back_and_reset(act):
+    assert act("override", temperature="0.5").text == "Set: temperature 0.3 -> 0.5."
+    act("override", task_type="debugging", witnesses=6)
+    act("override", task_type="debugging", witnesses=7)
+    assert (in_force("conversion"), in_force("debugging")) == ((0.5, 4), (0.5, 7))
+    act("rollback", task_type="debugging")
+    assert in_force("debugging") == (0.5, 6)
+    act("reset", task_type="debugging")
+    assert in_force("debugging") == (0.5, 4)
+    act("reset")
+    assert in_force("debugging") == (0.3, 4)
+
+
+def test_a_refused_or_empty_change_says_why_and_creates_nothing(act, testgen_home):
+    for name, form, cause in [
+        ("override", {"temperature": "9"}, "less than or equal to 2"),
+        ("override", {"temprature": "1"}, "Did you mean temperature?"),
+        ("override", {"witnesses": "5", "task_type": "poetry"}, "no such type"),
+        ("override", {"witnesses": [5]}, "not a JSON object of text"),
+        ("override", {"reflection_prompt": "x" * 300_000}, "over 200,000 bytes"),
+        ("rollback", {}, "left to undo"),
+        ("start", {"max_runs": "-3"}, "above zero"),
+        ("start", {"model": "nonsense"}, "nonsense"),
+        ("answer", {"run_id": "tg-0"}, "no such run"),
+    ]:
+        response = act(name, **form)
+        assert (response.status_code, cause in response.text) == (400, True), response.text
+    assert act("reset").text == "Nothing changed."
+    assert act("explode").status_code == 404
+    assert not store_path().exists()
+
+
+@pytest.fixture
+def silent_model(monkeypatch):
+    """A server that never replies, so a daemon waits until it is stopped."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        monkeypatch.setenv("TESTGEN_MODEL", "openai:silent")
+        monkeypatch.setenv("TESTGEN_BASE_URL", f"http://127.0.0.1:{server.getsockname()[1]}/v1")
+        yield
+
+
+def test_evolution_is_started_and_stopped(act, client, silent_model):
+    try:
+        assert act("start", max_runs="7", task_type="debugging").status_code == 200
+        plan = evolution.daemon_status().plan
+        assert (plan["max_runs"], plan["task_type"]) == (7, "debugging")
+        assert "Stop evolution" in client.get("/").text
+        assert act("stop").text == "Evolution stopped."
+        assert "Start evolution" in client.get("/").text
+    finally:
+        evolution.stop_daemon()
+
+
+def test_an_answer_rewrites_the_suite_unless_the_workspace_has_moved_on(act, client, workspace):
+    run = run_with_question(workspace)
+    page, answer = f"/runs/{run.run_id}", {"run_id": run.run_id, "question": "median([])"}
+    assert "What should median([]) give?" in client.get(page).text
+    assert act("answer", **answer, value=" ").status_code == 400
+    assert act("answer", **answer, value="raises ValueError").status_code == 200
+    assert "ValueError" in (workspace / "testgen_tests.py").read_text()
+    assert "What should median([]) give?" not in client.get(page).text
+
+    assert "later run" in why_unanswerable(replace(run, run_id="tg-earlier"))
+    state = require_task(workspace)
+    state.lock_file.write_text("{}")
+    assert "locked" in act("answer", **answer, value="None").text
+    state.close("finished")
+    assert "no longer in progress" in act("answer", **answer, value="None").text
+    shutil.rmtree(workspace)
+    assert "is gone" in why_unanswerable(run)
