@@ -157,6 +157,7 @@ def test_neighbours_keep_climbing_in_a_direction_that_wins(world):
         max_runs=200,
     )
     assert in_force(world).witnesses == 6
+    assert [contest.id for contest in world.store.contests.find(limit=2)] == [2, 3]
 
 
 def test_a_dry_run_decides_as_usual_and_writes_nothing(world, testgen_home):

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 from statistics import fmean
 
 from testgen.errors import InputError
 from testgen.evolution.knobs import describe
 from testgen.store import Contest, Run, RunFilter, Store
+from testgen.svg import BLUE, INK, ORANGE, text
 
 OPENING = '<svg class="testgen-climb" '
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 860, 56, 840, 56, 316
 _MAX_RUNS, _MAX_CONTESTS, _WINDOW = 3000, 20, 20
-_INK, _GRID, _IN_FORCE, _CHALLENGER, _ADOPTED = "#24292f", "#d8dee4", "#0969da", "#d4760a", "#1a7f37"
+_GREEN = "#2da44e"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ def climb_svg(store: Store, only: RunFilter) -> str:
         f'{OPENING}xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" role="img" '
         'font-family="sans-serif" font-size="12">',
         "<title>Executed fitness by run</title>",
-        f'<rect width="{_WIDTH}" height="{height}" fill="white"/>',
         *_frame(axis),
         *_runs(axis, runs),
         *(mark for row, c in enumerate(contests) for mark in _contest(c, axis.x(ends[c.id]), row)),
@@ -48,11 +47,11 @@ def climb_svg(store: Store, only: RunFilter) -> str:
 
 def _frame(axis: _Axis) -> Iterator[str]:
     yield _text(_LEFT, 24, "Executed fitness by run")
-    yield _text(330, 24, f"● in force (line: mean of its last {_WINDOW} runs)", _IN_FORCE)
-    yield _text(640, 24, "● challenger", _CHALLENGER)
-    yield _text(760, 24, "│ adopted", _ADOPTED)
+    yield _text(330, 24, f"● in force (line: mean of its last {_WINDOW} runs)", BLUE)
+    yield _text(640, 24, "● challenger", ORANGE)
+    yield _text(760, 24, "│ adopted", _GREEN)
     for fitness in (0, 0.25, 0.5, 0.75, 1):
-        yield f'<path d="M{_LEFT} {axis.y(fitness)}H{_RIGHT}" stroke="{_GRID}"/>'
+        yield f'<path d="M{_LEFT} {axis.y(fitness)}H{_RIGHT}" stroke="{INK}" opacity="0.3"/>'
         yield _text(_LEFT - 8, axis.y(fitness) + 4, f"{fitness:.2f}", anchor="end")
     for index in sorted({(axis.runs - 1) * fifth // 5 for fifth in range(6)}):
         yield _text(axis.x(index), _BOTTOM + 20, str(index + 1), anchor="middle")
@@ -65,17 +64,17 @@ def _runs(axis: _Axis, runs: Sequence[Run]) -> Iterator[str]:
         fitness = run.fitness or 0.0
         own = by_config.setdefault(run.config_id, [])
         own.append(fitness)
-        colour = _CHALLENGER if run.role == "challenger" else _IN_FORCE
+        colour = ORANGE if run.role == "challenger" else BLUE
         yield f'<circle cx="{axis.x(index)}" cy="{axis.y(fitness)}" r="2.5" fill="{colour}" opacity="0.45"/>'
         if run.role != "challenger":
             in_force = own
         if in_force:
             line.append(f"{axis.x(index)},{axis.y(fmean(in_force[-_WINDOW:]))}")
-    yield f'<polyline points="{" ".join(line)}" fill="none" stroke="{_IN_FORCE}" stroke-width="2"/>'
+    yield f'<polyline points="{" ".join(line)}" fill="none" stroke="{BLUE}" stroke-width="2"/>'
 
 
 def _contest(contest: Contest, x: float, row: int) -> Iterator[str]:
-    colour, dashes = (_ADOPTED, "none") if contest.status == "adopted" else (_INK, "2 4")
+    colour, dashes = (_GREEN, "none") if contest.status == "adopted" else (INK, "2 4")
     yield f'<path d="M{x} {_TOP - 4}V{_BOTTOM}" stroke="{colour}" stroke-dasharray="{dashes}"/>'
     yield _text(x, _TOP - 8, str(contest.id), colour, anchor="middle")
     result = f"{contest.status}, {contest.outcome}" if contest.outcome else contest.status
@@ -84,5 +83,5 @@ def _contest(contest: Contest, x: float, row: int) -> Iterator[str]:
     )
 
 
-def _text(x: float, y: float, text: str, colour: str = _INK, anchor: str = "start") -> str:
-    return f'<text x="{x}" y="{y}" fill="{colour}" text-anchor="{anchor}">{escape(text)}</text>'
+def _text(x: float, y: float, words: str, colour: str = INK, anchor: str = "start") -> str:
+    return text(x, y, words, f'fill="{colour}" text-anchor="{anchor}"')

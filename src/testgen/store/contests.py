@@ -5,7 +5,7 @@ from dataclasses import replace
 from testgen.store.database import Database
 from testgen.store.events import CONTEST_CHANGED, Events
 from testgen.store.records import Contest, ContestStatus, Pair
-from testgen.store.rows import from_row, timestamp, where
+from testgen.store.rows import from_row, timestamp, where, window
 
 
 class Contests:
@@ -19,11 +19,14 @@ class Contests:
             self._events.add(CONTEST_CHANGED, {"id": contest.id})
         return contest
 
-    def find(self, model: str | None = None, status: ContestStatus | None = None) -> list[Contest]:
-        """Oldest first."""
+    def find(
+        self, model: str | None = None, status: ContestStatus | None = None, limit: int | None = None
+    ) -> list[Contest]:
+        """Oldest first. With a `limit`, only that many of the latest."""
         condition, values = where({"model = ?": model, "status = ?": status})
-        rows = self._db.query(f"SELECT * FROM testgen_contests {condition} ORDER BY id", values)
-        return [from_row(Contest, row) for row in rows]
+        latest = "" if limit is None else window(limit, 0)
+        rows = self._db.query(f"SELECT * FROM testgen_contests {condition} ORDER BY id DESC {latest}", values)
+        return [from_row(Contest, row) for row in reversed(rows)]
 
     def get(self, contest_id: int) -> Contest | None:
         rows = self._db.query("SELECT * FROM testgen_contests WHERE id = ?", [contest_id])
