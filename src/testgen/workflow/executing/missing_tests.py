@@ -16,17 +16,19 @@ from testgen.config.generator import GeneratorConfig
 from testgen.errors import InputError, ModelError, RunnerError
 from testgen.events import Event, Stage
 from testgen.files import write_atomic
-from testgen.generation import Models, generate_suite
+from testgen.generation import Generation, Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
 from testgen.models import Budget, Metered
 from testgen.runner.workspace import take_snapshot
-from testgen.tasks import Task, find_examples, list_files
+from testgen.tasks import Task, find_examples, find_functions, list_files
 from testgen.tasks.layout import inside
 from testgen.tasks.state import new_task
+from testgen.vetting.draft import Draft
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import VetJob, open_job
 from testgen.vetting.result import Vetting
 from testgen.vetting.saved import VetInputs
+from testgen.vetting.suite import write_suite
 from testgen.workflow.executing.records import Job, Written
 from testgen.workflow.executing.suspects import Suspects
 from testgen.workflow.testing import Tester, is_test_file
@@ -81,7 +83,7 @@ class _Writer:
         """A model that the user named has to answer. If its answers are of no use, the examples still are."""
         try:
             config, models = self._models
-            return generate_suite(job, config, models, listener=self._tell).vetting, ""
+            return _unshortened(generate_suite(job, config, models, listener=self._tell)), ""
         except (ModelError, InputError) as error:
             if self._tester.settings.model and not self._calls.usage.calls:
                 raise ModelError(str(error)) from None
@@ -132,6 +134,15 @@ class _Writer:
 
     def _tell(self, event: Event) -> None:
         self._job.listener(Stage(f"  {event.title}") if isinstance(event, Stage) else event)
+
+
+def _unshortened(made: Generation) -> Vetting:
+    """A backed test that adds nothing against a witness's mutants may be the very one that the real code fails."""
+    vetting, description = made.vetting, made.vetting.subject.task.description
+    tests = [replace(test, dropped=False) if test.believed else test for test in vetting.tests]
+    draft = Draft(made.inputs.draft, made.inputs.draft_name, description)
+    parameters = {function.name: function.parameters for function in find_functions(description)}
+    return replace(vetting, tests=tests, suite=write_suite(draft, tests, vetting.subject, parameters))
 
 
 def _identifier(group: Suspects) -> str:
