@@ -56,6 +56,8 @@ class Grounds:
     uncovered: Sequence["Cell"]
     passes_suite: Callable[[str], bool]
     """Runs the suite on the source of a solution."""
+    inputs: str = ""
+    """The first lines of the files that the task reads."""
 
 
 def weigh_review(review: Review, earlier: Sequence[Round], grounds: Grounds) -> Round:

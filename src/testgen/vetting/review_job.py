@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from testgen.config import Settings
 from testgen.errors import InputError
 from testgen.files import display_name, read_text
+from testgen.tasks import survey_workspace
 from testgen.tasks.state import TaskState
 from testgen.vetting.answers import parse_answers
 from testgen.vetting.draft import Draft
@@ -29,6 +30,8 @@ from testgen.vetting.saved import load_report
 
 if TYPE_CHECKING:
     from testgen.assumptions import Cell
+
+_INPUT_CHARS = 3000
 
 
 def build_packet(state: TaskState, settings: Settings, assumptions: str | None = None) -> str:
@@ -72,8 +75,11 @@ def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> I
     uncovered = uncovered_cells(_cells(state, assumptions), blocking)
     with open_job(state, settings) as job:
         description = parse_answers(job.stored.answers).clarify(state.task.description)
+        runner = job.executions.runner
+        named = (file for file in survey_workspace(state.task, runner.project.python).inputs if file.named)
+        inputs = "\n\n".join(f"{file.path}:\n{file.preview}" for file in named if file.preview)
         yield Grounds(
-            description, suite, uncovered, partial(passes_suite, job.executions.runner, state, suite)
+            description, suite, uncovered, partial(passes_suite, runner, state, suite), inputs[:_INPUT_CHARS]
         )
 
 

@@ -33,8 +33,10 @@ already checked are not gaps. If there is no gap, say so: that is the usual resu
 
 A gap counts only if it has one of these. Leave the others empty.
 - "quote": the task's exact words for the behaviour
-- "cell": the name of one of the uncovered cells
+- "cell": a name from the list of uncovered cells
 - "wrong_solution": the whole source of a solution that breaks the task and passes the suite (it is run)
+
+"suggestions" is for the author, and decides nothing. Name there any test that asks more than the task does.
 
 Reply with JSON only:
 {"thorough_enough": true or false,
@@ -53,8 +55,9 @@ def review_packet(
     cells = [f"- {cell.test_name} ({cell.entity}, {cell.constraint})" for cell in grounds.uncovered]
     parts = {
         "Task": _fenced(grounds.description),
+        "Input files": grounds.inputs and _fenced(grounds.inputs),
         "Suite": _fenced(_compact(grounds.suite, max(2000, max_chars - len(grounds.description)))),
-        "Uncovered cells": "\n".join(cells),
+        "Uncovered cells (a rule and the thing that it applies to)": "\n".join(cells) or "None.",
         "Changes to a trial solution that no test notices (some are harmless)": "\n".join(
             map(_changed_lines, survivors[:MAX_SURVIVORS])
         ),

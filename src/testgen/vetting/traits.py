@@ -83,8 +83,9 @@ def _of_value(value: Any, where: str) -> Iterator[Trait]:
     elif isinstance(value, list | tuple | set | frozenset | dict):
         items = list(value.values() if isinstance(value, dict) else value)
         yield from ((where, kind) for kind in _of_items(items, ordered=isinstance(value, list | tuple)))
-        for item in items:
-            yield from _of_value(item, where + "[]")
+        # "Empty" in a description is about an argument or the result, and hardly ever about an item.
+        inner = (trait for item in items for trait in _of_value(item, where + "[]"))
+        yield from ((place, "empty item" if kind == "empty" else kind) for place, kind in inner)
 
 
 def _of_number(number: float) -> Iterator[str]:
