@@ -58,6 +58,7 @@ def _print(latest: Round) -> None:
     ]
     section("Gaps", gaps, limit=len(gaps))
     section("Dismissed", [f"{clip(gap.description)} ({gap.grounds})" for gap in latest.dismissed], limit=5)
+    section("Suggestions, which are optional", [clip(text, 240) for text in latest.suggestions], limit=3)
     if latest.thorough_enough:
         say("\nNext: `testgen lock`.")
     elif latest.ends_the_loop:
