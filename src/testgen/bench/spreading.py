@@ -99,7 +99,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask, which is not installed. Run: pip install 'testgen-protocol[dask]'"
+            "--scheduler needs Dask, which is not installed. Run: pip install distributed"
         ) from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

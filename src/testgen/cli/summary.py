@@ -63,6 +63,8 @@ def _facts(report: VetReport) -> list[str]:
     facts = [f"Witnesses: {qualified} of {len(report.witnesses)} qualified."] if report.witnesses else []
     failed = [witness for witness in report.witnesses if not witness.qualified]
     facts += [f"  {witness.name}: {clip(witness.reason)}" for witness in failed[:3] if qualified < 2]
+    if derived := sum(test.id.startswith("derived::") and test.blocking for test in report.tests):
+        facts.append(f"Added {count(derived, 'test')} on varied inputs where the witnesses agree.")
     if report.mutation and report.mutation.mutants:
         facts.append(
             f"Mutants of the best witness: {report.mutation.killed} of {report.mutation.mutants} killed."

@@ -60,9 +60,9 @@ def finish_task(state: TaskState, settings: Settings, listener: Listener = ignor
     if not verdict.passed:
         return verdict
     end_task(state, "finished", "", [f"{warning.kind}: {warning.detail}" for warning in verdict.warnings])
-    return replace(
-        verdict, next=f"nothing. The task is finished, and {state.suite} is an ordinary test file now."
-    )
+    done = f"nothing. The task is finished, and {state.suite} is an ordinary test file now."
+    rename = f" For a bare `pytest` to collect it, rename it to test_{state.task.name}.py."
+    return replace(verdict, next=done + rename * (state.suite == DEFAULT_SUITE))
 
 
 def abandon_task(state: TaskState, reason: str) -> Ending:

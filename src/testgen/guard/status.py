@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from testgen.files import read_text
 from testgen.guard.appeals import load_appeals
 from testgen.guard.endings import ended_tasks
 from testgen.guard.lockfile import load_lock
@@ -65,7 +66,11 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
     if (state.folder / "draft.py").exists():
         if any((state.private / "witnesses").glob("*")):
             return "drafted", "There is a draft, and there are witnesses.", f"{vet}."
-        step = f"fill in the draft, have fresh subagents write witnesses (`testgen witness`), then {vet}."
+        unfilled = "unfilled: " in read_text(state.folder / "draft.py")
+        step = (
+            "fill in the draft, " * unfilled
+            + f"have fresh subagents write witnesses (`testgen witness`), then {vet}."
+        )
         return "drafted", "There is a draft, and no witness yet.", step
     expand = f"`testgen expand {assumptions} > {draft}`"
     if (state.folder / "assumptions.md").exists():

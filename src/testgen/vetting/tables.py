@@ -21,7 +21,10 @@ from testgen.vetting.subject import Subject
 _TITLES: dict[Origin, tuple[str, str]] = {
     "example": ("matches_the_examples", "The description's own examples hold."),
     "answer": ("matches_the_answers", "The results that a person gave for open questions hold."),
-    "derived": ("on_varied_inputs", "The task holds on variations of the known inputs."),
+    "derived": (
+        "on_varied_inputs",
+        "Inputs that TestGen varied from known ones give what the witnesses give.",
+    ),
 }
 _RESERVED = {"expected", "request", "pytest", "caught", "set", "bool", "sorted", "repr", "kind", "self"}
 

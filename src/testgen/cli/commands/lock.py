@@ -72,6 +72,8 @@ def _show(lock: "guard.Lock") -> None:
     say(
         f"{count(len(lock.project_tests), 'project test')} passed; {count(lock.held_back, 'held-back case')}."
     )
+    if not lock.held_back:
+        say("Cases are held back only where witnesses agree on variations of literal inputs.")
     if lock.import_error:
         say(f"It cannot be imported yet: {lock.import_error}")
     section("Locked with it", [path for path in lock.files if path != lock.suite])

@@ -65,6 +65,5 @@ def finish(report: VetReport, *, as_json: bool) -> None:
 def _next_step(report: VetReport) -> str:
     if not report.ok:
         return remedy(report)
-    if report.questions:
-        return "put the questions to the user, then `testgen review`, then `testgen lock`."
-    return "`testgen review`, then `testgen lock`."
+    first = "put the questions to the user; " * bool(report.questions)
+    return f"{first}have a fresh reviewer run `testgen review`; then `testgen lock`."
