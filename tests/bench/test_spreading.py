@@ -22,7 +22,7 @@ def test_an_error_in_one_process_stops_the_others():
 
 def test_without_dask_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"testgen-protocol\[dask\]"):
+    with pytest.raises(InputError, match=r"pip install distributed"):
         list(spread(abs, [1], scheduler="tcp://127.0.0.1:1"))
 
 

@@ -181,3 +181,10 @@ def test_a_draft_that_cannot_be_used_is_refused_and_nothing_is_written(workspace
     with pytest.raises(InputError, match=r"draft\.py"):
         vet(workspace, draft, [GOOD])
     assert sorted(path.name for path in workspace.iterdir()) == ["draft.py", "task.md", "witnesses"]
+
+
+def test_witnesses_that_passed_a_coin_toss_prove_little_when_as_many_failed_it(workspace):
+    task, draft = "Write `odd(n)`. For example, odd(3) == True.\n", "def test_four():\n    assert odd(4)\n"
+    lucky, unlucky = "def odd(n):\n    return n > 0\n", "def odd(n):\n    return n < 0\n"
+    report = vet(workspace, draft, [lucky] * 3 + [unlucky] * 3, task, "from solution import odd\n")
+    assert (evidence(report), report.blocking) == ({"test_four": "unconfirmed"}, 1)

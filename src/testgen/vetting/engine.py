@@ -81,7 +81,8 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     panel = panel.without_duds(probes, cases)
 
     answered = answered_tests(answers, probes)
-    jury = Jury(panel.results, list(rulings(answered, cases, answers)), domain, policy.precision)
+    ruled = list(rulings(answered, cases, answers))
+    jury = Jury(panel.results, ruled, domain, precision=policy.precision, doubt=exam.doubt)
     judge = Judge([*exam.examples, *answered], answers.verdicts, jury, trust_quotes=policy.trust_quotes)
     tests = _without_repeats([*exam.examples, *answered, *map(judge.judge, cases)])
     questions = Asker(subject, domain, jury, prober, answers, panel.weights(jury)).questions(tests, probes)

@@ -19,6 +19,8 @@ from testgen.vetting.subject import Subject
 _OVERRULING_WITNESSES = 3
 _OVERRULING_EXAMPLES = 2
 _OVERRULING_SHARE = 0.8
+_DOUBT_PER_FAILURE = 0.03
+_FREE_FAILURES = 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,15 @@ class Exam:
     witnesses: list[WitnessResult]
     superseded: list[str]
     """Project tests that pass now and fail on every witness: the task probably changes that behaviour."""
+
+    @property
+    def doubt(self) -> float:
+        """How many of the qualified witnesses may have passed by luck, judging by how many failed."""
+        failed = [witness for witness in self.witnesses if witness.disqualified]
+        results = {claim.result for test in self.examples if test.believed for claim in test.case.claims}
+        if results in ({"True"}, {"False"}):  # a coin toss passes this exam as often as it fails it
+            return max(0, sum(witness.runs for witness in failed) - 1)
+        return _DOUBT_PER_FAILURE * max(0, len(failed) - _FREE_FAILURES)
 
 
 def checks_path(subject: Subject) -> str:

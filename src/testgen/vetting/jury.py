@@ -12,10 +12,6 @@ from testgen.vetting.traits import Domain
 Ballot = TypeVar("Ballot", bound=Hashable)
 
 MIN_AGREEING = 2
-# Where most witnesses fail the examples, those that pass are often lucky rather than right. So each
-# failure beyond the first few counts as this much of a vote against every test.
-DOUBT_PER_FAILURE = 0.03
-FREE_FAILURES = 2
 
 
 @dataclass(frozen=True)
@@ -29,14 +25,21 @@ class Ruling:
 
 class Jury:
     def __init__(
-        self, witnesses: Sequence[WitnessResult], rulings: Sequence[Ruling], domain: Domain, precision: float
+        self,
+        witnesses: Sequence[WitnessResult],
+        rulings: Sequence[Ruling],
+        domain: Domain,
+        *,
+        precision: float,
+        doubt: float,
     ) -> None:
+        """`doubt` counts as that many votes against every test."""
         self.qualified = [witness.name for witness in witnesses if not witness.disqualified]
         self.rulings = rulings
         self._domain = domain
         # The default weight of 0.6 asks for 80%, so one buggy witness in five has no veto.
         self._share = 0.5 + precision / 2
-        self._doubt = DOUBT_PER_FAILURE * max(0, len(witnesses) - len(self.qualified) - FREE_FAILURES)
+        self._doubt = doubt
 
     @property
     def unrefuted(self) -> list[str]:
