@@ -60,11 +60,11 @@ def test_a_task_of_a_set_is_generated_again_from_the_cache(workspace):
     (workspace / "set.json").write_text(json.dumps({"name": "set", "version": "1", "tasks": tasks}))
     with serving(BATCHES) as server:
         first = testgen.generate(suite="set.json", task_id="b1", **hosted(server))
-        (workspace / ".testgen/tasks/batches/assumptions.md").write_text("mine")
+        (workspace / ".testgen/tasks/b1/assumptions.md").write_text("mine")
         second = testgen.generate(suite="set.json", **hosted(server))
 
     assert (second.total_tokens, second.spent_tokens) == (first.total_tokens, 0)
-    assert (workspace / ".testgen/tasks/batches/assumptions.md").read_text() == "mine"
+    assert (workspace / ".testgen/tasks/b1/assumptions.md").read_text() == "mine"
     assert "assumptions.md" in second.warnings[0]
     assert not any("SECRET" in prompt_of(received) for received in server.requests)
 

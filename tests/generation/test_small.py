@@ -7,9 +7,11 @@ import pytest
 from testgen.calls import parse_call
 from testgen.generation import grammars
 from testgen.models import Request, open_model
-from tests.support.generation import BATCHES, code
+from testgen.tasks import Task
+from tests.support.generation import BATCHES, code, example_solution, example_task, generate_with
 from tests.support.scripted_model import ScriptedModel
 
+ONE_ROUND = {"min_comprehensiveness_score": 1, "target_comprehensiveness_score": 1}
 HARD_CODED = code("""
     def batches(items, size):
         if size == 2:
@@ -71,6 +73,36 @@ def test_copies_and_hard_coded_witnesses_do_not_count(generate):
     assert not any("asserts" in request.prompt for request in model.requests)
 
 
+def test_a_class_gets_short_test_functions(workspace):
+    source = example_solution("rate_limiter", "correct")
+
+    def reply(request):
+        if "pytest test" in request.prompt:
+            return code("def test_x():\n    limiter = RateLimiter(1, 5)\n    assert limiter.allow(3)")
+        return code(source.replace("times", f"times{request.seed}"))
+
+    task = example_task("rate_limiter", workspace)
+    made = generate_with(ScriptedModel(reply, small=True), task, witnesses=2, **ONE_ROUND)
+
+    assert made.uncovered == ()
+    assert made.inputs.draft.count("limiter.allow(3)") == 2
+
+
+def test_a_task_that_names_no_function_is_given_a_signature(workspace):
+    def reply(request):
+        if "first line" in request.prompt:
+            return "def twice(n):"
+        if "asserts" in request.prompt:
+            return "assert twice(3) == 6\n"
+        return code(f"def twice(n):\n    return {('n + n', '2 * n')[request.seed]}")
+
+    task = Task("task", "Double a number.", workspace)
+    made = generate_with(ScriptedModel(reply, small=True), task, witnesses=2, **ONE_ROUND)
+
+    assert made.assumptions.interface == "twice(n)"
+    assert "twice(3)" in {call for test in made.vetting.blocking for call in test.case.calls}
+
+
 @pytest.mark.slow
 def test_the_embedded_engine_accepts_each_grammar_and_keeps_to_the_types():
     call = parse_call('f([(1, "a"), (2, "b")], {"k": 1.5}, (1, 2), {1}, None)')
@@ -81,11 +113,12 @@ def test_the_embedded_engine_accepts_each_grammar_and_keeps_to_the_types():
                 model.complete(Request("Write Python.", grammar=grammar, max_tokens=tokens)).texts[0].content
             )
 
-        assert reply(grammars.asserts("f", [call], [True], 1, tiny=False), 8).startswith("assert f([")
-        assert reply(grammars.asserts("f", [], [], 1, tiny=True), 8).startswith("assert f(")
-        assert reply(grammars.asserts("f", [parse_call("f()")], [1], 1, tiny=True), 8).startswith(
+        assert reply(grammars.asserts("f", [call], [True], 1, tiny=False), 24).startswith("assert f([")
+        assert reply(grammars.asserts("f", [], [], 1, tiny=True), 24).startswith("assert f(")
+        assert reply(grammars.asserts("f", [parse_call("f()")], [1], 1, tiny=True), 24).startswith(
             "assert f() == "
         )
-        assert reply(grammars.test_source("test_a", 2), 14).startswith("```python\ndef test_a():")
-        assert reply(grammars.function_source("f", None, None, stepwise=True), 8).startswith("```python\n")
-        assert reply(grammars.function_source("f", None, 0, stepwise=False), 8).startswith("```python\n")
+        assert reply(grammars.test_source("test_a", 2), 24).startswith("```python\ndef test_a():")
+        assert reply(grammars.function_source("f", None, None, stepwise=True), 24).startswith("```python\n")
+        assert reply(grammars.function_source("f", None, 0, stepwise=False), 24).startswith("```python\n")
+        assert reply(grammars.SIGNATURE, 24).startswith("def ")
