@@ -1,6 +1,7 @@
 """Runs and their trajectories."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from testgen.config.generator import GeneratorConfig
 
 RUN_COLUMNS = tuple(column.name for column in fields(Run))
+_MAX_SEARCH = 1000  # SQLite refuses a long pattern
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +39,15 @@ class RunFilter:
 
     def sql(self) -> tuple[str, list[object]]:
         exact = ("task_id", "task_type", "model", "role", "config_id", "contest_id", "seed")
-        return where(
+        condition, values = where(
             {f"{name} = ?": getattr(self, name) for name in exact}
-            | {"instr(lower(task_id || ' ' || run_id), lower(?))": self.search or None}
             | {"created_at >= ?": self.since and timestamp(self.since)}
         )
+        if not self.search:
+            return condition, values
+        pattern = "%" + re.sub("[%_!]", r"!\g<0>", self.search[:_MAX_SEARCH]) + "%"
+        found = "task_id LIKE ? ESCAPE '!' OR run_id LIKE ? ESCAPE '!'"
+        return f"{condition} AND ({found})", [*values, pattern, pattern]
 
 
 ALL_RUNS = RunFilter()

@@ -99,13 +99,17 @@ def summarise(database: Database, only: RunFilter) -> Stats:
 def series(database: Database, only: RunFilter, points: int) -> list[Point]:
     condition, values = only.sql()
     source = f"FROM testgen_runs {condition} AND {_IN_FORCE}"
-    first, last = database.query(f"SELECT min(id), max(id) {source}", values)[0]
+    # Each bound by itself is a look-up, and each point a range of ids, so that nothing is sorted.
+    first, last = (database.query(f"SELECT {end}(id) {source}", values)[0][0] for end in ("min", "max"))
     if first is None:
         return []
     width = (last - first) // max(points, 1) + 1
     columns = "max(id), max(created_at), count(*), avg(score), avg(fitness)"
-    rows = database.query(f"SELECT {columns} {source} GROUP BY (id - {first}) / {width} ORDER BY 1", values)
-    return [Point(*row) for row in rows]
+    sql = f"SELECT {columns} {source} AND id >= ? AND id < ?"
+    rows = (
+        database.query(sql, [*values, start, start + width])[0] for start in range(first, last + 1, width)
+    )
+    return [Point(*row) for row in rows if row[0] is not None]
 
 
 def _trend(database: Database, only: RunFilter, column: str) -> Trend | None:
