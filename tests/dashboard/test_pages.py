@@ -50,7 +50,9 @@ def test_runs_are_filtered_sorted_and_paged(client, store):
 
 
 def test_a_runs_page_shows_why_each_test_is_believed_and_what_is_missing(client, store):
-    page = words(client.get(f"/runs/{save_run(store, saying('WORD')).run_id}"))
+    response = client.get(f"/runs/{save_run(store, saying('WORD')).run_id}")
+    assert '<p class="notice"><code>WORD</code></p>' in response.text
+    page = words(response)
     for part in (
         "Task WORD",
         "What should WORD give?",

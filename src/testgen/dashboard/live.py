@@ -51,7 +51,7 @@ async def stream(feed: Feed, closing: threading.Event) -> AsyncIterator[str]:
             if news := await run_in_threadpool(feed.news):
                 yield news
         except TestGenError:
-            return  # the page reconnects, and is then told what is wrong
+            return  # the store cannot be read just now, and the page keeps reconnecting until it can
         await asyncio.sleep(_POLL_SECONDS)
 
 

@@ -42,7 +42,7 @@ def _duration(seconds: float) -> str:
 
 def _with_code(message: str) -> Markup:
     """TestGen's messages put commands in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 @cache

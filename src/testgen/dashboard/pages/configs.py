@@ -12,7 +12,7 @@ from testgen.evolution.knobs import PROMPTS
 from testgen.store import GLOBAL, Change, Store, default_config
 from testgen.tasks import TASK_TYPES
 
-_LISTED, _CHANGES = 200, 30
+_LISTED, _CHANGES, _CONTESTS = 200, 30, 500
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _undoable(store: Store, model: str, scope: str) -> Change | None:
 
 def _steps(store: Store, model: str, history: list[Change]) -> list[Step]:
     """A reset or a rollback only returns to values that were chosen earlier, so it explains none."""
-    steps: list[Step] = [(each.challenger_id, each) for each in store.contests.find(model)]
+    steps: list[Step] = [(each.challenger_id, each) for each in store.contests.find(model, limit=_CONTESTS)]
     steps += [(c.to_config_id, c) for c in history if c.to_config_id and c.kind in ("adopted", "set")]
     return sorted(steps, key=lambda step: step[0])
 

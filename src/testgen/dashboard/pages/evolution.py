@@ -42,7 +42,7 @@ def evolution_page(store: Store, query: Fields) -> EvolutionPage:
     model = query.choice("model", models) or models[0]
     points = store.series(RunFilter(model=model), POINTS)
     adoptions = [change for change in store.configs.history(model) if change.kind == "adopted"]
-    latest = store.contests.find(model)[-_PAST_CONTESTS:]
+    latest = store.contests.find(model, limit=_PAST_CONTESTS)
     return EvolutionPage(
         model=model,
         models=models,
