@@ -38,6 +38,7 @@ def test_tasks_run_in_the_order_of_their_dependencies(workspace):
     execution, agent = run(workspace, tasks, summaries={"IMPL-4": "Done."})
     assert [one.task.id for one in execution.runs] == ["IMPL-3", "IMPL-2.2", "IMPL-2.1", "IMPL-1"]
     assert execution.finished
+    assert read(workspace / ".workflow/WFS-x/.task/IMPL-4.json")["status"] == "completed"
     assert "You are the doc-generator." in agent.told[0]
 
 

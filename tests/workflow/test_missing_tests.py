@@ -78,7 +78,8 @@ def test_the_code_is_hidden_has_no_vote_and_a_backed_failing_test_is_kept(worksp
     assert not any(secret in prompts for secret in (BUG, "telltale"))
     suite = (workspace / "tests/test_median_requirements.py").read_text()
     assert "test_median_even" in suite
-    assert "blesses_the_bug" not in suite
+    counted = [*outcome.results.having("passed"), *outcome.results.having("failed")]
+    assert not any("blesses_the_bug" in test for test in counted)
     assert "tests/test_median_requirements.py::test_median_even" in outcome.bugs_found
     assert outcome.status == "blocked"
 

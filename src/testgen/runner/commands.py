@@ -54,9 +54,13 @@ def open_copy(
     with closing(Stage(project, snapshot, imports)) as stage:
         template = stage.command(hash_seed=0)
         copy = stage.pristine.rename(template.scratch / "workspace")
-        located = (Path(path).absolute() for path in map(shutil.which, programs) if path)
+        named = (
+            name if Path(name).is_absolute() and Path(name).is_file() else shutil.which(name)
+            for name in programs
+        )
+        located = (Path(path).absolute() for path in named if path)
         found = [path for path in located if not path.is_relative_to(root)]  # the copy has the project's own
-        installed = list(dict.fromkeys(map(_installation, found)))
+        installed = list(dict.fromkeys(_installation(path, root) for path in found))
         readable = [*template.readable, *installed, *found]
         for folder in dict.fromkeys([root / _NODE_MODULES, *snapshot.shared]):
             if (real := folder.resolve()).is_dir() and real.name == _NODE_MODULES:
@@ -74,13 +78,13 @@ def open_copy(
         yield Copy(sandbox, replace(template, readable=readable, env=env), stage.python)
 
 
-def _installation(program: Path) -> Path:
+def _installation(program: Path, root: Path) -> Path:
     """What must be readable for a program to run. Never a folder such as ~/.cargo, which also holds keys."""
     real = program.resolve()
     if _NODE_MODULES in real.parts:
         return Path(*real.parts[: real.parts.index(_NODE_MODULES) + 1])
     prefix, home = real.parent.parent, Path.home().resolve()
-    is_personal = home.is_relative_to(prefix) or prefix.parent == home
+    is_personal = home.is_relative_to(prefix) or prefix.parent == home or root.is_relative_to(prefix)
     return prefix if real.parent.name == "bin" and not is_personal else real
 
 

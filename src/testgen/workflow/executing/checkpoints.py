@@ -19,6 +19,7 @@ from testgen.config import home
 from testgen.files import write_atomic
 from testgen.runner.workspace import MAX_FILE_BYTES
 from testgen.tasks import list_files
+from testgen.tasks.layout import inside
 from testgen.workflow.git import Git
 from testgen.workflow.paths import RECORDS, holds_test_settings, language_of
 
@@ -56,7 +57,8 @@ class Vault:
     def take(self, after: Checkpoint | None = None) -> Checkpoint:
         """`after` keeps an edit to `.gitignore` from making old files look deleted, or new."""
         taken, files = time.time_ns(), {}
-        listed = {*list_files(self.root), *self._records()}
+        own = f"{inside(self.root, home())}/"  # TESTGEN_HOME may be in the project
+        listed = {path for path in (*list_files(self.root), *self._records()) if not path.startswith(own)}
         hidden = set(self._ignored()) - listed
         ignored = {path for path in hidden if not (language_of(path) or holds_test_settings(path))}
         for path in {*listed, *hidden, *(after.files if after else ())}:

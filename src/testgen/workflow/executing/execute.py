@@ -66,7 +66,7 @@ def _next_task(session: Session, tried: set[str]) -> Task | None:
     """One that is pending, was cut short, or was blocked by an earlier run of ours."""
     tasks = read_tasks(session)
     for task in tasks.leaves:
-        is_ours = task.status == "blocked" and session.copies(report_file(task))
+        is_ours = task.status == "blocked" and not task.summary and session.copies(report_file(task))
         is_open = not task.done and (task.status in ("pending", "active") or is_ours)
         if is_open and task.key not in tried and not waits_for(task, tasks):
             return task

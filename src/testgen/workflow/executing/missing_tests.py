@@ -20,9 +20,10 @@ from testgen.generation import Generation, Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
 from testgen.models import Budget, Metered
 from testgen.runner.workspace import take_snapshot
-from testgen.tasks import Task, find_examples, find_functions, list_files
+from testgen.tasks import Task, find_examples, list_files
 from testgen.tasks.layout import inside
 from testgen.tasks.state import new_task
+from testgen.vetting.baseline import untouched
 from testgen.vetting.draft import Draft
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import VetJob, open_job
@@ -83,7 +84,8 @@ class _Writer:
         """A model that the user named has to answer. If its answers are of no use, the examples still are."""
         try:
             config, models = self._models
-            return _unshortened(generate_suite(job, config, models, listener=self._tell)), ""
+            made = generate_suite(job, config, models, listener=self._tell)
+            return _unshortened(made, job.state.original_solution), ""
         except (ModelError, InputError) as error:
             if self._tester.settings.model and not self._calls.usage.calls:
                 raise ModelError(str(error)) from None
@@ -136,13 +138,13 @@ class _Writer:
         self._job.listener(Stage(f"  {event.title}") if isinstance(event, Stage) else event)
 
 
-def _unshortened(made: Generation) -> Vetting:
+def _unshortened(made: Generation, original: bytes | None) -> Vetting:
     """A backed test that adds nothing against a witness's mutants may be the very one that the real code fails."""
     vetting, description = made.vetting, made.vetting.subject.task.description
     tests = [replace(test, dropped=False) if test.believed else test for test in vetting.tests]
     draft = Draft(made.inputs.draft, made.inputs.draft_name, description)
-    parameters = {function.name: function.parameters for function in find_functions(description)}
-    return replace(vetting, tests=tests, suite=write_suite(draft, tests, vetting.subject, parameters))
+    baseline = untouched(vetting.subject, original)
+    return replace(vetting, tests=tests, suite=write_suite(draft, tests, vetting.subject, baseline))
 
 
 def _identifier(group: Suspects) -> str:

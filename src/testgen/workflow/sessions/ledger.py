@@ -50,6 +50,9 @@ def _write(session: Session, task: Task, status: str, account: str) -> None:
     if status == "completed":
         session.write(summary_file(task), account)
         session.path(report_file(task)).unlink(missing_ok=True)
+    for other in read_tasks(session).leaves:
+        if other.done and other.status in ("pending", "active") and other.key != task.key:
+            session.update(other.file, {"status": "completed"})  # its summary says so, and its box will
     tasks = read_tasks(session)
     sync_todo(session, tasks)
     finished = all(map(tasks.is_settled, tasks.tasks)) and not tasks.problems

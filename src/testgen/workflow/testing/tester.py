@@ -22,6 +22,8 @@ from testgen.workflow.testing.results import Result, Results, file_of
 RUN_SECONDS = 600.0
 _PATIENCE = 3
 """A project's own tests were not written to TestGen's time limit, so they get this many times as long."""
+_PROGRAM = re.compile(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w./+-]{1,200})|[ '\"](/[\w./+-]{1,200})")
+"""In the user's own test command: the first word of each part, and any absolute path, such as a script's."""
 _NO_FRAMEWORK = (
     "No pytest, unittest, Jest, Vitest or node:test was found. "
     "Give a command that writes JUnit XML or CTRF with --test-command."
@@ -70,8 +72,9 @@ class Tester:
         if theirs == []:
             return
         if self.command:
-            with self._copy(re.findall(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w./+-]+)", self.command)) as copy:
-                yield programs.run_command(copy, self.command, self.seconds)
+            with self._copy([first or path for first, path in _PROGRAM.findall(self.command)]) as copy:
+                command = self.command.replace(f"{self.root}/", f"{copy.root}/")
+                yield programs.run_command(copy, command, self.seconds)
         else:
             yield from (self._framework(framework, theirs) for framework in self.frameworks)
 
