@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from types import FrameType
 from typing import Annotated
 
@@ -64,7 +63,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_main)
     for group, names in GROUPS.items():
-        for name in filter(_is_command, names):
+        for name in names:
             if name == only or not _is_command(only):
                 _register(app, name, group)
     return app
@@ -81,7 +80,7 @@ def _register(app: typer.Typer, name: str, group: str) -> None:
 
 
 def _is_command(name: str | None) -> bool:
-    return any(name in names for names in GROUPS.values()) and bool(find_spec(f"testgen.cli.commands.{name}"))
+    return any(name in names for names in GROUPS.values())
 
 
 def _main(
