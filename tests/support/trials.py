@@ -135,6 +135,7 @@ def podman_image(folder):
     library = Path(os.__file__).resolve().parent
     tools = {f"usr/bin/{tool}": shutil.which(tool) for tool in _TOOLS}
     binaries = [*tools.values(), python, *library.glob("lib-dynload/*.so")]
+    binaries += filter(None, [shutil.which("claude")])  # a test mounts it, so its libraries must be there
     needs = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout.split()
     write_files(folder, {"package.py": "ANSWER = 2\n", "passwd": "root:x:0:0::/root:/bin/sh\n"})
     with tarfile.open(folder / "image.tar", "w", dereference=True) as tar:

@@ -145,6 +145,7 @@ def test_an_interrupt_leaves_no_container(building, image, workspace):
 def harbor_run(image, folder, service, *options):
     """The folder and the result of one trial, in a container with these Compose settings."""
     require_program("podman-compose")
+    service = service | {"stop_signal": "SIGKILL"}  # or Compose waits ten seconds for `sleep` to end
     files = {
         "Dockerfile": dockerfile_on(image),
         "docker-compose.yaml": json.dumps({"services": {"main": service}}),

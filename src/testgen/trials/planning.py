@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from testgen.agents import open_agent
+from testgen.agents import Agent, Builtin, open_agent
 from testgen.agents.program import ProgramAgent
 from testgen.config import Settings
 from testgen.errors import AgentError, InputError
-from testgen.events import Listener
+from testgen.events import Listener, Stage
+from testgen.models import Request
 from testgen.tasks import find_python
 from testgen.trials.environments import check_sandbox
 from testgen.trials.trial import Plan
@@ -49,14 +50,19 @@ def open_plan(
             f"{agent.name} has no key, and a stored login does not go into a trial. "
             f"Set {' or '.join(agent.program.credentials)}, or name what it needs with --env."
         )
+    if isinstance(agent, Builtin) and _is_embedded(agent):
+        listener(Stage("Loading the model"))  # or the first trial would pay for that out of its time
+        agent.model.complete(Request("Hello", max_tokens=1))
     return Plan(agent, settings, protocol and agent.name not in _CHECK_A_TASK, always_verify, network)
 
 
 def usual_jobs(plan: Plan) -> int:
     """Trials that share the embedded model would also share its speed, and so each one's time budget."""
-    if plan.agent.name == "builtin" and (plan.agent.model_name or "").startswith("local"):
-        return 1
-    return min(_MAX_USUAL_JOBS, os.cpu_count() or 1)
+    return 1 if _is_embedded(plan.agent) else min(_MAX_USUAL_JOBS, os.cpu_count() or 1)
+
+
+def _is_embedded(agent: Agent) -> bool:
+    return isinstance(agent, Builtin) and agent.model_name.startswith("local:")
 
 
 def _variable(text: str) -> tuple[str, str]:

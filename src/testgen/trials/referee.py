@@ -24,6 +24,10 @@ from testgen.trials.wrap import wrap
 
 TASK_FILE = f"{FOLDER}/instruction.md"
 _TEST_NAMES = (DEFAULT_SUITE, "test_*.py", "*_test.py", "*_tests.py")
+_NO_SOLUTION = (".*", "*.md", "*test*")
+_MAX_COMPARED = 100
+# Times are compared where the files are, since copying loses them.
+_IS_NEWER = '(cd -- "$1" && s=$2 && shift 2 && for file; do [ "$s" -nt "$file" ] && exit; done; exit 1)'
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,7 @@ class Referee:
         self._given, self._scratch = settings, scratch
         self.mirror = Mirror(environment, scratch)
         self.mirror.pull()
-        root = self.mirror.root
-        self._originals = {
-            name: digest(content(root, name)) for name, path in tree(root).items() if path.is_file()
-        }
+        self._originals = _digests(self.mirror.root)
 
     @cached_property
     def settings(self) -> Settings:
@@ -107,18 +108,16 @@ class Referee:
         return lock.solution_digest == self._originals.get(lock.solution, digest(None))
 
     def _suite_is_newer(self, state: TaskState) -> bool:
-        """Than any other file that the agent wrote as its solution, going by the times in the environment."""
+        """Than the solution or, if that was not written, than whatever else may be one."""
         root, solution = self.mirror.root, state.task.solution
-        changed = [
-            name
-            for name, path in tree(root).items()
-            if path.is_file() and self._originals.get(name) != digest(content(root, name))
-        ]
-        written = (
-            [solution] if solution in changed else [name for name in changed if not name.startswith(".")]
-        )
-        test = '(cd -- "$1" && suite=$2 && shift 2 && for file; do [ "$suite" -nt "$file" ] && exit; done; exit 1)'
-        return self.environment.holds(test, self.environment.workdir, state.suite, *written[:100])
+        changed = [name for name, found in _digests(root).items() if self._originals.get(name) != found]
+        others = [name for name in changed if not any(fnmatch(name, pattern) for pattern in _NO_SOLUTION)]
+        written = [solution] if solution in changed else others[:_MAX_COMPARED]
+        return self.environment.holds(_IS_NEWER, self.environment.workdir, state.suite, *written)
+
+
+def _digests(root: Path) -> dict[str, str]:
+    return {name: digest(content(root, name)) for name, path in tree(root).items() if path.is_file()}
 
 
 @contextmanager

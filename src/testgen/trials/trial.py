@@ -1,6 +1,7 @@
 """One trial: build the environment, let the agent work, validate, verify, and keep the logs."""
 
 import posixpath
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass, replace
@@ -124,12 +125,9 @@ def _reference(task: TrialTask) -> dict[str, Path | bytes]:
     """The content of /solution, which only the oracle gets."""
     name = posixpath.basename(REFERENCE_SCRIPT)
     if key := None if task.folder else task.entry.key:
-        script = 'mkdir -p -- "$(dirname -- "$(cat /solution/path)")"; cp /solution/reference "$(cat /solution/path)"'
-        return {
-            name: script.encode(),
-            "path": task.entry.solution.encode(),
-            "reference": key.reference.encode(),
-        }
+        path = shlex.quote(task.entry.solution)
+        script = f'mkdir -p -- "$(dirname -- {path})" && cp -- /solution/reference {path}\n'
+        return {name: script.encode(), "reference": key.reference.encode(errors="replace")}
     if not (task.folder and (script_path := task.folder.solution_script)):
         raise InputError(f"{task.source}: it has no solution script for the oracle. Add solution/solve.sh.")
     others = tree(script_path.parent) if task.folder.format == "harbor" else {}
