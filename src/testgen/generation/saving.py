@@ -30,6 +30,9 @@ class GenerateReport(VetReport):
     spent_tokens: int
     seconds: float
 
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"metrics": asdict(self.metrics)}
+
 
 @dataclass(frozen=True)
 class Origin:
