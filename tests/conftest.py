@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
