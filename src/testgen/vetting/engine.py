@@ -103,6 +103,7 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
     return Vetting(
         subject=subject,
+        draft=draft,
         suite=write_suite(draft, tests, subject, baseline),
         tests=tests,
         questions=questions,

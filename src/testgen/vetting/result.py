@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from testgen.runner import Solution
 from testgen.vetting.claims import Claim
+from testgen.vetting.draft import Draft
 from testgen.vetting.kills import Kills
 from testgen.vetting.records import Question, VettedTest, WitnessResult
 from testgen.vetting.subject import Subject
@@ -12,6 +13,8 @@ from testgen.vetting.subject import Subject
 @dataclass(frozen=True)
 class Vetting:
     subject: Subject
+    draft: Draft
+    """The parse that `tests` point into. `write_suite` needs this very one."""
     suite: str
     """The suite's source."""
     tests: list[VettedTest]

@@ -16,7 +16,7 @@ from testgen.config.generator import GeneratorConfig
 from testgen.errors import InputError, ModelError, RunnerError
 from testgen.events import Event, Stage
 from testgen.files import write_atomic
-from testgen.generation import Generation, Models, generate_suite
+from testgen.generation import Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
 from testgen.models import Budget, Metered
 from testgen.runner.workspace import take_snapshot
@@ -24,7 +24,6 @@ from testgen.tasks import Task, find_examples, list_files
 from testgen.tasks.layout import inside
 from testgen.tasks.state import new_task
 from testgen.vetting.baseline import untouched
-from testgen.vetting.draft import Draft
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import VetJob, open_job
 from testgen.vetting.result import Vetting
@@ -85,7 +84,7 @@ class _Writer:
         try:
             config, models = self._models
             made = generate_suite(job, config, models, listener=self._tell)
-            return _unshortened(made, job.state.original_solution), ""
+            return _unshortened(made.vetting, job.state.original_solution), ""
         except (ModelError, InputError) as error:
             if self._tester.settings.model and not self._calls.usage.calls:
                 raise ModelError(str(error)) from None
@@ -138,13 +137,11 @@ class _Writer:
         self._job.listener(Stage(f"  {event.title}") if isinstance(event, Stage) else event)
 
 
-def _unshortened(made: Generation, original: bytes | None) -> Vetting:
+def _unshortened(vetting: Vetting, original: bytes | None) -> Vetting:
     """A backed test that adds nothing against a witness's mutants may be the very one that the real code fails."""
-    vetting, description = made.vetting, made.vetting.subject.task.description
     tests = [replace(test, dropped=False) if test.believed else test for test in vetting.tests]
-    draft = Draft(made.inputs.draft, made.inputs.draft_name, description)
     baseline = untouched(vetting.subject, original)
-    return replace(vetting, tests=tests, suite=write_suite(draft, tests, vetting.subject, baseline))
+    return replace(vetting, tests=tests, suite=write_suite(vetting.draft, tests, vetting.subject, baseline))
 
 
 def _identifier(group: Suspects) -> str:
