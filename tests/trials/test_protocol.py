@@ -2,6 +2,8 @@ import json
 import socket
 
 from testgen.agents import Builtin, open_agent
+from testgen.audit import audit
+from testgen.errors import BudgetError
 from testgen.trials.result import Validation
 from tests.support.generation import Script, code, plan
 from tests.support.scripted_model import ScriptedModel
@@ -99,3 +101,14 @@ def test_builtin_gets_a_suite_locks_it_and_fixes_its_code_without_seeing_the_key
     assert not any(
         secret in request.prompt for request in model.requests for secret in ("2101", "7777", "2 * n")
     )
+
+
+def test_builtin_out_of_time_for_tests_keeps_the_examples_and_the_audit_agrees(tmp_path):
+    model = ScriptedModel(
+        lambda call: SOLUTION if "Write the whole" in call.prompt else BudgetError("Spent.")
+    )
+    result = trial(harbor_task(tmp_path / "task"), Builtin(model), tmp_path / "out")
+    assert (result.reward, result.validation) == (1, Validation(True, True, True, True, 1))
+    seen = audit(tmp_path / "out/logs/agent/trajectory.json")
+    assert (seen.tests_before_solution, seen.tests_passed, seen.iteration_count) == (True, True, 1)
+    assert kinds(result) == {finding.kind for finding in seen.findings} == {"review_missing"}

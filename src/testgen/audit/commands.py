@@ -90,7 +90,7 @@ def _suite_written(run: Invocation, name: str) -> Iterator[Action]:
     if name == "generate":  # it describes, expands and asks for a review itself, each in a fresh context
         has_gaps = bool(fields.get("open_gaps")) or "Gaps that the review left open" in run.output
         yield from (Described(), Expanded())
-        if fields.get("review_rounds") != 0:
+        if fields.get("review_rounds") != 0 and ", 0 review rounds" not in run.output:
             yield Reviewed(not has_gaps if shown else None, fresh=True)
     yield from (Named(path, "suite"), Wrote(path))
 

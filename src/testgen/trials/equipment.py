@@ -46,7 +46,8 @@ class Equipment:
                 guard.lock_task(self.state, self.settings)
         except (ModelError, InputError) as error:
             return [Step(tool=ToolUse("Bash", {"command": "testgen generate"}, f"Error: {error}", True))]
-        blocking = f"Wrote {self.state.suite}: {len(made.vetting.blocking)} blocking tests."
+        counts = f"{len(made.vetting.blocking)} blocking tests, {len(made.reviews)} review rounds"
+        blocking = f"Wrote {self.state.suite}: {counts}."
         gaps = ["Gaps that the review left open"] if made.open_gaps else []
         report = "\n".join([blocking, *gaps, *(gap.description for gap in made.open_gaps), *made.warnings])
         return [
