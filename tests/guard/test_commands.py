@@ -42,17 +42,20 @@ def test_a_task_from_start_to_finish(workspace):
 
 def test_status_follows_the_files_of_the_task(workspace):
     state = guard.start_task(Description("one", "Write `one()`."), workspace, SETTINGS)
+    assumptions = "### ENTITIES\n- one: the result\n### CONSTRAINTS\n- unit: is 1, applies_to: [one]\n"
     steps = [
-        (state.folder / "assumptions.md", "`testgen expand"),
-        (state.folder / "draft.py", "fill in the draft"),
+        (state.folder / "assumptions.md", assumptions, "`testgen expand"),
+        (state.folder / "draft.py", cli("expand", "-", stdin=assumptions).out, "fill in the draft"),
+        (state.folder / "draft.py", "def test_one():\n    assert one() == 1\n", "have fresh subagents"),
         (
             state.private / "witnesses/a.py",
+            "def one():\n    return 1\n",
             "`testgen vet .testgen/tasks/one/task.md --tests .testgen/tasks/one/draft.py`",
         ),
     ]
-    for path, step in steps:
+    for path, text, step in steps:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        path.write_text(text)
         assert guard.task_status(workspace).next.startswith(step)
 
 

@@ -58,7 +58,7 @@ def test_the_scripts_work_under_any_python(skill, flags):
 
 def test_with_no_testgen_at_all_a_script_says_so(skill, tmp_path):
     done = off_path([sys.executable, "-S", skill / "expand_tests.py"], EXAMPLE, TESTGEN_HOME=str(tmp_path))
-    assert (done.returncode, "pipx install" in done.stderr) == (3, True)
+    assert (done.returncode, "TestGen is not on PATH. Install it" in done.stderr) == (3, True)
 
 
 def test_the_hook_works_off_path_and_without_testgen_complains_only_in_a_task(skill, workspace, tmp_path):
