@@ -1,6 +1,7 @@
 """Find the command, run it, and turn every way it can end into a message and an exit code."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,36 +12,41 @@ from typing import Annotated
 import typer
 
 from testgen import __version__
-from testgen.cli.output import emit_json, warn
+from testgen.cli import options
+from testgen.cli.helptext import use_plain_help
+from testgen.cli.output import emit_json, say, warn
 from testgen.errors import BackendError, InputError, TestGenError
 
 GROUPS = {
     "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
     "Hold an agent to it": ("start", "status", "witness", "lock", "verify", "appeal", "finish"),
     "Set up": ("install", "uninstall", "doctor", "hook"),
-    "Test and fix finished work": ("workflow",),
     "Evaluate agents": ("run", "wrap", "audit", "curves"),
     "Measure and improve TestGen": ("bench", "evolve", "stats", "export", "config", "dashboard"),
+    "Test finished work": ("workflow",),
 }
 INTERRUPTED = 130
+_PYDANTIC_WORDS = re.compile(r"Value error, |, unable to parse string as an? \w+")
+_EPILOG = """\
+Every command takes --help and --json. It exits 0 when it is done or its check holds, 1 when the check fails,
+2 for bad usage or input, and 3 when a model, an agent or the sandbox failed.
+
+Example: `testgen generate task.md`"""
 
 
 def run(args: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit code."""
-    words = list(sys.argv[1:] if args is None else args)
+    words = _as_meant(list(sys.argv[1:] if args is None else args))
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        code = build_app(words[0] if words else None)(words, prog_name="testgen", standalone_mode=False)
+        code = build_app(_wanted(words))(words, prog_name="testgen", standalone_mode=False)
         if code == INTERRUPTED:
             raise KeyboardInterrupt
         return code if isinstance(code, int) else 0
     except TestGenError as error:
         return _fail(str(error), error.exit_code, words)
     except typer.TyperException as error:
-        help_for = " ".join(["testgen", *(word for word in words[:1] if _is_command(word))])
-        return _fail(
-            f"{error.format_message()} See `{help_for} --help`.".lstrip(), InputError.exit_code, words
-        )
+        return _fail(_usage_message(error, words), InputError.exit_code, words)
     except (KeyboardInterrupt, typer.Abort):
         return _fail("Interrupted.", INTERRUPTED, words)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -56,17 +62,42 @@ def build_app(only: str | None = None) -> typer.Typer:
     """The whole application or, to start quickly, just the command that is about to run."""
     app = typer.Typer(
         help="Turn a task description into a pytest suite that you can trust, and hold a coding agent to it.",
-        epilog="Begin with: testgen generate task.md",
+        epilog=_EPILOG,
         context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
+        rich_markup_mode=None,
     )
     app.callback(invoke_without_command=True)(_main)
     for group, names in GROUPS.items():
         for name in names:
             if name == only or not _is_command(only):
                 _register(app, name, group)
+    use_plain_help(app)
     return app
+
+
+def _wanted(words: Sequence[str]) -> str | None:
+    """The first word. On Tab there are no arguments, and the shell passes the line in a variable."""
+    line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
+    return next(iter(line.split()[1:] if "_TESTGEN_COMPLETE" in os.environ else words), None)
+
+
+def _as_meant(words: list[str]) -> list[str]:
+    """Accept `testgen help vet` and `testgen --json vet`, which other tools have taught people to type."""
+    if words[:1] == ["help"]:
+        return [*words[1:], "--help"]
+    if words[:1] == ["--json"] and words[1:] and _is_command(words[1]):
+        return [*words[1:], "--json"]
+    return words
+
+
+def _usage_message(error: typer.TyperException, words: Sequence[str]) -> str:
+    if context := getattr(error, "ctx", None):
+        command = context.command_path
+    else:
+        command = " ".join(["testgen", *filter(_is_command, words[:1])])
+    message = _PYDANTIC_WORDS.sub("", error.format_message().replace("Input should be", "give"))
+    return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} See `{command} --help`."
 
 
 def _register(app: typer.Typer, name: str, group: str) -> None:
@@ -86,12 +117,16 @@ def _is_command(name: str | None) -> bool:
 def _main(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     if version:
-        print(f"testgen {__version__}")
+        if as_json:
+            emit_json({"version": __version__})
+        else:
+            say(f"testgen {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        print(context.get_help())
+        raise InputError("Name a command. `testgen --help` lists them.")
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from testgen.cli.options import task_types
 from testgen.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 TaskId = Annotated[str | None, Option("--task", metavar="ID", help="Only runs on this task.")]
 TaskType = Annotated[
-    str | None, Option("--task-type", metavar="TYPE", help="Only runs on tasks of this type.")
+    str | None,
+    Option("--task-type", metavar="TYPE", help="Only runs on tasks of this type.", autocompletion=task_types),
 ]
 OfModel = Annotated[str | None, Option("--model", metavar="NAME", help="Only runs of this model.")]
 Since = Annotated[

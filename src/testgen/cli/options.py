@@ -4,12 +4,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-TaskFile = Annotated[
-    str,
-    Argument(
-        metavar="TASK", help="The description: Markdown, text or a Python stub. `-` reads standard input."
-    ),
-]
+
+def task_types() -> tuple[str, ...]:
+    from testgen.tasks import TASK_TYPES
+
+    return TASK_TYPES
+
+
+TASK = Argument(
+    metavar="TASK", help="The description: Markdown, text or a Python stub. `-` reads standard input."
+)
+TaskFile = Annotated[str, TASK]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
 Force = Annotated[
     bool, Option("--force", help="Replace a file that TestGen did not write, or that was edited.")
@@ -47,6 +52,7 @@ Sandbox = Annotated[
         "--sandbox",
         metavar="NAME",
         help="auto (default), bubblewrap, landlock, seatbelt, docker, podman or none.",
+        autocompletion=lambda: ["auto", "bubblewrap", "landlock", "seatbelt", "docker", "podman", "none"],
     ),
 ]
 Model = Annotated[

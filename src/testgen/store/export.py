@@ -53,7 +53,7 @@ def check_replaceable(
     if path.is_dir():
         raise InputError(f"{path}: this is a folder. Name a file in it.")
     if path.exists() and not path.is_file():
-        raise InputError(f"{path}: not an ordinary file. Leave out --output to print the export.")
+        raise InputError(f"{path}: not an ordinary file. Leave out --out to print the export.")
     if path.exists() and not force:
         with path.open(errors="replace") as file:
             opening = file.read(100)

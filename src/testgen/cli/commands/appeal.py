@@ -24,7 +24,10 @@ def command(
     test: Annotated[str, typer.Argument(help="A test, file or question, as `testgen verify` names it.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the test is wrong.")] = "",
     decide: Annotated[
-        Decision | None, typer.Option(help="The user's decision. `test-wrong` needs a terminal.")
+        Decision | None,
+        typer.Option(
+            metavar="DECISION", help="The user's decision: code-wrong or, in a terminal, test-wrong."
+        ),
     ] = None,
     python: options.Python = None,
     sandbox: options.Sandbox = None,

@@ -20,7 +20,8 @@ def command(
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "--out", metavar="FILE", help="Default: standard output.")
+        Path | None,
+        typer.Option("--out", "--output", metavar="FILE", help="Where to write. Default: standard output."),
     ] = None,
     task: TaskId = None,
     task_type: TaskType = None,
@@ -31,7 +32,7 @@ def command(
 ) -> None:
     """Write the saved runs as JSON or CSV.
 
-    Example: `testgen export --format csv --output runs.csv`
+    Example: `testgen export --format csv --out runs.csv`
     """
     from testgen.store import Store, export
 
@@ -58,5 +59,5 @@ def _format(given: str | None, output: Path | None, as_json: bool) -> str:
     if form not in ("json", "csv"):
         raise InputError(f"--format {given}: not a format. Choose json or csv.")
     if form == "csv" and as_json and not output:
-        raise InputError("--json keeps standard output for JSON. Add --output FILE for the CSV.")
+        raise InputError("--json keeps standard output for JSON. Add --out FILE for the CSV.")
     return form

@@ -15,12 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    task: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="TASK", help="The description: Markdown, text or a Python stub. `-` reads standard input."
-        ),
-    ] = None,
+    task: Annotated[str | None, options.TASK] = None,
     suite: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A task set, in place of TASK. Needs --task or --random."),
@@ -32,7 +27,9 @@ def command(
     task_type: Annotated[
         str | None,
         typer.Option(
-            metavar="TYPE", help="Whose best configuration to use. Default: read from the description."
+            metavar="TYPE",
+            help="Use the configuration for this type, such as debugging. Default: read from the task.",
+            autocompletion=options.task_types,
         ),
     ] = None,
     model: options.Model = None,
