@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from testgen.agents import Assignment, Builtin, Check, Step, Workspace
@@ -59,6 +61,18 @@ def test_tests_are_made_first_and_their_tokens_count(workspace):
 
     attempt, _ = work(workspace, "a suite", RIGHT, prepare=prepare)
     assert (attempt.steps[0].message, attempt.output_tokens) == ("a suite", 10)
+
+
+def test_tests_that_take_too_long_leave_the_solution_its_share(workspace, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("testgen.models.budget.time", clock)
+
+    def prepare(_):
+        clock.monotonic = lambda: 1000
+        return []
+
+    attempt, _ = work(workspace, RIGHT, prepare=prepare, seconds=600)
+    assert (attempt.timed_out, attempt.summary) == (False, "Wrote solution.py.")
 
 
 @pytest.mark.parametrize(

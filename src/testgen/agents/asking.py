@@ -17,6 +17,8 @@ _CHARS_PER_TOKEN = 3
 _FAILURE_CHARS = {True: 700, False: 8000}
 _NEW_TOKENS = {True: 384, False: 4096}
 """Both by whether the model is small."""
+_ONE_BLOCK = 'root ::= "```python\\n" ("`"? "`"? [^`])+ "```"'
+"""Left to itself, the embedded model spends most of its time on an explanation."""
 
 
 def choose_file(model: Model, assignment: Assignment, failures: str, seed: int) -> str:
@@ -50,6 +52,7 @@ def write_code(
         temperature=_LATER_TEMPERATURE if seed else _FIRST_TEMPERATURE,
         max_tokens=_NEW_TOKENS[model.profile.small] + len(current or "") // _CHARS_PER_TOKEN,
         seed=seed,
+        grammar=_ONE_BLOCK if is_python and model.profile.small and "```" not in (current or "") else None,
     )
     text = model.complete(request).texts[0]
     code = extract_code(text.content, language)

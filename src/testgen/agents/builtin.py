@@ -9,7 +9,7 @@ from testgen.errors import BudgetError, ModelError
 from testgen.models import Budget, Metered, Model, Reply
 
 TESTS_SHARE = 0.5
-"""Of the time allowed, the most that goes to making the tests."""
+"""Of the time allowed, the most that the model gets for the tests. The solution always gets the rest."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,12 @@ class Builtin:
         self.model.close()
 
 
-def _loop(model: Model, assignment: Assignment, site: Site, steps: list[Step]) -> None:
+def _loop(model: Metered, assignment: Assignment, site: Site, steps: list[Step]) -> None:
     if assignment.prepare:
         steps += assignment.prepare(Metered(model, Budget(seconds=assignment.seconds * TESTS_SHARE)))
+        # Vetting and locking go on after the model is stopped, and must not use up the solution's time.
+        rest = assignment.seconds * (1 - TESTS_SHARE)
+        model.budget.seconds = max(assignment.seconds, model.usage.seconds + rest)
     is_new = {path: site.read(path) is None for path in assignment.files}
     failures, stuck = "", False
     for number in range(assignment.rounds):
