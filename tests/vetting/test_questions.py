@@ -120,6 +120,13 @@ def test_answers_are_never_evaluated(workspace):
     assert payload in parse_answers(answers).clarify(TASK)
 
 
+def test_backticks_odd_spaces_and_a_full_stop_do_not_turn_an_answer_into_free_text():
+    typed = ["raises\xa0KeyError", "Raises `KeyError`.", "`[1]`", "'a  `b`.'", "Yes."]
+    answers = parse_answers({f"f({n})": text for n, text in enumerate(typed)})
+    assert list(answers.results.values()) == ["raises KeyError", "raises KeyError", "[1]", '"a  `b`."']
+    assert answers.verdicts == {"f(4)": "yes"}
+
+
 def test_an_unknown_question_id_is_refused(workspace):
     vet(workspace)
     with pytest.raises(InputError, match="no question q0000"):

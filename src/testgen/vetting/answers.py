@@ -45,7 +45,7 @@ class Answers:
 def parse_answers(raw: Mapping[str, str]) -> Answers:
     answers = Answers()
     for key, text in raw.items():
-        word = _WORDS.get(text.strip().lower(), text)
+        word = _plain(text)
         if word in (YES, NO, SKIP):
             answers.verdicts[canonical_key(key)] = word
         elif result := _result(word):
@@ -70,6 +70,13 @@ def read_answers(path: str | Path) -> dict[str, str]:
         if isinstance(value, dict | list):
             raise InputError(f"{name}: the answer for {key} is not a string. Put it in quotes.")
     return {key: value if isinstance(value, str) else render_literal(value) for key, value in content.items()}
+
+
+def _plain(text: str) -> str:
+    """An answer without the backticks, odd spaces and full stop that typing and pasting add."""
+    bare = text.strip().strip("`")
+    words = " ".join(bare.replace("`", "").split()).removesuffix(".")
+    return _WORDS.get(words.lower()) or (words if _RAISES.fullmatch(words) else bare)
 
 
 def _result(text: str) -> str | None:
