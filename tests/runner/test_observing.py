@@ -92,3 +92,15 @@ def test_build_adds_only_the_outputs_that_a_script_wrote(runner):
     )
     assert built[0] == Solution("witness", {**writer.files, "report.csv": b"a,\xff"})
     assert [set(other.files) for other in built[1:]] == [{"make.py"}] * 2
+
+
+def test_patterns_that_solutions_share_behave_the_same_for_each(runner):
+    text = """
+        import re, warnings
+        def f():
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                re.compile("[[a]")
+            return len(caught), bool(re.match("a+b", "AAB", re.I)), bool(re.match("a+b", "AAB"))
+    """
+    assert [observe(runner, text, "f()") for _ in range(4)] == [[("value", "(1, True, False)")]] * 4

@@ -14,6 +14,7 @@ from .cases import Case
 from .channel import Message
 from .direct import run_case
 from .recorder import Recorder, Result
+from .shortcut import plain_cases
 from .surroundings import describe
 
 _OPTIONS = (
@@ -25,7 +26,7 @@ _OPTIONS = (
 
 
 def run_pytest(root: str, request: Message, recorder: Recorder) -> None:
-    start_pytest(root, request, Driver(recorder))
+    start_pytest(root, request, Driver(recorder, root, request))
 
 
 def start_pytest(root: str, request: Message, driver: Driver) -> None:
@@ -69,8 +70,8 @@ class _Complaints:
 class Driver:
     """A plugin that takes over pytest's loop, to choose the order and to record each result at once."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self.recorder = recorder
+    def __init__(self, recorder: Recorder, root: str, job: Message) -> None:
+        self.recorder, self._root, self._job = recorder, root, job
         self._result = Result("passed")
         self._seen: set[pytest.Item] = set()
         self._complaints = _Complaints()
@@ -115,7 +116,11 @@ class Driver:
         os._exit(0)
 
     def run(self, items: dict[str, pytest.Item]) -> None:
-        self.run_in_order(items, {})
+        # Under the tracer, pytest's protocol takes many times longer than most tests.
+        self.run_in_order(items, self.shortcuts(items) if self.recorder.tracer else {})
+
+    def shortcuts(self, items: dict[str, pytest.Item]) -> dict[str, Case]:
+        return plain_cases(list(items.values()), self._root, self._job["blocked_plugins"])
 
     def run_in_order(self, items: dict[str, pytest.Item], shortcuts: dict[str, Case]) -> None:
         """Run the recorder's plan. Tests with a shortcut are called without the protocol."""

@@ -15,6 +15,7 @@ from .channel import Channel, Message
 from .clock import Clock
 from .journal import Journal
 from .observing import Observer, read_outputs, run_script
+from .patterns import Patterns
 from .recorder import Recorder
 from .supervisor import Work, adopt_orphans, strays_remain, supervise
 from .surroundings import Origins, enter, forget_folder_listings, silence
@@ -30,6 +31,7 @@ class Server:
         self._root = os.path.join(scratch, "workspace")
         self._tree = Tree(pristine, self._root)
         self._bytecode = Bytecode()
+        self._patterns = Patterns()
         self._job: Message = {}
         self._declined = 0
         self._observer: Observer | None = None
@@ -80,9 +82,12 @@ class Server:
             self._bytecode.install()
             self._bytecode.report_to(journal)
             work(journal, steps)
+            self._patterns.report(journal)
 
         gc.freeze()  # a collection in a child would touch, and so copy, every page
-        return self._bytecode.take_note(supervise(in_copy, request, clock, self._channel))
+        return self._patterns.learn(
+            self._bytecode.take_note(supervise(in_copy, request, clock, self._channel))
+        )
 
     def _observe(self, request: Message) -> Message:
         self._prepare(request["overlay"])

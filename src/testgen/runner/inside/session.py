@@ -15,9 +15,9 @@ from .bytecode import Bytecode
 from .channel import Channel, Message
 from .clock import Clock
 from .journal import Journal
+from .patterns import Patterns
 from .protocol import Driver, start_pytest
 from .recorder import Recorder
-from .shortcut import plain_cases
 from .supervisor import adopt_orphans, strays_remain, supervise
 from .surroundings import enter, forget_folder_listings, modules_from
 from .swapping import Swapper
@@ -77,8 +77,8 @@ class _Forking(Driver):
     def __init__(
         self, recorder: Recorder, root: str, job: Message, channel: Channel, bytecode: Bytecode
     ) -> None:
-        super().__init__(recorder)
-        self._root, self._job, self._channel, self._bytecode = root, job, channel, bytecode
+        super().__init__(recorder, root, job)
+        self._channel, self._bytecode, self._patterns = channel, bytecode, Patterns()
 
     def _serve(self, work: Callable[[Message], None]) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -94,12 +94,15 @@ class _Forking(Driver):
             self._bytecode.report_to(journal)
             self.recorder = Recorder(self._root, request, clock, journal, steps)
             work(request)
+            self._patterns.report(journal)
 
         clock = Clock(request)
         forget_folder_listings()
         self._bytecode.learn(self._root, request["overlay"])
         gc.freeze()
-        return self._bytecode.take_note(supervise(in_child, request, clock, self._channel))
+        return self._patterns.learn(
+            self._bytecode.take_note(supervise(in_child, request, clock, self._channel))
+        )
 
 
 class _BeforeCollection(_Forking):
@@ -121,7 +124,7 @@ class _AfterCollection(_Forking):
 
     def run(self, items: dict[str, pytest.Item]) -> None:
         swapper = Swapper(self._root, self._job["path"])
-        shortcuts = plain_cases(list(items.values()), self._root, self._job["blocked_plugins"])
+        shortcuts = self.shortcuts(items)
 
         def swap_and_run(request: Message) -> None:
             if request["swap"] is None or swapper.apply(request["swap"]):
