@@ -1,6 +1,13 @@
 import pytest
 
-from testgen.tasks import CodeExample, CommandExample, FileExample, find_examples
+from testgen.tasks import (
+    CodeExample,
+    CommandExample,
+    FileExample,
+    find_examples,
+    find_functions,
+    find_prohibitions,
+)
 
 STACK = """
 class Stack:
@@ -34,6 +41,15 @@ def test_a_session_with_state_becomes_code_that_tells_right_from_wrong(session):
     [example] = find_examples(f"Write a class `Stack`.\n\n```\n{session}\n```\n")
     assert passes(example, STACK.format(index=-1))
     assert not passes(example, STACK.format(index=0))
+
+
+def test_a_description_pasted_with_no_break_spaces_reads_the_same_except_in_strings():
+    text = "Write `pad(s, n)`. Don't use `re`, it's slow.\n\n    pad('a', 1) == 'a_'\n"
+    plain, pasted = text.replace("_", "\xa0"), text.replace("_", " ").replace(" ", "\xa0")
+    for find in (find_examples, find_functions, find_prohibitions):
+        assert len(find(pasted)) == 1
+        assert find(pasted) == find(plain)
+    assert find_examples(pasted) != find_examples(text.replace("_", " "))
 
 
 def test_an_expected_exception_must_be_raised():

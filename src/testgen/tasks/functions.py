@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from testgen.calls import parse_call
-from testgen.tasks.markup import after_brackets, find_fences, parse_python
+from testgen.tasks.markup import after_brackets, find_fences, parse_python, plain_spaces
 from testgen.tasks.records import Function
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -63,6 +63,7 @@ def find_functions(text: str) -> tuple[Function, ...]:
 
 def read_names(text: str) -> Names:
     """Tell wanted names from given ones: by definitions, then by signatures in prose, then by calls."""
+    text = plain_spaces(text)
     module = parse_python(text)
     is_stub = bool(_definitions([module]))
     definitions = _definitions([module] if is_stub else [parse_python(f.body) for f in find_fences(text)])

@@ -20,6 +20,7 @@ _FENCE = re.compile(r"[ \t]*+(`{3,}|~{3,})[ \t]*+([^`]*)$")
 _SENTENCE_END = re.compile(
     r"(?<!e\.g)(?<!i\.e)(?<!\d)[.!?][ \t\n]+|(?<=\d)\.[ \t\n]+(?=[A-Z])|\n(?=[ \t]*+(?:\n|[-*+•#|>] |\d+[.)] |```))"
 )
+_ODD_SPACE = re.compile(rf"((?<!\w)[rb]?(?:{STRING}))|[\u00a0\u2009\u202f]")
 _MAX_DEPTH = 40
 
 
@@ -35,6 +36,11 @@ class Fence:
     @property
     def language(self) -> str:
         return self.info.lower().partition(" ")[0]
+
+
+def plain_spaces(text: str) -> str:
+    """Undo the no-break spaces of text pasted from a web page, except in strings. No offset moves."""
+    return text if text.isascii() else _ODD_SPACE.sub(lambda match: match[1] or " ", text)
 
 
 def lines_with_offsets(text: str) -> list[tuple[int, str]]:

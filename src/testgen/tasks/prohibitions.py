@@ -5,7 +5,7 @@ import re
 import sys
 from dataclasses import dataclass, replace
 
-from testgen.tasks.markup import sentences, without_fences
+from testgen.tasks.markup import plain_spaces, sentences, without_fences
 
 _ACTS = (
     r"us(?:e|ing)|import(?:ing)?|call(?:ing)?|rely(?:ing)? on|depend(?:ing)? on|install(?:ing)?|invok(?:e|ing)"
@@ -93,6 +93,7 @@ class Prohibition:
 
 def find_prohibitions(text: str) -> tuple[Prohibition, ...]:
     """Each sentence that rules out a tool, a shortcut or a change."""
+    text = plain_spaces(text)
     found, lead_in = [], None
     for sentence in sentences(without_fences(text)):
         quote = re.sub(r"^(?:[-*+•]|\d+[.)]) +", "", sentence)

@@ -15,7 +15,7 @@ from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.examples.sessions import read_session
 from testgen.tasks.examples.tables import table_examples, table_spans
 from testgen.tasks.examples.transcripts import command_examples, file_examples, standard_input_examples
-from testgen.tasks.markup import blank
+from testgen.tasks.markup import blank, plain_spaces
 from testgen.tasks.records import CallExample, CommandExample, Example
 
 __all__ = ["find_examples"]
@@ -25,6 +25,7 @@ _STRUCK_OUT = re.compile(r"(?<!~)~~[^~\n]{1,300}~~|<!--(?:(?!<!--).){0,2000}?-->
 
 def find_examples(text: str, solution: str = "solution.py") -> list[Example]:
     """The examples in the order given. `solution` tells which commands and imports mean the solution."""
+    text = plain_spaces(text)
     reading = Reading(text, solution)
     found = [
         *command_examples(text, reading),
