@@ -161,7 +161,13 @@ def test_criteria_are_matched_by_their_words_or_their_example(workspace):
         workspace, {"a.test.js": "it('rejects empty carts', () => {})\nit('空列表报错', () => total([1,2]))"}
     )
     tested = ["An empty cart is rejected", "total([1, 2]) == 3", "空列表报错", "All tests pass"]
-    missing = ["Discounts never exceed the total", "total([]) == 0", "负数被拒绝"]
+    tested += ["Existing unit tests still pass, with no regressions", "所有测试通过"]
+    missing = [
+        "Discounts never exceed the total",
+        "total([]) == 0",
+        "负数被拒绝",
+        "Existing users still log in",
+    ]
     assert untested(tested + missing, workspace, ["a.test.js"]) == missing
 
 

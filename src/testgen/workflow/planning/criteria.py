@@ -21,6 +21,11 @@ _FILLER = re.compile(
     r"a|all|an|and|any|are|as|at|be|by|can|each|for|from|function|gives|has|have|if|in|is|its?|method|must|not?"
     r"|of|on|or|pass(?:es)?|returns?|shall|should|tests?|that|the|their|then|this|to|when|will|with|works?"
 )
+_OF_THE_RUN = (
+    "existing current new unit integration suite still continue remain stay keep passing green successfully "
+    "without break regression failure pytest npm 所有全部现有单元测试均都通过"
+)
+"""A criterion of these words alone, such as "Existing tests pass", is checked by the run and needs no test."""
 
 
 def untested(criteria: Sequence[str], root: Path, test_files: Sequence[str]) -> list[str]:
@@ -36,7 +41,7 @@ def _is_tested(criterion: str, tests: Iterable[set[str]], everything: str) -> bo
     if calls := [example.call for example in find_examples(criterion) if isinstance(example, CallExample)]:
         return all(_squeezed(call) in everything for call in calls)
     wanted = _stems(criterion)
-    return not wanted or any(len(wanted & test) >= _SHARE * len(wanted) for test in tests)
+    return wanted <= _stems(_OF_THE_RUN) or any(len(wanted & test) >= _SHARE * len(wanted) for test in tests)
 
 
 def _stems(text: str) -> set[str]:

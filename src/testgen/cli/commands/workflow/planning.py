@@ -210,7 +210,11 @@ def _context_line(context: "Context") -> str:
     files = (
         f"{count(len(context.changed_files), 'changed file')}, {count(len(context.test_files), 'test file')}"
     )
-    return f"{files}, {count(len(context.criteria), 'acceptance rule')}."
+    return f"{files}, {_criteria(len(context.criteria))}."
+
+
+def _criteria(number: int) -> str:
+    return f"{number:,} acceptance {'criterion' if number == 1 else 'criteria'}"
 
 
 def _findings_lines(findings: "Findings") -> list[str]:
@@ -219,7 +223,7 @@ def _findings_lines(findings: "Findings") -> list[str]:
     gaps = (
         f"{count(kinds['uncovered'], 'target')} with changed lines that no test runs",
         f"{kinds['mutant']} of {count(findings.mutants, 'mutant')} surviving",
-        f"{count(criteria, 'rule')} with no test",
+        f"{_criteria(criteria)} with no test",
         *([f"{count(kinds['unmeasured'], 'target')} not measured"] if kinds["unmeasured"] else []),
     )
     languages = " and ".join(findings.other_languages)
