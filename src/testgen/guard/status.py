@@ -61,7 +61,7 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
     if report := load_report(state):
         if not report["ok"]:
             return "vetted", "No blocking test fails without the solution.", f"improve the draft, then {vet}."
-        summary = f"Vetted: {report['blocking']} blocking tests, {len(report['questions'])} open questions."
+        summary = f"Blocking tests: {report['blocking']}. Open questions: {len(report['questions'])}."
         return "vetted", summary, _review_step(state, vet, asks=bool(report["questions"]))
     if (state.folder / "draft.py").exists():
         if any((state.private / "witnesses").glob("*")):
