@@ -125,8 +125,8 @@ class Doer:
         pass
 
 
-def run_tasks(tester, agent, models=None, **limits):
-    return execute(None, tester, lambda: Crew(agent, models, **limits), ignore)
+def run_tasks(tester, agent, models=None, listener=ignore, **limits):
+    return execute(None, tester, lambda: Crew(agent, models, **limits), listener)
 
 
 def shelved(home: Path):

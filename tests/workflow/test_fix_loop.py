@@ -8,12 +8,13 @@ import time
 
 import pytest
 
-from testgen.agents import Attempt
+from testgen.agents import Attempt, Builtin
 from testgen.errors import AgentError, InputError
 from testgen.workflow.sessions import Sessions
 from testgen.workflow.sessions.overview import overview
 from testgen.workflow.testing import Result, Results
 from tests.support import write_files
+from tests.support.scripted_model import ScriptedModel
 from tests.support.workflow import (
     TEST_FIX,
     Doer,
@@ -205,8 +206,10 @@ def test_an_interrupted_or_broken_agent_leaves_the_task_pending_and_no_trace(wor
             raise KeyboardInterrupt
         return Attempt(error="no login")
 
+    events = []
     with pytest.raises(error):
-        fix(workspace, breaks)
+        fix(workspace, breaks, listener=events.append)
+    assert events[-1].text.startswith("Undid changes to app.py, notes.txt. The undone versions are in /")
     assert (workspace / "app.py").read_text() == "a"
     assert_consistent(workspace, folder, "pending")
 
@@ -233,6 +236,18 @@ def test_after_kill_9_the_next_run_puts_things_back_and_spares_later_edits(works
         "mine",
     )
     assert "a" in shelved(testgen_home)
+
+
+def test_the_builtin_agent_is_shown_the_failing_tests(workspace, folder):
+    tests = (
+        "class TestApp:\n    def test_a(self, n):\n        assert f(113)\n\ndef test_b():\n    assert f(7)\n"
+    )
+    write_files(workspace, {"tests/test_app.py": tests})
+    results = {"tests/test_app.py::TestApp::test_a[1]": False, "tests/test_app.py::test_b": True}
+    model = ScriptedModel("app.py")
+    run_tasks(paper_tester(workspace, lambda root, only: results), Builtin(model), max_iterations=1)
+    assert "assert f(113)" in model.requests[-1].prompt
+    assert "assert f(7)" not in model.requests[-1].prompt
 
 
 def test_two_runs_cannot_share_a_working_tree(workspace, folder):

@@ -1,16 +1,19 @@
 """What an agent is told, and which files the builtin one may rewrite."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin
+from testgen.guard.refereed import function_of
 from testgen.tasks import list_files
+from testgen.workflow.definitions import read_module
 from testgen.workflow.executing.records import Iteration, Job
 from testgen.workflow.paths import Target, is_source, parse_target
 from testgen.workflow.text import render
 
 _MAX_FILES = 12
+_MAX_SOURCES = 5
 _ANSWERS = 3
 """How often the builtin agent may ask its model for one usable change."""
 _NARROW_ITERATIONS = 3
@@ -22,7 +25,9 @@ def to_fix(
     agent = job.crew.agent
     is_small = isinstance(agent, Builtin) and agent.model.profile.small
     template = "fix_small" if is_small else "fix"
-    text = render(template, job=job, failures=failures, errors=errors, earlier=earlier)
+    # The builtin agent cannot open a test, and a failure's message seldom tells the input.
+    sources = list(_test_sources(job, failures)) if isinstance(agent, Builtin) else []
+    text = render(template, job=job, failures=failures, errors=errors, earlier=earlier, sources=sources)
     files = [target.file for target in likely_targets(job, failures, errors, len(earlier))]
     return _assignment(job, text, files)
 
@@ -51,6 +56,15 @@ def likely_targets(job: Job, failures: Mapping[str, str], errors: Sequence[str],
     named = [target for target in everything if is_named(target.function.rpartition(".")[2])]
     named = named or [target for target in everything if is_named(PurePosixPath(target.file).stem)]
     return named if named and tried < _NARROW_ITERATIONS else list(dict.fromkeys([*named, *everything]))
+
+
+def _test_sources(job: Job, tests: Iterable[str]) -> Iterator[str]:
+    for test in list(dict.fromkeys(map(function_of, tests)))[:_MAX_SOURCES]:
+        path, _, name = test.partition("::")
+        if module := read_module(job.session.root, path):
+            lines = module.source.split("\n")
+            found = (f.lines for f in module.functions if f.name == name.replace("::", "."))
+            yield from ("\n".join(lines[span.start - 1 : span[-1]]) for span in found)
 
 
 def _assignment(job: Job, text: str, files: Sequence[str]) -> Assignment:

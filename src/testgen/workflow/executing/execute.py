@@ -101,7 +101,12 @@ def _work(
     if groundwork.stopped:
         return job, Outcome(reason=groundwork.stopped)
     tester = replace(tester, frameworks=find_frameworks(session.root, files, [t.file for t in targets]))
-    return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
+    try:
+        return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
+    except BaseException:
+        for note in notes:  # no report will say what was undone, or where it is kept
+            listener(Notice(note))
+        raise
 
 
 def _conclusion(session: Session, runs: list[TaskRun]) -> Execution:

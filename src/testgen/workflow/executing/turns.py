@@ -83,7 +83,8 @@ def take_turn(
             yield turn
         except BaseException:
             now = vault.take(before)
-            Turn(vault, before, now, Attempt(), uncommitted, frozenset(), before.changed_in(now)).undo()
+            changed = before.changed_in(now)
+            Turn(vault, before, now, Attempt(), uncommitted, frozenset(), changed, notes).undo()
             (vault.folder / _OPEN_TURN).unlink()
             raise
         if replaced := [path for path in turn.changed if path in uncommitted]:

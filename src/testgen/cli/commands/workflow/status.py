@@ -40,8 +40,9 @@ def status(
 
 
 def _print(session: "SessionOverview", *, with_tasks: bool) -> None:
+    is_open = session.active and session.status != "completed"
     notes = [
-        "archived" if session.archived else "active" if session.active else session.status,
+        "archived" if session.archived else "active" if is_open else session.status,
         f"{session.done}/{session.total} done",
         *([f"tests {session.source_session_id}"] if session.source_session_id else []),
     ]
