@@ -99,8 +99,9 @@ def test_outcomes_show_in_the_verdict_and_only_the_user_ends_a_question(site):
         guard.decide(site.state, asked[0], "test_wrong", by_user=False)
     for test in asked:
         guard.decide(site.state, test, "test_wrong", by_user=True)
-    verdict = site.verify()
+    verdict = guard.finish_task(site.state, SETTINGS)
     assert verdict.passed
+    assert verdict.next.startswith("correct or delete testgen_tests.py::test_against_the_example")
     assert "test_against_the_example: test wrong, on the evidence" in said(verdict.warnings, "appeal")
     assert "test_quoted: test wrong, by the user" in said(verdict.warnings, "appeal")
 

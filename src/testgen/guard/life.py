@@ -7,9 +7,11 @@ from testgen.config import Settings
 from testgen.errors import InputError
 from testgen.events import Listener, ignore
 from testgen.guard.appealing import checked_reason
+from testgen.guard.appeals import load_appeals
 from testgen.guard.endings import Ending, end_task
+from testgen.guard.lockfile import load_lock
 from testgen.guard.materials import imported_names, is_test_code
-from testgen.guard.records import Verdict
+from testgen.guard.records import Verdict, some
 from testgen.guard.shadows import is_library
 from testgen.guard.verdict import give_verdict
 from testgen.runner import Project
@@ -60,7 +62,10 @@ def finish_task(state: TaskState, settings: Settings, listener: Listener = ignor
     if not verdict.passed:
         return verdict
     end_task(state, "finished", "", [f"{warning.kind}: {warning.detail}" for warning in verdict.warnings])
-    done = f"nothing. The task is finished, and {state.suite} is an ordinary test file now."
+    appeals = load_appeals(state, load_lock(state)[0])
+    wrong = [subject for subject in appeals.latest if "::" in subject and appeals.upheld(subject)]
+    step = f"correct or delete {some(wrong)}: plain pytest ignores appeals" if wrong else "nothing"
+    done = f"{step}. The task is finished, and {state.suite} is an ordinary test file now."
     rename = f" For a bare `pytest` to collect it, rename it to test_{state.task.name}.py."
     return replace(verdict, next=done + rename * (state.suite == DEFAULT_SUITE))
 
