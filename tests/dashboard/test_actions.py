@@ -83,6 +83,8 @@ def test_an_answer_rewrites_the_suite_unless_the_workspace_has_moved_on(act, cli
     state = require_task(workspace)
     state.lock_file.write_text("{}")
     assert "locked" in act("answer", **answer, value="None").text
+    (state.private / "origin.json").unlink()
+    assert "records are gone" in why_unanswerable(run)
     state.close("finished")
     assert "no longer in progress" in act("answer", **answer, value="None").text
     shutil.rmtree(workspace)

@@ -1,11 +1,14 @@
 """The pages in real Chromium. Each test also fails on a script error, a policy violation or an outside request."""
 
 import re
+import threading
 
 import pytest
 
+from testgen.evolution import stop_daemon
 from testgen.store import Store
 from tests.support import require_program, unavailable
+from tests.support.cli import cli
 from tests.support.dashboard import (
     HOSTILE,
     adopt,
@@ -16,6 +19,8 @@ from tests.support.dashboard import (
     save_run,
     serving,
 )
+from tests.support.evolving import toy_response, toy_set
+from tests.support.model_server import ModelServer
 
 pytestmark = pytest.mark.slow
 PATIENCE_MS = 90_000
@@ -85,6 +90,27 @@ def test_progress_from_another_process_appears_and_typing_is_undisturbed(page, v
     expect(page.locator("#activity")).to_be_hidden()
     expect(runs).to_have_value("42")
     expect(runs).to_be_focused()
+
+
+def test_a_real_daemon_is_followed_and_then_stopped_by_keyboard(page, visit, expect, workspace):
+    seen = threading.Event()
+    visit("/")
+    with ModelServer(lambda received: seen.wait(PATIENCE_MS / 1000) and toy_response(received)) as server:
+        try:
+            model = ("--model", "openai:toy", "--base-url", f"{server.url}/v1")
+            cli("evolve", "--daemon", "--suite", toy_set(workspace / "toys.json"), *model, "--sleep", 600_000)
+            expect(page.locator("#search")).to_contain_text("daemon running")
+            expect(page.locator("#activity")).to_contain_text("toy-")
+            seen.set()
+            expect(page.locator("#progress")).to_contain_text("Run 1 of")
+            expect(page.locator("#latest")).to_contain_text("toy-")
+            page.get_by_role("button", name="Stop evolution").press("Enter")
+            expect(page.locator("#search")).to_contain_text("no daemon")
+            page.keyboard.press("Tab")
+            expect(page.locator("#search :focus")).to_have_count(1)
+        finally:
+            seen.set()
+            stop_daemon()
 
 
 def test_a_page_reconnects_and_catches_up(page, expect, store, workspace):
@@ -179,6 +205,19 @@ def test_a_chart_is_read_with_the_keyboard_or_the_pointer(page, visit, expect, s
     expect(readout).to_have_text(re.compile("· 200$"))
     chart.hover(position={"x": 70, "y": 90})
     expect(readout).to_have_text(re.compile("· 100$"))
+
+
+def test_sorting_by_keyboard_keeps_the_focus_on_the_column(page, visit, expect, store):
+    for task_id, tokens in [("middling", 20), ("costly", 30), ("cheap", 10)]:
+        save_run(store, task_id=task_id, total_tokens=tokens)
+    page.set_viewport_size({"width": 360, "height": 700})
+    visit("/runs")
+    heading = page.get_by_role("link", name="Tokens")
+    for order in (["costly", "middling", "cheap"], ["cheap", "middling", "costly"]):
+        heading.press("Enter")
+        expect(page.locator("tbody a")).to_have_text(order)
+        expect(heading).to_be_focused()
+        expect(heading).to_be_in_viewport()
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page, visit, expect):

@@ -79,6 +79,14 @@ def test_the_first_page_shows_adoptions_the_open_contest_and_overrides(client, s
         assert part in words(response)
 
 
+def test_the_first_page_leads_to_open_questions_and_marks_a_suite_that_rejects_the_reference(client, store):
+    asking = save_run(store, saying("WORD"), fitness=0.75, accepts_reference=True)
+    save_run(store, fitness=0.0, accepts_reference=False)
+    assert f'<a href="/runs/{asking.run_id}#questions">1 question</a>' in client.get("/").text
+    for path in ("/", "/runs"):
+        assert re.findall(r"✕ \d\S*", words(client.get(path))) == ["✕ 0.00"]
+
+
 def test_each_model_has_its_own_figures(client, store):
     save_run(store, score=111)
     save_run(store, score=222, model="ollama:qwen")
@@ -106,6 +114,7 @@ def test_trials_show_findings_and_curves_that_follow_the_store(client, store):
     assert client.get("/trials").text.count("testgen-curve") == 3
     save_trial(store, "csv", protocol=False, reward=0.0, agent="codex")
     assert client.get("/trials").text.count("testgen-curve") == 4
+    assert "Solved 1 of 2 verified" in words(client.get("/trials"))
     assert "Trials 1 " in words(client.get("/trials?agent=codex"))
 
 

@@ -45,7 +45,9 @@ def _task_of(run: Run) -> TaskState:
     if state is None or state.folder.name != run.task_folder:
         raise InputError("This task is no longer in progress in its workspace. Run `testgen generate` again.")
     origin = load_origin(state)
-    if origin is None or origin.run_id != run.run_id:
+    if origin is None:
+        raise InputError("This task's records are gone from TESTGEN_HOME. Run `testgen generate` again.")
+    if origin.run_id != run.run_id:
         raise InputError("A later run has replaced this suite. Answer on that run's page.")
     if load_inputs(state).policy.trust_quotes:
         raise InputError("`testgen vet` has replaced this suite. Run `testgen answer` in its workspace.")

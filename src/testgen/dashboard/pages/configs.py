@@ -20,7 +20,7 @@ class Setting:
     name: str
     value: object
     default: object
-    is_prompt: bool
+    is_wide: bool
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def configs_page(store: Store, query: Fields) -> ConfigsPage:
         scope=scope,
         in_force_id=store.configs.id_of(in_force),
         settings=[
-            Setting(name, value, defaults[name], name in PROMPTS)
+            Setting(name, value, defaults[name], name in (*PROMPTS, "category_order"))
             for name, value in values_of(in_force).items()
             if name != "primary_model"
         ],

@@ -7,9 +7,9 @@ from testgen.dashboard.pages.models import known_models
 from testgen.dashboard.timeline import POINTS, Timeline, timeline
 from testgen.evolution import DaemonStatus, Standing, daemon_log, daemon_status, standing_of
 from testgen.evolution.sequential import NEEDED_EVIDENCE
-from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, RunFilter, Store, StoredEvent
+from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, Run, RunFilter, Store, StoredEvent
 
-_PAST_CONTESTS, _LOG_LINES = 10, 30
+_LATEST_RUNS, _PAST_CONTESTS, _LOG_LINES = 5, 10, 30
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class EvolutionPage:
     model: str
     models: list[str]
     runs: int
+    latest: list[tuple[Run, int]]
+    """Each with its number of open questions."""
     best_score: int
     adoptions: int
     timelines: list[Timeline]
@@ -43,10 +45,12 @@ def evolution_page(store: Store, query: Fields) -> EvolutionPage:
     points = store.series(RunFilter(model=model), POINTS)
     adoptions = [change for change in store.configs.history(model) if change.kind == "adopted"]
     latest = store.contests.find(model, limit=_PAST_CONTESTS)
+    runs = store.runs.page(RunFilter(model=model), limit=_LATEST_RUNS)
     return EvolutionPage(
         model=model,
         models=models,
-        runs=store.runs.count(RunFilter(model=model)),
+        runs=runs.total,
+        latest=[(run, _questions(store, run)) for run in runs.items],
         best_score=store.runs.best_score(model),
         adoptions=len(adoptions),
         timelines=[timeline("fitness", points, adoptions), timeline("score", points, adoptions)],
@@ -60,3 +64,8 @@ def evolution_page(store: Store, query: Fields) -> EvolutionPage:
         progress=store.events.latest(EVOLUTION_PROGRESS),
         log=daemon_log(_LOG_LINES),
     )
+
+
+def _questions(store: Store, run: Run) -> int:
+    trajectory = store.runs.trajectory(run)
+    return len(trajectory.report.get("questions", [])) if trajectory else 0

@@ -12,6 +12,7 @@ from testgen.trials.curves import Curves, compute_curves, plots_of
 @dataclass(frozen=True)
 class Summary:
     agents: list[str]
+    solved: int
     curves: Curves
     plots: dict[str, str]
     """SVG by file name. The labels in it are already escaped."""
@@ -42,5 +43,9 @@ def _summary(store: Store, newest_id: int, agent: str | None) -> Summary:
     kinds = Counter(kind for trial in trials for kind in sorted({found["kind"] for found in trial.findings}))
     curves = compute_curves(trials)
     return Summary(
-        sorted({trial.agent for trial in everything}), curves, plots_of(curves), kinds.most_common()
+        agents=sorted({trial.agent for trial in everything}),
+        solved=sum(not trial.error and (trial.reward or 0) >= 1 for trial in trials),
+        curves=curves,
+        plots=plots_of(curves),
+        findings=kinds.most_common(),
     )
