@@ -1,6 +1,7 @@
 """The loop's rules, with tests that are only lines of a file. test_end_to_end.py has real ones."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import signal
@@ -229,7 +230,9 @@ def test_after_kill_9_the_next_run_puts_things_back_and_spares_later_edits(works
         time.sleep(0.01)
     time.sleep(0.05)  # file times move in ticks
     write_files(workspace, {"app.py": "a b c", "later.txt": "mine"})
-    assert fix(workspace).status == "completed"
+    events = []
+    assert fix(workspace, listener=events.append).status == "completed"
+    assert "Left new files that may be the agent's: later.txt." in str(events)
     assert_consistent(workspace, folder, "completed")
     assert ((workspace / "tests/test_app.py").read_text(), (workspace / "later.txt").read_text()) == (
         "",
@@ -253,3 +256,21 @@ def test_the_builtin_agent_is_shown_the_failing_tests(workspace, folder):
 def test_two_runs_cannot_share_a_working_tree(workspace, folder):
     with pytest.raises(InputError, match="another `testgen workflow execute`"):
         fix(workspace, fix)
+
+
+def test_a_small_model_that_copies_the_bug_writes_the_body_again_without_seeing_it(workspace, folder):
+    head = 'import os\n\n\ndef double(n):  # kept\n  """Twice n."""\n'
+    write_files(workspace, {"app.py": f"{head}  return n + 2\n"})
+    task = read(folder / ".task/IMPL-001.json") | {"flow_control": {"target_files": ["app.py:double:4-6"]}}
+    (folder / ".task/IMPL-001.json").write_text(json.dumps(task))
+
+    def answer(request):
+        fresh = "def double(n):\n    twice = 2 * n\n    return twice\n"
+        return f"```python\n{head + '  return n + 2' if 'n + 2' in request.prompt else fresh}\n```"
+
+    def mended(root, only):
+        return {"test_double": "2 * n" in (root / "app.py").read_text()}
+
+    done = run_tasks(paper_tester(workspace, mended), Builtin(ScriptedModel(answer, small=True)))
+    assert [iteration.outcome for iteration in done.runs[0].outcome.iterations] == ["no change", "fixed"]
+    assert (workspace / "app.py").read_text() == f"{head}  twice = 2 * n\n  return twice\n"

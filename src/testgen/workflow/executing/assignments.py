@@ -19,14 +19,20 @@ _ANSWERS = 3
 _NARROW_ITERATIONS = 3
 
 
+def has_small_model(job: Job) -> bool:
+    return isinstance(job.crew.agent, Builtin) and job.crew.agent.model.profile.small
+
+
+def to_write_afresh(job: Job, target: Target, tried: int) -> Assignment:
+    return _assignment(job, render("afresh", name=target.function, tried=tried), [target.file])
+
+
 def to_fix(
     job: Job, failures: Mapping[str, str], errors: Sequence[str], earlier: Sequence[Iteration]
 ) -> Assignment:
-    agent = job.crew.agent
-    is_small = isinstance(agent, Builtin) and agent.model.profile.small
-    template = "fix_small" if is_small else "fix"
+    template = "fix_small" if has_small_model(job) else "fix"
     # The builtin agent cannot open a test, and a failure's message seldom tells the input.
-    sources = list(_test_sources(job, failures)) if isinstance(agent, Builtin) else []
+    sources = list(_test_sources(job, failures)) if isinstance(job.crew.agent, Builtin) else []
     text = render(template, job=job, failures=failures, errors=errors, earlier=earlier, sources=sources)
     files = [target.file for target in likely_targets(job, failures, errors, len(earlier))]
     return _assignment(job, text, files)

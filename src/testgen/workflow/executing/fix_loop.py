@@ -1,6 +1,7 @@
 """Run, diagnose, fix and run again. A fix stays only if it does no harm."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from testgen.events import Stage
 from testgen.workflow.definitions import parse_module
@@ -41,9 +42,16 @@ class FixLoop:
     def _iterate(self, number: int) -> Iteration:
         job, errors = self._job, self.results.errors
         failures = {test: self.results.tests[test].message for test in self._triage.broken(self.results)}
-        assignment = assignments.to_fix(job, failures, errors, self.iterations)
         suspects = assignments.likely_targets(job, failures, errors, len(self.iterations))
         site = Excerpts(job.session.root, targets=suspects)
+        # A small model copies the code that it is shown, with its bug, so every second try goes without.
+        if number % 2 == 0 and assignments.has_small_model(job) and site.can_start_afresh():
+            site, assignment = (
+                replace(site, afresh=True),
+                assignments.to_write_afresh(job, suspects[0], number),
+            )
+        else:
+            assignment = assignments.to_fix(job, failures, errors, self.iterations)
         with take_turn(job.vault, job.crew.agent, assignment, site, job.notes) as turn:
             changed, self.said = tuple(turn.changed), turn.attempt.summary
             if touched := broken_seals(

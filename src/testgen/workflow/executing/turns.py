@@ -118,6 +118,8 @@ def recover(vault: Vault) -> list[str]:
         turn.notes.append(
             f"Left {some(edited)} as edited since. The versions from before that run are in {shelf}."
         )
+    if new:
+        turn.notes.append(f"Left new files that may be the agent's: {some(new)}.")
     path.unlink()
     return [f"An earlier run was killed during an agent's turn. {note}" for note in turn.notes]
 
