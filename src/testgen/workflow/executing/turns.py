@@ -88,9 +88,8 @@ def take_turn(
             (vault.folder / _OPEN_TURN).unlink()
             raise
         if replaced := [path for path in turn.changed if path in uncommitted]:
-            notes.append(
-                f"The earlier, uncommitted {some(replaced)} is kept in {vault.shelve(before, replaced)}."
-            )
+            shelf = vault.shelve(before, replaced)
+            notes.append(f"Kept the uncommitted {some(replaced)}, as before this change, in {shelf}.")
 
 
 def recover(vault: Vault) -> list[str]:
