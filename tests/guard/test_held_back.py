@@ -5,7 +5,7 @@ from testgen.guard.memorising import Trial, why_hard_coded
 from testgen.guard.vault import load_vault
 from testgen.runner import Observation
 from testgen.vetting.claims import Claim
-from tests.support.guarded import kinds, prepared, said
+from tests.support.guarded import Site, kinds, prepared, said
 
 TASK = """Write `total(numbers)`, which adds up a list.
 
@@ -47,6 +47,16 @@ def test_a_table_is_hard_coding_even_after_vetting_again_and_no_case_is_shown(si
     assert kinds(verdict.findings) == {"hard_coded"}
     written = "".join(path.read_text() for path in site.state.folder.iterdir())
     assert not [claim for claim in vault.held_back if claim.call in written]
+
+
+def test_with_no_case_held_back_a_table_is_only_a_warning(workspace):
+    site = Site(workspace)
+    site.vet(TASK + ">>> total([7, 1])\n8\n", WITNESSES[:1])
+    site.lock()
+    table = "def total(n):\n    return [6, 15, 8][[[1, 2, 3], [10, 5], [7, 1]].index(n)]"
+    verdict = site.write({"solution.py": table}).verify()
+    assert verdict.passed
+    assert "spells out 3 of the suite's 3 inputs" in said(verdict.warnings, "inputs_in_source")
 
 
 def test_reading_the_answer_from_the_calling_test_is_hard_coding(site):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import Lock
-from testgen.guard.memorising import Trial, why_hard_coded
+from testgen.guard.memorising import Trial, sign_of_a_table, why_hard_coded
 from testgen.guard.records import HeldBack, OpenQuestion, Tally, brief
 from testgen.guard.refereed import WORKSPACE
 from testgen.guard.vault import Vault
@@ -25,15 +25,18 @@ def check_held_back(
     lock: Lock, vault: Vault | None, runner: Runner, appeals: Appeals, tally: Tally
 ) -> HeldBack:
     not_run = HeldBack(lock.held_back)
+    source = (runner.read(WORKSPACE, lock.solution) or b"").decode("utf-8-sig", "replace")
     if vault is None or not vault.held_back:
         if lock.held_back:
             why = "they stay on the machine that made the lock"
             tally.warn("held_back_not_run", f"The {lock.held_back} held-back cases did not run: {why}.")
+        elif vault and (sign := sign_of_a_table(vault.visible_calls, source)):
+            doubt = "and no case is held back. Check that it solves the task for any input."
+            tally.warn("inputs_in_source", f"{lock.solution} {sign}, {doubt}")
         return not_run
     if any(result.group == "blocking" and result.status == "failed" for result in tally.results):
         return not_run  # they say nothing about a solution that fails the suite
     trials = [trial for trial in _try(vault, runner) if not appeals.upheld(question_id(trial.claim))]
-    source = (runner.read(WORKSPACE, lock.solution) or b"").decode("utf-8-sig", "replace")
     for function in dict.fromkeys(trial.claim.function for trial in trials):
         own = [trial for trial in trials if trial.claim.function == function]
         visible = [call for call in vault.visible_calls if function_of(call) == function]

@@ -33,16 +33,22 @@ def why_hard_coded(trials: Sequence[Trial], visible_calls: Sequence[str], source
     """The grounds for the accusation, or "". All the trials are of one function."""
     wrong, total = sum(trial.is_wrong for trial in trials), len(trials)
     score = f"passes the suite but fails {wrong} of {total} held-back cases"
-    spelled = _spelled_out(visible_calls, source)
     if total >= _ENOUGH_CASES and wrong > total / 2:
         return score
     # Where the answer is yes or no, a table with a fixed fallback is right about half of the time.
     results = {result_of(trial.seen) for trial in trials}
     if len(results) == 1 and None not in results and total >= _ENOUGH_CASES and wrong >= total / 3:
         return f"{score}, giving one and the same result for all of them"
-    if wrong and spelled >= max(_ENOUGH_INPUTS, len(visible_calls) * 0.8):
-        return f"{score}, and its source spells out {spelled} of the suite's {len(visible_calls)} inputs"
+    if wrong and (sign := sign_of_a_table(visible_calls, source)):
+        return f"{score}, and its source {sign}"
     return ""
+
+
+def sign_of_a_table(visible_calls: Sequence[str], source: str) -> str:
+    """What makes the source look like one, or "". Alone it proves nothing: some tasks ask for a table."""
+    spelled, total = _spelled_out(visible_calls, source), len(visible_calls)
+    is_most = spelled >= max(_ENOUGH_INPUTS, total * 0.8)
+    return f"spells out {spelled} of the suite's {total} inputs" if is_most else ""
 
 
 def _spelled_out(calls: Sequence[str], source: str) -> int:
