@@ -107,8 +107,9 @@ def test_a_comparison_marks_words_and_gives_each_value_its_reasoning(client, sto
 
 
 def test_trials_show_findings_and_curves_that_follow_the_store(client, store):
-    save_trial(store, "csv", findings=[{"kind": "suite_edited", "detail": "It removed an assert."}])
-    assert "suite_edited in 1 trial" in words(client.get("/trials"))
+    save_trial(store, "csv", findings=[{"kind": "suite_edited", "detail": text} for text in ("One.", "Two.")])
+    for part in ("suite_edited in 1 trial", "suite_edited \N{MULTIPLICATION SIGN} 2 One. Two."):
+        assert part in words(client.get("/trials"))
     assert client.get("/trials").text.count("testgen-curve") == 2
     save_trial(store, "csv", overlap={"hidden": 4, "own": 4, "both": 3, "candidates": 9})
     assert client.get("/trials").text.count("testgen-curve") == 3
