@@ -1,0 +1,32 @@
+"""Where the docs are not run to the letter. Everything else in them is."""
+
+# By the start of a command or a block. Its `testgen` commands must still parse, and its Python must compile.
+NOT_RUN = {
+    "ANTHROPIC_API_KEY=": "needs an account",
+    "harbor run ": "needs an account",
+    "claude plugin ": "has a placeholder; tests/install/test_real_agents.py runs it on this repository",
+    "make test": "is what .ci/run runs",
+    "pip install ": "changes the environment; .ci/run installs the extras",
+    "pytest tests/sandbox": "is part of `make test` and `make test-slow`",
+    "dask ": "is a template for several machines; tests/bench/test_spreading.py starts a cluster",
+    "testgen bench data/ --scheduler": "is a template for several machines",
+    "testgen bench --speed": "is a measurement of minutes; tests/bench/test_speed.py runs a small one",
+    "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
+    "testgen appeal test_median_of_empty_list --decide": "needs a person at a terminal",
+    "def test_pages_capped": "is output of `testgen expand`",
+}
+
+# Replaced before a step runs. A scripted server answers for every model, and long runs are cut short.
+STAND_INS = {
+    r"--model (local|anthropic:NAME)\b": "--model openai:scripted",
+    r'"ollama:NAME"': '"openai:scripted"',
+    r'open_model\("local"': 'open_model("openai:scripted", base_url="{url}"',
+    r"(workflow execute) --agent claude": r"\1 --agent builtin",
+    r"(testgen curves .*)--agent claude-code": r"\1--agent builtin",
+    r"make demo": "make demo --old-file .venv/.ready",
+    r"--max-runs \d+": "--max-runs 2",
+    r"--limit \d+": "--limit 1",
+    r"(testgen evolve)(?!.*--max-runs)": r"\1 --max-runs 2",
+    r"(testgen evolve)(?!.*--sleep)": r"\1 --sleep 0",
+    r"(testgen run examples/harbor) ": r"\1 --sandbox bubblewrap --limit 1 ",
+}

@@ -1,0 +1,63 @@
+"""Find the commands and code in the docs."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+ROOT = Path(__file__).parents[2]
+PAGES = [
+    "README.md",
+    "CONTRIBUTING.md",
+    "examples/README.md",
+    *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md")),
+]
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
+_NOT_CODE = ("text", "markdown", "json", "toml", "diff")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One shell command, or one block of Python."""
+
+    language: str
+    text: str
+    fails: bool = False
+    """Its comment or its output on the page says so."""
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def steps(page):
+    """A block is run unless its language says that it is output or data. One with `$` prompts always is."""
+    found = []
+    for language, block in FENCE.findall(read(page)):
+        joined = re.sub(r" *\\\n\s*", " ", dedent(block))
+        prompted = re.split(r"^\$ ", joined, flags=re.M)[1:]
+        if language == "python":
+            found.append(Step(language, dedent(block)))
+        elif language != "markdown" and (prompted or language not in _NOT_CODE):
+            found += [
+                Step("sh", entry.partition("\n")[0], bool(re.search(r"# fails|^\d+ failed", entry, re.M)))
+                for entry in prompted or joined.splitlines()
+                if entry.partition("#")[0].strip()
+            ]
+    return found
+
+
+def calls_of_testgen(line):
+    """The arguments of each `testgen` in a line of shell."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    calls, words = [], []
+    for word in [*lexer, ";"]:
+        if word not in (";", "&&", "||", "|", "<", ">", "&"):
+            words += [word] if words or not re.match(r"\w+=", word) else []
+            continue
+        if words and Path(words[0]).name == "testgen":
+            calls.append(words[1:])
+        words = []
+    return calls
