@@ -29,7 +29,7 @@ _EXCLUSIONS = {
     "zero": r"\bpositive|non-? ?zero",
     "single": r"at least (?:two|three|[2-9])",
     "duplicates": r"\b(?:distinct|unique)\b|no duplicate",
-    "unsorted": r"\b(?:an?|two|given|already|is|are) (?:sorted|ordered)",
+    "unsorted": r"\b(?:sorted|ordered)\b",
 }
 
 
