@@ -67,7 +67,7 @@ def _print_commands(group: Group) -> None:
 
 
 def _argument(argument: Any) -> str:
-    name = (argument.metavar or argument.name.upper()).strip("[].")
+    name: str = (argument.metavar or argument.name.upper()).strip("[].")
     return (name if argument.required else f"[{name}]") + "..." * (argument.nargs != 1)
 
 
