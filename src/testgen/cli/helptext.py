@@ -68,7 +68,7 @@ def _print_commands(group: Group) -> None:
 
 def _argument(argument: Any) -> str:
     name: str = (argument.metavar or argument.name.upper()).strip("[].")
-    return (name if argument.required else f"[{name}]") + "..." * (argument.nargs != 1)
+    return (name if argument.required else f"[{name}]") + ("" if argument.nargs == 1 else "...")
 
 
 def _flag(option: TyperOption) -> str:
