@@ -11,6 +11,7 @@ NOT_RUN = {
     "dask ": "is a template for several machines; tests/bench/test_spreading.py starts a cluster",
     "testgen bench data/ --scheduler": "is a template for several machines",
     "testgen bench --speed": "is a measurement of minutes; tests/bench/test_speed.py runs a small one",
+    "python benchmarks/verdict_humaneval.py DATA": "is a long measurement on public data that the reader fetches",
     "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
     "testgen appeal test_median_of_empty_list --decide": "needs a person at a terminal",
     "def test_pages_capped": "is output of `testgen expand`",
