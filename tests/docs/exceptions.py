@@ -21,7 +21,6 @@ NOT_RUN = {
 STAND_INS = {
     r"--model (local|anthropic:NAME)\b": "--model openai:scripted",
     r'"ollama:NAME"': '"openai:scripted"',
-    r'open_model\("local"': 'open_model("openai:scripted", base_url="{url}"',
     r"(workflow execute) --agent claude": r"\1 --agent builtin",
     r"(testgen curves .*)--agent claude-code": r"\1--agent builtin",
     r"make demo": "make demo --old-file .venv/.ready",

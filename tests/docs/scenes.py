@@ -78,7 +78,6 @@ def shop(folder):
         "src/shop/__init__.py": "",
         "src/shop/prices.py": "def is_dear(price):\n    return price > 10\n",
         "tests/test_prices.py": "from shop.prices import is_dear\n\ndef test_dear():\n    assert is_dear(50)\n",
-        "tests/test_double.py": "def test_double():\n    assert 2 + 2 == 4\n",
         "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["src"]\n',
     }
     write_files(folder, files)
@@ -123,7 +122,6 @@ BEFORE = {
     "docs/evidence.md": {"": draft},
     "docs/generate.md": {"testgen generate task.md --solution": "mkdir -p src/shop"},
     "docs/mutation.md": {"": shop},
-    "docs/runner.md": {"": shop},
     "docs/store.md": {"": "testgen generate --suite MbppPlus.jsonl.gz --task Mbpp/2"},
     "docs/trials.md": {"testgen curves jobs": _copy_trials("jobs")},
     "docs/verdict.md": {

@@ -82,6 +82,6 @@ def test_the_page_works_as_written(page, workspace, testgen_home):
                     terminal.run(prepare)
             text = step.text
             for pattern, stand_in in STAND_INS.items():
-                text = re.sub(pattern, stand_in.format(url=server.url), text)
+                text = re.sub(pattern, stand_in, text)
             terminal.run(f"python -c {shlex.quote(text)}" if step.language == "python" else text, step.fails)
     assert not before, "a scene waits for a step that the page no longer has"
