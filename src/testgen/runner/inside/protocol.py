@@ -23,6 +23,8 @@ _OPTIONS = (
     # Plugins were imported ahead of time, and settings may name those that are switched off.
     *("-W", "ignore::pytest.PytestAssertRewriteWarning", "-W", "ignore::pytest.PytestConfigWarning"),
 )
+_IDLE_ADVICE = "\n  Use -v to get more diff"
+"""Whoever reads the message did not start pytest."""
 
 
 def run_pytest(root: str, request: Message, recorder: Recorder) -> None:
@@ -176,4 +178,4 @@ def _result(report: Any, error: BaseException | None) -> Result:
     status = "failed" if report.when == "call" else "error"
     if error is None:
         return Result(status, str(report.longrepr)[:2000])
-    return Result(status, describe(error), type(error).__name__)
+    return Result(status, describe(error).replace(_IDLE_ADVICE, ""), type(error).__name__)
