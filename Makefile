@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SLOW ?= slow
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -12,7 +13,7 @@ test: $(READY)  ## The tests that need no download and no outside program
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: $(READY)  ## The tests that download a model or drive real agents, containers and browsers
-	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal -m '$(SLOW)'
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,10 +1,14 @@
+import sys
+
 import pytest
 
-from tests.support.sandboxes import ENGINES, OLDEST_LANDLOCK, back_end, python_command
+from tests.support.sandboxes import OLDEST_LANDLOCK, back_end, python_command
 
 BACK_ENDS = [
-    *("bubblewrap", "landlock", OLDEST_LANDLOCK, "seatbelt", "none"),
-    *(pytest.param(name, marks=pytest.mark.slow) for name in ENGINES),
+    *(["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock", OLDEST_LANDLOCK]),
+    "none",
+    pytest.param("podman", marks=pytest.mark.slow),
+    pytest.param("docker", marks=[pytest.mark.slow, pytest.mark.docker]),
 ]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sysconfig
 from textwrap import dedent
 
 import pytest
@@ -16,7 +17,8 @@ def unavailable(reason):
 
 def require_program(name):
     """The path of a program that the test cannot do without."""
-    return shutil.which(name) or unavailable(f"{name} is not installed")
+    found = shutil.which(name) or shutil.which(name, path=sysconfig.get_path("scripts"))
+    return found or unavailable(f"{name} is not installed")
 
 
 def write_files(folder, files):

@@ -41,8 +41,6 @@ def open_back_end(name):
 @contextmanager
 def back_end(name, folder):
     """The back end, or a skip where this machine cannot have it."""
-    if name not in (*ENGINES, "none") and (name == "seatbelt") != (sys.platform == "darwin"):
-        pytest.skip(f"{name} does not exist on this system")
     if name in ENGINES:
         with _image(name, folder) as image, pytest.MonkeyPatch.context() as patch:
             patch.setenv("TESTGEN_SANDBOX_IMAGE", image)
@@ -75,8 +73,7 @@ def wait_until(condition, seconds=60):
 def _image(engine, folder):
     """An image made of this machine's own programs, so that nothing has to be pulled."""
     if sys.platform != "linux" or not shutil.which(engine) or _fails(engine, "info"):
-        # Podman needs no daemon, so CI can always have it. Docker cannot be demanded.
-        (unavailable if engine == "podman" else pytest.skip)(f"{engine} is not running on this machine")
+        unavailable(f"{engine} is not running on this machine")
     name = f"localhost/testgen-conformance:{os.urandom(4).hex()}"
     archive = folder / "image.tar"
     with tarfile.open(archive, "w", dereference=True) as tar:
