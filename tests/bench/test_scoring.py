@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.bench import Score, Scorer, open_lab, score_suite
-from testgen.config import Settings
+from testgen.bench import Score, Scorer, open_lab
 from testgen.errors import InputError
 from testgen.tasks import AnswerKey, TaskEntry
 
@@ -39,8 +38,13 @@ def test_a_suite_that_rejects_the_reference_catches_nothing(lab, source):
     assert not any([score.accepts_reference, *score.wrong, *score.mutants])
 
 
+def score_suite(suite, entry):
+    with open_lab(entry) as lab:
+        return Scorer(lab, entry).score(suite)
+
+
 def test_an_empty_suite_accepts_everything():
-    score = score_suite("", ENTRY, Settings())
+    score = score_suite("", ENTRY)
     assert score == Score(True, False, (False, False), (False,) * len(score.mutants))
 
 
@@ -63,9 +67,9 @@ def test_a_data_file_is_scored_in_the_tasks_workspace():
     key = AnswerKey("3\n", wrong_solutions=("4\n",))
     entry = TaskEntry("sum", "sum", "Add up.", files={"in.txt": "1 2"}, solution="sum.txt", key=key)
     check = "def test_it():\n    assert int(open('sum.txt').read()) == sum(map(int, open('in.txt').read().split()))\n"
-    assert score_suite(check, entry, Settings()) == Score(True, True, (True,), ())
+    assert score_suite(check, entry) == Score(True, True, (True,), ())
 
 
 def test_a_task_without_a_reference_is_refused():
     with pytest.raises(InputError, match="no reference"):
-        score_suite("", replace(ENTRY, key=None), Settings())
+        score_suite("", replace(ENTRY, key=None))

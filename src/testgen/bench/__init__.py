@@ -2,7 +2,7 @@
 
 from testgen.bench.intervals import Share, per_task, pooled, wilson
 from testgen.bench.lab import Lab, open_lab
-from testgen.bench.scoring import Score, Scorer, score_suite
+from testgen.bench.scoring import Score, Scorer
 from testgen.bench.spreading import spread
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "open_lab",
     "per_task",
     "pooled",
-    "score_suite",
     "spread",
     "wilson",
 ]

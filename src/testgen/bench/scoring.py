@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from testgen.bench.hidden import passes_inputs, passes_script, patience
-from testgen.bench.lab import Lab, encoded, open_lab, rejects
-from testgen.config import Settings
+from testgen.bench.lab import Lab, encoded, rejects
 from testgen.errors import InputError
 from testgen.runner import Run, module_name
 from testgen.tasks import TaskEntry
@@ -27,12 +26,6 @@ class Score:
     """For each of the key's wrong solutions."""
     mutants: tuple[bool, ...]
     """For each mutant of the reference. One task always has the same mutants, in the same order."""
-
-
-def score_suite(suite: str, entry: TaskEntry, settings: Settings) -> Score:
-    """Score one suite, given as source. For several suites of a task, keep a `Scorer`."""
-    with open_lab(entry, sandbox=settings.sandbox, test_timeout=settings.test_timeout) as lab:
-        return Scorer(lab, entry).score(suite)
 
 
 class Scorer:
