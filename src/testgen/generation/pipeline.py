@@ -52,7 +52,8 @@ def generate_suite(
     """`ask` puts questions to a person. `leave_out` are workspace files that no prompt may show."""
     started = time.monotonic()
     caller = Caller(config, seed, listener, one_at_a_time=models.one_at_a_time)
-    policy = Policy(precision=config.precision_weight, trust_quotes=False, minimize=True)
+    chooses_rows = not models.primary.profile.small  # a small model's rows are samples
+    policy = Policy(config.precision_weight, trust_quotes=False, minimize=True, whole_tables=chooses_rows)
     nothing_yet = VetInputs("", DRAFT_NAME, [], policy, leave_out)
     run = Steps(job, config, models, caller, nothing_yet)  # reads the task, and has it described
     run.have_witnesses_written()

@@ -52,6 +52,8 @@ class Policy:
     trust_quotes: bool = True
     minimize: bool = False
     """Mutate the best witness, add the derived inputs that kill survivors, and drop what adds nothing."""
+    whole_tables: bool = False
+    """`minimize` keeps every blocking row of a short table that it keeps at all."""
 
 
 def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
@@ -98,7 +100,8 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         runner.listener(Stage("Mutating the best witness"))
         tests = list(dict.fromkeys(tests + consensus.spread(candidates, _MUTATION_POOL)))
         kills = find_kills(tests, draft, subject, executions, best, baseline) if best else None
-        tests = minimize(tests, kills.by_test if kills else {}, asked={q.test for q in questions if q.test})
+        asked = {question.test for question in questions if question.test}
+        tests = minimize(tests, kills.by_test if kills else {}, asked, whole_tables=policy.whole_tables)
 
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
     return Vetting(

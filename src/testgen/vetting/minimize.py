@@ -1,5 +1,6 @@
 """Keep the suite readable: drop the tests that add neither a requirement nor a kill."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -7,10 +8,11 @@ from testgen.vetting.records import VettedTest
 from testgen.vetting.traits import traits
 
 MIN_VALUE_TESTS = 4
+MAX_WHOLE_ROWS = 10
 
 
 def minimize(
-    tests: Sequence[VettedTest], mutant_kills: Mapping[str, Set[int]], asked: Set[str]
+    tests: Sequence[VettedTest], mutant_kills: Mapping[str, Set[int]], asked: Set[str], *, whole_tables: bool
 ) -> list[VettedTest]:
     """`mutant_kills` is by test id. Tests that a question is `asked` about stay, as do examples and answers."""
     offers = {test: _offer(test, mutant_kills) for test in tests if test.in_suite}
@@ -22,6 +24,7 @@ def minimize(
             kept.add(best)
             covered |= offers[best]
     kept |= _top_up([test for test in offers if test.blocking and test.case.claims], kept)
+    kept |= _other_rows([*offers], kept) if whole_tables else set()
     marked = (test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests)
     return [test for test in marked if not (test.dropped and test.case.origin == "derived")]
 
@@ -33,6 +36,16 @@ def _top_up(valued: Sequence[VettedTest], kept: Set[VettedTest]) -> set[VettedTe
     fresh = [test for result, test in reversed(spare.items()) if result not in results]
     others = [test for test in valued if test not in kept and test not in fresh]
     return set((fresh + others)[: max(0, MIN_VALUE_TESTS - sum(test in kept for test in valued))])
+
+
+def _other_rows(tests: Sequence[VettedTest], kept: Set[VettedTest]) -> set[VettedTest]:
+    """A row costs a line, and may aim at a wrong design that no mutant of a right one resembles."""
+    tables: defaultdict[str, list[VettedTest]] = defaultdict(list)
+    for test in tests:
+        if test.case.function:
+            tables[test.case.function.name].append(test)
+    whole = [rows for rows in tables.values() if len(rows) <= MAX_WHOLE_ROWS and not kept.isdisjoint(rows)]
+    return {row for rows in whole for row in rows if row.blocking}
 
 
 def _must_stay(test: VettedTest, asked: Set[str]) -> bool:
