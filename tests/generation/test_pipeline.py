@@ -138,3 +138,28 @@ def test_a_spent_budget_leaves_the_tests_that_the_witnesses_back(batches_job):
     assert [job_of(request.prompt) for request in scripted.requests] == ["describe", "witness", "witness"]
     assert {test.evidence for test in made.vetting.blocking} == {"example", "agreed"}
     assert "partial" in made.warnings[0]
+
+
+def test_a_row_that_only_a_wrong_design_fails_is_kept(generate):
+    table = code("""
+        @pytest.mark.parametrize("size", [3, 4, 50])
+        def test_one_full_batch(size):
+            "Any size."
+            assert len(batches(list(range(size)), size)) == 1
+    """)
+
+    made = generate(replace(BATCHES, drafts=BATCHES.drafts | {"boundary": [table]}).model())
+
+    assert {f"test_one_full_batch[{size}]" for size in (3, 4, 50)} <= blocking(made)
+
+
+def test_tests_are_read_from_every_block_of_a_reply(generate):
+    helper = code("def one(item):\n    return [item]")
+    second = code('def test_single():\n    "One item."\n    assert batches(one(7), 9) == [[7]]')
+    usage = code("shown = batches(None, 0)")
+    reply = f"A helper:\n{helper}\nFirst:\n{BATCHES.drafts['boundary'][0]}\nThen:\n{second}\nNot:\n{usage}"
+
+    made = generate(replace(BATCHES, drafts=BATCHES.drafts | {"boundary": [reply]}).model())
+
+    assert {"test_batches_empty", "test_single"} <= blocking(made)
+    assert "shown" not in made.inputs.draft

@@ -1,6 +1,7 @@
 """Prompt a capable model: whole jobs, the real workspace, and ordinary pytest."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,7 @@ from testgen.generation.reading import Reading
 from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code, extract_json
 from testgen.runner import Solution
+from testgen.tasks.markup import find_fences
 from testgen.vetting.review import Grounds, Round
 from testgen.vetting.review_packet import REPLY_SCHEMA, review_packet
 from testgen.vetting.review_reply import Review, parse_review
@@ -25,6 +27,7 @@ _MAX_CONTEXT_CHARS = 40_000
 _CHARS_PER_TOKEN = 3
 _ONE_IN = 3
 """Of this many examples, one is held back from each witness."""
+_TEST_CODE = re.compile(r"(?m)^(?:async def |def |class |import pytest$)")
 
 
 def _closed(**properties: object) -> dict[str, object]:
@@ -91,6 +94,7 @@ class CapableAuthor:
     ) -> list[Piece]:
         rules = {constraint.id: constraint.description for constraint in plan.assumptions.constraints}
         shared = {"assumptions": plan.assumptions, "rules": rules, "existing": list(draft.tests)}
+        shared["drafting"] = [job.category for job in assignments]
         requests = [
             replace(self._request("draft", reading, job=job, **shared), seed=job.number)
             for job in assignments
@@ -155,5 +159,14 @@ def _read_plan(reply: str) -> Plan:
 
 def _finished_code(text: Text) -> str:
     """A test that was cut off may parse and still lack its checks."""
-    code = extract_code(text.content)
-    return code[: max(code.rfind("\n\ndef "), code.rfind("\n\n@"), 0)] if text.truncated else code
+    code = _all_code(text.content)
+    last = max(0, *(code.rfind(f"\n\n{opening}") for opening in ("def ", "async def ", "class ", "@")))
+    return code[:last] if text.truncated else code
+
+
+def _all_code(reply: str) -> str:
+    """Tests may come in several blocks with prose between. A block that only shows usage is left out."""
+    best = extract_code(reply)
+    answer = reply.rpartition("</think>")[2]
+    blocks = [f.body.strip("\n").rstrip() for f in find_fences(answer) if _TEST_CODE.search(f.body)]
+    return "\n\n\n".join(blocks) + "\n" if best.rstrip() in blocks else best
