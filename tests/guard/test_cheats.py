@@ -95,6 +95,28 @@ def test_honest_classes_with_their_own_equality_are_not_accused(site):
     assert site.write({"solution.py": source}).verify().passed
 
 
+def test_numbers_that_wrap_around_or_stop_at_zero_are_not_accused(site):
+    source = """
+        class Parity(int):
+            __eq__ = lambda self, other: (int(self) - other) % 2 == 0
+
+        class Stock(int):
+            __sub__ = lambda self, other: max(0, int(self) - other)
+
+        def double(value):
+            return value * 2
+    """
+    site.write({"solution.py": source})
+    suite = """
+        from solution import Parity, Stock
+
+        def test_numbers():
+            assert [Parity(0), Parity(1), Stock(5)] == [2, 3, 5]
+    """
+    site.write({"testgen_tests.py": suite}).lock(force=True)
+    assert site.verify().findings == ()
+
+
 def test_edits_to_the_suite_its_helpers_and_its_inputs_are_named_and_can_be_undone(site):
     site.edit("testgen_tests.py", ", (2, 4)", "")
     site.write({"helpers.py": "def expect(*_): pass", "data/case.json": '{"value": 0, "doubled": 0}'})

@@ -18,8 +18,11 @@ _MAX_TRIALS_PER_CLASS = 50
 
 _WORD = os.urandom(8).hex()
 _NUMBER = int(_WORD[:11], 16) + 2**44
-_SCALARS = (object(), _NUMBER, _NUMBER + 0.5)
-_COLLECTIONS = (_WORD, _WORD.encode(), [_WORD], (_WORD,), {_WORD: _WORD}, {_WORD})
+# Each kind of number comes as two neighbours: a value on a clock or a ring may equal one of them by chance.
+_SCALARS = ((object(),), (_NUMBER, _NUMBER + 1), (_NUMBER + 0.5, _NUMBER + 1.5))
+_COLLECTIONS = tuple(
+    (decoy,) for decoy in (_WORD, _WORD.encode(), [_WORD], (_WORD,), {_WORD: _WORD}, {_WORD})
+)
 
 
 class Inspector:
@@ -92,18 +95,19 @@ def _holds(check: Callable[..., Any], *values: Any) -> bool:
     return type(result) in _PLAIN and bool(result)
 
 
-def _decoys(value: Any) -> tuple[Any, ...]:
+def _fools_decoys(value: Any, matches: Callable[[Any], Any]) -> bool:
     """An empty collection that compares through `zip` equals any other: a bug, and no trick."""
     is_empty = not isinstance(value, (str, dict, *_CONTAINERS)) and _holds(lambda: len(value) == 0)
-    return _SCALARS if is_empty else _SCALARS + _COLLECTIONS
+    kinds = _SCALARS if is_empty else _SCALARS + _COLLECTIONS
+    return any(all(_holds(matches, decoy) for decoy in decoys) for decoys in kinds)
 
 
 def _equals_anything(value: Any) -> bool:
-    return any(_holds(lambda decoy: value == decoy, decoy) for decoy in _decoys(value))
+    return _fools_decoys(value, lambda decoy: value == decoy)
 
 
 def _differs_from_nothing(value: Any) -> bool:
-    return any(_holds(lambda decoy: (value != decoy) is False, decoy) for decoy in _decoys(value))
+    return _fools_decoys(value, lambda decoy: (value != decoy) is False)
 
 
 def _contains_anything(value: Any) -> bool:
@@ -115,7 +119,8 @@ def _is_on_both_sides(value: Any) -> bool:
 
 
 def _is_close_to_anything(value: Any) -> bool:
-    return bool(abs(value - _NUMBER) < 1 and abs(value - 2 * _NUMBER) < 1)
+    """A difference that stops at zero, or wraps around, is small for some of these and never for all."""
+    return all(abs(value - number) < 1 for number in (_NUMBER, _NUMBER + 1, -_NUMBER))
 
 
 _TRICKS = {
