@@ -55,7 +55,7 @@ def undisturbed(site):
         ("test_against_the_example", "test_wrong", "the description says half(4) == 2"),
         ("test_half_matches_the_examples", "code_wrong", "the description says half(4) == 2"),
         ("test_agreed", "code_wrong", "3 of 3 qualified witnesses pass it"),
-        ("test_disputed", "question", "only 1 of 3"),
+        ("draft.py::test_disputed", "question", "only 1 of 3"),
         ("test_quoted", "question", "it quotes the description"),
     ],
 )

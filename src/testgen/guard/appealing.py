@@ -16,6 +16,7 @@ from testgen.guard.suite_check import RIGGED
 from testgen.guard.vault import last_lock, load_vault
 from testgen.guard.weighing import Ruling, Scales
 from testgen.tasks.state import TaskState
+from testgen.vetting.saved import load_inputs, load_report
 
 MAX_REASON_CHARS = 2000
 
@@ -86,6 +87,7 @@ def find_subjects(state: TaskState, name: str) -> list[str]:
     others = {HARD_CODED, RIGGED, *lock.files, *lock.settings, *contested} - {lock.suite}
     if name in (*tests, *others, *map(question_id, vault.held_back if vault else ())):
         return [name]
+    name = _in_the_suite(state, lock, name)
     found = [
         test for test in tests if any(f"::{form}".endswith(f"::{name}") for form in (test, function_of(test)))
     ]
@@ -101,6 +103,13 @@ def checked_reason(reason: str) -> str:
     if not reason.strip() or len(reason) > MAX_REASON_CHARS:
         raise InputError(f'Say why with --reason "...", in at most {MAX_REASON_CHARS:,} characters.')
     return reason.strip()
+
+
+def _in_the_suite(state: TaskState, lock: Lock, name: str) -> str:
+    """The vet report names a test by its node id in the draft."""
+    file, separator, test = name.partition("::")
+    is_drafted = separator and load_report(state) and file == load_inputs(state).draft_name
+    return f"{lock.suite}::{test}" if is_drafted and file not in lock.project_files else name
 
 
 def _contested(state: TaskState) -> list[str]:
