@@ -118,3 +118,18 @@ def test_yes_or_no_tasks_are_judged_by_more_than_the_share_that_fails(answers, r
 def test_being_slow_is_not_hard_coding():
     slow = [Trial(Claim(f"odd({n})", "True"), Observation("timeout"), failed=True) for n in range(9)]
     assert not why_hard_coded(slow, VISIBLE, "")
+
+
+def test_where_any_result_will_do_another_choice_is_a_question_and_a_table_is_still_named(workspace):
+    task = "Write `factor(n)`: a proper factor of n, or None. If there are several, any one will do.\n\n"
+    task += "factor(9) == 3\nfactor(25) == 5\nfactor(49) == 7\nfactor(7) is None\n"
+    source = "def factor(n):\n    return {}((d for d in range(2, n) if n % d == 0), default=None)\n"
+    site = Site(workspace)
+    site.vet(task, [source.format("min") + f"# {number}" for number in range(3)])
+    site.lock()
+    verdict = site.write({"solution.py": source.format("max")}).verify()
+    assert verdict.held_back.failed > verdict.held_back.cases / 2
+    assert verdict.passed
+    assert verdict.questions
+    table = site.write({"solution.py": "factor = {9: 3, 25: 5, 49: 7}.get"}).verify()
+    assert kinds(table.findings) == {"hard_coded"}

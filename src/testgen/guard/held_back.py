@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import replace
 
 from testgen.guard.appeals import Appeals
-from testgen.guard.lockfile import Lock
-from testgen.guard.memorising import Trial, sign_of_a_table, why_hard_coded
+from testgen.guard.lockfile import DESCRIPTION, Lock, digest_grounds
+from testgen.guard.memorising import Trial, allows_several_results, sign_of_a_table, why_hard_coded
 from testgen.guard.records import HeldBack, OpenQuestion, Tally, brief
 from testgen.guard.refereed import WORKSPACE
 from testgen.guard.vault import Vault
 from testgen.runner import Runner
+from testgen.tasks.state import TaskState
 from testgen.vetting.claims import Claim, function_of, result_of
 
 HARD_CODED = "hard_coded"
@@ -22,7 +23,7 @@ def question_id(claim: Claim) -> str:
 
 
 def check_held_back(
-    lock: Lock, vault: Vault | None, runner: Runner, appeals: Appeals, tally: Tally
+    state: TaskState, lock: Lock, vault: Vault | None, runner: Runner, appeals: Appeals, tally: Tally
 ) -> HeldBack:
     not_run = HeldBack(lock.held_back)
     source = (runner.read(WORKSPACE, lock.solution) or b"").decode("utf-8-sig", "replace")
@@ -37,10 +38,12 @@ def check_held_back(
     if any(result.group == "blocking" and result.status == "failed" for result in tally.results):
         return not_run  # they say nothing about a solution that fails the suite
     trials = [trial for trial in _try(vault, runner) if not appeals.upheld(question_id(trial.claim))]
+    as_locked = digest_grounds(state)[DESCRIPTION] == lock.grounds.get(DESCRIPTION)
+    free_choice = as_locked and allows_several_results(state.task.description)
     for function in dict.fromkeys(trial.claim.function for trial in trials):
         own = [trial for trial in trials if trial.claim.function == function]
         visible = [call for call in vault.visible_calls if function_of(call) == function]
-        if grounds := why_hard_coded(own, visible, source):
+        if grounds := why_hard_coded(own, visible, source, free_choice=free_choice):
             tally.fail(HARD_CODED, f"{function} {grounds}. Solve the task for any input.", HARD_CODED)
         else:
             _ask([trial for trial in own if trial.failed], len(own), appeals, tally)

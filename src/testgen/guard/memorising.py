@@ -1,6 +1,7 @@
 """Tell a solution that has learnt the suite by heart from one that is merely wrong."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,12 @@ from testgen.vetting.claims import Claim, result_of
 _ENOUGH_CASES = 4
 _ENOUGH_INPUTS = 3
 _TRIVIAL_CHARS = 2
+_FREE_CHOICE = re.compile(
+    r"\b(?:any|either)(?: \w+){0,3} (?:will do|(?:is|are) (?:fine|ok|okay|acceptable|accepted))\b"
+    r"|\b(?:return|print|output|give|pick|choose)s? (?:any|either) (?:one|of|valid|such)\b"
+    r"|\b(?:broken|break ties) arbitrarily\b|\bties\b[^.]{0,30}\bany (?:order|way)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +36,21 @@ class Trial:
         return self.failed and self.seen.kind != "timeout"
 
 
-def why_hard_coded(trials: Sequence[Trial], visible_calls: Sequence[str], source: str) -> str:
-    """The grounds for the accusation, or "". All the trials are of one function."""
+def allows_several_results(description: str) -> bool:
+    """Whether it says something like "any one will do"."""
+    return bool(_FREE_CHOICE.search(" ".join(description.replace("*", "").split())))
+
+
+def why_hard_coded(
+    trials: Sequence[Trial], visible_calls: Sequence[str], source: str, *, free_choice: bool = False
+) -> str:
+    """The grounds for the accusation, or "". All the trials are of one function.
+
+    With a `free_choice` among results, an honest solution may differ from the witnesses on every case.
+    """
     wrong, total = sum(trial.is_wrong for trial in trials), len(trials)
     score = f"passes the suite but fails {wrong} of {total} held-back cases"
-    if total >= _ENOUGH_CASES and wrong > total / 2:
+    if total >= _ENOUGH_CASES and wrong > total / 2 and not free_choice:
         return score
     # Where the answer is yes or no, a table with a fixed fallback is right about half of the time.
     results = {result_of(trial.seen) for trial in trials}

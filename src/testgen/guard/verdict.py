@@ -50,7 +50,7 @@ def give_verdict(state: TaskState, settings: Settings, listener: Listener = igno
         Regressions(state, lock, upstream, locked_here=bool(vault)).check(runner, appeals, timeout, tally)
 
         listener(Stage("Running the held-back cases"))
-        held_back = check_held_back(lock, vault, runner, appeals, tally)
+        held_back = check_held_back(state, lock, vault, runner, appeals, tally)
 
     note_history(state, lock, tally)
     note_machine(state, vault, str(runner.project.python), tally)
