@@ -16,13 +16,17 @@ from testgen.vetting.answers import read_answers
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import Ask, check_writable, open_job, task_for
 from testgen.vetting.report import VetReport
-from testgen.vetting.saved import VetInputs
+from testgen.vetting.saved import VetInputs, load_report
 from testgen.vetting.witnesses import task_witnesses
 
 if TYPE_CHECKING:
     from testgen.generation import GenerateReport
 
 PathLike = str | Path
+_NO_WITNESSES = (
+    "The last vetting had witnesses and this one has none, so no test is agreed any more. "
+    "Vet again with --witnesses DIR."
+)
 
 
 def generate(
@@ -125,9 +129,13 @@ def vet(
     )
     given = _answers(answers)
     check_writable(state, inputs.out, force=force)
+    forgotten = witnesses is None and not inputs.witnesses and (load_report(state) or {}).get("witnesses")
     with open_job(state, settings, inputs.leave_out, listener) as job:
         job.add_answers(given, inputs)
-        return job.commit(inputs, job.vet_asking(inputs, ask))
+        vetting = job.vet_asking(inputs, ask)
+        if forgotten:
+            vetting = replace(vetting, warnings=[*vetting.warnings, _NO_WITNESSES])
+        return job.commit(inputs, vetting)
 
 
 def answer(

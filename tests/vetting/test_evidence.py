@@ -1,6 +1,6 @@
 import pytest
 
-from testgen import InputError
+from testgen import InputError, api
 from tests.support.median import GOOD, TASK, UNSORTED, UPPER, accepts, evidence, median, named, vet
 
 EVEN = "def test_even():\n    assert median([1, 2, 3, 4]) == 2.5\n"
@@ -188,3 +188,15 @@ def test_witnesses_that_passed_a_coin_toss_prove_little_when_as_many_failed_it(w
     lucky, unlucky = "def odd(n):\n    return n > 0\n", "def odd(n):\n    return n < 0\n"
     report = vet(workspace, draft, [lucky] * 3 + [unlucky] * 3, task, "from solution import odd\n")
     assert (evidence(report), report.blocking) == ({"test_four": "unconfirmed"}, 1)
+
+
+def test_vetting_again_without_the_witnesses_warns(workspace):
+    assert vet(workspace, EVEN, [GOOD, GOOD]).warnings == ()
+    report = api.vet(workspace / "task.md", workspace / "draft.py", workspace=workspace)
+    assert evidence(report) == {"test_even": "unconfirmed"}
+    assert "--witnesses" in report.warnings[0]
+
+
+def test_an_async_test_that_nothing_can_run_is_left_out_with_the_remedy(workspace):
+    report = vet(workspace, f"async {EVEN}", [GOOD, GOOD])
+    assert "asyncio.run" in named(report, "test_even").reason

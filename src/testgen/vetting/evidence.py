@@ -85,6 +85,8 @@ def _too_little(passed: int, failed: int, tally: str) -> str:
 
 def _first_failure(case: Case, votes: Mapping[str, bool]) -> str:
     outcome = case.outcomes[next(name for name, passed in votes.items() if not passed)]
+    if outcome.message.startswith("async def functions are not natively supported"):
+        return " (no pytest plugin runs async tests here: call asyncio.run in a plain test)"
     if outcome.exception in ("", "AssertionError", "Failed"):
         return ""
     return f" ({outcome.exception}: {outcome.message.strip().partition(chr(10))[0][:100]})"
