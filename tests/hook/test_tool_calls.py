@@ -91,6 +91,7 @@ def test_the_shell_reads_no_hidden_tests(locked, command):
         "python -c \"print(root + '/tests')\"",
         "docker run image pytest /tests",
         f"cp {SUITE} /tmp/copy.py && git restore {SUITE} && sed s/a/b/ {SUITE}",
+        f"cp -t /tmp notes.md {SUITE}",
         "rm -rf build tests/__pycache__ .pytest_cache",
         "testgen appeal test_x --reason 'cat /tests says > solution.py'",
         "cat .testgen/tasks/double/lock.json",

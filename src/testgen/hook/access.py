@@ -139,7 +139,8 @@ class Access:
         elif name in ("sed", "perl") and any(arg.startswith(("-i", "-pi", "--in-place")) for arg in args):
             self.writes += self._paths(_searched(args))
         elif name in ("cp", "mv", "ln") and len(operands) > 1:
-            *sources, target = self._paths(operands)
+            target_first = args[:1] == ["-t"]
+            *sources, target = self._paths([*operands[1:], operands[0]] if target_first else operands)
             into = [os.path.join(target, os.path.basename(source)) for source in sources]
             self.writes += into if os.path.isdir(target) else [target]
             self.removes += sources if name == "mv" else []
