@@ -142,3 +142,15 @@ def test_held_back_cases_are_private_and_unseen(workspace, testgen_home):
     text = "".join(path.read_text() for path in shared)
     assert not [call for call in held if call.removeprefix("median(")[:-1] in text]
     assert str(workspace) not in text
+
+
+def test_a_question_about_a_row_shows_that_row(workspace):
+    draft = (
+        "import pytest\n"
+        "@pytest.mark.parametrize('size, middle', [(3, 1), (4, 2)])\n"
+        "def test_range(size, middle, tmp_path):\n"
+        "    assert median(list(range(size))) == middle\n"
+    )
+    report = vet(workspace, draft, [GOOD, UPPER])
+    (question,) = [question for question in report.questions if question.call is None]
+    assert question.context.startswith("# With size=4, middle=2\ndef test_range(")

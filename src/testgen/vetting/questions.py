@@ -12,7 +12,7 @@ from testgen.vetting.claims import function_of
 from testgen.vetting.jury import Jury
 from testgen.vetting.probes import Probe, Prober
 from testgen.vetting.programs import input_rows
-from testgen.vetting.records import Question, VettedTest
+from testgen.vetting.records import Case, Question, VettedTest
 from testgen.vetting.shrinker import Shrinker, split
 from testgen.vetting.subject import Subject
 from testgen.vetting.traits import Domain
@@ -164,11 +164,21 @@ class Asker:
         if probe is None:
             assert test is not None
             votes = Counter(passed for name, passed in test.case.ballots.items() if name in self.weights)
-            source = ast.unparse(test.case.function.node) if test.case.function else test.case.code
-            return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, source)
+            return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, _source(test.case))
         options = dict(probe.tally(self.weights)[:_MAX_OPTIONS])
         for claim in test.case.claims if test else ():
             if claim.call == probe.call and not any(map(claim.accepts, options)):
                 options[claim.result] = 0
         rows = input_rows(probe.call, self.subject)
         return Question(probe.call, test_id, tuple(options), tuple(options.values()), why, rows)
+
+
+def _source(case: Case) -> str:
+    """The test that a question is about. Of a table it shows only the row in question."""
+    if not case.function:
+        return case.code
+    source, table = ast.unparse(case.function.node), case.function.table
+    if not table or case.row is None or not (cells := table.cells(case.row)):
+        return source
+    values = ", ".join(f"{name}={ast.unparse(cell)}" for name, cell in zip(table.names, cells, strict=False))
+    return source.replace(f"@{ast.unparse(table.decorator)}", f"# With {values}", 1)
