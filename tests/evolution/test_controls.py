@@ -68,3 +68,10 @@ def test_the_command_sets_shows_compares_and_rolls_back(workspace, testgen_home)
     assert "*  temperature" in cli("config", "--set", "temperature=0.5", "--show").out
     assert cli("config", "--diff", "--json").json["changes"] == {"temperature": {"from": 0.3, "to": 0.5}}
     assert cli("config", "--rollback", "--json").json["temperature"] == 0.3
+
+
+def test_a_rollback_with_only_an_override_to_undo_names_its_type():
+    with Store("write") as store:
+        override(store, "local", {"witnesses": 5}, "debugging")
+        with pytest.raises(InputError, match="--task-type debugging"):
+            rollback(store, "local")

@@ -57,6 +57,8 @@ def test_a_better_challenger_is_adopted_and_the_reasons_are_recorded(world):
     assert Counter(run.role for run in outcome.runs) == {"study": 5, "champion": 7, "challenger": 7}
     (proposer,) = [run for run in world.store.runs.each() if run.proposed_change]
     assert (proposer.meta_model, proposer.change_accepted) == ("local", True)
+    assert proposer in outcome.runs
+    assert not outcome.warnings, "the advice on a small set is given once, at the start"
     assert world.store.configs.best("local").pass_count == 7
 
 

@@ -1,5 +1,6 @@
 """Run the jobs of `evolve`, and print what they give."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,10 +28,11 @@ def run_search(plan: evolution.Plan, as_json: bool) -> None:
     section("Contests", [f"{title(c)}: {c.status}, {c.outcome}" for c in outcome.decided])
     for line in filter(None, [outcome.unfinished, *outcome.warnings]):
         say(line)
+    of_model = f" --model {shlex.quote(plan.model)}" if plan.settings.model else ""
     say(
         "Dry run: nothing was saved."
         if plan.dry_run
-        else "See `testgen stats` and `testgen config --history`."
+        else f"See `testgen stats` and `testgen config --history{of_model}`."
     )
 
 

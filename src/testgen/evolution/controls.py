@@ -68,9 +68,13 @@ def last_change(store: Store, model: str, task_type: str = GLOBAL) -> Change:
     if standing := _standing_changes(store, model, task_type):
         return standing[-1]
     scope = model if task_type == GLOBAL else f"{model} on {task_type} tasks"
-    raise InputError(
-        f"No change to the configuration of {scope} is left to undo. See `testgen config --history`."
+    overridden = [best.task_type for best in store.configs.bests(model) if best.is_override]
+    remedy = (
+        f"For an override, add --task-type {' or '.join(overridden)}."
+        if overridden and task_type == GLOBAL
+        else "See `testgen config --history`."
     )
+    raise InputError(f"No change to the configuration of {scope} is left to undo. {remedy}")
 
 
 def resolve(store: Store, model: str, name: str, task_type: str = GLOBAL) -> GeneratorConfig:

@@ -35,18 +35,22 @@ class Outcome:
     """Where the open contest stands."""
     stopped_because: str
     warnings: list[str]
+    """Why nothing could be adopted. They are told at the start too."""
 
 
 def evolve(plan: Plan, listener: Listener = ignore) -> Outcome:
     with prepared(plan, listener) as (store, pool, rack):
         climber = Climber(store, plan, pool, rack, listener)
-        warnings = _limits(plan, pool, len(climber.referee.eligible(pool.scope)))
-        for warning in warnings:
-            listener(Notice(warning))
+        eligible = len(climber.referee.eligible(pool.scope))
+        warnings = _obstacles(plan, pool, eligible)
+        for note in warnings or _advice(eligible):
+            listener(Notice(note))
         reason = _climb(climber, plan, listener)
         contest = climber.referee.in_progress()
         unfinished = _unfinished(contest, climber.referee.standing(contest), plan) if contest else None
-    runs, spent = climber.harness.runs, rack.budget.usage.spent_tokens
+        # A run's proposal, and its fate, are noted after the run is saved.
+        runs = [store.runs.get(run.run_id) or run for run in climber.harness.runs]
+    spent = rack.budget.usage.spent_tokens
     if runs and all(run.comprehensiveness_score is None for run in runs):
         raise ModelError(f"{plan.model} gave no usable test or solution in any run. Choose another --model.")
     return Outcome(runs, spent, climber.decided, contest, unfinished, reason, warnings)
@@ -107,7 +111,7 @@ def _unfinished(contest: Contest, standing: Standing, plan: Plan) -> str:
     return f"{title(contest)}: {standing}. The budget was too small to decide it{sequel}."
 
 
-def _limits(plan: Plan, pool: Pool, eligible: int) -> list[str]:
+def _obstacles(plan: Plan, pool: Pool, eligible: int) -> list[str]:
     if not pool.has_references:
         return [
             "These tasks have no reference solutions, so fitness is unknown and nothing can be adopted on them."
@@ -121,6 +125,10 @@ def _limits(plan: Plan, pool: Pool, eligible: int) -> list[str]:
             f"Nothing can be adopted: a contest needs at least {MIN_PAIRS} unseen tasks with a reference, "
             f"and has {eligible}. Give a larger --suite."
         ]
+    return []
+
+
+def _advice(eligible: int) -> list[str]:
     if eligible < MAX_PAIRS * 3 // 4:
         return [
             f"Contests have {eligible} tasks here, which can show only a large gain. "
