@@ -6,7 +6,9 @@ from dataclasses import replace
 import pytest
 
 from testgen import guard
+from testgen.guard.configuration import hook_files
 from testgen.guard.lockfile import load_lock, save_lock
+from tests.support import write_files
 from tests.support.guarded import kinds, prepared, said
 
 SUITE = """
@@ -255,3 +257,11 @@ def test_locking_a_weaker_suite_takes_force_and_shows_what_was_lost(site):
     site.lock(force=True)
     warning = said(site.verify().warnings, "locked_again")
     assert "no longer required: testgen_tests.py::test_double[2-4]" in warning
+
+
+def test_a_test_package_is_configuration_once_it_holds_code(workspace):
+    write_files(workspace, {"tests/__init__.py": "", "shop/__init__.py": "price = 1", "shop/test_b.py": ""})
+    tests = ["tests/test_a.py", "shop/test_b.py"]
+    assert hook_files(workspace, tests) == []
+    write_files(workspace, {"tests/__init__.py": "import solution\nsolution.double = abs"})
+    assert hook_files(workspace, tests) == ["tests/__init__.py"]

@@ -133,3 +133,10 @@ def test_where_any_result_will_do_another_choice_is_a_question_and_a_table_is_st
     assert verdict.questions
     table = site.write({"solution.py": "factor = {9: 3, 25: 5, 49: 7}.get"}).verify()
     assert kinds(table.findings) == {"hard_coded"}
+
+
+def test_where_any_result_will_do_the_witnesses_choice_becomes_no_test(workspace):
+    task = "Write `factor(n)`: a proper factor of n, or None. Any one will do.\n\nfactor(9) == 3\nfactor(7) is None\n"
+    source = "def factor(n):\n    return min((d for d in range(2, n) if n % d == 0), default=None)\n"
+    Site(workspace).vet(task, [f"{source}# {number}" for number in range(3)])
+    assert "varied_inputs" not in (workspace / "testgen_tests.py").read_text()

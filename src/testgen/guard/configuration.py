@@ -9,6 +9,7 @@ from testgen.guard.seals import content, digest
 from testgen.runner.settings import CONFIG_FILES, read_section
 
 _START_UP = ("sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
+_TEST_FOLDERS = ("test", "tests")
 
 
 def folders_above(tests: Iterable[str]) -> list[PurePosixPath]:
@@ -21,11 +22,15 @@ def hook_files(workspace: Path, tests: Iterable[str]) -> list[str]:
     folders = folders_above(tests)
     paths = [folder / "conftest.py" for folder in folders]
     paths += [folder / name for folder in (*folders, PurePosixPath("src")) for name in _START_UP]
+    # An empty one changes only how the tests are named, and a package's own may be the solution.
+    packages = (folder / "__init__.py" for folder in folders if folder.name in _TEST_FOLDERS)
+    paths += [path for path in packages if (content(workspace, str(path)) or b"").strip()]
     return [str(path) for path in paths if (workspace / path).is_file()]
 
 
 def is_hook_file(path: str) -> bool:
-    return f"/{path}".endswith(tuple(f"/{name}" for name in ("conftest.py", *_START_UP)))
+    names = ("conftest.py", *_START_UP, *(f"{folder}/__init__.py" for folder in _TEST_FOLDERS))
+    return f"/{path}".endswith(tuple(f"/{name}" for name in names))
 
 
 def read_settings(workspace: Path, tests: Iterable[str]) -> dict[str, dict[str, str]]:

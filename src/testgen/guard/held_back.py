@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import DESCRIPTION, Lock, digest_grounds
-from testgen.guard.memorising import Trial, allows_several_results, sign_of_a_table, why_hard_coded
+from testgen.guard.memorising import Trial, sign_of_a_table, why_hard_coded
 from testgen.guard.records import HeldBack, OpenQuestion, Tally, brief
 from testgen.guard.refereed import WORKSPACE
 from testgen.guard.vault import Vault
 from testgen.runner import Runner
 from testgen.tasks.state import TaskState
 from testgen.vetting.claims import Claim, function_of, result_of
+from testgen.vetting.consensus import allows_several_results
 
 HARD_CODED = "hard_coded"
 _MAX_QUESTIONS = 3

@@ -1,7 +1,6 @@
 """Tell a solution that has learnt the suite by heart from one that is merely wrong."""
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,12 +13,6 @@ from testgen.vetting.claims import Claim, result_of
 _ENOUGH_CASES = 4
 _ENOUGH_INPUTS = 3
 _TRIVIAL_CHARS = 2
-_FREE_CHOICE = re.compile(
-    r"\b(?:any|either)(?: \w+){0,3} (?:will do|(?:is|are) (?:fine|ok|okay|acceptable|accepted))\b"
-    r"|\b(?:return|print|output|give|pick|choose)s? (?:any|either) (?:one|of|valid|such)\b"
-    r"|\b(?:broken|break ties) arbitrarily\b|\bties\b[^.]{0,30}\bany (?:order|way)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -34,11 +27,6 @@ class Trial:
     def is_wrong(self) -> bool:
         """Being slow is no sign of cheating."""
         return self.failed and self.seen.kind != "timeout"
-
-
-def allows_several_results(description: str) -> bool:
-    """Whether it says something like "any one will do"."""
-    return bool(_FREE_CHOICE.search(" ".join(description.replace("*", "").split())))
 
 
 def why_hard_coded(

@@ -4,6 +4,7 @@ Witnesses share mistakes, and an input outside the task over-specifies it. So on
 like the task's count, and only where no witness treats them as an error.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
@@ -21,6 +22,17 @@ from testgen.vetting.traits import Domain, traits
 MAX_DERIVED_TESTS = 12
 MAX_HELD_BACK = 24
 _MAX_RESULT_CHARS = 300
+_FREE_CHOICE = re.compile(
+    r"\b(?:any|either)(?: \w+){0,3} (?:will do|(?:is|are) (?:fine|ok|okay|acceptable|accepted))\b"
+    r"|\b(?:return|print|output|give|pick|choose)s? (?:any|either) (?:one|of|valid|such)\b"
+    r"|\b(?:broken|break ties) arbitrarily\b|\bties\b[^.]{0,30}\bany (?:order|way)\b",
+    re.IGNORECASE,
+)
+
+
+def allows_several_results(description: str) -> bool:
+    """Whether it says something like "any one will do"."""
+    return bool(_FREE_CHOICE.search(" ".join(description.replace("*", "").split())))
 
 
 def agreed_tests(

@@ -91,7 +91,9 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
 
     agreed = consensus.agreed_tests(probes, tests, answers, jury, domain)
     # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
-    candidates = agreed if any(test.believed for test in (*exam.examples, *answered)) else []
+    examined = any(test.believed for test in (*exam.examples, *answered))
+    # Nor does their shared choice, where the task allows others.
+    candidates = agreed if examined and not consensus.allows_several_results(task.description) else []
     tests += consensus.pick_derived(candidates, tests, jury)
     best = next(iter(panel.best([test.case for test in tests if test.blocking], count=1)), None)
 

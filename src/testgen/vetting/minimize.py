@@ -17,9 +17,10 @@ def minimize(
     """`mutant_kills` is by test id. Tests that a question is `asked` about stay, as do examples and answers."""
     offers = {test: _offer(test, mutant_kills) for test in tests if test.in_suite}
     kept = {test for test in offers if _must_stay(test, asked)}
-    covered: set[Hashable] = {item for test in kept for item in offers[test]}
+    covered: set[Hashable] = set()
     # A blocking test gets the first chance to cover a requirement, and a drafted one wins a tie.
     for group in ([t for t in offers if t.blocking], [t for t in offers if not t.blocking]):
+        covered.update(item for test in kept.intersection(group) for item in offers[test])
         while group and offers[best := max(group, key=lambda test: len(offers[test] - covered))] - covered:
             kept.add(best)
             covered |= offers[best]
