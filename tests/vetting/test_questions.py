@@ -154,3 +154,11 @@ def test_a_question_about_a_row_shows_that_row(workspace):
     report = vet(workspace, draft, [GOOD, UPPER])
     (question,) = [question for question in report.questions if question.call is None]
     assert question.context.startswith("# With size=4, middle=2\ndef test_range(")
+
+
+def test_without_examples_a_witness_that_is_wrong_throughout_silences_no_question(workspace):
+    task = "Write `median(values)`, which gives the median of a list of numbers.\n"
+    draft = "from solution import median\n\ndef test_odd():\n    assert median([3, 1, 2]) == 2\n"
+    witnesses = [GOOD, GOOD, UPPER, LOWER, "def median(values):\n    return len(values) + 100\n"]
+    report = vet(workspace, draft, witnesses, task=task)
+    assert any(call and call != "median([3, 1, 2])" for call in calls(report))

@@ -84,7 +84,8 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
 
     answered = answered_tests(answers, probes)
     ruled = list(rulings(answered, cases, answers))
-    jury = Jury(panel.results, ruled, domain, precision=policy.precision, doubt=exam.doubt)
+    doubt = exam.doubt({name for ruling in ruled for name in ruling.contradicted})
+    jury = Jury(panel.results, ruled, domain, precision=policy.precision, doubt=doubt)
     judge = Judge([*exam.examples, *answered], answers.verdicts, jury, trust_quotes=policy.trust_quotes)
     tests = _without_repeats([*exam.examples, *answered, *map(judge.judge, cases)])
     questions = Asker(subject, domain, jury, prober, answers, panel.weights(jury)).questions(tests, probes)

@@ -2,7 +2,7 @@
 
 import ast
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from testgen.runner import Outcome, Run, Solution
@@ -20,6 +20,7 @@ _OVERRULING_WITNESSES = 3
 _OVERRULING_EXAMPLES = 2
 _OVERRULING_SHARE = 0.8
 _DOUBT_PER_FAILURE = 0.03
+_DOUBT_PER_WRONG_ANSWER = 0.1
 _FREE_FAILURES = 2
 
 
@@ -30,9 +31,17 @@ class Exam:
     superseded: list[str]
     """Project tests that pass now and fail on every witness: the task probably changes that behaviour."""
 
+    def doubt(self, contradicted: Collection[str]) -> float:
+        """How many of the qualified witnesses may have passed by luck, judging by how many failed.
+
+        Without an example, the answers that `contradicted` some are the only exam, and a far weaker one.
+        """
+        if not any(test.believed for test in self.examples):
+            return _DOUBT_PER_WRONG_ANSWER * max(0, len(contradicted) - _FREE_FAILURES) + self._luck
+        return self._luck
+
     @property
-    def doubt(self) -> float:
-        """How many of the qualified witnesses may have passed by luck, judging by how many failed."""
+    def _luck(self) -> float:
         failed = [witness for witness in self.witnesses if witness.disqualified]
         results = {claim.result for test in self.examples if test.believed for claim in test.case.claims}
         if results in ({"True"}, {"False"}):  # a coin toss passes this exam as often as it fails it

@@ -1,6 +1,7 @@
 """Which calls the witnesses are tried on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from testgen.runner import Solution
 from testgen.vetting.claims import function_of
@@ -17,11 +18,22 @@ _MAX_SEEDS = 30
 def known_domain(subject: Subject, examples: Sequence[VettedTest], cases: Sequence[Case]) -> Domain:
     """The examples show what the task takes. For a function with none, the draft's plainer inputs do."""
     shown = [c.call for test in examples for c in test.case.claims if not c.exception]
-    drafted = [
-        c.call for case in cases for c in case.claims if not c.exception and all(case.ballots.values())
-    ]
     exemplified = set(map(function_of, shown))
-    return Domain(subject.task.description, shown + [c for c in drafted if function_of(c) not in exemplified])
+    drafted: dict[str, dict[str, float]] = {}
+    for case in cases:
+        share = fmean(case.ballots.values()) if case.ballots else 1.0
+        for claim in case.claims:
+            if not claim.exception and function_of(claim.call) not in exemplified:
+                drafted.setdefault(function_of(claim.call), {})[claim.call] = share
+    return Domain(
+        subject.task.description, shown + [call for calls in drafted.values() for call in _plainer(calls)]
+    )
+
+
+def _plainer(shares: Mapping[str, float]) -> list[str]:
+    """The calls whose tests all witnesses pass or, where one is wrong throughout, that many of them pass."""
+    best = max(shares.values())
+    return [call for call, share in shares.items() if share >= (1 if best == 1 else best / 2)]
 
 
 def inputs_to_try(
