@@ -51,6 +51,9 @@ class Settings:
     simple: bool = True
     """Whether the direct path can honour all of it."""
     pythonpath: tuple[str, ...] = ()
+    testpaths: tuple[str, ...] = ()
+    default_search: bool = True
+    """Whether pytest looks for tests in a folder by its default rules."""
 
 
 def find_settings(paths: Sequence[str], read: Callable[[str], bytes | None]) -> Settings:
@@ -73,10 +76,12 @@ def _parse(name: str, content: bytes) -> Settings | None:
         options = tuple(_kept(_words(values.get("addopts", ""))))
         folder = posixpath.dirname(name)
         pythonpath = tuple(posixpath.join(folder, entry) for entry in _words(values.get("pythonpath", "")))
+        testpaths = tuple(_words(values.get("testpaths", "")))
     except (ValueError, TypeError, AttributeError, configparser.Error):
         return Settings(name, simple=False)  # pytest says what is wrong with it
     simple = values.keys() <= _HARMLESS_KEYS and set(options) <= {"--strict-markers", "--doctest-modules"}
-    return Settings(name, options, simple, pythonpath)
+    default_search = "norecursedirs" not in values and "--doctest-modules" not in options
+    return Settings(name, options, simple, pythonpath, testpaths, default_search)
 
 
 def read_section(name: str, text: str) -> dict[str, Any] | None:

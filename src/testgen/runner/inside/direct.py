@@ -11,6 +11,7 @@ from types import ModuleType
 from .asserts import EXPLAIN, compile_tests, explain
 from .cases import Case, collect
 from .channel import Message
+from .discovery import find_test_files
 from .parameters import NeedsPytestError, require
 from .recorder import Recorder, Result
 from .surroundings import describe
@@ -20,7 +21,8 @@ class DirectPath:
     """Test files compiled in the server, for a child to run. Raises if they need pytest."""
 
     def __init__(self, root: str, paths: list[str], settings: Message) -> None:
-        require(paths and all(path.endswith(".py") and _stands_alone(root, path) for path in paths))
+        paths = find_test_files(root, paths, settings)
+        require(paths and all(_stands_alone(root, path) for path in paths))
         self._root, self._pythonpath = root, settings["pythonpath"]
         self._strict_markers = "--strict-markers" in settings["options"]
         self._codes = {}
