@@ -42,6 +42,10 @@ def parse_literal(source: str | ast.expr) -> Any:
 
 def _value(node: ast.expr) -> Any:
     match node:
+        case ast.Constant():
+            if node.value is Ellipsis:
+                raise ValueError("an ellipsis stands for something left out")
+            return node.value
         case ast.List(elts=items):
             return [_value(item) for item in items]
         case ast.Tuple(elts=items):
@@ -50,8 +54,6 @@ def _value(node: ast.expr) -> Any:
             return {_value(key): _value(value) for key, value in zip(keys, values, strict=True) if key}
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _CONSTRUCTORS:
             return _CONSTRUCTORS[name](*map(_value, args))
-        case ast.Constant(value=value) if value is Ellipsis:
-            raise ValueError("an ellipsis stands for something left out")
     return ast.literal_eval(node)
 
 

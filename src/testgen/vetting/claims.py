@@ -84,7 +84,9 @@ def leaves(value: Any, depth: int = 0) -> Iterator[tuple[Any, int]]:
         yield value, depth
 
 
+@lru_cache(maxsize=10_000)
 def _value(result: str) -> Any:
+    """Shared between callers, so never to be changed."""
     try:
         return parse_literal(result)
     except NotLiteralError:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from testgen.errors import InputError
 from testgen.files import write_atomic
 from testgen.runner import Observation, Outcome, Run, Runner, Solution
 from testgen.tasks.state import FORMAT, read_record
+
+_observation = lru_cache(maxsize=4096)(Observation)
+"""Most witnesses give the same result for a call, so they share its record."""
 
 
 class Executions:
@@ -74,7 +78,8 @@ class Executions:
                     zip(missing, ((o.kind, o.text) for o in row), strict=True)
                 )
         return {
-            call: {name: Observation(*self._known[key][call]) for name, key in keys.items()} for call in calls
+            call: {name: _observation(*self._known[key][call]) for name, key in keys.items()}
+            for call in calls
         }
 
     def recall(self, work: Callable[[], Any], *inputs: object) -> Any:

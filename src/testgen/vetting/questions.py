@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 from testgen.calls import RAISES
 from testgen.vetting.answers import NO, SKIP, YES, Answers
@@ -112,9 +113,10 @@ class Asker:
         """The entropy left in a candidate's results once the related earlier questions are answered."""
         same_cause = [e.ballots for e in earlier if self._may_share_cause(e, candidate)]
         groups: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
-        for name, weight in self.weights.items():
+        sides = zip(*(map(ballots.get, self.weights) for ballots in same_cause), repeat(None), strict=False)
+        for (name, weight), side in zip(self.weights.items(), sides, strict=False):
             if name in candidate.ballots:
-                groups[tuple(ballots.get(name) for ballots in same_cause)][candidate.ballots[name]] += weight
+                groups[side][candidate.ballots[name]] += weight
         return sum(
             weight * math.log(sum(group.values()) / weight)
             for group in groups.values()

@@ -5,6 +5,7 @@ import builtins
 import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from testgen.calls import render_literal
@@ -74,7 +75,7 @@ class Subject:
     outputs: tuple[str, ...] = ()
     """Files that the task produces, the solution aside."""
 
-    @property
+    @cached_property
     def helpers(self) -> dict[str, str]:
         """Source that a suite includes when it uses the name."""
         if not self.module:

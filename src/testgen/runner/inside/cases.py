@@ -39,15 +39,20 @@ def collect(module: ModuleType, path: str, strict_markers: bool) -> dict[str, Ca
     """The tests by node id, in pytest's order."""
     cases: dict[str, Case] = {}
     for node, function, owner in _functions(vars(module), path, None):
-        marks = [mark for holder in (function, owner, module) for mark in _marks(holder)]
-        for row in _rows(function, owner, marks):
-            case_id = f"{node}[{'-'.join(row.ids)}]" if row.ids else node
+        own, outer = _marks(function), [*_marks(owner), *_marks(module)]
+        usual = _effects([*own, *outer], strict_markers)
+        for label, arguments, marks in _rows(function, owner, [*own, *outer]):
+            case_id = node if label is None else f"{node}[{label}]"
             require(case_id not in cases)
-            every = [*_marks(function), *row.marks, *_marks(owner), *_marks(module)]
-            names = {mark.name for mark in every}
-            require(not names & _PLUGIN_MARKS and not (strict_markers and names - _OWN_MARKS))
-            cases[case_id] = Case(function, owner, row.arguments, _skip(every), _xfail(every))
+            skip, xfail = _effects([*own, *marks, *outer], strict_markers) if marks else usual
+            cases[case_id] = Case(function, owner, arguments, skip, xfail)
     return cases
+
+
+def _effects(marks: list[Any], strict_markers: bool) -> tuple[str | None, Expectation | None]:
+    names = {mark.name for mark in marks}
+    require(not names & _PLUGIN_MARKS and not (strict_markers and names - _OWN_MARKS))
+    return _skip(marks), _xfail(marks)
 
 
 def _functions(
@@ -88,7 +93,7 @@ def _rows(function: FunctionType, owner: type | None, marks: list[Any]) -> list[
     require(owner is None or code.co_argcount > 0)
     rows = parameter_rows([mark for mark in marks if mark.name == "parametrize"])
     wanted = set(code.co_varnames[bool(owner) : code.co_argcount])
-    require(wanted == set(rows[0].arguments))  # any other argument is a fixture
+    require(wanted == set(rows[0][1]))  # any other argument is a fixture
     return rows
 
 

@@ -91,6 +91,7 @@ class Server:
 
     def _observe(self, request: Message) -> Message:
         self._prepare(request["overlay"])
+        warming.load(self._root, "pathlib")  # preambles use it, and it takes longer to import than most calls
         self._observer = self._observer or Observer(request)
         clock = Clock(request)
         return self._supervise(
