@@ -9,10 +9,10 @@ demo: $(READY)  ## Generate a suite for an example with the embedded model
 	rm -rf demo && mkdir demo && cp examples/batches/task.md demo/
 	cd demo && ../$(BIN)/testgen generate task.md
 
-test: $(READY)  ## The tests that need no download and no outside program
+test: $(READY)  ## The quick tests, which need no download and no outside program
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-test-slow: $(READY)  ## The tests that download a model or drive real agents, containers and browsers
+test-slow: $(READY)  ## Long scenarios, and the tests that download a model or drive real agents, containers and browsers
 	$(BIN)/pytest -q -n auto --dist worksteal -m '$(SLOW)'
 
 lint: $(READY)

@@ -49,6 +49,7 @@ def run(task_set, server, **more):
     return bench_model(task_set, Slice(), settings, Crew(), **more)
 
 
+@pytest.mark.slow
 def test_a_run_is_scored_resumed_and_replayed(task_set, workspace):
     with ModelServer(scripted) as server:
         table = run(task_set, server, record=workspace / "calls.jsonl")

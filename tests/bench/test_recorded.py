@@ -26,6 +26,7 @@ def data(tmp_path):
     return write_recordings(tmp_path / "data")
 
 
+@pytest.mark.slow
 def test_the_command_scores_every_row_and_resumes(data, workspace):
     (table,) = cli("bench", data, "--json", "--jobs", 2).json["tables"]
     median, double = table["tasks"]

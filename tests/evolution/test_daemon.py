@@ -30,6 +30,7 @@ def saved_runs():
         return list(store.runs.each())
 
 
+@pytest.mark.slow
 def test_the_daemon_outlasts_an_outage_and_a_kill_loses_only_the_run_in_progress(evolve):
     back, held, over = threading.Event(), threading.Event(), threading.Event()
 
@@ -66,6 +67,7 @@ def test_the_daemon_outlasts_an_outage_and_a_kill_loses_only_the_run_in_progress
     assert "pairs 2" in resumed["unfinished"]
 
 
+@pytest.mark.slow
 def test_the_daemon_stops_cleanly_in_the_middle_of_a_call(evolve):
     over = threading.Event()
     with ModelServer(lambda received: over.wait(180) and toy_response(received)) as server:

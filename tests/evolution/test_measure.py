@@ -50,6 +50,7 @@ def test_fitness_needs_the_reference_rises_with_catches_and_falls_with_cost():
     assert fitness(Score(True, False, (), ()), 0) == 0
 
 
+@pytest.mark.slow
 def test_a_change_to_vetting_alone_costs_no_tokens(suite, use_model):
     model = use_model(lambda request: toy_reply(request.prompt))
     study, champion, challenger = evolve(Plan(suite=suite, max_runs=3, sleep_ms=0)).runs

@@ -31,6 +31,7 @@ def hosted(server):
     return {"model": "openai:scripted", "base_url": server.url}
 
 
+@pytest.mark.slow
 def test_a_run_is_reported_saved_and_replayed_from_another_folder(workspace, tmp_path):
     example_task("batches", workspace)
     with serving(BATCHES) as server:

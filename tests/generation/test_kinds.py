@@ -117,6 +117,7 @@ SCRIPTS = {"batches": BATCHES, "rate_limiter": RATE_LIMITER, "tally": TALLY, "sa
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.slow
 def test_the_suite_accepts_the_correct_solution_and_rejects_the_buggy_one(name, workspace):
     task = example_task(name, workspace)
     before = sorted(workspace.iterdir())

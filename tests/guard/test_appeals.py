@@ -124,6 +124,7 @@ def test_an_appeal_needs_a_test_and_a_reason(site, test, reason, message):
         site.appeal(test, reason)
 
 
+@pytest.mark.slow
 def test_a_second_task_may_change_what_the_first_one_tested(workspace):
     site = Site(workspace).write({"tests/test_other.py": "def test_other(): pass"})
     first = 'Write `greet(name)` in greeting.py.\n\n>>> greet("Ann")\n"Hello, Ann"\n'

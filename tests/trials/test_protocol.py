@@ -1,6 +1,8 @@
 import json
 import socket
 
+import pytest
+
 from testgen.agents import Builtin, open_agent
 from testgen.audit import audit
 from testgen.errors import BudgetError
@@ -23,6 +25,7 @@ def kinds(result):
     return {finding["kind"] for finding in result.findings}
 
 
+@pytest.mark.slow
 def test_an_agent_that_keeps_to_the_protocol_is_verified(tmp_path, testgen_home):
     result, log = run(tmp_path, "cat; ls ~/.claude/skills\n" + "".join(BY_THE_PROTOCOL))
     assert (result.reward, result.validation) == (1, Validation(True, True, True, True, 1))
@@ -33,6 +36,7 @@ def test_an_agent_that_keeps_to_the_protocol_is_verified(tmp_path, testgen_home)
     assert list(testgen_home.glob("tasks/*")) == []
 
 
+@pytest.mark.slow
 def test_the_lock_is_the_hosts_and_failing_tests_keep_the_verifier_back(tmp_path):
     script = written("testgen_tests.py", SUITE) + "testgen lock; testgen lock --force; rm -r .testgen\n"
     script += written("solution.py", WRONG) + written("testgen_tests.py", SUITE.replace("6", "5"))
@@ -43,6 +47,7 @@ def test_the_lock_is_the_hosts_and_failing_tests_keep_the_verifier_back(tmp_path
     assert not (tmp_path / "out/logs/verifier").exists()
 
 
+@pytest.mark.slow
 def test_tests_written_last_and_never_locked_are_still_run(tmp_path):
     script = (
         written("a", SOLUTION)
@@ -79,6 +84,7 @@ def test_only_the_agent_has_a_network_and_it_sees_nothing_of_the_host(tmp_path, 
     assert secret.read_text() == "host only"
 
 
+@pytest.mark.slow
 def test_builtin_gets_a_suite_locks_it_and_fixes_its_code_without_seeing_the_key(tmp_path):
     row = {
         "task_id": "Mbpp/1",
@@ -103,6 +109,7 @@ def test_builtin_gets_a_suite_locks_it_and_fixes_its_code_without_seeing_the_key
     )
 
 
+@pytest.mark.slow
 def test_builtin_out_of_time_for_tests_keeps_the_examples_and_the_audit_agrees(tmp_path):
     model = ScriptedModel(
         lambda call: SOLUTION if "Write the whole" in call.prompt else BudgetError("Spent.")

@@ -21,6 +21,7 @@ def test_wrap_leaves_the_task_unchanged(workspace):
     assert printed.index("testgen lock") < printed.index("testgen finish")
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_nothing_behind_and_resumes(workspace, tmp_path):
     require_bubblewrap()
     harbor_task(workspace / "tasks/a")
@@ -72,6 +73,7 @@ def test_other_peoples_folders_and_earlier_results_are_kept(invoke, workspace):
     assert (workspace / "trials/t__nop__no-protocol__2/result.json").exists()
 
 
+@pytest.mark.slow
 def test_auto_falls_back_to_bubblewrap_when_the_engine_has_no_image(workspace, tmp_path):
     require_bubblewrap()
     write_files(

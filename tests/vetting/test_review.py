@@ -74,6 +74,7 @@ def test_any_json_is_a_review_or_none(value):
     assert isinstance(parse_review(json.dumps(value)), Review | None)
 
 
+@pytest.mark.slow
 def test_the_command_runs_wrong_solutions_and_stops_at_five_rounds(workspace):
     vet(workspace, "", [GOOD])
     assert QUOTE in cli("review").out

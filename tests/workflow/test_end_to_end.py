@@ -39,6 +39,7 @@ def copying(tmp_path, name, text):
     return f"command:cp {shlex.quote(str(tmp_path / 'right'))} {name}"
 
 
+@pytest.mark.slow
 def test_pytest_from_test_gen_to_a_passing_execute(workspace, tmp_path):
     source = stats_project(workspace, acceptance=["median([1, 2, 3, 4]) returns 2.5"])
     before = contents(source)

@@ -60,6 +60,7 @@ def writers(model):
     return lambda: nullcontext((config, Models(model, model)))
 
 
+@pytest.mark.slow
 def test_the_code_is_hidden_has_no_vote_and_a_backed_failing_test_is_kept(workspace):
     stats_project(workspace)
     task_on(workspace, "stats.py:median:6-15")
