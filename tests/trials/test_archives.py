@@ -52,7 +52,11 @@ def test_a_huge_workspace_is_refused(tmp_path, monkeypatch):
         unpack(archive(("big", b"x" * 11)), tmp_path / "out", "/app")
 
 
-@pytest.mark.parametrize("text", ["not base64!", "AAAA", pack({"a": b"x" * 5000})[:60]])
+@pytest.mark.parametrize(
+    "text",
+    ["not base64!", "AAAA", pack({"a": b"x" * 5000})[:60]],
+    ids=["not base64", "not an archive", "cut short"],
+)
 def test_a_damaged_archive_is_an_error(text, tmp_path):
     with pytest.raises(SandboxError, match="could not be copied out"):
         unpack(text, tmp_path / "out", "/app")
