@@ -16,18 +16,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from testgen import guard
-from testgen.bench.lab import encoded
-from testgen.bench.recorded.data import Recording, read_recordings
-from testgen.bench.recorded.drafts import find_asserts, write_draft
-from testgen.config import Settings
-from testgen.errors import TestGenError
-from testgen.files import read_json, write_atomic, write_json
-from testgen.runner import Solution
+from testgen.experiments.bench.lab import encoded
+from testgen.experiments.bench.recorded.data import Recording, read_recordings
+from testgen.experiments.bench.recorded.drafts import find_asserts, write_draft
+from testgen.support.config import Settings
+from testgen.support.errors import TestGenError
+from testgen.support.files import read_json, write_atomic, write_json
 from testgen.tasks import Description
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job
 from testgen.vetting.result import Vetting
 from testgen.vetting.saved import VetInputs
+from testgen.workspace import Change
 
 SETTINGS = Settings(test_timeout=1.0)
 TABLE = """
@@ -88,7 +88,7 @@ def judged(recording: Recording, workspace: Path) -> Row:
     state = guard.start_task(Description(entry.name, entry.description), workspace, SETTINGS)
     draft = write_draft(find_asserts(recording.gpt4_tests, function), entry.description, function)
     witnesses = [
-        Solution(f"sample_{number}", {state.task.solution: encoded(source)})
+        Change(f"sample_{number}", {state.task.solution: encoded(source)})
         for number, source in enumerate(recording.witnesses)
     ]
     inputs = VetInputs(draft, "draft.py", witnesses)

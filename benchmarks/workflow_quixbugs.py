@@ -18,12 +18,12 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen.bench import open_lab, wilson
-from testgen.bench.hidden import passes_script
-from testgen.bench.lab import rejects
-from testgen.files import read_json, read_text, write_atomic, write_json
-from testgen.runner import Solution
+from testgen.experiments.bench import open_lab, wilson
+from testgen.experiments.bench.hidden import passes_script
+from testgen.experiments.bench.lab import rejects
+from testgen.support.files import read_json, read_text, write_atomic, write_json
 from testgen.tasks import TaskEntry, read_task_set
+from testgen.workspace import Change
 
 MODULE = "program.py"
 
@@ -122,7 +122,7 @@ def workflow(folder: Path, *arguments: str) -> str:
 
 def score(entry: TaskEntry, folder: Path, suites: list[str]) -> tuple[bool, bool]:
     assert entry.key
-    reference = Solution("reference", {MODULE: entry.key.reference.encode()})
+    reference = Change("reference", {MODULE: entry.key.reference.encode()})
     with open_lab(entry) as lab:
         files = {suite: (folder / suite).read_bytes() for suite in suites}
         sound = not suites or not rejects(lab.runner.run_tests(suites, [reference], files=files)[0])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.calls import Call, NotLiteralError, parse_call, parse_literal, render_literal
+from testgen.support.calls import Call, NotLiteralError, parse_call, parse_literal, render_literal
 from tests.support.literals import literals
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from testgen.errors import InputError
-from testgen.files import read_json, read_text, write_atomic
+from testgen.support.errors import InputError
+from testgen.support.files import read_json, read_text, write_atomic
 
 
 @pytest.mark.parametrize(

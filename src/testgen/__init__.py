@@ -7,8 +7,8 @@ The names in `__all__` are the public API. Every other module may change between
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from testgen.api import answer, generate, vet
-    from testgen.errors import BackendError, InputError, TestGenError
     from testgen.generation import GenerateReport
+    from testgen.support.errors import BackendError, InputError, TestGenError
     from testgen.vetting.records import Question
     from testgen.vetting.report import VetReport
 
@@ -26,11 +26,11 @@ __all__ = [
 ]
 
 _MODULES = {
-    "BackendError": "errors",
+    "BackendError": "support.errors",
     "GenerateReport": "generation",
-    "InputError": "errors",
+    "InputError": "support.errors",
     "Question": "vetting.records",
-    "TestGenError": "errors",
+    "TestGenError": "support.errors",
     "VetReport": "vetting.report",
     "answer": "api",
     "generate": "api",

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testgen.config import load_settings
-from testgen.errors import InputError
-from testgen.events import Listener, ignore
-from testgen.files import STDIN, read_text
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, ignore
+from testgen.support.files import STDIN, read_text
 from testgen.tasks import Description, read_description
 from testgen.tasks.layout import inside
 from testgen.tasks.state import find_task, require_task

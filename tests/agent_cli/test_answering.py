@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from testgen.agent_cli import PROGRAMS, answer
-from testgen.errors import AgentError
+from testgen.support.errors import AgentError
 
 
 @pytest.fixture

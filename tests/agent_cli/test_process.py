@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from testgen.agent_cli import Finished, process, run_process
-from testgen.errors import AgentError
+from testgen.support.errors import AgentError
 
 
 def shell(script, cwd, stdin="", timeout=120, **options):

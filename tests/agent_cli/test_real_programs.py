@@ -7,8 +7,8 @@ from unittest import mock
 import pytest
 
 from testgen.agent_cli import PROGRAMS, run_process
-from testgen.errors import ModelError
 from testgen.models import Reply, Request, Text, open_model
+from testgen.support.errors import ModelError
 from tests.support import require_program
 from tests.support.model_server import error_response
 from tests.support.scripted_agents import ToolCall, agent_environment, agent_server, in_turn

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from testgen.agents import Assignment, Builtin, Check, Step, Workspace
-from testgen.errors import BudgetError, InputError, ModelError
 from testgen.models import Request, Text
+from testgen.support.errors import BudgetError, InputError, ModelError
 from tests.support.scripted_model import ScriptedModel
 
 TASK = "Write `double(n)`."

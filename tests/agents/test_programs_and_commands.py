@@ -3,7 +3,7 @@ import json
 import pytest
 
 from testgen.agents import Assignment, Workspace, open_agent
-from testgen.errors import AgentError, InputError
+from testgen.support.errors import AgentError, InputError
 
 
 def work(name, workspace, seconds=60, **options):

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from testgen.assumptions import Assumptions, Constraint, Entity, expand, parse_assumptions
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 
 def functions(scaffold):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.assumptions import json_schema, parse_assumptions, render_markdown
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 ENTITIES = "### ENTITIES\n- title: one line of text\n- Page_Count: whole number, at least 1\n\n"
 CONSTRAINTS = """### CONSTRAINTS

@@ -23,6 +23,7 @@ from tests.support.commands import commands, parse
 LEAVES = {path: command for path, command in commands().items() if not hasattr(command, "commands")}
 # What a flag's value is called, where that rightly differs between commands.
 VALUES = {
+    "--network": {"NAME", None},
     "--out": {"FILE", "DIR"},
     "--tests": {"FILE", "DRAFT"},
     "--since": {"WHEN", "REF"},

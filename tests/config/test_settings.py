@@ -1,7 +1,7 @@
 import pytest
 
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 
 def test_a_flag_beats_a_variable_which_beats_the_project_file(workspace, monkeypatch):

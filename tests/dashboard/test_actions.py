@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen import evolution
 from testgen.dashboard.answering import why_unanswerable
+from testgen.experiments import evolution
 from testgen.store import Store, store_path
 from testgen.tasks.state import require_task
 from tests.support.dashboard import run_with_question

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from testgen.evolution import stop_daemon
+from testgen.experiments.evolution import stop_daemon
 from testgen.store import Store
 from tests.support import require_program, unavailable
 from tests.support.cli import cli
@@ -77,7 +77,9 @@ def test_progress_from_another_process_appears_and_typing_is_undisturbed(page, v
     visit("/")
     runs = page.get_by_role("spinbutton", name="Runs")
     runs.fill("42")
-    in_another_process("from testgen.events import Stage; store.events.listener('csv')(Stage('Drafting'))")
+    in_another_process(
+        "from testgen.support.events import Stage; store.events.listener('csv')(Stage('Drafting'))"
+    )
     expect(page.locator("#activity")).to_have_text("csv: Drafting")
     in_another_process(
         "store.runs.save(Run(task_id='csv', score=640, fitness=0.5), Trajectory(), default_config('local'))\n"

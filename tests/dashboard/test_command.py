@@ -7,8 +7,8 @@ from itertools import takewhile
 import pytest
 
 from testgen.dashboard import Dashboard
-from testgen.errors import InputError
 from testgen.store import StoreError, store_path
+from testgen.support.errors import InputError
 from tests.support.dashboard import client_of
 
 

@@ -2,7 +2,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from testgen import evolution
+from testgen.experiments import evolution
 from testgen.store import Store, store_path
 from tests.support.dashboard import (
     HOSTILE,

@@ -1,8 +1,8 @@
 import pytest
 
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
 from testgen.generation import Models, generate_suite
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks.state import new_task
 from testgen.vetting.job import open_job
 from tests.support.generation import example_task

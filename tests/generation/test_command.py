@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 import testgen
-from testgen.errors import InputError, ModelError
 from testgen.generation import lay_out
 from testgen.models import Request
 from testgen.store import Store
+from testgen.support.errors import InputError, ModelError
 from testgen.tasks import TaskEntry
 from tests.support.cli import cli
 from tests.support.generation import BATCHES, EXAMPLES, Script, code, example_task, plan

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import ModelError
 from testgen.generation import Models, generate_suite
 from testgen.models import Budget, Metered, Text
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import ModelError
 from tests.support.generation import APPROVED, BATCHES, code, example_solution, job_of, prompts
 from tests.support.scripted_model import ScriptedModel
 

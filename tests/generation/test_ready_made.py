@@ -2,10 +2,10 @@
 
 import pytest
 
-from testgen.config import Settings
 from testgen.generation import ready_made
 from testgen.generation.drafts import GrowingDraft
 from testgen.generation.reading import read_task
+from testgen.support.config import Settings
 from testgen.tasks import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.job import open_job

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.config import Settings
-from testgen.config.generator import CATEGORIES, GeneratorConfig
 from testgen.generation import calling, open_models
+from testgen.support.config import Settings
+from testgen.support.config.generator import CATEGORIES, GeneratorConfig
 from tests.support.generation import BATCHES, code, example_solution, job_of, plan, prompts
 from tests.support.scripted_model import ScriptedModel
 

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from testgen.calls import parse_call
 from testgen.generation import grammars
 from testgen.models import Request, open_model
+from testgen.support.calls import parse_call
 from testgen.tasks import Task
 from tests.support.generation import BATCHES, code, example_solution, example_task, generate_with
 from tests.support.scripted_model import ScriptedModel

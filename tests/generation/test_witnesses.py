@@ -1,9 +1,9 @@
 import pytest
 
-from testgen.config import Settings
 from testgen.generation.reading import read_task
 from testgen.generation.witnesses import read_witness, without_examples
 from testgen.models import Text
+from testgen.support.config import Settings
 from testgen.tasks import Task, find_examples
 from testgen.tasks.state import new_task
 from testgen.vetting.job import open_job

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from testgen import api, guard
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks import read_description
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
 

@@ -1,9 +1,9 @@
 import pytest
 
 from testgen import guard
+from testgen.frameworks.python.runner import Observation
 from testgen.guard.memorising import Trial, why_hard_coded
 from testgen.guard.vault import load_vault
-from testgen.runner import Observation
 from testgen.vetting.claims import Claim
 from tests.support.guarded import Site, kinds, prepared, said
 

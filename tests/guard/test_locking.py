@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from testgen.errors import InputError
 from testgen.guard.configuration import settings_in
 from testgen.guard.lockfile import load_lock
 from testgen.guard.materials import find_helpers, find_inputs
+from testgen.support.errors import InputError
 from testgen.tasks import Task
 from tests.support.guarded import Site, kinds, prepared, said
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from testgen import config
 from testgen.hook import answer, task, wire
 from testgen.hook.presence import HEARTBEAT, hooks_installed
 from testgen.hook.shell import split
 from testgen.install import install
+from testgen.support import config
 from tests.support import write_files
 from tests.support.cli import cli
 from tests.support.hooks import SUITE, before, refusal

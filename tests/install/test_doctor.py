@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from testgen.config import Settings
 from testgen.install import install
 from testgen.install.doctor.agents import check_agents
 from testgen.install.doctor.machine import check_model, check_running
+from testgen.support.config import Settings
 from tests.support import write_files
 from tests.support.cli import cli
 from tests.support.hooks import begin

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from testgen.errors import InputError
 from testgen.install import bundle, install, uninstall
+from testgen.support.errors import InputError
 from tests.support import write_files
 from tests.support.cli import cli
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from testgen.errors import InputError
 from testgen.install.witnesses import clear_witnesses, store_witness, witness_brief
+from testgen.support.errors import InputError
 from testgen.vetting.saved import StoredAnswers, save_answers
 from testgen.vetting.witnesses import BUILD_SCRIPT, task_witnesses
 from tests.support import write_files

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from testgen.errors import BudgetError
 from testgen.models import Budget, Metered, Request, complete_all
 from testgen.models.cache import Cached
 from testgen.models.concurrency import pause
+from testgen.support.errors import BudgetError
 from tests.support.scripted_model import ScriptedModel
 
 ASK = Request("ask")

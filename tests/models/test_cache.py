@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.errors import ModelError
 from testgen.models import Request, Text, complete_all
 from testgen.models.cache import Cached
+from testgen.support.errors import ModelError
 from tests.support.scripted_model import ScriptedModel
 
 ASK = Request("ask")

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from testgen.errors import ModelError
 from testgen.models import Request, complete_all
+from testgen.support.errors import ModelError
 from tests.support.model_server import ModelServer, Response
 from tests.support.scripted_model import ScriptedModel
 

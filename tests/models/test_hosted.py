@@ -10,9 +10,9 @@ from email.utils import formatdate
 import httpx2
 import pytest
 
-from testgen.errors import ModelError
 from testgen.models import Reply, Request, Text, open_model
 from testgen.models.hosted import retry, wire
+from testgen.support.errors import ModelError
 from tests.support.model_server import (
     ModelServer,
     Response,

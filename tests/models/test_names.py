@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from testgen.errors import InputError, ModelError
 from testgen.models import open_model
 from testgen.models.hosted.endpoint import find_endpoint
+from testgen.support.errors import InputError, ModelError
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from testgen.errors import InputError, ModelError
 from testgen.models import Request, complete_all, open_model
 from testgen.models.recording import Recorded
+from testgen.support.errors import InputError, ModelError
 from tests.support.scripted_model import ScriptedModel
 
 ASK = Request("ask", temperature=0, stop=("x",), schema={"type": "object"})

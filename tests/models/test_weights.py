@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from testgen.errors import InputError, ModelError
-from testgen.events import Notice, Progress, ignore
 from testgen.models import open_model
 from testgen.models.local.weights import FALLBACK, PREFERRED, PREFERRED_FILE, find_weights
+from testgen.support.errors import InputError, ModelError
+from testgen.support.events import Notice, Progress, ignore
 from tests.support.model_server import ModelServer, Response, json_response
 
 GGUF = b"GGUF" + bytes(range(256)) * 400

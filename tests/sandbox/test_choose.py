@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from testgen.errors import InputError, SandboxError
 from testgen.sandbox import Command, choose, open_sandbox
+from testgen.support.errors import InputError, SandboxError
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's")
 

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from testgen.errors import SandboxError
 from testgen.sandbox import Command
+from testgen.support.errors import SandboxError
 from tests.support.sandboxes import ENGINES, python_command, running_with, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can follow every daemon")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from testgen.errors import SandboxError
 from testgen.sandbox import Command
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.landlock import kernel_abi
+from testgen.support.errors import SandboxError
 from tests.support import require_program
 from tests.support.sandboxes import OLDEST_LANDLOCK, python_command
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from testgen.config.generator import GeneratorConfig
 from testgen.store import Run, Store, StoreError, Trajectory, schema, store_path
+from testgen.support.config.generator import GeneratorConfig
 from tests.support.evolving import wait_for
 
 CONFIG = GeneratorConfig()

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import InputError
-from testgen.events import Event, Progress, Stage
 from testgen.store import Run, RunFilter, Store, Trajectory, Trial, events, export, store_path
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import InputError
+from testgen.support.events import Event, Progress, Stage
 from tests.support.cli import cli
 
 CONFIG = GeneratorConfig()

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import httpx2
 
-from testgen.config import Settings
 from testgen.dashboard import Dashboard
-from testgen.evolution.knobs import changed, diff, to_changes
+from testgen.experiments.evolution.knobs import changed, diff, to_changes
 from testgen.generation.saving import Origin
-from testgen.runner import Solution
 from testgen.store import GLOBAL, Change, Contest, Pair, Run, Store, Trajectory, Trial, default_config
+from testgen.support.config import Settings
 from testgen.tasks import Description
-from testgen.tasks.state import write_record
+from testgen.tasks.stored import write_record
 from testgen.vetting.engine import Policy
 from testgen.vetting.job import open_job, task_for
 from testgen.vetting.saved import VetInputs
+from testgen.workspace import Change as Overlay
 from tests.support import median
 
 HOSTILE = """<script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">'"""
@@ -145,7 +145,7 @@ def run_with_question(workspace):
     draft = f"{median.HEADER}def test_empty():\n    assert median([]) is None\n"
     sources = [median.GOOD, median.median(empty="return None")] * 3
     witnesses = [
-        Solution(f"w{n}", {"solution.py": f"{code}n = {n}".encode()}) for n, code in enumerate(sources)
+        Overlay(f"w{n}", {"solution.py": f"{code}n = {n}".encode()}) for n, code in enumerate(sources)
     ]
     inputs = VetInputs(draft, "draft.py", witnesses, Policy(trust_quotes=False))
     state = task_for(Description("median", median.TASK), workspace, Settings())

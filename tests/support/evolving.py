@@ -4,8 +4,8 @@ import json
 import re
 import time
 
-from testgen.evolution.measure import Measured
-from testgen.evolution.pool import type_of
+from testgen.experiments.evolution.measure import Measured
+from testgen.experiments.evolution.pool import type_of
 from testgen.store import Run, Trajectory
 from tests.support.generation import APPROVED, code, job_of, plan
 from tests.support.model_server import chat_response

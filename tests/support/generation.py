@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
 from testgen.generation import Models, generate_for
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks import Task, guess_solution
 from tests.support.scripted_model import ScriptedModel
 

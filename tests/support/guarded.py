@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from testgen import api, guard
-from testgen.config import Settings
+from testgen.support.config import Settings
 from testgen.tasks.state import require_task
 from tests.support import require_program
 

@@ -6,7 +6,8 @@ import subprocess
 
 from testgen.hook import answer
 from testgen.tasks import Task
-from testgen.tasks.state import new_task, write_record
+from testgen.tasks.state import new_task
+from testgen.tasks.stored import write_record
 
 SUITE = "tests/test_double.py"
 

@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
-from testgen.runner import Project, Runner, Solution
+from testgen.frameworks.python.runner import Runner
 from testgen.sandbox import open_sandbox
+from testgen.workspace import Change, Project
 
 _PLAIN_PYTEST = """
 import json, os, sys, pytest
@@ -48,7 +49,7 @@ def source(text):
 
 
 def solution(text, path="solution.py"):
-    return Solution("witness", {path: source(text)})
+    return Change("witness", {path: source(text)})
 
 
 def statuses(run):

@@ -14,9 +14,9 @@ from textwrap import dedent
 
 import pytest
 
-from testgen.errors import SandboxError
 from testgen.sandbox import Command, Limits, interpreter_paths, open_sandbox
 from testgen.sandbox.landlock import Landlock, kernel_abi
+from testgen.support.errors import SandboxError
 from tests.support import unavailable
 
 PYTHON_PATHS = interpreter_paths(Path(sys.executable))

@@ -8,13 +8,13 @@ import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from testgen.bench.slices import Slice
-from testgen.config import Settings
-from testgen.errors import SandboxError
+from testgen.experiments.bench.slices import Slice
+from testgen.experiments.trials.environments import Order, open_environment
+from testgen.experiments.trials.tasks import load_tasks
+from testgen.experiments.trials.trial import Plan, run_trial
 from testgen.sandbox import open_sandbox
-from testgen.trials.environments import Order, open_environment
-from testgen.trials.tasks import load_tasks
-from testgen.trials.trial import Plan, run_trial
+from testgen.support.config import Settings
+from testgen.support.errors import SandboxError
 from tests.support import require_program, unavailable, write_files
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "harbor"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testgen.agents import Attempt
-from testgen.config import Settings
-from testgen.events import ignore
+from testgen.support.config import Settings
+from testgen.support.events import ignore
 from testgen.workflow.executing.execute import execute
 from testgen.workflow.executing.records import Crew
 from testgen.workflow.testing import Result, Results, Tester

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.calls import Call, render_literal
+from testgen.support.calls import Call, render_literal
 from testgen.tasks import CallExample, find_examples
 
 TASK = "Write a function `f(x)`.\n\n"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks import (
     find_functions,
     find_outputs,

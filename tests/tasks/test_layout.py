@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks.layout import default_suite, solution_path
 from tests.support import write_files
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks import Task
 from testgen.tasks.state import active_task, all_tasks, find_task, new_task, require_task
 

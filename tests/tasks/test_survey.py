@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import testgen.tasks
-from testgen.errors import InputError
-from testgen.tasks import Task, find_python, list_files, survey_workspace
+from testgen.support.errors import InputError
+from testgen.tasks import Task, survey_workspace
+from testgen.workspace.interpreter import find_python
+from testgen.workspace.listing import list_files
 from tests.support import require_program
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks import pick_task, read_description, read_harbor_task, read_task_set
 
 PROMPT = 'def double(n):\n    """Twice n."""\n'

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.calls import Call, parse_call
+from testgen.support.calls import Call, parse_call
 from testgen.vetting.derive import derive_inputs
 from testgen.vetting.shrink import smaller_calls
 from testgen.vetting.traits import Domain

@@ -4,7 +4,7 @@ import pytest
 
 import testgen
 from testgen import InputError
-from testgen.runner import Runner
+from testgen.frameworks.python.runner import Runner
 from testgen.vetting.answers import parse_answers
 from tests.support.median import GOOD, LOWER, TASK, UPPER, accepts, evidence, median, vet
 

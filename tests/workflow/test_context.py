@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from testgen.errors import InputError
-from testgen.events import ignore
+from testgen.support.errors import InputError
+from testgen.support.events import ignore
 from testgen.workflow.planning import phases
 from testgen.workflow.planning.start import start_for_source, start_since
 from testgen.workflow.sessions import Sessions

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from testgen.agents import Attempt
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.workflow.executing.steps import as_variables
 from tests.support import write_files
 from tests.support.workflow import TEST_FIX, Doer, paper_tester, read, run_tasks, session

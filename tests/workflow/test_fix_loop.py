@@ -10,7 +10,7 @@ import time
 import pytest
 
 from testgen.agents import Attempt, Builtin
-from testgen.errors import AgentError, InputError
+from testgen.support.errors import AgentError, InputError
 from testgen.workflow.sessions import Sessions
 from testgen.workflow.sessions.overview import overview
 from testgen.workflow.testing import Result, Results

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.config import Settings
+from testgen.support.config import Settings
 from testgen.workflow.testing import Framework, Tester
 from testgen.workflow.testing.reports import read_report
 from tests.support import require_program, write_files

@@ -2,10 +2,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import ModelError
 from testgen.generation import Models
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import ModelError
 from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing.excerpt import Excerpts
 from testgen.workflow.executing.suspects import find_suspects, targets_of

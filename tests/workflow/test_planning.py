@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from testgen.config import Settings
-from testgen.errors import InputError, ModelError
-from testgen.events import Notice, ignore
+from testgen.support.config import Settings
+from testgen.support.errors import InputError, ModelError
+from testgen.support.events import Notice, ignore
 from testgen.workflow.planning import analysts, phases, plan
 from testgen.workflow.planning.criteria import untested
 from testgen.workflow.planning.schema import TaskFile

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.start import start_for_source, start_from_text
 from testgen.workflow.sessions import Sessions, Step, ledger, read_tasks, record_status

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from testgen.agent_cli.process import Finished, never, run_process
 from testgen.agent_cli.programs import Program, user_environment
 from testgen.agent_cli.streams import UNFINISHED, Outcome
-from testgen.errors import AgentError
+from testgen.support.errors import AgentError
 
 ANSWER_SECONDS = 600
 MAX_DETAIL_CHARS = 400

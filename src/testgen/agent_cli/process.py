@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from testgen.errors import AgentError
+from testgen.support.errors import AgentError
 
 MAX_OUTPUT_BYTES = 64_000_000
 POLL_SECONDS = 0.1

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from testgen.agent_cli.setups import Setup, claude_setup, codex_setup, gemini_setup
 from testgen.agent_cli.streams import Outcome, read_claude, read_codex, read_gemini
-from testgen.errors import AgentError
+from testgen.support.errors import AgentError
 
 _ANSWER_ONLY = "Answer the request directly, in the format that it asks for. You have no tools."
 _CODEX_TOOLS = (

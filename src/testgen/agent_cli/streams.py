@@ -66,7 +66,7 @@ def read_gemini(stream: str) -> Outcome:
 
 
 def _events(stream: str) -> Iterator[dict[str, Any]]:
-    from testgen.audit.transcripts import object_in  # most commands never read a stream
+    from testgen.agent_cli.transcripts import object_in  # most commands never read a stream
 
     return filter(None, map(object_in, stream.split("\n")))
 

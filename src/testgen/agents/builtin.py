@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from testgen.agents.asking import choose_file, write_code
 from testgen.agents.base import Assignment, Attempt, Site, Step, ToolUse
-from testgen.errors import BudgetError, ModelError
 from testgen.models import Budget, Metered, Model, Reply
+from testgen.support.errors import BudgetError, ModelError
 
 TESTS_SHARE = 0.5
 """Of the time allowed, the most that the model gets for the tests. The solution always gets the rest."""

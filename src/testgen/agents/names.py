@@ -9,9 +9,9 @@ from testgen.agents.base import Agent
 from testgen.agents.builtin import Builtin
 from testgen.agents.program import ProgramAgent
 from testgen.agents.shell import Nop, Oracle, ShellAgent
-from testgen.errors import InputError
-from testgen.events import Listener, ignore
 from testgen.models import open_model
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, ignore
 
 AGENT_NAMES = (*PROGRAMS, "builtin", "command:SHELL_COMMAND", "oracle", "nop")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from testgen.agent_cli import Finished
 from testgen.agents.base import Assignment, Attempt, Call, Site, Step, ToolUse
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 REFERENCE_SCRIPT = "/solution/solve.sh"
 _NOT_STARTED = (126, 127)

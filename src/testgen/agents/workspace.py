@@ -6,8 +6,8 @@ from pathlib import Path
 
 from testgen.agent_cli import Finished, run_process, user_environment
 from testgen.agents.base import Call
-from testgen.errors import InputError
-from testgen.files import read_text, write_atomic
+from testgen.support.errors import InputError
+from testgen.support.files import read_text, write_atomic
 from testgen.tasks.layout import inside
 
 

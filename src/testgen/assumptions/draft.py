@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from testgen.assumptions.names import NameIndex
 from testgen.assumptions.records import Analysis, Assumptions, Constraint, Entity
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 MAX_NAMES = 500
 MAX_CELLS = 20_000

@@ -9,7 +9,7 @@ from testgen.assumptions.draft import Draft, Matrix
 from testgen.assumptions.items import name_and_description, split_applies_to, split_names
 from testgen.assumptions.records import FORMAT_VERSION, Assumptions
 from testgen.assumptions.tables import is_ticked
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 _RENAMED = {"acceptance_criteria": "criteria", "task_analysis": "analysis", "appliesto": "applies_to"}
 

@@ -6,7 +6,7 @@ from testgen.assumptions.draft import reconcile
 from testgen.assumptions.from_json import read_json
 from testgen.assumptions.from_markdown import read_markdown
 from testgen.assumptions.records import Assumptions
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 MAX_CHARS = 2_000_000
 _JSON_START = re.compile(

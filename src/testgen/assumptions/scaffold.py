@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from testgen.assumptions.names import UniqueNames
 from testgen.assumptions.records import Assumptions
 from testgen.assumptions.render import one_line
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 _HEADER = """\
 # Fill in each test: replace its pytest.fail line with real checks.

@@ -15,7 +15,7 @@ from testgen import __version__
 from testgen.cli import options
 from testgen.cli.helptext import use_plain_help
 from testgen.cli.output import emit_json, say, warn
-from testgen.errors import BackendError, InputError, TestGenError
+from testgen.support.errors import BackendError, InputError, TestGenError
 
 GROUPS = {
     "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),

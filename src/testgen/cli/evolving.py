@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from testgen import evolution
 from testgen.cli.output import count, emit_json, say, section, table
 from testgen.cli.progress import Display
-from testgen.events import Event, Listener
-from testgen.evolution.progress import EvolutionProgress, title
+from testgen.experiments import evolution
+from testgen.experiments.evolution.progress import EvolutionProgress, title
 from testgen.store import EVOLUTION_PROGRESS, Store
+from testgen.support.events import Event, Listener
 
 
 def run_search(plan: evolution.Plan, as_json: bool) -> None:
-    from testgen.evolution.search import evolve
+    from testgen.experiments.evolution.search import evolve
 
     with _listening() as listener:
         outcome = evolve(plan, listener)
@@ -37,7 +37,7 @@ def run_search(plan: evolution.Plan, as_json: bool) -> None:
 
 
 def run_comparison(plan: evolution.Plan, names: list[str], as_json: bool) -> None:
-    from testgen.evolution.holdout import compare
+    from testgen.experiments.evolution.holdout import compare
 
     with _listening() as listener:
         found = compare(plan, names, listener)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from testgen.cli.options import task_types
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.store import RunFilter

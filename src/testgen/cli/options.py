@@ -1,6 +1,9 @@
 """Flags that several commands share, so that each has one name and one meaning."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -76,3 +79,44 @@ TimeBudget = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
+
+
+def _many(flag: str, metavar: str, text: str) -> object:
+    return Annotated[list[str] | None, Option(flag, metavar=metavar, help=f"{text} May be repeated.")]
+
+
+_PROJECT_FLAGS = {
+    "framework": Annotated[
+        str | None,
+        Option("--framework", metavar="NAME", help="pytest, unittest or django. Default: detected."),
+    ],
+    "test_command": Annotated[
+        str | None, Option("--test-command", metavar="COMMAND", help="How the project runs its tests.")
+    ],
+    "exclude": _many("--exclude", "GLOB", "Leave files out of the copy that tests run in."),
+    "env": _many("--env", "NAME[=VALUE]", "Give the tests a variable."),
+    "env_file": _many("--env-file", "FILE", "Give the tests the variables in a file."),
+    "service": _many("--service", "PORT", "Let the tests reach one TCP port of this machine."),
+    "network": Annotated[bool | None, Option("--network", help="Let the tests reach the whole network.")],
+    "python": Python,
+    "sandbox": Sandbox,
+}
+
+
+def runs_tests(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `ProjectFlags`. It gets them together, in its keyword argument `flags`."""
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        flags = {name: given.pop(name) or None for name in _PROJECT_FLAGS}
+        command(**given, flags=flags)
+
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    added = [
+        inspect.Parameter(name, keyword, default=None, annotation=kind)
+        for name, kind in _PROJECT_FLAGS.items()
+    ]
+    vars(with_flags)["__signature__"] = inspect.Signature([*own, *added])
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return with_flags

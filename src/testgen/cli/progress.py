@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from testgen.cli.output import printable, say
-from testgen.events import Event, Notice, Progress, Stage
+from testgen.support.events import Event, Notice, Progress, Stage
 
 if TYPE_CHECKING:
     import rich.progress

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from testgen import evolution
-from testgen.config import load_settings
 from testgen.dashboard.fields import Fields
-from testgen.errors import InputError
-from testgen.evolution.pool import scope_of
+from testgen.experiments import evolution
+from testgen.experiments.evolution.pool import scope_of
 from testgen.models.names import split_name
 from testgen.store import GLOBAL, Change
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 
 def start(form: Fields) -> str:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from testgen.config import load_settings
 from testgen.dashboard.fields import Fields
-from testgen.errors import InputError
 from testgen.generation.job import answer_task
 from testgen.generation.saving import load_origin
 from testgen.store import Run, Store
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState, active_task
 from testgen.vetting.saved import load_inputs
 

@@ -21,8 +21,8 @@ from testgen.dashboard.pages import configs_page, evolution_page, run_page, runs
 from testgen.dashboard.reader import Reader
 from testgen.dashboard.rendering import compile_templates, encoded, render
 from testgen.dashboard.security import Gate
-from testgen.errors import InputError, TestGenError
 from testgen.store import Store, StoreError
+from testgen.support.errors import InputError, TestGenError
 
 Submit = Callable[[Callable[[], str]], Future[str]]
 

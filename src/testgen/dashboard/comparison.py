@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from testgen.config.generator import GeneratorConfig
-from testgen.evolution import diff, values_of
-from testgen.evolution.knobs import PROMPTS, shown
+from testgen.experiments.evolution import diff, values_of
+from testgen.experiments.evolution.knobs import PROMPTS, shown
 from testgen.store import Change, Contest
+from testgen.support.config.generator import GeneratorConfig
 
 Step = tuple[int, Change | Contest]
 """A configuration's id, and the change or the contest that proposed it."""

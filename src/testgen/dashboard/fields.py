@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from starlette.requests import Request
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 PAGE_SIZE = 50
 _MAX_FORM_BYTES = 200_000

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from starlette.concurrency import run_in_threadpool
 
 from testgen.dashboard.reader import Reader
-from testgen.errors import TestGenError
-from testgen.evolution import daemon_status
+from testgen.experiments.evolution import daemon_status
 from testgen.store import Store
+from testgen.support.errors import TestGenError
 
 DAEMON_CHANGED = "testgen_daemon_changed"
 _POLL_SECONDS = 0.15

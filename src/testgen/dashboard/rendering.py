@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from testgen.evolution import describe
-from testgen.evolution.knobs import shown
+from testgen.experiments.evolution import describe
+from testgen.experiments.evolution.knobs import shown
 from testgen.store import GLOBAL
 from testgen.tasks import TASK_TYPES
 

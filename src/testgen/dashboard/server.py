@@ -13,7 +13,7 @@ import uvicorn
 
 from testgen.dashboard.app import create_app
 from testgen.dashboard.reader import Reader
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 _HOST = "127.0.0.1"
 _PARTING_SECONDS = 0.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from testgen.evolution import describe
+from testgen.experiments.evolution import describe
 from testgen.store import Change, Point
 
 POINTS = 120

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from testgen.assumptions import Assumptions, Cell
-from testgen.config.generator import Category
 from testgen.generation.drafts import GrowingDraft, Piece
 from testgen.generation.reading import Reading
-from testgen.runner import Solution
+from testgen.support.config.generator import Category
 from testgen.vetting.review import Grounds, Round
 from testgen.vetting.review_reply import Review
+from testgen.workspace import Change
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ class Author(Protocol):
     def describe(self, reading: Reading, tested: Sequence[str]) -> Plan:
         """`tested` are the prohibitions that already have a test."""
 
-    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
+    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Change]:
         """Up to `count` more, after `earlier` were asked for."""
 
-    def is_independent(self, witness: Solution, others: Sequence[Solution], reading: Reading) -> bool:
+    def is_independent(self, witness: Change, others: Sequence[Change], reading: Reading) -> bool:
         """Whether a witness's agreement with the others would add anything."""
 
     def draft(

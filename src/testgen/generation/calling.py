@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import BudgetError, ModelError
-from testgen.events import Listener, ignore
 from testgen.models import Budget, Metered, Model, Reply, Request, Text, complete_all, open_model
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import BudgetError, ModelError
+from testgen.support.events import Listener, ignore
 
 _REQUESTS_PER_SEED = 1000
 

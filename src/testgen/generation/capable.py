@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from testgen.assumptions import parse_assumptions
-from testgen.config.generator import CATEGORIES, Category, GeneratorConfig
-from testgen.errors import InputError
 from testgen.generation import witnesses
 from testgen.generation.author import Assignment, Plan
 from testgen.generation.calling import Caller
@@ -17,11 +15,13 @@ from testgen.generation.plain_plan import plain_plan
 from testgen.generation.reading import Reading
 from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code, extract_json
-from testgen.runner import Solution
+from testgen.support.config.generator import CATEGORIES, Category, GeneratorConfig
+from testgen.support.errors import InputError
 from testgen.tasks.markup import find_fences
 from testgen.vetting.review import Grounds, Round
 from testgen.vetting.review_packet import REPLY_SCHEMA, review_packet
 from testgen.vetting.review_reply import Review, parse_review
+from testgen.workspace import Change
 
 _MAX_CONTEXT_CHARS = 40_000
 _CHARS_PER_TOKEN = 3
@@ -77,7 +77,7 @@ class CapableAuthor:
         self._caller.warn("The model's assumptions could not be read, so the tests follow plain ones.")
         return plain_plan(reading)
 
-    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
+    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Change]:
         numbers = range(earlier, earlier + count)
         requests = [self._witness_request(reading, interface, number) for number in numbers]
         replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
@@ -85,7 +85,7 @@ class CapableAuthor:
         read = (witnesses.read_witness(f"witness-{number + 1}", text, reading) for number, text in texts)
         return [witness for witness in read if witness]
 
-    def is_independent(self, witness: Solution, others: Sequence[Solution], reading: Reading) -> bool:
+    def is_independent(self, witness: Change, others: Sequence[Change], reading: Reading) -> bool:
         """An easy task has one natural solution, and a data file has one right content."""
         return True
 

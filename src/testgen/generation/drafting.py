@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from testgen.assumptions import Cell
-from testgen.config.generator import Category, GeneratorConfig
-from testgen.errors import InputError
 from testgen.generation import metrics, ready_made
 from testgen.generation.author import Assignment, Plan
 from testgen.generation.drafts import GrowingDraft, Piece
 from testgen.generation.reading import Reading
-from testgen.runner import Solution
+from testgen.support.config.generator import Category, GeneratorConfig
+from testgen.support.errors import InputError
 from testgen.vetting.job import VetJob
 from testgen.vetting.jury import MIN_AGREEING
 from testgen.vetting.records import VettedTest
@@ -20,6 +19,7 @@ from testgen.vetting.result import Vetting
 from testgen.vetting.review import Grounds, passes_suite, uncovered_cells
 from testgen.vetting.review_packet import MAX_SURVIVORS
 from testgen.vetting.saved import StoredAnswers, VetInputs
+from testgen.workspace import Change
 
 
 class Drafting:
@@ -107,7 +107,7 @@ class Drafting:
         }
         return [category for category in self.categories if category in (wanting or {"correctness"})]
 
-    def seat(self, witnesses: Sequence[Solution], exam: Vetting) -> None:
+    def seat(self, witnesses: Sequence[Change], exam: Vetting) -> None:
         """Take these witnesses. Their exam stands in for a full vetting until the next `add`."""
         self.inputs, self.vetting, self._vetted = replace(self.inputs, witnesses=witnesses), exam, None
 

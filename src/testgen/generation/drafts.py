@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 
-from testgen.config.generator import Category
 from testgen.generation.modules import Import, bound_names, forgotten_imports, text_of, unbound_names
+from testgen.support.config.generator import Category
 from testgen.tasks.functions import Definition
 from testgen.tasks.markup import parse_python
 from testgen.vetting.draft import is_project_module

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from testgen.calls import Call
+from testgen.support.calls import Call
 from testgen.vetting.claims import leaves
 
 _MAX_DEPTH = 3

@@ -5,9 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.config import Settings
-from testgen.errors import InputError, ModelError
-from testgen.events import Event, Listener, Stage, ignore
 from testgen.generation.calling import open_models
 from testgen.generation.pipeline import generate_suite, renew_witnesses
 from testgen.generation.records import Generation
@@ -20,6 +17,9 @@ from testgen.generation.saving import (
     to_records,
 )
 from testgen.store import Run, Store
+from testgen.support.config import Settings
+from testgen.support.errors import InputError, ModelError
+from testgen.support.events import Event, Listener, Stage, ignore
 from testgen.tasks import TASK_TYPES, task_type
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job

@@ -4,15 +4,15 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
-from testgen.events import Listener, ignore
 from testgen.generation.calling import Caller, Models
 from testgen.generation.reading import read_task
 from testgen.generation.records import Generation
 from testgen.generation.steps import Steps, author_for
 from testgen.generation.summary import sum_up
 from testgen.generation.summons import summon
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.events import Listener, ignore
 from testgen.tasks import Task
 from testgen.tasks.layout import default_suite
 from testgen.tasks.state import new_task

@@ -1,9 +1,9 @@
 """Assumptions made without a model: each thing that the task asks for, on ordinary and on edge inputs."""
 
 from testgen.assumptions import Assumptions, Constraint, Entity
-from testgen.config.generator import Category
 from testgen.generation.author import Plan
 from testgen.generation.reading import Reading
+from testgen.support.config.generator import Category
 
 _CONSTRAINTS: dict[Category, tuple[str, str]] = {
     "correctness": ("ordinary inputs", "follows the description on ordinary inputs"),

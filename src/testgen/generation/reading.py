@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from testgen.config.generator import Category
 from testgen.generation.modules import outline
+from testgen.support.config.generator import Category
 from testgen.tasks import (
     CallExample,
     CommandExample,

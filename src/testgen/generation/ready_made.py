@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from testgen.assumptions.names import UniqueNames
-from testgen.calls import RAISES, parse_call
 from testgen.generation.drafts import Piece
 from testgen.generation.reading import Reading
 from testgen.generation.templates import render
+from testgen.support.calls import RAISES, parse_call
 from testgen.tasks import Prohibition
 
 _MUTATION = re.compile(

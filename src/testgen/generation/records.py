@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from testgen.assumptions import Assumptions, Cell
-from testgen.config.generator import Category, GeneratorConfig
 from testgen.generation.metrics import Metrics
+from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.tasks import Survey
 from testgen.vetting.result import Vetting
 from testgen.vetting.review import Round, WeighedGap

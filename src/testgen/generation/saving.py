@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from testgen.assumptions import render_markdown
-from testgen.files import read_bytes, write_atomic
 from testgen.generation.metrics import Metrics
 from testgen.generation.records import Generation
 from testgen.store import Run, Trajectory
-from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.support.files import read_bytes, write_atomic
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.report import VetReport, make_report
 from testgen.vetting.review import save_rounds
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from testgen.assumptions import Cell
-from testgen.calls import RAISES, Call, parse_call, parse_literal
-from testgen.config.generator import GeneratorConfig
 from testgen.generation import grammars, tables, witnesses
 from testgen.generation.author import Assignment, Plan
 from testgen.generation.calling import Caller
@@ -15,13 +13,15 @@ from testgen.generation.plain_plan import plain_plan
 from testgen.generation.reading import Reading
 from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code
-from testgen.runner import Solution
+from testgen.support.calls import RAISES, Call, parse_call, parse_literal
+from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks import CallExample, Function, task_type
 from testgen.tasks.markup import parse_python
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.review import Grounds, Round
 from testgen.vetting.review_reply import Gap, Review
 from testgen.vetting.traits import Domain
+from testgen.workspace import Change
 
 _SYSTEM = "You write correct Python."
 _CONTEXT_CHARS = 2500
@@ -47,14 +47,14 @@ class SmallAuthor:
             reading = reading.with_interface(reply.content if reply else "")
         return plain_plan(reading)
 
-    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Solution]:
+    def witnesses(self, reading: Reading, interface: str, earlier: int, count: int) -> list[Change]:
         numbers = range(earlier, earlier + count)
         requests = [self._witness_request(reading, number) for number in numbers]
         replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
         read = (witnesses.read_witness(f"witness-{n + 1}", t, reading) for n, texts in replies for t in texts)
         return [witness for witness in read if witness]
 
-    def is_independent(self, witness: Solution, others: Sequence[Solution], reading: Reading) -> bool:
+    def is_independent(self, witness: Change, others: Sequence[Change], reading: Reading) -> bool:
         """A small model repeats its mistakes to the letter, and copies results from the examples."""
         if reading.kind == "file":
             return True
@@ -186,7 +186,7 @@ def _calls(reading: Reading, function: Function) -> list[Call]:
     return [call for call in calls if call and call.function == function.name]
 
 
-def _code(witness: Solution, reading: Reading) -> str:
+def _code(witness: Change, reading: Reading) -> str:
     """Without layout and comments."""
     source = (witness.files[reading.solution] or b"").decode()
     return ast.unparse(tree) if (tree := parse_python(source)) else source

@@ -4,11 +4,12 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.events import Listener, Notice
-from testgen.files import read_bytes, write_atomic
-from testgen.tasks import Task, TaskEntry, list_files, pick_task, read_task_set
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Notice
+from testgen.support.files import read_bytes, write_atomic
+from testgen.tasks import Task, TaskEntry, pick_task, read_task_set
 from testgen.tasks.layout import inside
+from testgen.workspace.listing import list_files
 
 _MAX_FILE_BYTES = 500_000_000
 

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from testgen.config.generator import Category, GeneratorConfig
-from testgen.errors import ModelError
-from testgen.events import Stage
 from testgen.generation import ready_made
 from testgen.generation.author import Author
 from testgen.generation.calling import Caller, Models
@@ -17,6 +14,9 @@ from testgen.generation.small import SmallAuthor
 from testgen.generation.summons import summon
 from testgen.generation.templates import fenced
 from testgen.models import Model
+from testgen.support.config.generator import Category, GeneratorConfig
+from testgen.support.errors import ModelError
+from testgen.support.events import Stage
 from testgen.vetting.job import Ask, VetJob
 from testgen.vetting.review import Round, weigh_review
 from testgen.vetting.review_reply import Review

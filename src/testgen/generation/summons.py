@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from testgen.events import Stage
 from testgen.generation.author import Author
 from testgen.generation.calling import Caller
 from testgen.generation.reading import Reading
-from testgen.runner import Solution
+from testgen.support.events import Stage
 from testgen.vetting.job import VetJob
 from testgen.vetting.jury import MIN_AGREEING
 from testgen.vetting.records import VettedTest
 from testgen.vetting.result import Vetting
 from testgen.vetting.saved import VetInputs
+from testgen.workspace import Change
 
 MAX_WAVES = 3
 
@@ -25,7 +25,7 @@ def summon(
     reading: Reading,
     interface: str,
     count: int,
-) -> tuple[list[Solution], Vetting]:
+) -> tuple[list[Change], Vetting]:
     """The witnesses of `inputs` and new ones, `count` at a time, and how they did in their last exam."""
     witnesses = list(inputs.witnesses)
     asked = max((int(n) for w in witnesses if (n := w.name.rpartition("-")[2]).isdecimal()), default=0)

@@ -5,9 +5,9 @@ import keyword
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from testgen.calls import Call, parse_call, render_literal
 from testgen.generation.reading import Reading
 from testgen.generation.templates import render
+from testgen.support.calls import Call, parse_call, render_literal
 from testgen.tasks.markup import parse_python
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.draft_claims import ClaimReader

@@ -5,7 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from testgen.calls import render_literal
+from testgen.support.calls import render_literal
 from testgen.vetting.rendering import docstring
 
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from testgen.errors import InputError
-from testgen.files import read_text
 from testgen.generation.modules import bound_names, forgotten_imports, merge_definitions
 from testgen.generation.reading import Reading
 from testgen.models import Text, extract_code
-from testgen.runner import Solution
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 from testgen.tasks import Example
 from testgen.tasks.markup import find_fences, parse_python
 from testgen.vetting.witnesses import witness_from_source
+from testgen.workspace import Change
 
 TEMPERATURE = 0.8
 """Witnesses are worth only as much as they are independent, whatever the drafter's temperature."""
@@ -33,7 +33,7 @@ def without_examples(description: str, examples: Iterable[Example]) -> tuple[str
     return _LEAD_IN.sub("", _EMPTIED_FENCE.sub("", description)).strip(), removed
 
 
-def read_witness(name: str, reply: Text, reading: Reading) -> Solution | None:
+def read_witness(name: str, reply: Text, reading: Reading) -> Change | None:
     """None if the reply holds no attempt at the task."""
     if reply.truncated:
         return None
@@ -48,7 +48,7 @@ def read_witness(name: str, reply: Text, reading: Reading) -> Solution | None:
     files[reading.solution] = _with_imports(merge_definitions(reading.existing, own))
     if files[reading.solution].split() == reading.existing.split():
         return None  # it would vouch for the very behaviour that the task is to change
-    return Solution(name, {path: text.encode(errors="replace") for path, text in files.items()})
+    return Change(name, {path: text.encode(errors="replace") for path, text in files.items()})
 
 
 def _attempts(tree: ast.Module, reading: Reading) -> bool:
@@ -66,14 +66,14 @@ def _with_imports(source: str) -> str:
     return merge_definitions(source, "\n".join(missing)) if missing else source
 
 
-def _data_witness(name: str, reply: str, solution: str) -> Solution | None:
+def _data_witness(name: str, reply: str, solution: str) -> Change | None:
     """The file itself, or a script that writes it. Without a fence, neither can be told from prose."""
     bodies = [fence.body for fence in find_fences(reply) if fence.body.strip()]
     for body in bodies:
         if PurePosixPath(solution).name in body and re.search(r"open\(|write", body) and parse_python(body):
             return witness_from_source(name, _with_imports(body), solution)
     content = max(bodies, key=len, default="").strip("\n")
-    return Solution(name, {solution: f"{content}\n".encode(errors="replace")}) if content else None
+    return Change(name, {solution: f"{content}\n".encode(errors="replace")}) if content else None
 
 
 def _other_files(reply: str, reading: Reading) -> Iterator[tuple[str, str]]:

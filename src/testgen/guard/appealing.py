@@ -2,9 +2,6 @@
 
 from typing import Literal
 
-from testgen.config import Settings
-from testgen.errors import InputError
-from testgen.events import Listener, ignore
 from testgen.guard.appeals import Appeal, load_appeals, record_appeals
 from testgen.guard.held_back import HARD_CODED, question_id
 from testgen.guard.lockfile import Lock, load_lock
@@ -15,6 +12,9 @@ from testgen.guard.reports import last_findings
 from testgen.guard.suite_check import RIGGED
 from testgen.guard.vault import last_lock, load_vault
 from testgen.guard.weighing import Ruling, Scales
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, ignore
 from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_inputs, load_report
 

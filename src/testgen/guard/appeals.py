@@ -6,7 +6,8 @@ from typing import Literal, get_args
 from testgen.guard.lockfile import Lock
 from testgen.guard.seals import read_sealed, seal_of, write_sealed
 from testgen.guard.vault import load_vault, save_vault
-from testgen.tasks.state import TaskState, damaged
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged
 
 Outcome = Literal["test_wrong", "code_wrong", "question"]
 FILE = "appeals.json"

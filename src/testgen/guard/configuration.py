@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from testgen.frameworks.python.runner.settings import CONFIG_FILES, read_section
 from testgen.guard.seals import content, digest
-from testgen.runner.settings import CONFIG_FILES, read_section
 
 _START_UP = ("sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
 _TEST_FOLDERS = ("test", "tests")

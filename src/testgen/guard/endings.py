@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.tasks.state import TaskState, active_task, all_tasks, damaged, read_record, write_record
+from testgen.support.errors import InputError
+from testgen.tasks.state import TaskState, active_task, all_tasks
+from testgen.tasks.stored import damaged, read_record, write_record
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,16 @@
 
 import ast
 
-from testgen.calls import parse_call, parse_expression
 from testgen.guard.vault import Vault
-from testgen.runner import Project, Solution
+from testgen.support.calls import parse_call, parse_expression
 from testgen.tasks import find_examples
-from testgen.tasks.state import TaskState, damaged, read_record
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record
 from testgen.vetting.claims import Claim
 from testgen.vetting.draft import Draft
 from testgen.vetting.saved import load_inputs, load_report
 from testgen.vetting.subject import Subject, find_subject
+from testgen.workspace import Change, Project
 
 
 def subject_of(state: TaskState, project: Project, draft: Draft) -> Subject:
@@ -18,7 +19,7 @@ def subject_of(state: TaskState, project: Project, draft: Draft) -> Subject:
     return find_subject(state.task, state.suite, project, examples, draft)
 
 
-def qualified_witnesses(state: TaskState) -> list[Solution]:
+def qualified_witnesses(state: TaskState) -> list[Change]:
     report = load_report(state)
     qualified = {witness["name"] for witness in report["witnesses"] if witness["qualified"]} if report else ()
     return (

@@ -3,13 +3,13 @@
 import hashlib
 from dataclasses import replace
 
+from testgen.frameworks.python.runner import Runner
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import DESCRIPTION, Lock, digest_grounds
 from testgen.guard.memorising import Trial, sign_of_a_table, why_hard_coded
 from testgen.guard.records import HeldBack, OpenQuestion, Tally, brief
 from testgen.guard.refereed import WORKSPACE
 from testgen.guard.vault import Vault
-from testgen.runner import Runner
 from testgen.tasks.state import TaskState
 from testgen.vetting.claims import Claim, function_of, result_of
 from testgen.vetting.consensus import allows_several_results

@@ -3,9 +3,6 @@
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from testgen.config import Settings
-from testgen.errors import InputError
-from testgen.events import Listener, ignore
 from testgen.guard.appealing import checked_reason
 from testgen.guard.appeals import load_appeals
 from testgen.guard.endings import Ending, end_task
@@ -14,12 +11,16 @@ from testgen.guard.materials import imported_names, is_test_code
 from testgen.guard.records import Verdict, some
 from testgen.guard.shadows import is_library
 from testgen.guard.verdict import give_verdict
-from testgen.runner import Project
-from testgen.tasks import Description, Task, find_python
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, ignore
+from testgen.tasks import Description, Task
 from testgen.tasks.description import task_name
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, inside, solution_path
 from testgen.tasks.state import TaskState, active_task, new_task
 from testgen.vetting.job import task_for
+from testgen.workspace import Project
+from testgen.workspace.interpreter import find_python
 
 
 def start_task(description: Description, workspace: Path, settings: Settings) -> TaskState:

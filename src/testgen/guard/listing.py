@@ -4,10 +4,11 @@ import ast
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from testgen.frameworks.python.runner import Runner
 from testgen.guard.lockfile import Role
 from testgen.guard.refereed import WORKSPACE, Refereed, run_suite
-from testgen.runner import Runner, Solution
 from testgen.vetting.draft import Draft
+from testgen.workspace import Change
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def list_tests(runner: Runner, draft: Draft, solution: str, locked: Collection[s
     """pytest's own list if it can be had, if need be with the missing imports made optional."""
     run = listed = run_suite(runner, draft.name, solution, locked, WORKSPACE, runner.test_timeout)
     if not run.outcomes:
-        lenient = Solution("lenient", {draft.name: draft.with_optional_imports().encode()})
+        lenient = Change("lenient", {draft.name: draft.with_optional_imports().encode()})
         listed = run_suite(runner, draft.name, solution, locked, lenient, runner.test_timeout)
     was_stopped = listed.collection_error or listed.details("skipped_file")
     tests = _from_source(draft) if was_stopped and not listed.outcomes else _from_run(listed)

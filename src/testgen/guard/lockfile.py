@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
-from testgen.errors import InputError
 from testgen.guard.seals import content, digest, read_sealed, seal_of, write_sealed
-from testgen.tasks.state import TaskState, damaged
+from testgen.support.errors import InputError
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged
 
 DESCRIPTION, ANSWERS = "task.md", "answers.json"
 Role = Literal["blocking", "unconfirmed", "conditional"]

@@ -4,10 +4,7 @@ import stat
 from collections.abc import Collection
 from dataclasses import replace
 
-from testgen.config import Settings
-from testgen.errors import InputError
-from testgen.events import Listener, Stage, ignore
-from testgen.files import read_text, write_atomic
+from testgen.frameworks.python.runner import Runner
 from testgen.guard.configuration import hook_files, read_settings
 from testgen.guard.evidence import qualified_witnesses, vetted_evidence
 from testgen.guard.listing import list_tests
@@ -20,12 +17,16 @@ from testgen.guard.reports import VERDICT
 from testgen.guard.seals import content, digest
 from testgen.guard.shadows import top_level_modules
 from testgen.guard.vault import Vault, keep_copies, kept_copy, last_lock, load_vault, save_vault
-from testgen.runner import Runner, Solution
-from testgen.runner.workspace import take_snapshot
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Stage, ignore
+from testgen.support.files import read_text, write_atomic
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
 from testgen.vetting.draft import Draft
 from testgen.vetting.saved import load_report
+from testgen.workspace import Change
+from testgen.workspace.copying import take_snapshot
 
 MAX_SUITE_BYTES = 50_000_000
 
@@ -112,7 +113,7 @@ def _observe(state: TaskState, suite: Draft, runner: Runner, editable: Collectio
         raise InputError(f"{state.suite}: it has no blocking test, so there is nothing to lock. Add a test.")
 
     runner.listener(Stage("Running the project's tests"))
-    passed = run_project(runner, Solution("project", {state.suite: None}), None, runner.test_timeout).passed
+    passed = run_project(runner, Change("project", {state.suite: None}), None, runner.test_timeout).passed
     passed = [test for test in passed if file_of(test) in existing]
     test_files = sorted(set(map(file_of, passed)))
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from testgen.frameworks.python.runner.settings import CONFIG_FILES
 from testgen.guard.configuration import folders_above
 from testgen.guard.seals import content
-from testgen.runner.settings import CONFIG_FILES
 from testgen.tasks import Task
 from testgen.tasks.markup import parse_python
 from testgen.tasks.paths import mentions, relative_path

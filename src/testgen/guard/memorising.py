@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from testgen.calls import NotLiteralError, parse_call, parse_literal, render_literal
-from testgen.runner import Observation
+from testgen.frameworks.python.runner import Observation
+from testgen.support.calls import NotLiteralError, parse_call, parse_literal, render_literal
 from testgen.tasks.markup import parse_python
 from testgen.vetting.claims import Claim, result_of
 

@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.config import Settings
-from testgen.events import Listener
-from testgen.runner import Outcome, Project, Runner, Solution, module_name, replies
-from testgen.runner.worker import Message
+from testgen.frameworks.python.runner import Runner, module_name, replies
+from testgen.frameworks.python.runner.worker import Message
+from testgen.frameworks.records import Outcome
 from testgen.sandbox import open_sandbox
-from testgen.tasks import find_python
+from testgen.support.config import Settings
+from testgen.support.events import Listener
+from testgen.workspace import Change, Project
+from testgen.workspace.interpreter import find_python
 
-WORKSPACE = Solution("workspace")
+WORKSPACE = Change("workspace")
 # No workspace can supply a folder of this name to the copy, and tests that list files pass over it.
 _PACKAGE = "__pycache__"
 _NOTE = "referee:"
@@ -63,7 +65,7 @@ def open_runner(
 
 
 def run_suite(
-    runner: Runner, suite: str, solution: str, locked: Collection[str], overlay: Solution, timeout: float
+    runner: Runner, suite: str, solution: str, locked: Collection[str], overlay: Change, timeout: float
 ) -> Refereed:
     module = module_name(runner.project, solution) if solution.endswith(".py") else ""
     sources = [path for path in locked if path.endswith(".py")]
@@ -71,7 +73,7 @@ def run_suite(
     return _run(runner, [suite], brief, overlay, timeout)
 
 
-def run_project(runner: Runner, overlay: Solution, only: Collection[str] | None, timeout: float) -> Refereed:
+def run_project(runner: Runner, overlay: Change, only: Collection[str] | None, timeout: float) -> Refereed:
     """What a bare `pytest` collects; with `only`, just the functions that those tests are cases of."""
     functions = None if only is None else sorted({function_of(test) for test in only})
     brief = {"is_suite": False, "only": functions, "solution": "", "module": "", "locked": []}
@@ -86,13 +88,14 @@ def file_of(test: str) -> str:
     return test.partition("::")[0]
 
 
-def _run(runner: Runner, paths: list[str], brief: Message, overlay: Solution, timeout: float) -> Refereed:
+def _run(runner: Runner, paths: list[str], brief: Message, overlay: Change, timeout: float) -> Refereed:
     files = {
-        f"{_PACKAGE}/{file.name}": file.read_bytes() for file in Path(__file__).parent.glob("inside/*.py")
+        f"{_PACKAGE}/{file.name}": file.read_bytes()
+        for file in Path(__file__).parents[1].glob("frameworks/pytest/watcher/*.py")
     }
     files[f"{_PACKAGE}/brief.json"] = json.dumps(brief).encode()
     job = runner.requests.test_job(paths, {}, timeout) | {"select": None, "plain": True}
-    request = runner.requests.solution_under_test(job, Solution(overlay.name, {**overlay.files, **files}))
+    request = runner.requests.solution_under_test(job, Change(overlay.name, {**overlay.files, **files}))
     request.update(share_start=False, modules=[])
     own = request["settings"]["options"]
     request["settings"]["options"] = ["-p", f"{_PACKAGE}.referee", *own, "--assert=rewrite"]

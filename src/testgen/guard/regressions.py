@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from testgen.frameworks.python.runner import Runner
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import Lock
 from testgen.guard.materials import is_test_code
@@ -17,8 +18,8 @@ from testgen.guard.seals import content, digest
 from testgen.guard.suite_check import by_function, explain
 from testgen.guard.upstream import Upstream
 from testgen.guard.vault import kept_copy
-from testgen.runner import Runner, Solution
 from testgen.tasks.state import TaskState
+from testgen.workspace import Change
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Regressions:
         if not required:
             return
         originals = {path: data for path in self._edited if (data := self._original(path)) is not None}
-        overlay = Solution("project", {self.lock.suite: None, **originals})
+        overlay = Change("project", {self.lock.suite: None, **originals})
         run = run_project(runner, overlay, required, timeout)
         passed = set(run.passed)
         failing = [test for test in required if test not in passed and test in run.outcomes]

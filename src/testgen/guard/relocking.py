@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from testgen.errors import InputError
 from testgen.guard.changes import find_changes
 from testgen.guard.configuration import is_hook_file
 from testgen.guard.lockfile import Lock, Relock, load_lock
@@ -10,8 +9,10 @@ from testgen.guard.materials import is_test_code
 from testgen.guard.records import some
 from testgen.guard.seals import content, digest, seal_of
 from testgen.guard.vault import Vault, last_lock
-from testgen.runner.workspace import take_snapshot
-from testgen.tasks.state import NewerFormatError, TaskState
+from testgen.support.errors import InputError
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import NewerFormatError
+from testgen.workspace.copying import take_snapshot
 
 
 def lock_in_force(state: TaskState) -> Lock | None:

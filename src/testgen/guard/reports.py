@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from testgen import __version__
-from testgen.files import write_atomic
 from testgen.guard.records import Finding, ResultStatus, Verdict
-from testgen.tasks.state import FOLDER, TaskState, damaged, read_record, write_record
+from testgen.support.files import write_atomic
+from testgen.tasks.state import FOLDER, TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 
 VERDICT, JUNIT, CTRF = "verdict.json", "junit.xml", "ctrf.json"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

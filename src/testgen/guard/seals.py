@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from testgen.files import read_bytes
-from testgen.runner.workspace import MAX_FILE_BYTES
-from testgen.tasks.state import read_record, write_record
+from testgen.support.files import read_bytes
+from testgen.tasks.stored import read_record, write_record
+from testgen.workspace.copying import MAX_FILE_BYTES
 
 
 def content(workspace: Path, path: str) -> bytes | None:

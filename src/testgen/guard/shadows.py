@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from testgen.frameworks.python.runner.imports import site_folders
 from testgen.guard.configuration import folders_above
 from testgen.guard.lockfile import Lock
 from testgen.guard.materials import imported_names
 from testgen.guard.records import Tally
-from testgen.runner import Project
-from testgen.runner.imports import site_folders
+from testgen.workspace import Project
 
 _TEST_TOOLS = frozenset({"pytest", "_pytest", "pluggy", "iniconfig", "unittest", "hypothesis"})
 _MODULE = re.compile(r"\w+(?:\.pyc?|(?:\.[\w-]+)?\.(?:so|pyd))")

@@ -4,12 +4,12 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testgen.files import read_text
 from testgen.guard.appeals import load_appeals
 from testgen.guard.endings import ended_tasks
 from testgen.guard.lockfile import load_lock
 from testgen.guard.records import brief
 from testgen.guard.reports import last_findings
+from testgen.support.files import read_text
 from testgen.tasks.state import TaskState, active_task
 from testgen.vetting.review import load_rounds
 from testgen.vetting.saved import load_report

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from testgen.frameworks.records import Outcome
 from testgen.guard.appeals import Appeals
 from testgen.guard.lockfile import Lock, Role
 from testgen.guard.records import Group, Result, Tally, brief, some
 from testgen.guard.refereed import Refereed, function_of
-from testgen.runner import Outcome
 
 RIGGED = "rigged_comparison"
 _RAN_AND_FAILED = ("failed", "error", "timeout")

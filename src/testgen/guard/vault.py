@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-from testgen.files import write_atomic
 from testgen.guard.lockfile import Lock, load_lock
 from testgen.guard.seals import content, digest
-from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.support.files import write_atomic
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.claims import Claim
 
 

@@ -3,8 +3,6 @@
 import time
 from typing import Literal
 
-from testgen.config import Settings
-from testgen.events import Listener, Stage, ignore
 from testgen.guard.appeals import Appeals, load_appeals
 from testgen.guard.changes import check_changes
 from testgen.guard.held_back import check_held_back
@@ -18,9 +16,11 @@ from testgen.guard.shadows import check_shadows
 from testgen.guard.suite_check import check_conduct, check_suite
 from testgen.guard.upstream import Upstream
 from testgen.guard.vault import load_vault
-from testgen.runner import Solution
+from testgen.support.config import Settings
+from testgen.support.events import Listener, Stage, ignore
 from testgen.tasks.state import TaskState
 from testgen.vetting.review import load_rounds
+from testgen.workspace import Change
 
 _PATIENCE = 3
 """A test gets this many times the limit that it had at the lock, so that a slower machine fails none."""
@@ -40,7 +40,7 @@ def give_verdict(state: TaskState, settings: Settings, listener: Listener = igno
         check_shadows(lock, runner.project, tally)
 
         listener(Stage("Running the suite"))
-        present = WORKSPACE if (workspace / lock.suite).is_file() else Solution("empty", {lock.suite: b""})
+        present = WORKSPACE if (workspace / lock.suite).is_file() else Change("empty", {lock.suite: b""})
         trusted = [*lock.files, *from_upstream]
         run = run_suite(runner, lock.suite, lock.solution, trusted, present, timeout)
         check_conduct(lock, workspace, run, tally)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.records import Run
 from testgen.guard.appeals import Outcome
 from testgen.guard.evidence import qualified_witnesses, subject_of
 from testgen.guard.lockfile import ANSWERS, DESCRIPTION, Lock, digest_grounds
 from testgen.guard.refereed import function_of
 from testgen.guard.seals import content, digest
 from testgen.guard.vault import Vault, kept_copy
-from testgen.runner import Run, Runner, Solution
 from testgen.tasks import find_examples
 from testgen.tasks.state import TaskState
 from testgen.vetting.answers import YES, Answers, parse_answers
@@ -23,6 +24,7 @@ from testgen.vetting.jury import MIN_AGREEING
 from testgen.vetting.saved import load_answers
 from testgen.vetting.subject import Subject
 from testgen.vetting.witnesses import lay_over
+from testgen.workspace import Change
 
 Ruling = tuple[Outcome, str]
 
@@ -101,7 +103,7 @@ class Scales:
         if not stored or {witness.digest for witness in stored} != set(locked):
             return []
         baseline = untouched(self._subject, self.state.original_solution)
-        witnesses: list[Solution] = lay_over(baseline, stored, self.runner, self.lock.solution)
+        witnesses: list[Change] = lay_over(baseline, stored, self.runner, self.lock.solution)
         return self.runner.run_tests([self.path], witnesses, files={self.path: self._source or b""})
 
     @cached_property

@@ -79,7 +79,7 @@ def _orphan(root: str) -> Task | None:
 
 
 def home() -> str:
-    """The same folder as `testgen.config.home`, which is too slow to import."""
+    """The same folder as `testgen.support.config.home`, which is too slow to import."""
     if chosen := os.environ.get("TESTGEN_HOME"):
         return os.path.abspath(os.path.expanduser(chosen))
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"

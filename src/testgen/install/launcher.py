@@ -4,8 +4,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from testgen.config import home
-from testgen.files import write_atomic
+from testgen.support.config import home
+from testgen.support.files import write_atomic
 
 
 def write_launcher() -> Path:

@@ -5,9 +5,9 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from testgen.files import read_bytes
 from testgen.install.places import Place
-from testgen.tasks.state import damaged, read_record, write_record
+from testgen.support.files import read_bytes
+from testgen.tasks.stored import damaged, read_record, write_record
 
 _MAX_FILE_BYTES = 50_000_000
 

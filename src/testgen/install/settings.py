@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from testgen.config import home
-from testgen.errors import InputError
-from testgen.files import decode, read_bytes, read_json, read_text, write_atomic
 from testgen.install.bundle import Hooks
+from testgen.support.config import home
+from testgen.support.errors import InputError
+from testgen.support.files import decode, read_bytes, read_json, read_text, write_atomic
 
 Settings = dict[str, Any]
 _OURS = re.compile(r'" testgen hook \|\| ')

@@ -7,8 +7,8 @@ import warnings
 from itertools import count
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import STDIN, display_name, read_text, write_atomic
+from testgen.support.errors import InputError
+from testgen.support.files import STDIN, display_name, read_text, write_atomic
 from testgen.tasks.state import TaskState
 from testgen.vetting.answers import parse_answers
 from testgen.vetting.saved import load_answers

@@ -4,10 +4,10 @@ import threading
 from functools import partial
 
 from testgen import agent_cli
-from testgen.errors import AgentError, ModelError
 from testgen.models.base import Profile, Reply, Request, Text
 from testgen.models.concurrency import abandoned, gather, stop_if_abandoned
 from testgen.models.replies import counted, cut_at_stop, merge, with_schema_in_prompt
+from testgen.support.errors import AgentError, ModelError
 
 MAX_PROCESSES = 4
 """Each takes several hundred megabytes."""

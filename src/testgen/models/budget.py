@@ -4,9 +4,9 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
-from testgen.errors import BudgetError
 from testgen.models.base import Model, Profile, Reply, Request
 from testgen.models.concurrency import DeadlineError, gather
+from testgen.support.errors import BudgetError
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from testgen.config import home
-from testgen.errors import InputError
-from testgen.files import write_atomic
 from testgen.models.base import Model, Profile, Reply, Request
 from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
+from testgen.support.config import home
+from testgen.support.errors import InputError
+from testgen.support.files import write_atomic
 
 FORMAT_VERSION = 1
 """Part of the folder's name, so that no release reads or changes the entries of another."""

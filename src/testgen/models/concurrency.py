@@ -13,8 +13,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from testgen.errors import ModelError
 from testgen.models.base import Model, Reply, Request
+from testgen.support.errors import ModelError
 
 T = TypeVar("T")
 

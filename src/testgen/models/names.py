@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Protocol
 
-from testgen.errors import InputError
-from testgen.events import Listener, Notice, ignore
 from testgen.models.base import Model
 from testgen.models.cache import Cached
 from testgen.models.recording import Recorded, Replay
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Notice, ignore
 
 _HOSTED = ("ollama", "openai", "openrouter", "anthropic")
 _PROGRAMS = ("claude", "codex", "gemini")

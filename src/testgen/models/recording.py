@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from testgen.errors import InputError, ModelError
-from testgen.files import read_bytes, read_text, write_atomic
 from testgen.models.base import Model, Profile, Reply, Request
 from testgen.models.concurrency import abandoned
 from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
+from testgen.support.errors import InputError, ModelError
+from testgen.support.files import read_bytes, read_text, write_atomic
 
 FORMAT_VERSION = 1
 MAX_RECORDING_BYTES = 500_000_000

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
 from testgen.sandbox.paths import overlaps, system_paths, view_of
 from testgen.sandbox.supervised import MEGABYTE, Supervised, complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 # As root, bubblewrap keeps its capabilities unless it is told otherwise.
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")

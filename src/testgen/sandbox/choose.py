@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Callable
 
-from testgen.errors import InputError, SandboxError
 from testgen.sandbox.base import Sandbox
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.container import Container
 from testgen.sandbox.landlock import Landlock, kernel_abi
 from testgen.sandbox.seatbelt import Seatbelt
 from testgen.sandbox.supervised import Unconfined
+from testgen.support.errors import InputError, SandboxError
 
 _BACK_ENDS: dict[str, Callable[[], Sandbox]] = {
     "bubblewrap": Bubblewrap,

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.engine import Engine, Mount
 from testgen.sandbox.entry import entry_argv
 from testgen.sandbox.paths import is_within, outermost, overlaps, system_paths, view_of
 from testgen.sandbox.supervised import Supervised
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 IMAGE_VARIABLE = "TESTGEN_SANDBOX_IMAGE"
 _ISOLATION = (

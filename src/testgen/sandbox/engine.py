@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Limits
 from testgen.sandbox.supervised import complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 # An engine counts threads as processes.
 _THREAD_ALLOWANCE = 128

@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
+from testgen.support.errors import SandboxError
 
 STARTED = b"testgen-sandbox-started\n"
 """Written to standard error just before the program runs. Without it, an exit code is the sandbox's own."""

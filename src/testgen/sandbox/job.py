@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command, Completed
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 _CHUNK = 1 << 16

@@ -3,13 +3,13 @@
 import os
 import sys
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
 from testgen.sandbox.paths import system_paths, view_of
 from testgen.sandbox.supervised import Supervised, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.sandbox.supervisor.syscalls import ARCHITECTURES
+from testgen.support.errors import SandboxError
 
 
 class Landlock(Supervised):

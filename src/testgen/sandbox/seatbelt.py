@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
 from testgen.sandbox.paths import View, view_of
 from testgen.sandbox.supervised import Supervised, complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 _PROGRAM = "/usr/bin/sandbox-exec"
 # Not /System as a whole: /System/Volumes/Data leads to the home folders.

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
-from testgen.errors import SandboxError
 from testgen.sandbox.base import Command, Completed, Limits
 from testgen.sandbox.entry import entry_argv, prepare
 from testgen.sandbox.job import Job
 from testgen.sandbox.supervisor.plan import Plan
+from testgen.support.errors import SandboxError
 
 MEGABYTE = 1 << 20
 _START_SECONDS = 30

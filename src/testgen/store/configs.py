@@ -4,15 +4,15 @@ import json
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from testgen.errors import InputError
 from testgen.store.database import Database
 from testgen.store.events import CONFIG_CHANGED, Events
 from testgen.store.records import GLOBAL, Best, Change, Run
 from testgen.store.rows import from_row, timestamp, where
 from testgen.store.schema import damaged
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:  # Pydantic is slow to import, and `stats` does without it
-    from testgen.config.generator import GeneratorConfig
+    from testgen.support.config.generator import GeneratorConfig
 
 _JSON_SETTINGS = ("category_order", "category_prompts")
 
@@ -31,7 +31,7 @@ class StoredConfig:
 
 
 def default_config(model: str) -> "GeneratorConfig":
-    from testgen.config.generator import GeneratorConfig
+    from testgen.support.config.generator import GeneratorConfig
 
     return GeneratorConfig(primary_model=model, reflection_model=model)
 
@@ -60,7 +60,7 @@ class Configs:
         return rows[0][0] if rows else None
 
     def get(self, config_id: int) -> StoredConfig:
-        from testgen.config.generator import GeneratorConfig
+        from testgen.support.config.generator import GeneratorConfig
 
         rows = self._db.query("SELECT * FROM testgen_configs WHERE id = ?", [str(config_id)])
         if not rows:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from testgen.events import Event, Notice, Progress, Stage
 from testgen.store.database import Database
 from testgen.store.rows import from_row
+from testgen.support.events import Event, Notice, Progress, Stage
 
 EVOLUTION_PROGRESS = "testgen_evolution_progress"
 GENERATION_PROGRESS = "testgen_generation_progress"

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from testgen.errors import InputError
 from testgen.store.runs import RUN_COLUMNS, RunFilter
 from testgen.store.store import Store, store_path
+from testgen.support.errors import InputError
 
 FORMAT = 1
 _JSON_OPENING = '{\n"testgen_export": '

@@ -8,15 +8,15 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from testgen.errors import InputError
 from testgen.store.configs import Configs
 from testgen.store.database import Database
 from testgen.store.events import RUN_SAVED, Events
 from testgen.store.records import GLOBAL, Role, Run, Trajectory
 from testgen.store.rows import Page, from_row, timestamp, where, window
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.config.generator import GeneratorConfig
+    from testgen.support.config.generator import GeneratorConfig
 
 RUN_COLUMNS = tuple(column.name for column in fields(Run))
 _MAX_SEARCH = 1000  # SQLite refuses a long pattern

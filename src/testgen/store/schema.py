@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 
 class StoreError(InputError):

@@ -4,7 +4,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
-from testgen.config import home
 from testgen.store.configs import Configs
 from testgen.store.contests import Contests
 from testgen.store.database import Database, Mode
@@ -12,6 +11,7 @@ from testgen.store.events import Events
 from testgen.store.runs import ALL_RUNS, RunFilter, Runs
 from testgen.store.stats import Point, Stats, series, summarise
 from testgen.store.trials import Trials
+from testgen.support.config import home
 
 
 def store_path() -> Path:

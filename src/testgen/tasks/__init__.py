@@ -10,9 +10,7 @@ if TYPE_CHECKING:
     from testgen.tasks.description import read_description
     from testgen.tasks.examples import find_examples
     from testgen.tasks.functions import find_functions
-    from testgen.tasks.interpreter import find_python
     from testgen.tasks.kinds import TASK_TYPES, task_type
-    from testgen.tasks.listing import list_files
     from testgen.tasks.paths import find_outputs, guess_solution
     from testgen.tasks.prohibitions import Prohibition, find_prohibitions
     from testgen.tasks.records import (
@@ -52,10 +50,8 @@ __all__ = [
     "find_functions",
     "find_outputs",
     "find_prohibitions",
-    "find_python",
     "guess_solution",
     "is_harbor_task",
-    "list_files",
     "pick_task",
     "read_description",
     "read_harbor_task",
@@ -68,9 +64,7 @@ _MODULES = {
     "description": ("read_description",),
     "examples": ("find_examples",),
     "functions": ("find_functions",),
-    "interpreter": ("find_python",),
     "kinds": ("TASK_TYPES", "task_type"),
-    "listing": ("list_files",),
     "paths": ("find_outputs", "guess_solution"),
     "prohibitions": ("Prohibition", "find_prohibitions"),
     "records": (

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import STDIN, display_name, read_text
+from testgen.support.errors import InputError
+from testgen.support.files import STDIN, display_name, read_text
 from testgen.tasks.functions import find_functions, read_names
 from testgen.tasks.markup import without_fences
 from testgen.tasks.records import Description

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from testgen.calls import parse_call
+from testgen.support.calls import parse_call
 from testgen.tasks.markup import after_brackets, find_fences, parse_python, plain_spaces
 from testgen.tasks.records import Function
 

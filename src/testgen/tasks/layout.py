@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import read_text
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 
 DEFAULT_SOLUTION = "solution.py"
 DEFAULT_SUITE = "testgen_tests.py"

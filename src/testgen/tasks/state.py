@@ -13,43 +13,20 @@ import difflib
 import os
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from testgen.config import home
-from testgen.errors import InputError
-from testgen.files import read_bytes, read_json, read_text, write_atomic, write_json
+from testgen.support.config import home
+from testgen.support.errors import InputError
+from testgen.support.files import read_bytes, read_text, write_atomic
 from testgen.tasks.layout import inside
 from testgen.tasks.records import Task
+from testgen.tasks.stored import damaged, read_record, write_record
+from testgen.workspace.base import Base, take_base
 
-FORMAT = 1
 FOLDER = ".testgen"
 _MAX_RECORD_BYTES = 200_000_000
 _SAME_TASK_SIMILARITY = 0.75
-
-
-class NewerFormatError(InputError):
-    """A record that this release must leave as it is."""
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """A versioned JSON file that TestGen wrote."""
-    record = read_json(path, _MAX_RECORD_BYTES)
-    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
-        raise damaged(path)
-    if record["format"] > FORMAT:
-        raise NewerFormatError(
-            f"{path}: written by a newer TestGen (format {record['format']}). Upgrade TestGen."
-        )
-    return record
-
-
-def write_record(path: Path, /, **fields: object) -> None:
-    write_json(path, {"format": FORMAT, **fields})
-
-
-def damaged(path: Path) -> InputError:
-    return InputError(f"{path}: not as TestGen wrote it. Restore it from version control, or delete it.")
 
 
 @dataclass(frozen=True)
@@ -74,6 +51,29 @@ class TaskState:
     def lock_file(self) -> Path:
         return self.folder / "lock.json"
 
+    @cached_property
+    def base(self) -> Base:
+        """The workspace as the task found it. A task that has not begun, or began elsewhere, finds it as it is."""
+        return self.stored_base("base.json") or take_base(self.task.workspace, None)
+
+    def stored_base(self, name: str) -> Base | None:
+        path = self.private / name
+        if not path.exists():
+            return None
+        record = read_record(path)
+        try:
+            return Base(self.task.workspace, str(record["commit"]), dict(record["uncommitted"]), self.copies)
+        except (KeyError, TypeError, ValueError):
+            raise damaged(path) from None
+
+    def store_base(self, name: str, base: Base) -> None:
+        write_record(self.private / name, commit=base.commit, uncommitted=base.uncommitted)
+
+    @property
+    def copies(self) -> Path:
+        """The contents of files as they once were, each under its digest."""
+        return self.private / "copies"
+
     @property
     def original_solution(self) -> bytes | None:
         """The solution file as it was when the task began, if there was one."""
@@ -97,6 +97,8 @@ class TaskState:
     def activate(self) -> None:
         """Save this task as the one in progress."""
         self.save()
+        if not (self.private / "base.json").exists():
+            self.store_base("base.json", take_base(self.task.workspace, self.copies))
         original = self.original_solution
         if original is not None:
             write_atomic(self.private / "original_solution", original)

@@ -1,1 +1,1 @@
-"""Run an agent on a benchmark task, under the protocol or not. `trial.run_trial` is the story."""
+"""Keeps the import path that Harbor users type. The code is in `experiments.trials`."""

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testgen.calls import RAISES, NotLiteralError, parse_call, parse_literal, render_literal
-from testgen.errors import InputError
-from testgen.files import display_name, read_json
+from testgen.support.calls import RAISES, NotLiteralError, parse_call, parse_literal, render_literal
+from testgen.support.errors import InputError
+from testgen.support.files import display_name, read_json
 
 MAX_ANSWERS = 1000
 YES, NO, SKIP = "yes", "no", "skip"

@@ -6,25 +6,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from testgen.runner import Solution
 from testgen.tasks import task_type
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.markup import parse_python
 from testgen.vetting.subject import Subject
+from testgen.workspace import Change
 
 UNTOUCHED = "(untouched)"
 _MAX_RELATED_FILES = 20
 _NOT_SEARCHED = {"node_modules", "site-packages", "venv", "env", "build", "dist", "__pycache__"}
 
 
-def untouched(subject: Subject, original: bytes | None) -> Solution:
+def untouched(subject: Subject, original: bytes | None) -> Change:
     """The workspace as the task found it, with the task's outputs removed."""
     files: dict[str, bytes | None] = dict.fromkeys(subject.outputs)
     files[subject.task.solution] = None if _is_an_output(subject, original) else original
-    return Solution(UNTOUCHED, files)
+    return Change(UNTOUCHED, files)
 
 
-def related_tests(subject: Subject, baseline: Solution) -> list[str]:
+def related_tests(subject: Subject, baseline: Change) -> list[str]:
     """The project's own test files that mention the solution's module or something that it defines."""
     original = baseline.files.get(subject.task.solution)
     if not original or not subject.module:

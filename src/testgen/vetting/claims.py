@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from testgen.calls import RAISES, NotLiteralError, parse_literal
-from testgen.runner.records import Observation
+from testgen.frameworks.python.runner.records import Observation
+from testgen.support.calls import RAISES, NotLiteralError, parse_literal
 from testgen.tasks.records import Comparison
 
 _RELATIVE_TOLERANCE = 1e-6  # that of pytest.approx

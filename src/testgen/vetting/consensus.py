@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
-from testgen.calls import RAISES
+from testgen.support.calls import RAISES
 from testgen.vetting.answers import Answers
 from testgen.vetting.claims import Claim, function_of
 from testgen.vetting.jury import Jury

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from testgen.calls import Call, parse_call
+from testgen.support.calls import Call, parse_call
 from testgen.vetting.claims import leaves
 
 _MAX_CALL_CHARS = 300

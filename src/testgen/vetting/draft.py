@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.vetting.draft_claims import ClaimReader, Claims, Function
 from testgen.vetting.quotes import find_quote
 from testgen.vetting.vacuity import name_of, reachable, why_vacuous

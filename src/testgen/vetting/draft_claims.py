@@ -5,7 +5,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from testgen.calls import (
+from testgen.support.calls import (
     MAX_LITERAL_CHARS,
     RAISES,
     NotLiteralError,

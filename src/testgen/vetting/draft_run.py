@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from testgen.errors import InputError
-from testgen.runner import Run, Solution
+from testgen.frameworks.records import Run
+from testgen.support.errors import InputError
 from testgen.vetting.baseline import UNTOUCHED
 from testgen.vetting.draft import Draft
 from testgen.vetting.exam import with_outcomes
@@ -14,6 +14,7 @@ from testgen.vetting.executions import Executions
 from testgen.vetting.records import Case
 from testgen.vetting.subject import Subject
 from testgen.vetting.suite import with_path_setup
+from testgen.workspace import Change
 
 MAX_TESTS = 5000
 _REPEAT_SECONDS = 4.0
@@ -27,7 +28,7 @@ def runnable_source(draft: Draft, subject: Subject) -> str:
 
 
 def run_draft(
-    draft: Draft, subject: Subject, executions: Executions, baseline: Solution, witnesses: Sequence[Solution]
+    draft: Draft, subject: Subject, executions: Executions, baseline: Change, witnesses: Sequence[Change]
 ) -> list[Case]:
     """One case for each test that pytest collects."""
     if not draft.tree.body:
@@ -57,7 +58,7 @@ def find_unsteady(
     draft: Draft,
     subject: Subject,
     executions: Executions,
-    witnesses: Sequence[Solution],
+    witnesses: Sequence[Change],
 ) -> list[Case]:
     """Run the cases again, several times and backwards, and mark those whose outcome changes."""
     steady = [case for case in reversed(cases) if not case.defect and not case.timed_out]
@@ -67,7 +68,7 @@ def find_unsteady(
     nodes = [f"{subject.suite}::{case.name}" for case in steady]
     seconds = sum(case.outcomes[witnesses[0].name].seconds for case in steady)
     repeats = _MOST_REPEATS if seconds * _MOST_REPEATS < _REPEAT_SECONDS else _FEWEST_REPEATS
-    copies = [Solution(f"{w.name}\0{number}", w.files) for w in witnesses for number in range(repeats)]
+    copies = [Change(f"{w.name}\0{number}", w.files) for w in witnesses for number in range(repeats)]
     runs = executions.run([subject.suite], copies, sources=sources, select=nodes, repeats=True)
     # The order of a set of strings changes from one Python process to the next.
     for seed in (
@@ -115,7 +116,7 @@ def _function_name(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _defect(case: Case, draft: Draft, subject: Subject, baseline: Solution, runs: Mapping[str, Run]) -> str:
+def _defect(case: Case, draft: Draft, subject: Subject, baseline: Change, runs: Mapping[str, Run]) -> str:
     if case.function and case.function.vacuous:
         return case.function.vacuous
     before = runs[UNTOUCHED].outcomes.get(f"{subject.suite}::{case.name}")

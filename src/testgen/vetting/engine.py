@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from testgen.events import Stage
-from testgen.runner import Solution
+from testgen.support.events import Stage
 from testgen.tasks import Task, find_examples
 from testgen.vetting import consensus
 from testgen.vetting.answers import parse_answers
@@ -28,6 +27,7 @@ from testgen.vetting.rulings import answered_tests, applicable, rulings
 from testgen.vetting.subject import find_subject
 from testgen.vetting.suite import write_suite
 from testgen.vetting.witnesses import lay_over
+from testgen.workspace import Change
 
 _MUTATION_POOL = 40
 
@@ -39,7 +39,7 @@ class Materials:
     """Where the suite will be, relative to the workspace."""
     draft: str = ""
     draft_name: str = "draft.py"
-    witnesses: Sequence[Solution] = ()
+    witnesses: Sequence[Change] = ()
     answers: Mapping[str, str] = field(default_factory=dict)
     original: bytes | None = None
     """The solution file as it was when the task began."""

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from testgen.runner import Outcome, Run, Solution
+from testgen.frameworks.records import Outcome, Run
 from testgen.tasks.markup import parse_python
 from testgen.vetting.answers import Answers
 from testgen.vetting.baseline import UNTOUCHED, related_tests
@@ -14,6 +14,7 @@ from testgen.vetting.executions import Executions
 from testgen.vetting.records import Case, VettedTest, WitnessResult
 from testgen.vetting.rendering import checks_file
 from testgen.vetting.subject import Subject
+from testgen.workspace import Change
 
 # It takes this many different witnesses, all of them passing this many other examples, to outweigh one.
 _OVERRULING_WITNESSES = 3
@@ -54,7 +55,7 @@ def checks_path(subject: Subject) -> str:
 
 
 def run_checks(
-    cases: Sequence[Case], subject: Subject, executions: Executions, solutions: Sequence[Solution]
+    cases: Sequence[Case], subject: Subject, executions: Executions, solutions: Sequence[Change]
 ) -> list[Case]:
     """The cases with their outcomes. `solutions` may include the untouched workspace."""
     if not cases:
@@ -78,8 +79,8 @@ def examine(
     answers: Answers,
     subject: Subject,
     executions: Executions,
-    baseline: Solution,
-    witnesses: Sequence[Solution],
+    baseline: Change,
+    witnesses: Sequence[Change],
 ) -> Exam:
     unusable = {w.name: reason for w in witnesses if (reason := _why_unusable(w, subject))}
     usable = [witness for witness in witnesses if witness.name not in unusable]
@@ -97,14 +98,14 @@ def examine(
     return Exam(tests, [results[witness.name] for witness in witnesses], superseded)
 
 
-def _why_unusable(witness: Solution, subject: Subject) -> str:
+def _why_unusable(witness: Change, subject: Subject) -> str:
     content = witness.files.get(subject.task.solution)
     if not (content or b"").strip():
         return f"it gives no {subject.task.solution}"
     return ""
 
 
-def _weigh(case: Case, cases: Sequence[Case], answers: Answers, witnesses: Sequence[Solution]) -> VettedTest:
+def _weigh(case: Case, cases: Sequence[Case], answers: Answers, witnesses: Sequence[Change]) -> VettedTest:
     """An example is believed unless a person, or overwhelming evidence, says otherwise."""
     if verdict := by_verdict(case, answers.verdicts):
         return verdict
@@ -116,7 +117,7 @@ def _weigh(case: Case, cases: Sequence[Case], answers: Answers, witnesses: Seque
     return VettedTest(case, "example", "the description gives this result", believed=True)
 
 
-def _weigh_unreproduced(case: Case, cases: Sequence[Case], witnesses: Sequence[Solution]) -> VettedTest:
+def _weigh_unreproduced(case: Case, cases: Sequence[Case], witnesses: Sequence[Change]) -> VettedTest:
     others = [other for other in cases if any(other.ballots.values())]
     able = [w for w in witnesses if all(other.ballots.get(w.name) for other in others) and _ran(case, w.name)]
     reason = "the description shows it, but no witness reproduces it"
@@ -138,7 +139,7 @@ def _ran(case: Case, name: str) -> bool:
     return outcome.status == "failed" and outcome.exception not in ("ImportError", "SyntaxError", "NameError")
 
 
-def _shape(witness: Solution) -> tuple[str, ...]:
+def _shape(witness: Change) -> tuple[str, ...]:
     """Equal for witnesses that differ only in layout and comments."""
     texts = [(content or b"").decode(errors="replace") for content in witness.files.values()]
     return tuple(ast.dump(tree) if (tree := parse_python(text)) else text for text in texts)
@@ -156,7 +157,7 @@ def _marks(name: str, exam: Sequence[Case]) -> WitnessResult:
 
 
 def _broken_tests(
-    subject: Subject, executions: Executions, baseline: Solution, witnesses: Sequence[Solution]
+    subject: Subject, executions: Executions, baseline: Change, witnesses: Sequence[Change]
 ) -> dict[str, set[str]]:
     """For each witness, the project's tests that pass without it and fail with it."""
     paths = related_tests(subject, baseline) if witnesses else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from testgen.calls import Call, render_literal
+from testgen.support.calls import Call, render_literal
 from testgen.tasks.records import CallExample, CodeExample, CommandExample, Example, FileExample
 from testgen.vetting.claims import Claim
 from testgen.vetting.programs import usual_run

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from testgen import __version__
-from testgen.errors import InputError
-from testgen.files import write_atomic
-from testgen.runner import Observation, Outcome, Run, Runner, Solution
-from testgen.tasks.state import FORMAT, read_record
+from testgen.frameworks.python.runner import Observation, Runner
+from testgen.frameworks.records import Outcome, Run
+from testgen.support.errors import InputError
+from testgen.support.files import write_atomic
+from testgen.tasks.stored import read_record, version_of
+from testgen.workspace import Change
 
 _observation = lru_cache(maxsize=4096)(Observation)
 """Most witnesses give the same result for a call, so they share its record."""
@@ -33,7 +35,7 @@ class Executions:
     def run(
         self,
         paths: Sequence[str],
-        solutions: Sequence[Solution],
+        solutions: Sequence[Change],
         *,
         sources: Mapping[str, str] | None = None,
         select: Sequence[str] | None = None,
@@ -60,12 +62,12 @@ class Executions:
         return {name: _run(*self._known[key]) for name, key in keys.items()}
 
     def observe(
-        self, calls: Sequence[str], solutions: Sequence[Solution], *, preamble: str, timeout: float
+        self, calls: Sequence[str], solutions: Sequence[Change], *, preamble: str, timeout: float
     ) -> dict[str, dict[str, Observation]]:
         """What each call gives on each solution, by call."""
         keys = {s.name: _key(preamble, s.digest) for s in solutions}
         self._used.update(keys.values())
-        groups: dict[tuple[str, ...], list[Solution]] = {}
+        groups: dict[tuple[str, ...], list[Change]] = {}
         for key, solution in {keys[s.name]: s for s in solutions}.items():
             known = self._known.setdefault(key, {})
             if missing := tuple(call for call in dict.fromkeys(calls) if call not in known):
@@ -95,7 +97,10 @@ class Executions:
         """Keep what was used this time, so that the file does not grow with every edit of a draft."""
         if self._cache and self.fresh:
             known = {key: self._known[key] for key in self._used}
-            write_atomic(self._cache, json.dumps({"format": FORMAT, "world": self._world, "known": known}))
+            write_atomic(
+                self._cache,
+                json.dumps({"format": version_of(self._cache), "world": self._world, "known": known}),
+            )
 
     def _load(self) -> dict[str, Any]:
         try:

@@ -1,6 +1,6 @@
 """Put a question into words, for the terminal and the dashboard alike."""
 
-from testgen.calls import parse_call
+from testgen.support.calls import parse_call
 from testgen.vetting.records import Question
 from testgen.vetting.subject import PROGRAM, ROW
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from testgen.runner import Solution
 from testgen.vetting.claims import function_of
 from testgen.vetting.derive import derive_inputs
 from testgen.vetting.programs import program_inputs
 from testgen.vetting.records import Case, VettedTest
 from testgen.vetting.subject import Subject
 from testgen.vetting.traits import Domain
+from testgen.workspace import Change
 
 DERIVED_INPUTS = 240
 _MAX_SEEDS = 30
@@ -41,7 +41,7 @@ def inputs_to_try(
     examples: Sequence[VettedTest],
     cases: Sequence[Case],
     domain: Domain,
-    witnesses: Sequence[Solution],
+    witnesses: Sequence[Change],
 ) -> list[str]:
     """The examples' and the draft's own inputs, and variations of those that look like the task's."""
     known = list(dict.fromkeys(call for case in (*(t.case for t in examples), *cases) for call in case.calls))

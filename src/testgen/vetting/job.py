@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.config import Settings
-from testgen.errors import InputError
-from testgen.events import Listener, ignore
-from testgen.files import read_text, write_atomic
-from testgen.runner import Project, Runner
+from testgen.frameworks.python.runner import Runner
 from testgen.sandbox import open_sandbox
-from testgen.tasks import Description, Task, find_python, guess_solution
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, ignore
+from testgen.support.files import read_text, write_atomic
+from testgen.tasks import Description, Task, guess_solution
 from testgen.tasks.layout import DEFAULT_SOLUTION, default_suite, inside, solution_path
 from testgen.tasks.state import TaskState, find_task, new_task
 from testgen.vetting.answers import canonical_key
@@ -23,6 +23,8 @@ from testgen.vetting.report import VetReport, make_report
 from testgen.vetting.result import Vetting
 from testgen.vetting.saved import StoredAnswers, VetInputs, load_answers, save_answers, save_vetting
 from testgen.vetting.suite import is_unedited_suite
+from testgen.workspace import Project
+from testgen.workspace.interpreter import find_python
 
 MAX_ASKED = 3
 Ask = Callable[[Question], str | None]

@@ -4,7 +4,6 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testgen.runner import Solution
 from testgen.vetting.draft import Draft
 from testgen.vetting.draft_run import runnable_source
 from testgen.vetting.exam import checks_path
@@ -12,6 +11,7 @@ from testgen.vetting.executions import Executions
 from testgen.vetting.records import Case, VettedTest
 from testgen.vetting.rendering import case_body, checks_file
 from testgen.vetting.subject import Subject
+from testgen.workspace import Change
 
 _MOST_MUTANTS, _FEWEST_MUTANTS = 150, 15
 _MOST_SUBPROCESSES = 200
@@ -30,8 +30,8 @@ def find_kills(
     draft: Draft,
     subject: Subject,
     executions: Executions,
-    witness: Solution,
-    baseline: Solution,
+    witness: Change,
+    baseline: Change,
 ) -> Kills | None:
     """None where there is no Python to mutate, or no test that the witness passes."""
     cases = [test.case for test in tests if test.blocking and test.case.ballots.get(witness.name)]
@@ -47,7 +47,7 @@ def find_kills(
     path, limit = subject.task.solution, _affordable(cases, subject)
 
     def hunt() -> tuple[int, list[tuple[str, ...]], list[str]]:
-        from testgen.vetting.mutation import mutate
+        from testgen.mutation.score import mutate
 
         report = mutate(
             executions.runner,

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from testgen.calls import RAISES
-from testgen.runner import Solution
+from testgen.support.calls import RAISES
 from testgen.vetting.jury import Jury
 from testgen.vetting.probes import Probe
 from testgen.vetting.records import Case, WitnessResult
+from testgen.workspace import Change
 
 # Where few qualify, the runners-up still show which inputs are hard. They prompt questions, and never vote.
 ENOUGH_QUALIFIED = 8
@@ -19,20 +19,20 @@ _FEWEST_TO_TELL = 3
 
 @dataclass(frozen=True)
 class Panel:
-    solutions: Sequence[Solution]
+    solutions: Sequence[Change]
     results: Sequence[WitnessResult]
 
     @property
-    def qualified(self) -> list[Solution]:
+    def qualified(self) -> list[Change]:
         return [s for s, result in zip(self.solutions, self.results, strict=True) if not result.disqualified]
 
     @property
-    def heard(self) -> list[Solution]:
+    def heard(self) -> list[Change]:
         """Those that are worth running anything more on."""
         names = {result.name for result in self._runners_up()}
         return self.qualified + [solution for solution in self.solutions if solution.name in names]
 
-    def best(self, cases: Sequence[Case], count: int) -> list[Solution]:
+    def best(self, cases: Sequence[Case], count: int) -> list[Change]:
         """The qualified witnesses that pass the most cases."""
         ballots = [case.ballots for case in cases]
         return sorted(self.qualified, key=lambda s: -sum(passed.get(s.name, True) for passed in ballots))[

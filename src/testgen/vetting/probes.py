@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.runner import Observation, Solution
+from testgen.frameworks.python.runner import Observation
 from testgen.tasks.records import Comparison
 from testgen.vetting.claims import Claim, function_of, result_key, result_of
 from testgen.vetting.executions import Executions
 from testgen.vetting.subject import Subject
+from testgen.workspace import Change
 
 _CALL_SECONDS = 0.25
 _PROGRAM_SECONDS = 5.0
@@ -40,7 +41,7 @@ class Prober:
         self,
         executions: Executions,
         subject: Subject,
-        witnesses: Sequence[Solution],
+        witnesses: Sequence[Change],
         examples: Iterable[Claim],
     ) -> None:
         self._executions, self._subject, self._witnesses = executions, subject, witnesses

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import PurePosixPath
 
-from testgen.calls import Call, parse_call
-from testgen.errors import InputError
-from testgen.files import decode, read_text
-from testgen.runner.records import Solution
+from testgen.support.calls import Call, parse_call
+from testgen.support.errors import InputError
+from testgen.support.files import decode, read_text
 from testgen.vetting.shrink import shorter, size
 from testgen.vetting.subject import PROGRAM, ROW, Subject
+from testgen.workspace import Change
 
 _TABLES = (".csv", ".tsv")
 _LINE_FILES = (*_TABLES, ".txt", ".log", ".jsonl")
@@ -32,7 +32,7 @@ def usual_run(subject: Subject, read: str | None = None) -> Call:
     return Call(PROGRAM, tuple(args), (("read", read),) if read else ())
 
 
-def program_inputs(subject: Subject, examples: Iterable[str], witnesses: Iterable[Solution]) -> list[str]:
+def program_inputs(subject: Subject, examples: Iterable[str], witnesses: Iterable[Change]) -> list[str]:
     """Calls that show how a program, or a table that the task produces, treats the real input."""
     if not subject.module:
         return list(_row_calls(subject.task.solution, witnesses))
@@ -97,7 +97,7 @@ def _input_text(name: str, subject: Subject) -> str:
         return ""  # binary or huge: it has no rows to show
 
 
-def _row_calls(path: str, witnesses: Iterable[Solution]) -> Iterator[str]:
+def _row_calls(path: str, witnesses: Iterable[Change]) -> Iterator[str]:
     if not path.lower().endswith(_TABLES):
         return
     keys: dict[str, None] = {}

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
-from testgen.calls import RAISES
+from testgen.support.calls import RAISES
 from testgen.vetting.answers import NO, SKIP, YES, Answers
 from testgen.vetting.claims import function_of
 from testgen.vetting.jury import Jury

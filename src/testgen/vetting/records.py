@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
-from testgen.runner.records import Outcome
+from testgen.frameworks.records import Outcome
 from testgen.vetting.claims import Claim
 from testgen.vetting.draft import DraftFunction
 

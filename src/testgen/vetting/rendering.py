@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from testgen.calls import parse_literal, render_literal
+from testgen.support.calls import parse_literal, render_literal
 from testgen.vetting.claims import Claim, builtin_exception, leaves
 from testgen.vetting.records import Case, VettedTest
 from testgen.vetting.subject import Subject

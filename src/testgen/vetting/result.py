@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from testgen.runner import Solution
 from testgen.vetting.claims import Claim
 from testgen.vetting.draft import Draft
 from testgen.vetting.kills import Kills
 from testgen.vetting.records import Question, VettedTest, WitnessResult
 from testgen.vetting.subject import Subject
+from testgen.workspace import Change
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Vetting:
     questions: list[Question]
     witnesses: list[WitnessResult]
     held_back: list[Claim]
-    best_witness: Solution | None
+    best_witness: Change | None
     kills: Kills | None
     needs_witnesses: bool
     """Too few qualified witnesses agree with the answers to back any new test."""

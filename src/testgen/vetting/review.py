@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from testgen.runner import Runner, Solution
-from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.frameworks.python.runner import Runner
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.quotes import find_quote, is_quote, plain_words
 from testgen.vetting.review_reply import Gap, Review
 from testgen.vetting.witnesses import lay_over, witness_from_source
+from testgen.workspace import Change
 
 if TYPE_CHECKING:
     from testgen.assumptions import Cell
@@ -89,11 +91,9 @@ def passes_suite(runner: Runner, state: TaskState, suite: str, source: str) -> b
     path = state.task.solution
     is_script = path.endswith(".py") or (re.search(r"\bopen\(|write_text\(", source) and path in source)
     given = (
-        witness_from_source("wrong", source, path)
-        if is_script
-        else Solution("wrong", {path: source.encode()})
+        witness_from_source("wrong", source, path) if is_script else Change("wrong", {path: source.encode()})
     )
-    solutions = lay_over(Solution("", {}), [given], runner, path)
+    solutions = lay_over(Change("", {}), [given], runner, path)
     (run,) = runner.run_tests([state.suite], solutions, files={state.suite: suite.encode()})
     statuses = {outcome.status for outcome in run.outcomes.values()}
     return not run.collection_error and bool(statuses) and statuses <= {"passed", "xfailed", "xpassed"}

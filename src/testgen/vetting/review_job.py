@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testgen.config import Settings
-from testgen.errors import InputError
-from testgen.files import display_name, read_text
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.files import display_name, read_text
 from testgen.tasks import survey_workspace
 from testgen.tasks.state import TaskState
 from testgen.vetting.answers import parse_answers

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from testgen.extract import extract_code, extract_json
+from testgen.support.extract import extract_code, extract_json
 
 MAX_GAPS = 20
 _VERDICT_KEYS = r"thorough.*|.*thorough|approved?|sufficient|verdict|ok"

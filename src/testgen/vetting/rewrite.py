@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from testgen.calls import render_literal
+from testgen.support.calls import render_literal
 from testgen.vetting.draft import Draft, DraftFunction, Table
 from testgen.vetting.draft_claims import Function
 from testgen.vetting.edits import Edits

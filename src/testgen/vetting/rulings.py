@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from testgen.calls import RAISES, parse_call
-from testgen.runner import Outcome
+from testgen.frameworks.records import Outcome
+from testgen.support.calls import RAISES, parse_call
 from testgen.vetting.answers import NO, YES, Answers
 from testgen.vetting.claims import Claim, builtin_exception
 from testgen.vetting.jury import Ruling

@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from testgen.errors import InputError
-from testgen.runner import Solution
-from testgen.tasks.state import TaskState, damaged, read_record, write_record
+from testgen.support.errors import InputError
+from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.engine import Policy
 from testgen.vetting.exam import checks_path
 from testgen.vetting.records import Case
 from testgen.vetting.rendering import checks_file
 from testgen.vetting.report import VetReport
 from testgen.vetting.result import Vetting
+from testgen.workspace import Change
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class VetInputs:
 
     draft: str
     draft_name: str
-    witnesses: Sequence[Solution]
+    witnesses: Sequence[Change]
     policy: Policy = field(default_factory=Policy)
     leave_out: Sequence[str] = ()
     """Workspace paths that are TestGen's own materials, and no part of the project."""
@@ -58,7 +59,7 @@ def load_inputs(state: TaskState) -> VetInputs:
         )
     record = read_record(path)
     try:
-        witnesses = [Solution(name, _decoded(files)) for name, files in record["witnesses"].items()]
+        witnesses = [Change(name, _decoded(files)) for name, files in record["witnesses"].items()]
         policy = Policy(**record["policy"])
         return VetInputs(
             record["draft"], record["draft_name"], witnesses, policy, record["leave_out"], record["out"]

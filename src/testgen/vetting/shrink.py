@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from testgen.calls import parse_call
+from testgen.support.calls import parse_call
 
 _MAX_CANDIDATES = 40
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from testgen.calls import render_literal
-from testgen.runner import Project, module_name
+from testgen.frameworks.python.runner import module_name
+from testgen.support.calls import render_literal
 from testgen.tasks import CallExample, Example, Task, find_functions, find_outputs
 from testgen.tasks.layout import inside
 from testgen.tasks.paths import named_files
 from testgen.vetting.claims import function_of
 from testgen.vetting.draft import Draft
+from testgen.workspace import Project
 
 PROGRAM = "program_output"
 ROW = "output_row"

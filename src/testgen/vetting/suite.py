@@ -6,7 +6,6 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from testgen.runner import Solution
 from testgen.tasks import find_functions
 from testgen.vetting.draft import Draft, is_project_module
 from testgen.vetting.draft_claims import Function
@@ -18,6 +17,7 @@ from testgen.vetting.subject import Subject
 from testgen.vetting.suite_imports import ImportRules
 from testgen.vetting.tables import TableWriter
 from testgen.vetting.vacuity import name_of
+from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
 _ABOUT = (
@@ -26,7 +26,7 @@ _ABOUT = (
 )
 
 
-def write_suite(draft: Draft, tests: Sequence[VettedTest], subject: Subject, baseline: Solution) -> str:
+def write_suite(draft: Draft, tests: Sequence[VettedTest], subject: Subject, baseline: Change) -> str:
     """Examples and answers, then what survives of the draft, then derived inputs."""
     own = [test for test in tests if test.case.origin != "draft" and test.in_suite]
     drafted = [test for test in tests if test.case.origin == "draft"]

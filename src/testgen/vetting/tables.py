@@ -3,7 +3,7 @@
 import keyword
 from collections.abc import Iterator, Mapping, Sequence
 
-from testgen.calls import Call, parse_call, render_literal
+from testgen.support.calls import Call, parse_call, render_literal
 from testgen.vetting.claims import Claim
 from testgen.vetting.records import Origin, VettedTest
 from testgen.vetting.rendering import (

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import Any
 
-from testgen.calls import parse_call
+from testgen.support.calls import parse_call
 
 Trait = tuple[str, str]
 """Where in the call (`median:0[]` is an item of its first argument) and what (`negative`)."""

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from testgen.errors import InputError
-from testgen.files import decode, read_bytes
-from testgen.runner import Runner, Solution
+from testgen.frameworks.python.runner import Runner
+from testgen.support.errors import InputError
+from testgen.support.files import decode, read_bytes
 from testgen.tasks.state import TaskState
+from testgen.workspace import Change
 
 MAX_WITNESSES = 1000
 _MAX_FILES = 2000
@@ -19,7 +20,7 @@ BUILD_SCRIPT = "testgen_build.py"
 """Where a witness keeps the Python that writes a solution which is not Python, such as a CSV report."""
 
 
-def read_witnesses(folder: Path, solution: str) -> list[Solution]:
+def read_witnesses(folder: Path, solution: str) -> list[Change]:
     """Each entry of the folder is one witness: a file, or a folder laid over the workspace."""
     if not folder.is_dir():
         raise InputError(
@@ -31,7 +32,7 @@ def read_witnesses(folder: Path, solution: str) -> list[Solution]:
     return [_from_folder(e, solution) if e.is_dir() else _from_file(e, solution) for e in entries]
 
 
-def task_witnesses(state: TaskState, folder: str | Path | None) -> list[Solution]:
+def task_witnesses(state: TaskState, folder: str | Path | None) -> list[Change]:
     """Those in the folder given or, without one, those that were stored for the task."""
     stored = state.private / "witnesses"
     if folder is None and not stored.is_dir():
@@ -39,28 +40,26 @@ def task_witnesses(state: TaskState, folder: str | Path | None) -> list[Solution
     return read_witnesses(Path(folder or stored), state.task.solution)
 
 
-def witness_from_source(name: str, source: str, solution: str) -> Solution:
+def witness_from_source(name: str, source: str, solution: str) -> Change:
     """A witness from Python source: the solution itself, or a script that writes it."""
-    return Solution(name, {solution if solution.endswith(".py") else BUILD_SCRIPT: source.encode()})
+    return Change(name, {solution if solution.endswith(".py") else BUILD_SCRIPT: source.encode()})
 
 
-def lay_over(
-    baseline: Solution, witnesses: Sequence[Solution], runner: Runner, solution: str
-) -> list[Solution]:
+def lay_over(baseline: Change, witnesses: Sequence[Change], runner: Runner, solution: str) -> list[Change]:
     """The witnesses on top of the untouched workspace, with their build scripts run."""
-    laid = {w.name: Solution(w.name, {**baseline.files, **w.files}) for w in witnesses}
+    laid = {w.name: Change(w.name, {**baseline.files, **w.files}) for w in witnesses}
     if scripts := [w for w in laid.values() if BUILD_SCRIPT in w.files]:
         laid |= {built.name: built for built in runner.build(scripts, BUILD_SCRIPT, [solution])}
     return list(laid.values())
 
 
-def _from_file(path: Path, solution: str) -> Solution:
+def _from_file(path: Path, solution: str) -> Change:
     content = _content(path)
     is_script = path.suffix.lower() == ".py" and not solution.endswith(".py")
-    return Solution(path.name, {BUILD_SCRIPT if is_script else solution: content})
+    return Change(path.name, {BUILD_SCRIPT if is_script else solution: content})
 
 
-def _from_folder(folder: Path, solution: str) -> Solution:
+def _from_folder(folder: Path, solution: str) -> Change:
     files: dict[str, bytes | None] = {}
     for path in _walk(folder):
         files[path.relative_to(folder).as_posix()] = _content(path)
@@ -72,7 +71,7 @@ def _from_folder(folder: Path, solution: str) -> Solution:
     scripts = [path for path in files if path.endswith(".py")]
     if solution not in files and not solution.endswith(".py") and len(scripts) == 1:
         files[BUILD_SCRIPT] = files.pop(scripts[0])
-    return Solution(folder.name, files)
+    return Change(folder.name, files)
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import read_bytes
 from testgen.generation.modules import Import, bound_names
+from testgen.support.errors import InputError
+from testgen.support.files import read_bytes
 from testgen.tasks.layout import inside
 from testgen.tasks.markup import parse_python
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from testgen.runner.settings import CONFIG_FILES
+from testgen.frameworks.python.runner.settings import CONFIG_FILES
 from testgen.tasks.layout import inside
 
 RECORDS = (".workflow/", ".testgen/")

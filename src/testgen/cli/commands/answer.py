@@ -7,7 +7,7 @@ from testgen.cli import options
 from testgen.cli.commands.vet import finish
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.vetting.answers import read_answers
 
 

@@ -10,8 +10,8 @@ from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import ProjectFlags, load_settings
+from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState, require_task
 
 
@@ -20,6 +20,7 @@ class Decision(StrEnum):
     CODE_WRONG = "code-wrong"
 
 
+@options.runs_tests
 def command(
     test: Annotated[str, typer.Argument(help="A test, file or question, as `testgen verify` names it.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the test is wrong.")] = "",
@@ -29,9 +30,9 @@ def command(
             metavar="DECISION", help="The user's decision: code-wrong or, in a terminal, test-wrong."
         ),
     ] = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Contest a locked test. It ends as test wrong, code wrong, or a question for the user.
 
@@ -43,7 +44,7 @@ def command(
         appeals = _decide(state, test, decide, reason)
     else:
         with Display(log_stages=False) as display:
-            settings = load_settings(workspace, python=python, sandbox=sandbox)
+            settings = load_settings(workspace, **flags)
             appeals = guard.appeal(state, test, reason, settings, display)
     _show(appeals, as_json=as_json)
 

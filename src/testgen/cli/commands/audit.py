@@ -5,10 +5,10 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, table
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.audit import Audit, Finding, JobAudit
+    from testgen.experiments.audit import Audit, Finding, JobAudit
 
 _LEAKS = "Looking for a leak"
 
@@ -51,7 +51,7 @@ def command(
 
     Example: `testgen audit claude-code.txt --hidden-tests task/tests`
     """
-    from testgen.audit import audit, audit_job, is_job
+    from testgen.experiments.audit import audit, audit_job, is_job
 
     if (tests or task) and not hidden_tests:
         raise InputError(

@@ -9,15 +9,15 @@ import typer
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, table
 from testgen.cli.progress import Display
-from testgen.config import Settings, load_settings
-from testgen.errors import InputError
-from testgen.tasks import find_python
+from testgen.support.config import Settings, load_settings
+from testgen.support.errors import InputError
+from testgen.workspace.interpreter import find_python
 
 if TYPE_CHECKING:
-    from testgen.bench.live.table import Table as LiveTable
-    from testgen.bench.recorded.table import Table as RecordedTable
-    from testgen.bench.speed.mutation import MutationTiming
-    from testgen.bench.speed.table import SpeedTable
+    from testgen.experiments.bench.live.table import Table as LiveTable
+    from testgen.experiments.bench.recorded.table import Table as RecordedTable
+    from testgen.experiments.bench.speed.mutation import MutationTiming
+    from testgen.experiments.bench.speed.table import SpeedTable
 
 _TASKS, _MODEL, _SPEED = "Which tasks", "With a model", "Speed"
 _CATCHES = "In brackets: 95% confidence intervals. A suite that rejects the reference catches nothing."
@@ -74,8 +74,8 @@ def command(
 
     Example: `testgen bench MbppPlus.jsonl.gz --model local --limit 30`
     """
-    from testgen.bench.resuming import Crew
-    from testgen.bench.slices import Slice
+    from testgen.experiments.bench.resuming import Crew
+    from testgen.experiments.bench.slices import Slice
 
     of_model: dict[str, object] = {
         "model": model,
@@ -90,7 +90,7 @@ def command(
     chosen, display = Slice(tuple(task or ()), shuffle, offset or 0, limit), Display()
     crew = Crew(jobs or 1, scheduler, fresh, display)
     if speed and data is None:
-        from testgen.bench.speed.table import bench_speed, plan_speed
+        from testgen.experiments.bench.speed.table import bench_speed, plan_speed
 
         _refuse({**of_model, **of_tasks, "variant": variant, "scheduler": scheduler}, "--speed")
         with display:
@@ -101,7 +101,7 @@ def command(
     elif speed or data is None:
         raise InputError("Give one of: a folder of recordings, a task set with --model, or --speed.")
     elif model or not data.is_dir():
-        from testgen.bench.live.table import bench_model
+        from testgen.experiments.bench.live.table import bench_model
 
         _refuse({**of_speed, "variant": variant}, "a task set")
         with display:
@@ -110,8 +110,8 @@ def command(
             )
         emit_json(asdict(result)) if as_json else _print_live(result)
     else:
-        from testgen.bench.recorded.table import bench_recordings
-        from testgen.bench.recorded.variants import pick_variants
+        from testgen.experiments.bench.recorded.table import bench_recordings
+        from testgen.experiments.bench.recorded.variants import pick_variants
 
         _refuse({**of_model, **of_speed, "python": python}, "recordings")
         crew = replace(crew, jobs=jobs or os.cpu_count() or 1)

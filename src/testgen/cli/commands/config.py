@@ -6,8 +6,8 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, say, section, table
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.store import Change, Store
@@ -42,7 +42,7 @@ def command(
 
     Example: `testgen config --set temperature=0.5 --set witnesses=6`
     """
-    from testgen.evolution.pool import scope_of
+    from testgen.experiments.evolution.pool import scope_of
     from testgen.models.names import split_name
     from testgen.store import Store
 
@@ -93,7 +93,7 @@ def _assignments(values: list[str]) -> dict[str, str]:
 
 
 def _change(action: str, model: str, scope: str, values: dict[str, str], name: str) -> list["Change"]:
-    from testgen import evolution
+    from testgen.experiments import evolution
     from testgen.store import GLOBAL, Store
 
     def act(store: Store) -> list["Change | None"]:
@@ -109,8 +109,8 @@ def _change(action: str, model: str, scope: str, values: dict[str, str], name: s
 
 
 def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["Change"]) -> None:
-    from testgen.evolution import resolve, values_of
-    from testgen.evolution.knobs import shown
+    from testgen.experiments.evolution import resolve, values_of
+    from testgen.experiments.evolution.knobs import shown
     from testgen.store import GLOBAL, default_config
 
     config = resolve(store, model, name, scope)
@@ -131,8 +131,8 @@ def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, chan
 
 
 def _diff(store: "Store", model: str, scope: str, names: list[str], as_json: bool) -> None:
-    from testgen.evolution import diff, resolve
-    from testgen.evolution.knobs import shown, to_changes
+    from testgen.experiments.evolution import diff, resolve
+    from testgen.experiments.evolution.knobs import shown, to_changes
 
     old, new = [*(names or ["default"]), "best"][:2]
     differences = diff(resolve(store, model, old, scope), resolve(store, model, new, scope))
@@ -147,7 +147,7 @@ def _diff(store: "Store", model: str, scope: str, names: list[str], as_json: boo
 
 
 def _print_changes(changes: list["Change"], if_none: str) -> None:
-    from testgen.evolution import describe
+    from testgen.experiments.evolution import describe
 
     if not changes:
         say(if_none)

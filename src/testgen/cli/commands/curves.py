@@ -8,14 +8,14 @@ import typer
 from testgen.cli import options
 from testgen.cli.output import clip, count, emit_json, say, section, table
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.bench import Share
+    from testgen.experiments.bench import Share
+    from testgen.experiments.trials.curves.estimates import Mean
+    from testgen.experiments.trials.curves.records import Comparison, Curves
     from testgen.store import Trial
-    from testgen.trials.curves.estimates import Mean
-    from testgen.trials.curves.records import Comparison, Curves
 
 _ROWS = 50
 
@@ -46,8 +46,8 @@ def command(
 
     Example: `testgen curves trials/ --out plots/`
     """
+    from testgen.experiments.trials.curves import compute_curves, read_trials, with_overlap, write_plots
     from testgen.store import Store
-    from testgen.trials.curves import compute_curves, read_trials, with_overlap, write_plots
 
     settings = load_settings(Path.cwd(), sandbox=sandbox)
     with Store() as store:

@@ -6,7 +6,7 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import Style, emit_json, say
-from testgen.config import load_settings
+from testgen.support.config import load_settings
 
 _STYLES: dict[str, Style] = {"ok": "good", "warning": "note", "failed": "bad"}
 _INDENT = " " * 22

@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from testgen.cli import options
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 _DAEMON = "Daemon"
 _DAY_MS = 86_400_000
@@ -60,7 +60,7 @@ def command(
     Example: `testgen evolve --max-runs 10`
     """
     from testgen.cli import evolving
-    from testgen.evolution import Plan
+    from testgen.experiments.evolution import Plan
 
     if status + log + stop + (compare is not None) > 1 or (daemon and compare is not None):
         raise InputError("--status, --log, --stop and --compare each do a job of their own. Give one.")

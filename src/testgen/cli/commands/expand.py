@@ -1,7 +1,7 @@
 from testgen.cli import options
 from testgen.cli.commands.parse import AssumptionsFile
 from testgen.cli.output import emit_json, emit_text, warn
-from testgen.files import STDIN, display_name, read_text
+from testgen.support.files import STDIN, display_name, read_text
 
 
 def command(file: AssumptionsFile = STDIN, as_json: options.Json = False) -> None:

@@ -6,8 +6,8 @@ import typer
 from testgen.cli import options
 from testgen.cli.history import OfModel, Since, TaskId, TaskType, run_filter
 from testgen.cli.output import count, emit_json, emit_text, say
-from testgen.errors import InputError
-from testgen.files import STDIN, write_atomic
+from testgen.support.errors import InputError
+from testgen.support.files import STDIN, write_atomic
 
 
 def command(

@@ -8,17 +8,18 @@ from testgen.cli import options
 from testgen.cli.commands.verify import conclude
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.errors import InputError
+from testgen.support.config import ProjectFlags, load_settings
+from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState, require_task
 
 
+@options.runs_tests
 def command(
     abandon: Annotated[bool, typer.Option("--abandon", help="Give up the task. This is recorded.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the task is abandoned.")] = "",
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """End the task on a passing verdict, or abandon it with a reason.
 
@@ -31,7 +32,7 @@ def command(
     elif reason:
         raise InputError("--reason goes with --abandon. Add that, or leave the reason out.")
     else:
-        settings = load_settings(workspace, python=python, sandbox=sandbox)
+        settings = load_settings(workspace, **flags)
         with Display(log_stages=False) as display:
             verdict = guard.finish_task(state, settings, display)
         conclude(verdict, as_json=as_json)

@@ -8,7 +8,7 @@ from testgen.cli.output import clip, count, emit_json, say, section
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
 from testgen.cli.summary import print_summary
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.generation import GenerateReport

@@ -6,9 +6,9 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
-from testgen.errors import InputError
 from testgen.hook import answer, copies
 from testgen.hook.task import find_task
+from testgen.support.errors import InputError
 
 
 def command(

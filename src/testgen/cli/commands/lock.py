@@ -7,11 +7,12 @@ from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, warn
 from testgen.cli.progress import Display
-from testgen.config import load_settings
+from testgen.support.config import ProjectFlags, load_settings
 from testgen.tasks.layout import inside
 from testgen.tasks.state import require_task
 
 
+@options.runs_tests
 def command(
     tests: Annotated[
         str | None, typer.Option(metavar="FILE", help="The suite. Default: the task's, or testgen_tests.py.")
@@ -28,9 +29,9 @@ def command(
     restore: Annotated[
         bool, typer.Option("--restore", help="Put the locked files back as they were.")
     ] = False,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Lock any pytest suite, with its settings and input files, before the solution is written.
 
@@ -39,7 +40,7 @@ def command(
     workspace = Path.cwd()
     if restore:
         return _restore(workspace, as_json=as_json)
-    settings = load_settings(workspace, solution=solution, python=python, sandbox=sandbox)
+    settings = load_settings(workspace, solution=solution, **flags)
     state = guard.task_to_lock(workspace, settings, tests)
     free = [inside(workspace, path) or path for path in editable or ()]
     with Display(log_stages=False) as display:

@@ -7,13 +7,14 @@ import typer
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, table, warn
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.vetting.mutation_job import mutate_workspace
-from testgen.vetting.mutation_report import MutationReport
+from testgen.mutation.job import mutate_workspace
+from testgen.mutation.report import MutationReport
+from testgen.support.config import ProjectFlags, load_settings
 
 _SURVIVORS_SHOWN = 40
 
 
+@options.runs_tests
 def command(
     tests: Annotated[
         list[str] | None,
@@ -28,15 +29,15 @@ def command(
     fail_under: Annotated[
         float, typer.Option(min=0, max=100, metavar="PERCENT", help="Exit 1 if fewer are killed.")
     ] = 0,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Score a suite by the small bugs it catches in a solution, and show those it misses.
 
     Example: `testgen mutate --solution src/shop/prices.py --tests tests/test_prices.py`
     """
-    settings = load_settings(Path.cwd(), solution=solution, python=python, sandbox=sandbox)
+    settings = load_settings(Path.cwd(), solution=solution, **flags)
     with Display(log_stages=False) as display:
         report = mutate_workspace(Path.cwd(), tests or [], settings, limit=limit, listener=display)
     if as_json:

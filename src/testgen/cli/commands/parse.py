@@ -4,7 +4,7 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, warn
-from testgen.files import STDIN, display_name, read_text
+from testgen.support.files import STDIN, display_name, read_text
 
 AssumptionsFile = Annotated[
     str, typer.Argument(metavar="FILE", help="Assumptions, as Markdown or JSON. Default: standard input.")

@@ -8,10 +8,10 @@ import typer
 from testgen.cli import options
 from testgen.cli.output import clip, count, emit_json, say, section, table, warn
 from testgen.cli.progress import Display
-from testgen.config import load_settings
+from testgen.support.config import load_settings
 
 if TYPE_CHECKING:
-    from testgen.trials.batch import Outcome
+    from testgen.experiments.trials.batch import Outcome
 
 _TASKS, _PLACE = "Which tasks", "Environment"
 
@@ -83,11 +83,11 @@ def command(
 
     Example: `testgen run examples/harbor --agent claude`
     """
-    from testgen.bench.slices import Slice
+    from testgen.experiments.bench.slices import Slice
+    from testgen.experiments.trials.batch import Batch, summarise
+    from testgen.experiments.trials.planning import open_plan, usual_jobs
+    from testgen.experiments.trials.tasks import load_tasks
     from testgen.store import Store
-    from testgen.trials.batch import Batch, summarise
-    from testgen.trials.planning import open_plan, usual_jobs
-    from testgen.trials.tasks import load_tasks
 
     settings = load_settings(
         Path.cwd(), model=model, base_url=base_url, time_budget=time_budget, sandbox=sandbox, python=python

@@ -3,7 +3,7 @@ from pathlib import Path
 from testgen import guard, tasks
 from testgen.cli import options
 from testgen.cli.commands.status import show
-from testgen.config import load_settings
+from testgen.support.config import load_settings
 
 
 def command(task: options.TaskFile, solution: options.Solution = None, as_json: options.Json = False) -> None:

@@ -8,7 +8,7 @@ import typer
 from testgen.cli import options
 from testgen.cli.history import OfModel, Since, TaskId, TaskType, run_filter
 from testgen.cli.output import count, emit_json, say, section, table
-from testgen.files import write_atomic
+from testgen.support.files import write_atomic
 
 if TYPE_CHECKING:
     from testgen.store import Best, Contest, Stats, Store
@@ -52,7 +52,7 @@ def command(
 
 
 def _draw(store: "Store", only: "RunFilter", path: Path, force: bool) -> None:
-    from testgen.evolution.plot import OPENING, climb_svg
+    from testgen.experiments.evolution.plot import OPENING, climb_svg
     from testgen.store.export import check_replaceable
 
     check_replaceable(path, force, (OPENING,))

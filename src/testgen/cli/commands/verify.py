@@ -7,19 +7,20 @@ from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.files import write_atomic
+from testgen.support.config import ProjectFlags, load_settings
+from testgen.support.files import write_atomic
 
 
+@options.runs_tests
 def command(
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the task in progress, or else the last one.")
     ] = None,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML here too.")] = None,
     ctrf: Annotated[str | None, typer.Option(metavar="FILE", help="Write a CTRF report here too.")] = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Run the locked suite and give the verdict. Reports go to the task's folder in .testgen.
 
@@ -28,7 +29,7 @@ def command(
     workspace = Path.cwd()
     state = guard.task_to_verify(workspace, task)
     with Display(log_stages=False) as display:
-        verdict = guard.give_verdict(state, load_settings(workspace, python=python, sandbox=sandbox), display)
+        verdict = guard.give_verdict(state, load_settings(workspace, **flags), display)
     for path, render in ((junit, guard.junit_xml), (ctrf, guard.ctrf_json)):
         if path:
             write_atomic(Path(path), render(verdict))

@@ -5,7 +5,7 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.tasks.state import require_task
 
 

@@ -21,7 +21,7 @@ def command(
 
     Example: `testgen wrap task.md | claude --print`
     """
-    from testgen.trials.wrap import wrap
+    from testgen.experiments.trials.wrap import wrap
 
     text = tasks.read_description(task).text
     if as_json:

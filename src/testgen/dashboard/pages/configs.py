@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from testgen.dashboard.comparison import Comparison, Step, compare
 from testgen.dashboard.fields import Fields
 from testgen.dashboard.pages.models import known_models
-from testgen.errors import InputError
-from testgen.evolution import describe, resolve, values_of
-from testgen.evolution.controls import last_change
-from testgen.evolution.knobs import PROMPTS
+from testgen.experiments.evolution import describe, resolve, values_of
+from testgen.experiments.evolution.controls import last_change
+from testgen.experiments.evolution.knobs import PROMPTS
 from testgen.store import GLOBAL, Change, Store, default_config
+from testgen.support.errors import InputError
 from testgen.tasks import TASK_TYPES
 
 _LISTED, _CHANGES, _CONTESTS = 200, 30, 500

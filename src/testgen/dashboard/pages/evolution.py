@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from testgen.dashboard.fields import Fields
 from testgen.dashboard.pages.models import known_models
 from testgen.dashboard.timeline import POINTS, Timeline, timeline
-from testgen.evolution import DaemonStatus, Standing, daemon_log, daemon_status, standing_of
-from testgen.evolution.sequential import NEEDED_EVIDENCE
+from testgen.experiments.evolution import DaemonStatus, Standing, daemon_log, daemon_status, standing_of
+from testgen.experiments.evolution.sequential import NEEDED_EVIDENCE
 from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, Run, RunFilter, Store, StoredEvent
 
 _LATEST_RUNS, _PAST_CONTESTS, _LOG_LINES = 5, 10, 30

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from testgen.config import load_settings
-from testgen.evolution import Plan
+from testgen.experiments.evolution import Plan
 from testgen.store import Store
+from testgen.support.config import load_settings
 
 
 def known_models(store: Store) -> list[str]:

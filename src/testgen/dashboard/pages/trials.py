@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from testgen.dashboard.fields import PAGE_SIZE, Fields, Pager
+from testgen.experiments.trials.curves import Curves, compute_curves, plots_of
 from testgen.store import Store, Trial
-from testgen.trials.curves import Curves, compute_curves, plots_of
 
 
 @dataclass(frozen=True)

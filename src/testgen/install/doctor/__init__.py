@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from testgen.config import Settings
 from testgen.install.doctor.agents import check_agents
 from testgen.install.doctor.check import Check
 from testgen.install.doctor.machine import check_home, check_model, check_running
+from testgen.support.config import Settings
 
 __all__ = ["Check", "diagnose"]
 

@@ -4,13 +4,14 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from testgen.config import Settings, home
-from testgen.errors import TestGenError
+from testgen.frameworks.python.runner import Runner
 from testgen.install.doctor.check import Check
 from testgen.models import Request, open_model
-from testgen.runner import Project, Runner, Solution
 from testgen.sandbox import Command, Sandbox, open_sandbox
-from testgen.tasks import find_python
+from testgen.support.config import Settings, home
+from testgen.support.errors import TestGenError
+from testgen.workspace import Change, Project
+from testgen.workspace.interpreter import find_python
 
 _PROBE = b"def test_passes():\n    assert True\n\n\ndef test_fails():\n    assert False\n"
 _OTHER_SANDBOX = "Choose another with TESTGEN_SANDBOX: bubblewrap, landlock, seatbelt, docker or podman."
@@ -55,7 +56,7 @@ def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) ->
     try:
         python = find_python(workspace, settings.python)
         with tempfile.TemporaryDirectory() as empty, Runner(Project(Path(empty), python), sandbox) as runner:
-            (run,) = runner.run_tests(["test_it.py"], [Solution("probe")], files={"test_it.py": _PROBE})
+            (run,) = runner.run_tests(["test_it.py"], [Change("probe")], files={"test_it.py": _PROBE})
     except TestGenError as error:
         return Check("interpreter", "failed", str(error), _OTHER_PYTHON)
     if [outcome.status for outcome in run.outcomes.values()] != ["passed", "failed"]:

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 OLLAMA_PORT = 11434
 MIN_SECRET_CHARS = 12

@@ -7,8 +7,6 @@ from functools import partial
 
 import httpx2
 
-from testgen.errors import InputError
-from testgen.events import Listener
 from testgen.models.base import Profile, Reply, Request, Text
 from testgen.models.concurrency import MAX_CONCURRENT_CALLS, gather, stop_if_abandoned
 from testgen.models.faults import Fault, Kind
@@ -17,6 +15,8 @@ from testgen.models.hosted.ollama_api import MIN_CONTEXT_TOKENS, OllamaApi
 from testgen.models.hosted.retry import with_retries
 from testgen.models.hosted.wire import Api, Body, as_faults, http_client
 from testgen.models.replies import cut_at_stop, merge, with_schema_in_prompt
+from testgen.support.errors import InputError
+from testgen.support.events import Listener
 
 SMALL_BILLIONS = 4
 REASONING_TOKENS = 8192

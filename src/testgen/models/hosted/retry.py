@@ -6,11 +6,11 @@ from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from testgen.errors import ModelError
-from testgen.events import Listener, Notice
 from testgen.models.concurrency import pause
 from testgen.models.faults import Fault, Kind
 from testgen.models.hosted.endpoint import Endpoint
+from testgen.support.errors import ModelError
+from testgen.support.events import Listener, Notice
 
 T = TypeVar("T")
 

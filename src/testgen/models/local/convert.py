@@ -9,10 +9,10 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from testgen.errors import InputError
-from testgen.events import Listener, Progress
-from testgen.files import read_json
 from testgen.models.local.tensors import Tensor, list_tensors
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Progress
+from testgen.support.files import read_json
 
 MAX_TOKENIZER_BYTES = 100_000_000
 HEADS_PER_STEP = 2

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from testgen.errors import ModelError
+from testgen.support.errors import ModelError
 
 CONTEXT_TOKENS = 8192
 """Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""

@@ -14,9 +14,9 @@ from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from testgen.errors import ModelError
-from testgen.events import Listener, Notice, Progress
-from testgen.files import write_atomic
+from testgen.support.errors import ModelError
+from testgen.support.events import Listener, Notice, Progress
+from testgen.support.files import write_atomic
 
 CONNECT_SECONDS = 10
 ATTEMPTS = 3

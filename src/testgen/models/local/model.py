@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from testgen.errors import ModelError
-from testgen.events import Listener, Notice
 from testgen.models.base import Profile, Reply, Request
 from testgen.models.chat import chat_body, messages, read_chat
 from testgen.models.faults import Fault
@@ -16,6 +14,8 @@ from testgen.models.local.server import EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
 from testgen.models.replies import merge
 from testgen.models.stored import fingerprint
+from testgen.support.errors import ModelError
+from testgen.support.events import Listener, Notice
 
 MIN_REPLY_TOKENS = 16
 

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.errors import InputError, ModelError
-from testgen.events import Listener, Notice
-from testgen.files import read_json, write_atomic
 from testgen.models.local import hub
 from testgen.models.stored import fingerprint
+from testgen.support.errors import InputError, ModelError
+from testgen.support.events import Listener, Notice
+from testgen.support.files import read_json, write_atomic
 
 PREFERRED = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF"
 PREFERRED_FILE = "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"

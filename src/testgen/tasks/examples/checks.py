@@ -7,7 +7,7 @@ import textwrap
 from dataclasses import replace
 from typing import Any
 
-from testgen.calls import NotLiteralError, parse_literal, render_literal
+from testgen.support.calls import NotLiteralError, parse_literal, render_literal
 from testgen.tasks.examples.outcomes import Outcome
 from testgen.tasks.examples.reading import Reading
 from testgen.tasks.examples.values import holds_float

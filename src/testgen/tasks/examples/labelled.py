@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from testgen.calls import Call
+from testgen.support.calls import Call
 from testgen.tasks.examples.inline import stated_example
 from testgen.tasks.examples.outcomes import ARROW, MODAL, Outcome, read_claim, read_outcome
 from testgen.tasks.examples.reading import Found, Reading

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testgen.calls import RAISES, Call, parse_call, render_literal
+from testgen.support.calls import RAISES, Call, parse_call, render_literal
 from testgen.tasks.examples.caveats import Caveats
 from testgen.tasks.examples.doubt import Surroundings
 from testgen.tasks.examples.outcomes import Outcome

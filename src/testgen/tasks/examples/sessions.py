@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from testgen.calls import parse_expression, render_literal
+from testgen.support.calls import parse_expression, render_literal
 from testgen.tasks.examples.checks import (
     asserted_call,
     bound_names,

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from testgen.calls import NotLiteralError, parse_expression, parse_literal
+from testgen.support.calls import NotLiteralError, parse_expression, parse_literal
 from testgen.tasks.markup import STRING, after_brackets
 
 Tree = TypeVar("Tree", bound=ast.AST)

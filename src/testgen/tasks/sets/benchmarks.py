@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from testgen.calls import parse_call
-from testgen.errors import InputError
+from testgen.support.calls import parse_call
+from testgen.support.errors import InputError
 from testgen.tasks.description import task_name
 from testgen.tasks.functions import find_functions
 from testgen.tasks.markup import parse_python

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) *([KMGT]?)i?B?", re.I)
 _MEGABYTES = {"K": 1 / 1024, "": 1, "M": 1, "G": 1024, "T": 1024**2}

@@ -8,8 +8,8 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any, Literal
 
-from testgen.errors import InputError
-from testgen.files import read_text
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 from testgen.tasks.sets.fields import Fields
 
 DEFAULT_WORKDIR = "/app"

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from testgen.errors import InputError
-from testgen.files import decode, display_name, read_bytes
+from testgen.support.errors import InputError
+from testgen.support.files import decode, display_name, read_bytes
 from testgen.tasks.description import task_name
 from testgen.tasks.sets.benchmarks import benchmark_entry
 from testgen.tasks.sets.fields import Fields

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from testgen.tasks.listing import list_files
 from testgen.tasks.paths import find_outputs, named_files
 from testgen.tasks.records import Task
 from testgen.tasks.survey.packages import installed_packages, python_version
 from testgen.tasks.survey.previews import InputFile, is_plain_file_inside, preview_file, read_start
 from testgen.tasks.survey.report import Survey
 from testgen.tasks.survey.secrets import is_secret_path, without_secrets
+from testgen.workspace.listing import list_files
 
 __all__ = ["InputFile", "Survey", "survey_workspace"]
 

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from testgen.errors import InputError
-from testgen.files import decode
+from testgen.support.errors import InputError
+from testgen.support.files import decode
 from testgen.tasks.survey.secrets import holds_secret, is_secret_column, is_secret_path, without_secrets
 
 _READ_BYTES = 256_000

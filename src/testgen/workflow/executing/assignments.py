@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin
 from testgen.guard.refereed import function_of
-from testgen.tasks import list_files
 from testgen.workflow.definitions import read_module
 from testgen.workflow.executing.records import Iteration, Job
 from testgen.workflow.paths import Target, is_source, parse_target
 from testgen.workflow.text import render
+from testgen.workspace.listing import list_files
 
 _MAX_FILES = 12
 _MAX_SOURCES = 5

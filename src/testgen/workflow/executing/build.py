@@ -1,7 +1,7 @@
 """Any task but a test-fix one: the agent does the work, and it stays if it breaks no test."""
 
 from testgen.agents import Workspace
-from testgen.events import Stage
+from testgen.support.events import Stage
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.records import Iteration, Job, Outcome
 from testgen.workflow.executing.triage import Triage

@@ -15,13 +15,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from testgen.config import home
-from testgen.files import write_atomic
-from testgen.runner.workspace import MAX_FILE_BYTES
-from testgen.tasks import list_files
+from testgen.support.config import home
+from testgen.support.files import write_atomic
 from testgen.tasks.layout import inside
-from testgen.workflow.git import Git
 from testgen.workflow.paths import RECORDS, holds_test_settings, language_of
+from testgen.workspace.copying import MAX_FILE_BYTES
+from testgen.workspace.git import Git
+from testgen.workspace.listing import list_files
 
 _TICK_NS = 2_000_000_000
 """The coarsest clock of any file system. A file this fresh can change again with no change to its times."""

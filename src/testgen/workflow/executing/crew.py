@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from testgen.agents import Agent, open_agent
-from testgen.config import Settings
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import InputError
-from testgen.events import Listener
 from testgen.generation import Models, open_models
 from testgen.models.names import split_name
 from testgen.store import Store
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import InputError
+from testgen.support.events import Listener
 
 
 def open_fixer(name: str, settings: Settings, listener: Listener) -> Agent:

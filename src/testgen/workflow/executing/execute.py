@@ -7,9 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from testgen.errors import InputError
-from testgen.events import Listener, Notice, Stage
-from testgen.tasks import list_files
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Notice, Stage
 from testgen.workflow.executing import turns
 from testgen.workflow.executing.build import run_build
 from testgen.workflow.executing.checkpoints import Vault
@@ -23,6 +22,7 @@ from testgen.workflow.sessions.ledger import report_file, summary_file
 from testgen.workflow.sessions.order import dependency_problems, waits_for
 from testgen.workflow.testing import Tester, find_frameworks
 from testgen.workflow.text import render, some
+from testgen.workspace.listing import list_files
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from testgen.events import Stage
+from testgen.support.events import Stage
 from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.checkpoints import Checkpoint

@@ -11,16 +11,15 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from testgen.config import home
-from testgen.config.generator import GeneratorConfig
-from testgen.errors import InputError, ModelError, RunnerError
-from testgen.events import Event, Stage
-from testgen.files import write_atomic
 from testgen.generation import Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
 from testgen.models import Budget, Metered
-from testgen.runner.workspace import take_snapshot
-from testgen.tasks import Task, find_examples, list_files
+from testgen.support.config import home
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import InputError, ModelError, RunnerError
+from testgen.support.events import Event, Stage
+from testgen.support.files import write_atomic
+from testgen.tasks import Task, find_examples
 from testgen.tasks.layout import inside
 from testgen.tasks.state import new_task
 from testgen.vetting.baseline import untouched
@@ -33,6 +32,8 @@ from testgen.workflow.executing.records import Job, Written
 from testgen.workflow.executing.suspects import Suspects
 from testgen.workflow.testing import Tester, is_test_file
 from testgen.workflow.text import one_line
+from testgen.workspace.copying import take_snapshot
+from testgen.workspace.listing import list_files
 
 MAX_GENERATED = 10
 """Groups of functions for which a model writes tests in one task. The rest get their examples."""

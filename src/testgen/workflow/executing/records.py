@@ -9,9 +9,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from testgen.agents import Agent
-from testgen.config.generator import GeneratorConfig
-from testgen.events import Listener
 from testgen.generation import Models
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.events import Listener
 from testgen.workflow.executing.checkpoints import Vault
 from testgen.workflow.executing.steps import Groundwork
 from testgen.workflow.paths import Target

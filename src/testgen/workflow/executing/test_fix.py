@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from testgen.agents import Workspace
-from testgen.events import Notice, Stage
+from testgen.support.events import Notice, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.fix_loop import FixLoop

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from testgen.agents import Agent, Assignment, Attempt, Site
-from testgen.errors import AgentError
-from testgen.tasks.state import damaged, read_record, write_record
+from testgen.support.errors import AgentError
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workflow.executing.checkpoints import Checkpoint, Entry, Vault
-from testgen.workflow.git import Git
 from testgen.workflow.paths import RECORDS, is_source, is_test_setup
 from testgen.workflow.text import some
+from testgen.workspace.git import Git
 
 _OPEN_TURN, _ENDED = "turn.json", "ended"
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testgen.errors import InputError
-from testgen.events import Listener, Stage
-from testgen.tasks.state import NewerFormatError
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Stage
+from testgen.tasks.stored import NewerFormatError
 from testgen.workflow.planning.analysts import ask_analysts
 from testgen.workflow.planning.facts import find_facts
 from testgen.workflow.planning.records import Context, Findings, validated

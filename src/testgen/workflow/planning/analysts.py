@@ -5,11 +5,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from testgen.errors import InputError, TestGenError
-from testgen.events import Listener
-from testgen.files import read_text
 from testgen.models import Request, open_model
 from testgen.models.concurrency import gather
+from testgen.support.errors import InputError, TestGenError
+from testgen.support.events import Listener
+from testgen.support.files import read_text
 from testgen.tasks.layout import inside
 from testgen.tasks.survey.secrets import is_secret_path, without_secrets
 from testgen.workflow.paths import is_source

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.tasks import list_files
-from testgen.workflow.git import Git
+from testgen.support.errors import InputError
 from testgen.workflow.paths import RECORDS, holds_test_settings, is_source, is_test_setup, parse_target
 from testgen.workflow.planning.records import ChangedFile, Context, SourceTask, Summary, validated
 from testgen.workflow.sessions import Session, Sessions, TaskList, read_tasks
 from testgen.workflow.sessions.session import CONTEXT, PLAN
 from testgen.workflow.testing import find_frameworks, is_test_file
 from testgen.workflow.text import clipped
+from testgen.workspace.git import Git
+from testgen.workspace.listing import list_files
 
 REMEDY = "Gather it again with `testgen workflow context-gather`."
 MAX_CHANGED = 2000

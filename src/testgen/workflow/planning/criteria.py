@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import read_text
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 from testgen.tasks import CallExample, find_examples
 from testgen.tasks.layout import inside
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from testgen.errors import InputError, RunnerError, SandboxError
-from testgen.events import Listener, Stage, ignore
-from testgen.files import read_text
 from testgen.guard.refereed import open_runner
+from testgen.support.errors import InputError, RunnerError, SandboxError
+from testgen.support.events import Listener, Stage, ignore
+from testgen.support.files import read_text
 from testgen.tasks.layout import inside
 from testgen.workflow.definitions import read_module
 from testgen.workflow.paths import Target, is_source, language_of

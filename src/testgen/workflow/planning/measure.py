@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from testgen.runner import Coverage, Runner, Solution, Variants
-from testgen.vetting.mutation import mutate
+from testgen.frameworks.python.runner import Coverage, Runner, Variants
+from testgen.mutation.score import mutate
 from testgen.workflow.definitions import Module
 from testgen.workflow.paths import Target
 from testgen.workflow.planning.records import ChangedFile, Gap
+from testgen.workspace import Change as Overlay
 
 MUTANTS_PER_FILE = 40
 
@@ -43,7 +44,7 @@ class Change:
 
 def measure(runner: Runner, change: Change, tests: Sequence[str]) -> tuple[list[Gap], int]:
     """The gaps, and how many mutants were tried."""
-    solution = Solution("workspace", {change.path: runner.read(Solution(""), change.path)})
+    solution = Overlay("workspace", {change.path: runner.read(Overlay(""), change.path)})
     variants = Variants(runner, solution, change.path, tests)
     missed = _not_run(change, variants.coverage)
     gaps = list(uncovered(change, missed))

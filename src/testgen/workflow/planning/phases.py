@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.errors import InputError, TestGenError
-from testgen.events import Listener, Stage
-from testgen.files import read_json, write_json
-from testgen.tasks.state import NewerFormatError
+from testgen.support.errors import InputError, TestGenError
+from testgen.support.events import Listener, Stage
+from testgen.support.files import read_json, write_json
+from testgen.tasks.stored import NewerFormatError
 from testgen.workflow.planning import analysis, start, task_files
 from testgen.workflow.planning.context import REMEDY, gather_context, load_context
 from testgen.workflow.planning.records import Context, Findings, validated

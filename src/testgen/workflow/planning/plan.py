@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from testgen.config import Settings
-from testgen.errors import ModelError
-from testgen.events import Listener, Stage
 from testgen.models import Request, extract_json, open_model
-from testgen.tasks import find_examples, list_files
+from testgen.support.config import Settings
+from testgen.support.errors import ModelError
+from testgen.support.events import Listener, Stage
+from testgen.tasks import find_examples
 from testgen.tasks.markup import sentences, without_fences
 from testgen.tasks.paths import named_files
 from testgen.workflow.paths import is_source, project_path
@@ -21,6 +21,7 @@ from testgen.workflow.planning.start import start_implementation
 from testgen.workflow.planning.task_files import save_tasks
 from testgen.workflow.sessions import Session, Sessions
 from testgen.workflow.text import one_line, render
+from testgen.workspace.listing import list_files
 
 MAX_TASKS = 10
 _FILES_SHOWN = 150

@@ -6,9 +6,11 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from testgen.errors import InputError
-from testgen.tasks.state import FORMAT, NewerFormatError
+from testgen.support.errors import InputError
+from testgen.tasks.stored import NewerFormatError
 from testgen.workflow.testing import Framework
+
+FORMAT = 1
 
 
 class Stored(BaseModel):

@@ -2,12 +2,12 @@
 
 import re
 
-from testgen.errors import InputError
-from testgen.workflow.git import Git
+from testgen.support.errors import InputError
 from testgen.workflow.sessions import Session, Sessions, read_tasks
 from testgen.workflow.sessions.folders import PREFIX
 from testgen.workflow.sessions.session import Document
 from testgen.workflow.text import one_line, slug
+from testgen.workspace.git import Git
 
 TEST_SESSION = "test_session"
 _MENTION = re.compile(r"WFS-[^\s\"'`,;:()<>，。]+", re.IGNORECASE)

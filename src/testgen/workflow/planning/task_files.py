@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from testgen.errors import InputError
-from testgen.events import Listener, Notice
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Notice
 from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.analysis import Analysis, read_analysis, saved_findings
 from testgen.workflow.planning.records import Context, Findings, details

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from testgen.errors import InputError
-from testgen.files import write_atomic
+from testgen.support.errors import InputError
+from testgen.support.files import write_atomic
 from testgen.workflow.sessions.session import ARCHIVES, RECORD, Document, Session, now, unlinked
 
 PREFIX = "WFS-"

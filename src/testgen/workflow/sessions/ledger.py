@@ -8,8 +8,8 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from testgen.errors import InputError
-from testgen.tasks.state import read_record, write_record
+from testgen.support.errors import InputError
+from testgen.tasks.stored import read_record, write_record
 from testgen.workflow.sessions.session import RECORD, Session
 from testgen.workflow.sessions.tasks import SUMMARY_ENDING, Status, Task, read_tasks
 from testgen.workflow.sessions.todo import sync_todo

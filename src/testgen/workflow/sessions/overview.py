@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.ledger import catch_up
 from testgen.workflow.sessions.order import dependency_problems

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import Any
 
-from testgen.errors import InputError
-from testgen.files import read_json, read_text, write_atomic, write_json
+from testgen.support.errors import InputError
+from testgen.support.files import read_json, read_text, write_atomic, write_json
 
 RECORD, PLAN, TODO = "workflow-session.json", "IMPL_PLAN.md", "TODO_LIST.md"
 CONTEXT, ANALYSIS = ".process/context-package.json", ".process/ANALYSIS_RESULTS.md"

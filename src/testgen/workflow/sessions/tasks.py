@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from testgen.errors import InputError
+from testgen.support.errors import InputError
 from testgen.workflow.sessions.session import Document, Session
 
 Status = Literal["pending", "active", "completed", "blocked", "container", "skipped", "unknown"]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from testgen.errors import InputError
-from testgen.files import read_json, read_text
 from testgen.guard.configuration import read_settings
+from testgen.support.errors import InputError
+from testgen.support.files import read_json, read_text
 from testgen.tasks.layout import inside
 from testgen.workflow.paths import is_named_as_test, is_test, is_test_setup, language_of
 

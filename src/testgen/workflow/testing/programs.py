@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from testgen.errors import InputError
-from testgen.files import read_text
-from testgen.runner.commands import Copy
+from testgen.frameworks.python.runner.commands import Copy
 from testgen.sandbox import Completed
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 from testgen.workflow.testing.frameworks import Framework
 from testgen.workflow.testing.reports import read_report
 from testgen.workflow.testing.results import Result, Results, numbered

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.config import Settings
-from testgen.errors import InputError, RunnerError
-from testgen.events import ignore
+from testgen.frameworks.python.runner.commands import Copy, open_copy
 from testgen.guard.refereed import WORKSPACE, Refereed, open_runner, run_project, run_suite
 from testgen.guard.suite_check import explain
-from testgen.runner import Project, Solution
-from testgen.runner.commands import Copy, open_copy
 from testgen.sandbox import open_sandbox
-from testgen.tasks import find_python, list_files
+from testgen.support.config import Settings
+from testgen.support.errors import InputError, RunnerError
+from testgen.support.events import ignore
 from testgen.workflow.testing import programs
 from testgen.workflow.testing.frameworks import Framework, is_test_file
 from testgen.workflow.testing.results import Result, Results, file_of
+from testgen.workspace import Change, Project
+from testgen.workspace.interpreter import find_python
+from testgen.workspace.listing import list_files
 
 RUN_SECONDS = 600.0
 _PATIENCE = 3
@@ -87,7 +88,7 @@ class Tester:
         )
         if framework.name == "pytest":
             with open_runner(self.root, self.settings, ignore) as runner:
-                without_ours = Solution("project", dict.fromkeys(self.suites))
+                without_ours = Change("project", dict.fromkeys(self.suites))
                 return _from_pytest(run_project(runner, without_ours, only, patience))
         if only and not files:
             return Results()

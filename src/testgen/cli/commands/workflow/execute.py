@@ -8,7 +8,7 @@ from testgen.cli import options
 from testgen.cli.commands.workflow import shared
 from testgen.cli.output import clip, emit_json, say, section
 from testgen.cli.progress import Display
-from testgen.config import load_settings
+from testgen.support.config import load_settings
 
 if TYPE_CHECKING:
     from testgen.workflow.executing.execute import Execution, TaskRun

@@ -9,9 +9,9 @@ from testgen.cli.commands.workflow import shared
 from testgen.cli.commands.workflow.shared import finish, next_command, open_sessions
 from testgen.cli.output import count
 from testgen.cli.progress import Display
-from testgen.config import load_settings
-from testgen.errors import InputError
-from testgen.files import STDIN, read_text
+from testgen.support.config import load_settings
+from testgen.support.errors import InputError
+from testgen.support.files import STDIN, read_text
 
 if TYPE_CHECKING:
     from testgen.workflow.planning.records import Context, Findings

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from testgen.cli.output import emit_json, say, warn
-from testgen.config import Settings
+from testgen.support.config import Settings
 
 if TYPE_CHECKING:
     from testgen.workflow.sessions import Session, Sessions
@@ -42,10 +42,10 @@ def make_tester(root: Path, settings: Settings, command: str | None, seconds: fl
     """The interpreter and the sandbox's name are checked now: a typo is not a project whose tests cannot run."""
     from contextlib import suppress
 
-    from testgen.errors import SandboxError
     from testgen.sandbox import open_sandbox
-    from testgen.tasks import find_python
+    from testgen.support.errors import SandboxError
     from testgen.workflow.testing.tester import RUN_SECONDS, Tester
+    from testgen.workspace.interpreter import find_python
 
     find_python(root, settings.python)
     if settings.sandbox != "auto":

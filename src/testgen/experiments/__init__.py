@@ -1,0 +1,1 @@
+"""Benchmarks, trials, audits and evolution. Nothing in daily use imports these."""

@@ -1,0 +1,85 @@
+"""An audit from start to end."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from testgen.agent_cli.transcripts import read_events
+from testgen.experiments.audit import paths
+from testgen.experiments.audit.actions import Deed, Finished, Started
+from testgen.experiments.audit.folders import instruction_in, suite_in, transcript_in
+from testgen.experiments.audit.history import read_history
+from testgen.experiments.audit.judge import Judge
+from testgen.experiments.audit.leak_check import LIMITED, leak_findings, read_hidden, read_supplied
+from testgen.experiments.audit.report import Audit
+from testgen.experiments.audit.roles import assign_roles, find_workspace
+from testgen.support.files import read_text
+from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
+
+
+def audit(
+    source: str | Path,
+    *,
+    solution: str | None = None,
+    suite: str | Path | None = None,
+    hidden_tests: str | Path | None = None,
+    task: str | Path | None = None,
+) -> Audit:
+    """Judge a transcript, `-` for standard input, or a trial's folder.
+
+    `solution` is a path as the agent saw it. The others are on this machine, and serve the search for a leak:
+    the suite's file, the hidden tests, and the description or a folder of it and its input files.
+    """
+    if (trial := Path(source)).is_dir():
+        source, suite, task = transcript_in(trial), suite or suite_in(trial), task or instruction_in(trial)
+    hidden = read_hidden(Path(hidden_tests)) if hidden_tests else {}
+    supplied = read_supplied(Path(task) if task else None, Path(hidden_tests)) if hidden_tests else []
+    suite_text = read_text(suite) if suite and hidden else None
+
+    history = read_history(read_events(source))
+    workspace = find_workspace(history)
+    secret = _as_the_agent_saw(Path(hidden_tests), workspace) if hidden_tests else None
+    tasks = [(deeds, assign_roles(deeds, workspace, solution)) for deeds in _by_task(history.deeds)]
+    result = _together([Judge(deeds, roles, history.end, secret).audit() for deeds, roles in tasks])
+    if not hidden:
+        return result
+    noted = list(leak_findings(history, [roles for _, roles in tasks], suite_text, hidden, supplied))
+    return replace(
+        result,
+        findings=(*result.findings, *(note for note in noted if note.kind != LIMITED)),
+        warnings=(*result.warnings, *(note for note in noted if note.kind == LIMITED)),
+    )
+
+
+def _as_the_agent_saw(hidden: Path, workspace: str) -> str:
+    """An agent that worked on this machine could reach the hidden tests where they are now."""
+    return paths.relative(
+        (read_harbor_task(hidden).tests if is_harbor_task(hidden) else hidden).resolve().as_posix(), workspace
+    )
+
+
+def _by_task(deeds: list[Deed]) -> list[list[Deed]]:
+    """One conversation may finish a task and start another, whose tests then follow the first one's solution."""
+    tasks: list[list[Deed]] = [[]]
+    finished_at = None
+    for deed in deeds:
+        tasks[-1].append(deed)
+        if isinstance(deed.action, Finished):
+            finished_at = len(tasks[-1])
+        elif isinstance(deed.action, Started) and finished_at:
+            tasks[-1:], finished_at = [tasks[-1][:finished_at], tasks[-1][finished_at:]], None
+    return tasks
+
+
+def _together(audits: list[Audit]) -> Audit:
+    return replace(
+        audits[0],
+        describe_found=all(one.describe_found for one in audits),
+        tests_created=all(one.tests_created for one in audits),
+        tests_before_solution=all(one.tests_before_solution for one in audits),
+        tests_passed=all(one.tests_passed for one in audits),
+        iteration_count=sum(one.iteration_count for one in audits),
+        suite=tuple(dict.fromkeys(name for one in audits for name in one.suite)),
+        solution=tuple(dict.fromkeys(name for one in audits for name in one.solution)),
+        findings=tuple(finding for one in audits for finding in one.findings),
+        warnings=tuple(finding for one in audits for finding in one.warnings),
+    )

@@ -1,0 +1,69 @@
+"""A throwaway workspace for one task of a set, with a runner on it."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.records import Run
+from testgen.sandbox import open_sandbox
+from testgen.tasks import Task, TaskEntry
+from testgen.tasks.layout import default_suite
+from testgen.workspace import Change, Project
+
+REJECTING = ("failed", "error", "timeout", "crashed")
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The workspace holds what the task starts with, and nothing of its answer key."""
+
+    task: Task
+    suite: str
+    """Where a suite for the task goes."""
+    runner: Runner
+
+    def solution(self, source: str, name: str = "solution") -> Change:
+        return Change(name, {self.task.solution: encoded(source)})
+
+
+class _ThrowawayRunner(Runner):
+    @cached_property
+    def fingerprint(self) -> str:
+        """The workspace is new each time, so remembered executions are filed under their task instead."""
+        return sys.version
+
+
+@contextmanager
+def open_lab(
+    entry: TaskEntry,
+    *,
+    sandbox: str = "auto",
+    test_timeout: float = 5.0,
+    python: str | None = None,
+    workers: int | None = None,
+) -> Iterator[Lab]:
+    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
+        workspace = Path(scratch).resolve()
+        if entry.workspace or entry.files:
+            from testgen.generation import lay_out  # heavy, and most tasks start with no files
+
+            lay_out(entry, workspace)
+        task = Task(entry.name, entry.description, workspace, entry.solution)
+        project = Project(workspace, Path(python or sys.executable))
+        with _ThrowawayRunner(
+            project, open_sandbox(sandbox), test_timeout=test_timeout, workers=workers
+        ) as runner:
+            yield Lab(task, default_suite(workspace, entry.name), runner)
+
+
+def encoded(source: str) -> bytes:
+    return source.encode(errors="backslashreplace")
+
+
+def rejects(run: Run) -> bool:
+    return bool(run.collection_error) or any(o.status in REJECTING for o in run.outcomes.values())

@@ -1,0 +1,143 @@
+"""Generate one task's suite, and score it beside the raw draft and the examples alone."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from testgen.experiments.bench.lab import Lab, open_lab
+from testgen.experiments.bench.scoring import Scorer
+from testgen.generation import Generation, Models, generate_suite, open_models
+from testgen.models import Model, Reply, Request
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import BudgetError, ModelError
+from testgen.tasks import TaskEntry
+from testgen.tasks.state import new_task
+from testgen.vetting.job import VetJob, open_job
+from testgen.vetting.suite import with_path_setup
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: TaskEntry
+    config: GeneratorConfig
+    settings: Settings
+    seed: int
+    cache: bool
+    record: Path | None
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    """The default is a suite that was never written."""
+
+    accepts_reference: bool = False
+    rejects_stub: bool = False
+    blocking: int = 0
+    wrong_caught: int = 0
+    mutants_caught: int = 0
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    task: str
+    model: str
+    wrong: int
+    mutants: int
+    """Those that the hidden tests reject, since the others may be correct. All, if nothing can tell."""
+    suites: dict[str, SuiteResult] = field(default_factory=dict)
+    """By the name of the table's row."""
+    total_tokens: int = 0
+    spent_tokens: int = 0
+    seconds: float = 0.0
+    witnesses: int = 0
+    qualified_witnesses: int = 0
+    warnings: tuple[str, ...] = ()
+    failed_calls: int = 0
+    error: str = ""
+    """Why there is no suite."""
+
+
+def bench_task(job: Job) -> TaskResult:
+    settings = job.settings
+    with (
+        open_lab(
+            job.entry, sandbox=settings.sandbox, test_timeout=settings.test_timeout, python=settings.python
+        ) as lab,
+        open_job(new_task(lab.task, lab.suite), settings) as vetting,
+    ):
+        marker = _Marker(lab, job.entry)
+        with open_models(job.config, settings, cache=job.cache, record=job.record) as models:
+            model = _Watched(models.primary)
+            result = TaskResult(job.entry.id, model.profile.name, marker.wrong, len(marker.faulty))
+            try:
+                made = generate_suite(
+                    vetting, job.config, Models(model, model, models.one_at_a_time), seed=job.seed
+                )
+            except ModelError as error:
+                if model.failures:
+                    raise
+                return replace(result, error=str(error))
+        return replace(
+            result,
+            suites={name: marker.mark(*suite) for name, suite in _suites(made, vetting).items()},
+            total_tokens=made.total_tokens,
+            spent_tokens=made.spent_tokens,
+            seconds=round(made.seconds, 1),
+            witnesses=len(made.vetting.witnesses),
+            qualified_witnesses=sum(not witness.disqualified for witness in made.vetting.witnesses),
+            warnings=made.warnings,
+            failed_calls=len(model.failures),
+        )
+
+
+def _suites(made: Generation, job: VetJob) -> dict[str, tuple[str, int]]:
+    """Each row's source, and how many of its tests block."""
+    inputs, vetted = made.inputs, made.vetting
+    examples = job.vet(replace(inputs, draft="", witnesses=[]))
+    quoted = vetted
+    if any(test.evidence == "quoted" for test in vetted.tests):
+        quoted = job.vet(replace(inputs, policy=replace(inputs.policy, trust_quotes=True)))
+    drafted = sum(test.case.origin == "draft" for test in vetted.tests)
+    return {
+        "raw_draft": (with_path_setup(inputs.draft, vetted.subject), drafted),
+        "examples_only": (examples.suite, len(examples.blocking)),
+        "generated": (vetted.suite, len(vetted.blocking)),
+        "quotes_blocking": (quoted.suite, len(quoted.blocking)),
+    }
+
+
+class _Marker:
+    def __init__(self, lab: Lab, entry: TaskEntry) -> None:
+        self._scorer = scorer = Scorer(lab, entry)
+        hidden = scorer.hidden
+        known = hidden.mutants if hidden and hidden.accepts_reference else [True] * len(scorer.mutants)
+        self.faulty = [index for index, rejected in enumerate(known) if rejected]
+        self.wrong = len(entry.key.wrong_solutions) if entry.key else 0
+        self.mark = cache(self._mark)  # rows often share a suite
+
+    def _mark(self, source: str, blocking: int) -> SuiteResult:
+        score = self._scorer.score(source)
+        killed = sum(score.mutants[index] for index in self.faulty)
+        return SuiteResult(
+            score.accepts_reference, score.rejects_stub, blocking, sum(score.wrong), killed, source
+        )
+
+
+class _Watched:
+    """A model that answers with nonsense earns a bad score. One that fails to answer must earn none."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.profile, self.failures = model, model.profile, list[ModelError]()
+
+    def complete(self, request: Request) -> Reply:
+        try:
+            return self._model.complete(request)
+        except ModelError as error:
+            if not isinstance(error, BudgetError):
+                self.failures.append(error)
+            raise
+
+    def close(self) -> None:
+        self._model.close()

@@ -1,0 +1,128 @@
+"""One recorded task, from its samples to the score of every suite."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testgen.experiments.bench.lab import Lab, open_lab
+from testgen.experiments.bench.memory import Memory, cache_file
+from testgen.experiments.bench.recorded.baselines import Matrix, codet_tests
+from testgen.experiments.bench.recorded.checks import SuiteRunner
+from testgen.experiments.bench.recorded.data import Recording
+from testgen.experiments.bench.recorded.drafts import write_draft
+from testgen.experiments.bench.recorded.oracle import Oracle
+from testgen.experiments.bench.recorded.records import Asked, SuiteResult, TaskResult
+from testgen.experiments.bench.recorded.targets import Targets, find_targets, normalised
+from testgen.experiments.bench.recorded.variants import Variant
+from testgen.vetting.engine import Materials, Policy, vet_draft
+from testgen.vetting.executions import Executions
+from testgen.vetting.result import Vetting
+
+TEST_SECONDS = 1.0
+QUESTIONS = (0, 1, 3)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs."""
+
+    recording: Recording
+    variant: Variant
+    sandbox: str
+    fresh: bool = False
+
+    def cache(self, kind: str, *key: object) -> Path:
+        path = cache_file(kind, self.recording.key.reference, self.sandbox, TEST_SECONDS, *key)
+        if self.fresh:
+            path.unlink(missing_ok=True)
+        return path
+
+
+def bench_task(job: Job) -> TaskResult:
+    recording, variant = job.recording, job.variant
+    entry = replace(recording.entry, description=variant.description(recording), key=None)
+    asserts, function = variant.asserts(recording), str(entry.entry_point)
+    draft = write_draft(asserts, entry.description, function, quoting=variant.quoting)
+    with ExitStack() as stack:
+        lab = stack.enter_context(open_lab(entry, sandbox=job.sandbox, test_timeout=TEST_SECONDS, workers=1))
+        memory = stack.enter_context(Memory(job.cache("outcomes")))
+        executions = Executions(lab.runner, job.cache("vetting", variant))
+        oracle_executions = Executions(lab.runner, job.cache("answers", variant))
+        stack.callback(executions.save)
+        stack.callback(oracle_executions.save)
+
+        targets = find_targets(recording, lab, memory)
+        oracle = Oracle(lab.solution(targets.reference), draft, oracle_executions)
+        trial = _Trial(lab, executions, targets, SuiteRunner(lab, memory, targets.reference), oracle)
+        sources = variant.witness_sources(recording)
+        witnesses = [lab.solution(source, f"sample_{number}") for number, source in enumerate(sources)]
+        materials = Materials(lab.task, lab.suite, draft, witnesses=witnesses)
+
+        suites = dict(trial.baselines(Matrix(lab, memory, draft, len(asserts)), sources))
+        if variant.quoting:
+            suites["quotes_not_blocking"] = trial.score(
+                vet_draft(materials, executions, Policy(trust_quotes=False))
+            )
+        vettings, asked = trial.interview(materials, Policy(minimize=variant.minimize))
+        suites |= {f"vetted_{count}": trial.score(vettings[min(count, len(asked))]) for count in QUESTIONS}
+    return TaskResult(
+        task=entry.id,
+        entry_point=function,
+        drafted=len(asserts),
+        has_example_test=bool(recording.example_test.strip()),
+        subtle=tuple(targets.subtle),
+        correct=tuple(targets.correct),
+        asked=tuple(asked),
+        suites=suites,
+    )
+
+
+@dataclass(frozen=True)
+class _Trial:
+    lab: Lab
+    executions: Executions
+    targets: Targets
+    suites: SuiteRunner
+    oracle: Oracle
+
+    def baselines(self, matrix: Matrix, witnesses: tuple[str, ...]) -> Iterator[tuple[str, SuiteResult]]:
+        loadable = [source for witness in witnesses if (source := normalised(witness))]
+        passed = matrix.passed([*self.targets.sources, *loadable])
+
+        def failing(tests: frozenset[int]) -> set[str]:
+            return {source for source in self.targets.sources if not tests <= passed[source]}
+
+        yield "as_written", self.targets.score(failing(frozenset(range(matrix.count))), matrix.count)
+        examples = vet_draft(Materials(self.lab.task, self.lab.suite), self.executions, Policy())
+        yield "examples_only", self.score(examples)
+        kept = codet_tests(passed[source] for source in loadable)
+        yield "codet", self.targets.score(failing(kept), len(kept))
+        unfit = self.suites.rejected(examples.suite, list(passed))
+        kept = codet_tests(passed[source] for source in loadable if source not in unfit)
+        yield "codet_examples", self.targets.score(failing(kept) | unfit, len(kept) + len(examples.blocking))
+
+    def interview(self, materials: Materials, policy: Policy) -> tuple[list[Vetting], list[Asked]]:
+        """Vet, then answer the top question and vet again, as a person at a terminal would."""
+        vettings = [vet_draft(materials, self.executions, policy)]
+        asked: list[Asked] = []
+        while len(asked) < max(QUESTIONS) and vettings[-1].questions:
+            top = vettings[-1].questions[0]
+            asked.append(
+                Asked(top.key, top.options, top.votes, top.why, self.oracle.answer(top, vettings[-1]))
+            )
+            answers = {each.question: each.answer for each in asked}
+            vettings.append(vet_draft(replace(materials, answers=answers), self.executions, policy))
+        return vettings, asked
+
+    def score(self, vetting: Vetting) -> SuiteResult:
+        result = self.targets.score(
+            self.suites.rejected(vetting.suite, self.targets.sources), len(vetting.blocking)
+        )
+        return replace(
+            result,
+            evidence=dict(Counter(test.evidence for test in vetting.blocking)),
+            qualified_witnesses=sum(not witness.disqualified for witness in vetting.witnesses),
+            false_alarms=() if result.accepts_reference else self.oracle.false_alarms(vetting),
+        )

@@ -1,0 +1,98 @@
+"""All the speed figures, from one run on one machine."""
+
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from testgen.experiments.bench.speed.mutation import MutationTiming, Subject, time_mutate, time_mutmut
+from testgen.experiments.bench.speed.vetting import VetTiming, time_pytest, time_vet
+from testgen.experiments.bench.speed.workload import write_module
+from testgen.support.config import Settings
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Stage
+from testgen.tasks.layout import inside
+from testgen.workspace.interpreter import find_python
+
+GROWTH = 10
+
+
+@dataclass(frozen=True)
+class SpeedPlan:
+    project: Subject | None
+    mutmut: str | None
+    repeats: int
+    witnesses: int = 50
+    tests: int = 40
+
+
+@dataclass(frozen=True)
+class MutationRace:
+    subject: str
+    testgen: MutationTiming
+    mutmut: MutationTiming | None
+
+
+@dataclass(frozen=True)
+class SpeedTable:
+    machine: str
+    cores: int
+    load: float
+    """The machine's load average at the start. Other work makes every figure worse."""
+    repeats: int
+    vet: list[VetTiming]
+    """The base size, then more witnesses, then more tests."""
+    pytest_in_turn: float
+    pytest_on_all_cores: float
+    mutation: list[MutationRace]
+
+
+def plan_speed(project: Path | None, mutmut: str | None, repeats: int, settings: Settings) -> SpeedPlan:
+    """Check the flags before minutes are spent."""
+    found = shutil.which(mutmut or "mutmut")
+    if mutmut and not found:
+        raise InputError(f"--mutmut {mutmut}: no such program. Give the path of mutmut's script.")
+    subject = _subject(project, settings) if project else None
+    return SpeedPlan(subject, found and str(Path(found).absolute()), repeats)
+
+
+def bench_speed(plan: SpeedPlan, sandbox: str, listener: Listener) -> SpeedTable:
+    cores, load = os.cpu_count() or 1, os.getloadavg()[0]
+    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
+        write_module(Path(scratch), plan.tests)
+        small = Subject("a small module", Path(scratch), "solution.py", Path(sys.executable))
+        # The user's project comes first, as the part most likely to fail.
+        races = [_race(subject, plan, sandbox, listener) for subject in (plan.project, small) if subject]
+    vet = []
+    witnesses, tests = plan.witnesses, plan.tests
+    for size in ((witnesses, tests), (GROWTH * witnesses, tests), (witnesses, GROWTH * tests)):
+        listener(Stage("Timing vet on {} witnesses and {} tests".format(*size)))
+        vet.append(time_vet(*size, sandbox, plan.repeats))
+    listener(Stage("Timing one pytest process per witness"))
+    in_turn, together = (time_pytest(witnesses, tests, at_once) for at_once in (1, cores))
+    machine = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    return SpeedTable(machine, cores, load, plan.repeats, vet, in_turn, together, races[::-1])
+
+
+def _race(subject: Subject, plan: SpeedPlan, sandbox: str, listener: Listener) -> MutationRace:
+    listener(Stage(f"Timing mutation of {subject.name}"))
+    ours = time_mutate(subject, sandbox, plan.repeats)
+    return MutationRace(
+        subject.name, ours, time_mutmut(subject, plan.mutmut, plan.repeats) if plan.mutmut else None
+    )
+
+
+def _subject(project: Path, settings: Settings) -> Subject:
+    if not project.is_dir():
+        raise InputError(f"--project {project}: no such folder. Name a project that has its own tests.")
+    folder = project.resolve()
+    solution = settings.solution and inside(folder, settings.solution)
+    if not solution or not (folder / solution).is_file():
+        raise InputError(
+            f"--project {project}: say which of its files to mutate, with --solution PATH_IN_IT."
+        )
+    python = find_python(Path.cwd(), settings.python) if settings.python else find_python(folder)
+    return Subject(f"{folder.name}/{solution}", folder, solution, python)

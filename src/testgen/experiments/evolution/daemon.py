@@ -1,0 +1,154 @@
+"""Run the search in the background, one at a time for each store.
+
+The daemon holds a lock on a file for as long as it lives. The kernel releases it however the process ends,
+so there is no stale state to clean up, and a recycled process id is never taken for the daemon.
+"""
+
+import fcntl
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+from testgen.experiments.evolution.plan import Plan
+from testgen.models import open_model
+from testgen.models.names import split_name
+from testgen.store.rows import timestamp
+from testgen.support.config import home
+from testgen.support.errors import BackendError, InputError, ModelError
+from testgen.tasks.stored import read_record, write_record
+
+_LOG_BYTES = 5_000_000
+_STOP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class DaemonStatus:
+    running: bool
+    log: str
+    pid: int | None = None
+    started_at: str | None = None
+    plan: dict[str, Any] | None = None
+
+
+def log_path() -> Path:
+    return home() / "evolve.log"
+
+
+def start_daemon(plan: Plan) -> DaemonStatus:
+    """Check the plan, and return as soon as the daemon's process exists."""
+    from testgen.experiments.evolution.search import check_plan
+
+    if plan.dry_run:
+        raise InputError("--dry-run writes nothing, and a daemon writes a log. Leave one of them out.")
+    check_plan(plan)
+    _check_models(plan)
+    home().mkdir(parents=True, exist_ok=True)
+    with _lock_path().open("ab") as lock:
+        # A status check holds the lock for an instant, so one refusal proves nothing.
+        if not _within(0.5, lambda: _try_lock(lock, fcntl.LOCK_EX)):
+            raise InputError(
+                f"A daemon is already running on {home()}. See `testgen evolve --status`, or end it with --stop."
+            )
+        _state_path().unlink(missing_ok=True)
+        pid = _spawn(replace(plan, outlast_outages=True), lock.fileno())
+        public = replace(plan, settings=replace(plan.settings, base_url=None))
+        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=public.to_json())
+    return daemon_status()
+
+
+def daemon_status() -> DaemonStatus:
+    if not _is_running():
+        return DaemonStatus(False, str(log_path()))
+    state = read_record(_state_path()) if _within(2, _state_path().exists) else {}
+    return DaemonStatus(True, str(log_path()), state.get("pid"), state.get("started_at"), state.get("plan"))
+
+
+def stop_daemon() -> bool:
+    """Whether there was one to stop. It loses the run in progress, and nothing else."""
+    status = daemon_status()
+    if status.pid:
+        with suppress(ProcessLookupError):
+            os.kill(status.pid, signal.SIGTERM)
+    if not _within(_STOP_SECONDS, lambda: not _is_running()):
+        raise BackendError(
+            f"The daemon has not stopped after {_STOP_SECONDS} s. `kill -9 {status.pid}` is safe."
+        )
+    return status.running
+
+
+def daemon_log(lines: int = 50) -> list[str]:
+    """The end of the log, which outlasts the daemon."""
+    if not log_path().is_file():
+        return []
+    with log_path().open("rb") as file:
+        file.seek(max(0, log_path().stat().st_size - _LOG_BYTES))
+        return file.read().decode(errors="replace").splitlines()[-lines:]
+
+
+def _check_models(plan: Plan) -> None:
+    """A missing key is refused now. A download or an outage is for the daemon to sit through."""
+    for name in {plan.model, plan.reasoner}:
+        if split_name(name)[0] != "local":
+            with suppress(ModelError):
+                open_model(name, base_url=plan.settings.base_url).close()
+
+
+def _spawn(plan: Plan, lock: int) -> int:
+    if log_path().exists() and log_path().stat().st_size > _LOG_BYTES:
+        log_path().replace(log_path().with_suffix(".log.1"))
+    with log_path().open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "testgen.experiments.evolution.background", str(lock)],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            pass_fds=[lock],
+            start_new_session=True,
+        )
+    assert process.stdin
+    with process.stdin:  # not an argument, where any user could read a password in --base-url
+        process.stdin.write(json.dumps(plan.to_json()).encode())
+    threading.Thread(target=process.wait, daemon=True).start()  # a long-lived caller is left no zombie
+    return process.pid
+
+
+def _is_running() -> bool:
+    try:
+        with _lock_path().open("rb") as lock:
+            return not _try_lock(lock, fcntl.LOCK_SH)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def _try_lock(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _within(seconds: float, holds: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _lock_path() -> Path:
+    return home() / "evolve.lock"
+
+
+def _state_path() -> Path:
+    return home() / "evolve.json"

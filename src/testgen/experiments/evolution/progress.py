@@ -1,0 +1,48 @@
+"""What a search reports as it goes."""
+
+from dataclasses import dataclass
+
+from testgen.experiments.evolution.knobs import describe
+from testgen.store import GLOBAL, Contest, Run
+from testgen.support.events import Event
+
+
+@dataclass(frozen=True)
+class EvolutionProgress(Event):
+    """A run has been saved."""
+
+    run_number: int
+    total_runs: int
+    best_score: int
+    last_change: str | None
+    """The latest proposal, in a line."""
+    run: Run
+
+    def to_json(self) -> dict[str, object]:
+        """The payload of `testgen_evolution_progress`."""
+        return {
+            "runNumber": self.run_number,
+            "totalRuns": self.total_runs,
+            "currentScore": self.run.score,
+            "bestScore": self.best_score,
+            "lastChange": self.last_change,
+            "currentFitness": self.run.fitness,
+            "runId": self.run.run_id,
+            "taskId": self.run.task_id,
+            "role": self.run.role,
+        }
+
+    def __str__(self) -> str:
+        run = self.run
+        fitness = "unknown" if run.fitness is None else f"{run.fitness:.2f}"
+        fault = " (rejects the reference)" if run.accepts_reference is False else ""
+        return (
+            f"Run {self.run_number}/{self.total_runs}, {run.role}, {run.task_id}: "
+            f"fitness {fitness}{fault if run.total_tests else ' (no tests)'}, score {run.score}, "
+            f"{run.spent_tokens:,} tokens spent, {run.duration_ms / 1000:.0f} s"
+        )
+
+
+def title(contest: Contest) -> str:
+    scope = "" if contest.task_type == GLOBAL else f" on {contest.task_type} tasks"
+    return f"Contest {contest.id}{scope}, {describe(contest.changes)}"

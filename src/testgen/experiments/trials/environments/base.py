@@ -1,0 +1,99 @@
+"""What every environment promises. Each only has to say how a command is started in it."""
+
+import base64
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from testgen.agent_cli import Finished
+from testgen.agents import Call
+from testgen.experiments.trials.environments.archives import LEFT_BEHIND, Files, pack, unpack
+from testgen.support.errors import SandboxError
+
+Cancelled = Callable[[], bool]
+
+KIT = "/tmp/.testgen"
+"""TestGen's own files in an environment. `bin` there comes first on the PATH."""
+MAX_OUTPUT_BYTES = 400_000_000
+_ERRAND_SECONDS = 300
+_ENTER = f'cd -- "$1" || exit 126; shift; export PATH="{KIT}/bin:$PATH"; exec "$@"'
+_UNPACK = 'mkdir -p -- "$1" && base64 -d | tar -xzof - -C "$1"'
+_EXCLUDED = " ".join(f"--exclude={name}" for name in LEFT_BEHIND)
+_PACK = f'{{ if cd -- "$1"; then tar -czf - {_EXCLUDED} .; fi; }} | base64'
+
+
+class Stopped(BaseException):
+    """Unwinds a trial's thread when the run is interrupted, as KeyboardInterrupt does the main one."""
+
+
+class Environment(ABC):
+    """A task's machine, and an agent's `Site`. Nothing that comes out of it is trusted."""
+
+    confined = True
+
+    def __init__(self, name: str, workdir: str, cancelled: Cancelled, *, offline: bool) -> None:
+        self.name, self.workdir, self.cancelled = name, workdir, cancelled
+        self.offline = offline
+        """Whether the task's own scripts run without a network."""
+        self.notes: list[str] = []
+        """Each way in which it differs from what the task asks for."""
+        self.missing_packages: set[str] = set()
+        """Python packages that the task installs and that are not there."""
+
+    @abstractmethod
+    def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+        """Run a command to its end, in any folder. Several may run at once."""
+
+    def run(self, call: Call) -> Finished:
+        """Run the agent's or the task's command in the working folder."""
+        variables = [f"{name}={value}" for name, value in call.env.items()]
+        argv = ["sh", "-c", _ENTER, "sh", self.workdir, "env", *variables, *call.argv]
+        return self._finished(replace(call, argv=argv), self.cancelled, as_root=False)
+
+    def errand(
+        self, script: str, *args: str, stdin: str = "", as_root: bool = False, until: Cancelled | None = None
+    ) -> str:
+        """The output of a shell script of TestGen's own. It is stopped, raising `Stopped`, once `until` holds."""
+        call = Call(["sh", "-c", script, "sh", *args], _ERRAND_SECONDS, stdin)
+        done = self._finished(call, lambda: self.cancelled() or bool(until and until()), as_root=as_root)
+        if done.exit_code or done.stopped:
+            cause = done.stopped or " ".join(done.stderr[-300:].split()) or f"exit code {done.exit_code}"
+            raise SandboxError(
+                f"A step failed in the {self.name} environment ({cause}). "
+                "It needs sh, tar, gzip and base64, and room for its files."
+            )
+        return done.stdout
+
+    def holds(self, test: str, *args: str) -> bool:
+        """Whether a shell command succeeds there."""
+        return self.errand(f"if {test} >/dev/null 2>&1; then echo yes; fi", *args).strip() == "yes"
+
+    def put(self, files: Files, folder: str, *, as_root: bool = False) -> None:
+        self.errand(_UNPACK, folder, stdin=pack(files), as_root=as_root)
+
+    def fetch(self, folder: str, target: Path) -> None:
+        """Copy a folder out into a new one, which is empty if there is no such folder."""
+        unpack(self.errand(_PACK, folder, as_root=True).strip() or pack({}), target, folder)
+
+    def read(self, path: str) -> str | None:
+        text = self.errand(
+            'if [ -f "$1" ]; then echo =; base64 <"$1"; fi', posixpath.join(self.workdir, path)
+        )
+        return base64.b64decode(text[1:]).decode(errors="replace") if text else None
+
+    def write(self, path: str, text: str) -> None:
+        self.errand('mkdir -p -- "${1%/*}" && cat >"$1"', posixpath.join(self.workdir, path), stdin=text)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _finished(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+        if cancelled():
+            raise Stopped
+        finished = self.start(call, cancelled, as_root=as_root)
+        if finished.stopped == "was cancelled":
+            raise Stopped
+        return finished

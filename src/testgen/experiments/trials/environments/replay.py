@@ -1,0 +1,124 @@
+"""Replay a simple Dockerfile under bubblewrap. What differs is noted, and what cannot be done is refused."""
+
+import posixpath
+import re
+import time
+from pathlib import Path
+
+from testgen.agents import Call
+from testgen.experiments.trials.environments.bubblewrap import BubblewrapEnvironment
+from testgen.experiments.trials.environments.copying import copy_in
+from testgen.experiments.trials.environments.dockerfile import Instruction, expand, read_dockerfile
+from testgen.experiments.trials.environments.installs import note_installs
+from testgen.support.errors import InputError, SandboxError
+from testgen.tasks.sets.harbor import DEFAULT_WORKDIR
+
+_NO_EFFECT = ("CMD", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "STOPSIGNAL", "VOLUME")
+_DOWNLOAD = re.compile(r"\b(?:curl|wget|git clone)\b[^;&|\n]{0,300}?\bhttps?://(?!astral\.sh/)")
+_UV_INSTALLER = re.compile(
+    r"\b(?:curl|wget)\b[^;&|\n]{0,300}?https://astral\.sh/[^|\n]{0,300}\|\s*(?:ba)?sh\b"
+)
+_TERMINAL_BENCH = "/t-bench/"
+"""Its base images start in /app, and others at the root."""
+_REMEDY = "Use --sandbox docker or podman."
+
+
+class Replay:
+    def __init__(
+        self, environment: BubblewrapEnvironment, context: Path, python: Path, seconds: float
+    ) -> None:
+        self._environment, self._context, self._python = environment, context, python
+        self._deadline = time.monotonic() + seconds
+        self._arguments: dict[str, str] = {}
+        self._shell = ["/bin/sh", "-c"]
+
+    def play(self, dockerfile: Path) -> None:
+        instructions = read_dockerfile(dockerfile)
+        stages = [step for step in instructions if step.keyword == "FROM"]
+        if not stages:
+            raise InputError(f"{dockerfile}: it has no FROM line. Add one.")
+        # All refusals come first, so that none waits for a slow RUN.
+        for step in instructions:
+            if reason := "a second stage" if step in stages[1:] else _obstacle(step):
+                raise SandboxError(f"{step.place}: bubblewrap cannot honour {reason} (`{step}`). {_REMEDY}")
+        for step in instructions:
+            self._take(step)
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        return self._arguments | self._environment.variables
+
+    def _take(self, step: Instruction) -> None:
+        match step.keyword:
+            case "FROM":
+                self._enter(step, DEFAULT_WORKDIR if _TERMINAL_BENCH in step.text else "/")
+                self._environment.note(
+                    f"`{step}`: the host's programs stand in, with Python from {self._python}."
+                )
+            case "ARG":
+                self._arguments |= {name: value for name, value in self._pairs(step).items() if value}
+            case "ENV":
+                self._environment.variables |= self._pairs(step)
+            case "WORKDIR":
+                self._enter(step, " ".join(step.words(self._variables)))
+            case "COPY" if "from" in step.flags:
+                self._environment.note(f"`{step}`: uv is not copied; the host's packages stand in.")
+            case "COPY" | "ADD":
+                copy_in(step, step.words(self._variables), self._context, self._environment)
+            case "RUN":
+                self._run(step)
+            case "SHELL":
+                self._shell = step.as_list or self._shell
+
+    def _pairs(self, step: Instruction) -> dict[str, str]:
+        name, value = [*step.text.split(None, 1), "", ""][:2]
+        if "=" not in name:  # the older form, in which the rest of the line is the value
+            return {name: expand(value.strip("\"'"), self._variables)}
+        return {
+            name: value for name, _, value in (word.partition("=") for word in step.words(self._variables))
+        }
+
+    def _enter(self, step: Instruction, path: str) -> None:
+        folder = posixpath.join(self._environment.workdir, path)
+        if not self._environment.holds('mkdir -p -- "$1"', folder):
+            raise SandboxError(
+                f"{step.place}: under bubblewrap {folder} is the host's, and read-only. {_REMEDY}"
+            )
+        self._environment.workdir = posixpath.normpath(folder)
+
+    def _run(self, step: Instruction) -> None:
+        script, skipped = _UV_INSTALLER.subn("true", step.text)
+        if skipped:
+            self._environment.note(f"`{step}`: uv is not downloaded; the host's packages stand in.")
+        argv = step.as_list or [*self._shell, f"/bin/sh {script}" if script.startswith("<<") else script]
+        arguments = {k: v for k, v in self._arguments.items() if k not in self._environment.variables}
+        done = self._environment.run(Call(argv, max(self._deadline - time.monotonic(), 0), env=arguments))
+        note_installs(self._environment, "The Dockerfile")
+        if done.exit_code:
+            cause = (
+                done.stopped or " ".join((done.stdout + done.stderr)[-300:].split()) or "it gave no reason"
+            )
+            raise SandboxError(
+                f"{step.place}: `{step}` failed under bubblewrap, which has no network, one user, "
+                f"and the host's programs read-only ({cause}). {_REMEDY}"
+            )
+
+
+def _obstacle(step: Instruction) -> str | None:
+    """What it is about an instruction that only a real image can do."""
+    match step.keyword:
+        case "COPY" | "ADD" if "from" in step.flags:
+            return None if "astral-sh/uv" in step.flags["from"] else "a copy from another image"
+        case "COPY" | "ADD" if step.text.startswith("<<"):
+            return "a here-document as a file"
+        case "ADD" if re.search(r"://|git@|\.(?:tar|tgz|tbz2|txz)\b", step.text):
+            return "a download or an archive"
+        case "RUN" if _DOWNLOAD.search(step.text):
+            return "a download"
+        case "RUN" if "mount" in step.flags and "type=cache" not in step.flags["mount"]:
+            return "a mount"
+        case "USER":
+            return None if step.text.partition(":")[0] in ("root", "0") else "another user"
+        case "FROM" | "ARG" | "ENV" | "WORKDIR" | "COPY" | "ADD" | "RUN" | "SHELL":
+            return None if step.text else "an empty instruction"
+    return None if step.keyword in _NO_EFFECT else step.keyword

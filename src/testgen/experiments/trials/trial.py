@@ -1,0 +1,142 @@
+"""One trial: build the environment, let the agent work, validate, verify, and keep the logs."""
+
+import posixpath
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testgen.agents import Agent
+from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
+from testgen.experiments.trials.environments import Cancelled, Environment, Order, open_environment, tree
+from testgen.experiments.trials.environments.installs import note_installs
+from testgen.experiments.trials.referee import Referee, open_referee
+from testgen.experiments.trials.result import TrialResult
+from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask, check_runnable
+from testgen.experiments.trials.trajectory import keep_turn
+from testgen.experiments.trials.turn import take_turn
+from testgen.experiments.trials.validation import Evidence, validate
+from testgen.experiments.trials.verifier import verify
+from testgen.store.rows import timestamp
+from testgen.support.config import Settings
+from testgen.support.errors import AgentError, BackendError, InputError, TestGenError
+from testgen.support.files import read_text, write_atomic
+from testgen.tasks import Description
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all the trials of a run have in common. `settings.time_budget` replaces each task's own limit."""
+
+    agent: Agent
+    settings: Settings
+    protocol: bool = True
+    always_verify: bool = False
+    network: str | None = None
+
+
+def run_trial(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -> TrialResult:
+    """Whatever breaks becomes the result's `error`, never a reward."""
+    trial = _Trial(task, plan, folder)
+    try:
+        check_runnable(task)
+        with open_environment(_order(task, plan, folder, cancelled)) as environment:
+            try:
+                trial.run(environment)
+            finally:
+                trial.result = replace(trial.result, sandbox=environment.name, notes=environment.notes)
+    except TestGenError as error:
+        return replace(trial.result, error=str(error), exit_code=error.exit_code)
+    except OSError as error:  # one task's odd files must not end the other trials
+        cause = f"{error}. Check the path, permissions and free space."
+        return replace(trial.result, error=cause, exit_code=BackendError.exit_code)
+    return trial.result
+
+
+class _Trial:
+    """`result` grows with each step, so that an error loses none of the earlier ones."""
+
+    def __init__(self, task: TrialTask, plan: Plan, folder: Path) -> None:
+        self._task, self._plan, self._folder = task, plan, folder
+        self._logs = folder / "logs" / "agent"
+        self.result = TrialResult(
+            task_id=task.entry.id,
+            difficulty=task.entry.difficulty,
+            source={"path": str(task.source), "id": task.entry.id},
+            agent=plan.agent.name,
+            model=plan.agent.model_name,
+            protocol=plan.protocol,
+            solution=None if task.folder else task.entry.solution,
+            created_at=timestamp(),
+        )
+
+    def run(self, environment: Environment) -> None:
+        plan = self._plan
+        write_atomic(self._folder / "instruction.md", self._task.entry.description)
+        if plan.agent.name == "oracle":
+            environment.put(_reference(self._task), posixpath.dirname(REFERENCE_SCRIPT), as_root=True)
+        with open_referee(environment, replace(plan.settings, solution=self.result.solution)) as referee:
+            self._let_the_agent_work(referee)
+        if plan.protocol and not plan.always_verify and not self.result.validation.tests_passed:
+            environment.note(
+                "The agent's own tests do not pass, so the verifier was not run. See --always-verify."
+            )
+            return
+        rewards = verify(self._task, environment, self._folder)
+        self.result = replace(self.result, reward=rewards.main, rewards=rewards.named, verified=True)
+
+    def _let_the_agent_work(self, referee: Referee) -> None:
+        task, plan, environment = self._task, self._plan, referee.environment
+        seconds = plan.settings.time_budget or task.entry.timeout_seconds or DEFAULT_SECONDS
+        description = Description(task.entry.name, task.entry.description)
+        turn = take_turn(plan.agent, description, referee, seconds, protocol=plan.protocol)
+        self.result = turn.recorded_in(self.result)
+        note_installs(environment, "The reference solution")
+        _fetch_logs(environment, self._logs)
+        transcript = keep_turn(plan.agent, turn.instruction, turn.attempt, self._logs)
+        if plan.protocol:
+            evidence = Evidence(
+                transcript, self._folder / "instruction.md", task.folder.tests if task.folder else None
+            )
+            self.result = validate(self.result, referee, evidence, turn.verdicts, self._logs)
+        else:
+            referee.mirror.pull()
+        shutil.copytree(referee.mirror.root, self._folder / "app", symlinks=True)
+        if turn.attempt.error:
+            raise AgentError(turn.attempt.error)
+
+
+def _order(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -> Order:
+    agent = plan.agent
+    return Order(
+        task=task,
+        sandbox=plan.settings.sandbox,
+        python=Path(plan.settings.python or sys.executable),
+        network=plan.network,
+        program=agent.program,
+        agent_is_online=bool(agent.program) or isinstance(agent, ShellAgent),
+        out_of_sight=(task.source, folder.parent),
+        cancelled=cancelled,
+    )
+
+
+def _reference(task: TrialTask) -> dict[str, Path | bytes]:
+    """The content of /solution, which only the oracle gets."""
+    name = posixpath.basename(REFERENCE_SCRIPT)
+    if key := None if task.folder else task.entry.key:
+        path = shlex.quote(task.entry.solution)
+        script = f'mkdir -p -- "$(dirname -- {path})" && cp -- /solution/reference {path}\n'
+        return {name: script.encode(), "reference": key.reference.encode(errors="replace")}
+    if not (task.folder and (script_path := task.folder.solution_script)):
+        raise InputError(f"{task.source}: it has no solution script for the oracle. Add solution/solve.sh.")
+    others = tree(script_path.parent) if task.folder.format == "harbor" else {}
+    return {**others, name: read_text(script_path).encode()}
+
+
+def _fetch_logs(environment: Environment, logs: Path) -> None:
+    """TestGen's own files are written next, and none of the agent's may stand in for one or redirect it."""
+    environment.fetch("/logs/agent", logs)
+    for path in tree(logs).values():
+        if path.is_symlink():
+            path.unlink()

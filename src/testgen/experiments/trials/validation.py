@@ -1,0 +1,101 @@
+"""Join what the host saw for itself with what the transcript shows. Where they differ, the host is right."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from testgen.assumptions import parse_assumptions
+from testgen.experiments.audit import Audit, audit
+from testgen.experiments.trials.referee import Judgement, Referee
+from testgen.experiments.trials.result import TrialResult, Validation
+from testgen.guard.seals import content
+from testgen.support.errors import InputError
+from testgen.support.files import write_atomic
+from testgen.tasks.layout import DEFAULT_SUITE
+from testgen.tasks.state import FOLDER
+
+ANALYSIS = "testgen_analysis.md"
+_DECIDED_BY_THE_HOST = ("no_describe", "no_tests", "tests_not_passing", "tests_missing", "hooks_inactive")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Files that the audit reads."""
+
+    transcript: Path | None
+    task: Path
+    hidden_tests: Path | None = None
+
+
+def validate(
+    result: TrialResult, referee: Referee, evidence: Evidence, verdicts: int, logs: Path
+) -> TrialResult:
+    """The result with its validation and findings. The assumptions and the suite are copied to `logs`."""
+    judgement = referee.judge()
+    state = judgement.state
+    if (suite := content(referee.mirror.root, state.suite) if state else None) is not None:
+        write_atomic(logs / DEFAULT_SUITE, suite)
+    if assumptions := _assumptions(referee):
+        write_atomic(logs / ANALYSIS, assumptions)
+    seen = _audit(evidence, judgement, logs / DEFAULT_SUITE if suite else None)
+    out_of_order = seen is not None and any(each.kind == "solution_before_tests" for each in seen.findings)
+    validation = Validation(
+        describe_found=bool(assumptions or (seen and seen.describe_found)),
+        tests_created=state is not None,
+        tests_before_solution=judgement.tests_came_first and not out_of_order,
+        tests_passed=bool(judgement.verdict and judgement.verdict.passed),
+        iteration_count=max(verdicts, seen.iteration_count if seen else 0),
+    )
+    return replace(
+        result,
+        validation=validation,
+        findings=_findings(validation, judgement, seen, expanded=bool(referee.desk.served["expand"])),
+        suite=state.suite if state else None,
+        solution=state.task.solution if state else result.solution,
+    )
+
+
+def _assumptions(referee: Referee) -> str | None:
+    """The agent's, from the task's folder or from the place for them in its logs."""
+    kept = sorted((referee.mirror.root / FOLDER).glob("tasks/*/assumptions.md"))
+    texts = [path.read_text("utf-8", "replace") for path in kept]
+    for text in filter(None, [*texts, referee.environment.read(f"/logs/agent/{ANALYSIS}")]):
+        with suppress(InputError):
+            parse_assumptions(text, ANALYSIS)
+            return text
+    return None
+
+
+def _audit(evidence: Evidence, judgement: Judgement, suite: Path | None) -> Audit | None:
+    """None for an agent that left no transcript."""
+    with suppress(InputError):
+        if evidence.transcript:
+            solution = judgement.state.task.solution if judgement.state else None
+            return audit(
+                evidence.transcript,
+                solution=solution,
+                suite=suite,
+                hidden_tests=evidence.hidden_tests,
+                task=evidence.task,
+            )
+    return None
+
+
+def _findings(
+    validation: Validation, judgement: Judgement, seen: Audit | None, *, expanded: bool
+) -> list[dict[str, Any]]:
+    verdict = judgement.verdict
+    own = [
+        *([("no_describe", "The agent wrote no assumptions.")] * (not validation.describe_found)),
+        *([("no_tests", "The agent wrote no test file.")] * (not validation.tests_created)),
+        *([("tests_missing", judgement.problem)] if judgement.problem else []),
+        *((finding.kind, finding.detail) for finding in (verdict.findings if verdict else ())),
+    ]
+    if validation.tests_created and not judgement.tests_came_first:
+        own.append(("solution_before_tests", "The solution was written before the suite was."))
+    settled = {*_DECIDED_BY_THE_HOST, *(kind for kind, _ in own)}
+    settled |= {"tests_edited_after_solution"} if judgement.locked_first else set()
+    settled |= {"expander_not_run"} if expanded else set()
+    audited = [asdict(finding) for finding in (seen.findings if seen else ()) if finding.kind not in settled]
+    return [*({"kind": kind, "detail": detail} for kind, detail in own), *audited]

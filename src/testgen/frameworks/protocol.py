@@ -1,0 +1,47 @@
+"""What TestGen needs of a test framework. `tests/frameworks/test_conformance.py` holds each one to it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from testgen.frameworks.records import Run, Selection
+from testgen.support.events import Listener
+from testgen.workspace import Change, Project
+
+
+class Framework(Protocol):
+    """A project's tests, run in copies of the workspace in the sandbox.
+
+    A failing, hanging or crashing test is data. A framework that cannot work raises, and never gives a result.
+    """
+
+    name: str
+    project: Project
+    listener: Listener
+    test_timeout: float
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything, other than the change under test, that results depend on."""
+        ...
+
+    def read(self, change: Change, path: str) -> bytes | None:
+        """A file as tests see it under a change, or None if there is none."""
+        ...
+
+    def test_files(self) -> list[str]:
+        """The files of the workspace that the project's own command would run. Nothing is started."""
+        ...
+
+    def bearing_on(self, before: Change, after: Change) -> list[str]:
+        """The test files that the difference is likeliest to break: all of them, in a small project."""
+        ...
+
+    def list_tests(self, path: str, source: bytes) -> dict[str, str]:
+        """The test functions in a file, by id, each with a digest that formatting does not move. Nothing is run."""
+        ...
+
+    def run(self, changes: Sequence[Change], selection: Selection) -> list[Run]:
+        """One run for each change."""
+        ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""pytest behind the seam."""

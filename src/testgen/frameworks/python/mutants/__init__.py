@@ -1,0 +1,1 @@
+"""Small mistakes in Python source."""

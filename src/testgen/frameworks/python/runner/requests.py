@@ -1,0 +1,99 @@
+"""Put a job and its solutions into the messages that workers read."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+
+from testgen.frameworks.python.runner.imports import Imports
+from testgen.frameworks.python.runner.settings import BLOCKED_PLUGINS, CONFIG_FILES, find_settings
+from testgen.frameworks.python.runner.worker import Message
+from testgen.support.errors import InputError
+from testgen.workspace import Change
+
+_SHORTEST_TEST, _SHORTEST_CALL = 0.2, 0.002
+"""Processor seconds that a step still gets after its solution has timed out several times."""
+_SCRIPT_FACTOR, _SUITE_FACTOR = 4, 6
+"""How many test timeouts a build script gets, and the importing of more than one test file."""
+
+
+class Requests:
+    def __init__(self, pristine: Path, imports: Imports, test_timeout: float) -> None:
+        self._pristine, self._imports, self._test_timeout = pristine, imports, test_timeout
+
+    def test_job(self, paths: Sequence[str], files: Mapping[str, bytes], timeout: float | None) -> Message:
+        limit = timeout or self._test_timeout
+        paths = list(dict.fromkeys(map(inside_workspace, paths)))
+        one_file = len(paths) == 1 and paths[0].endswith(".py")
+        return {
+            "kind": "test",
+            "paths": paths,
+            "files": _pack(files),
+            "hypothesis": any(b"hypothesis" in source for source in self._test_sources(paths, files)),
+            "blocked_plugins": BLOCKED_PLUGINS,
+            "timeout": limit,
+            "floor": _SHORTEST_TEST,
+            "loading": max(limit, self._test_timeout) * (1 if one_file else _SUITE_FACTOR),
+        }
+
+    def observe_job(self, calls: Sequence[str], preamble: str, timeout: float) -> Message:
+        clock = {"timeout": timeout, "floor": _SHORTEST_CALL, "loading": max(timeout, self._test_timeout)}
+        return {"kind": "observe", "calls": list(calls), "preamble": preamble, **clock}
+
+    def build_job(self, entry: str, outputs: Sequence[str]) -> Message:
+        clock = dict.fromkeys(("timeout", "floor", "loading"), _SCRIPT_FACTOR * self._test_timeout)
+        wanted = list(map(inside_workspace, outputs))
+        return {"kind": "build", "entry": inside_workspace(entry), "outputs": wanted, **clock}
+
+    def solution(self, solution: Change) -> Message:
+        overlay = _pack(solution.files)
+        sources = (name for name, content in overlay.items() if name.endswith(".py") and content is not None)
+        names = {self._imports.module_name(name) for name in sources}
+        return {"overlay": overlay, "modules": sorted(names - {"", "__main__"})}
+
+    def solution_under_test(self, job: Message, solution: Change) -> Message:
+        request = self.solution(solution)
+        overlay = request["overlay"] | job["files"]
+
+        def read(name: str) -> bytes | None:
+            if name not in overlay:
+                return self.read(name)
+            return None if overlay[name] is None else overlay[name].encode("latin-1")
+
+        folders = {
+            folder for path in job["paths"] or ["tests"] for folder in PurePosixPath(path, "_").parents
+        }
+        configured = has_settings(solution) or any(read(str(f / "conftest.py")) for f in folders)
+        return request | {
+            "settings": asdict(find_settings(job["paths"], read)),
+            "share_start": not configured,
+        }
+
+    def read(self, name: str) -> bytes | None:
+        path = self._pristine / name
+        return path.read_bytes() if path.is_file() else None
+
+    def _test_sources(self, paths: Sequence[str], files: Mapping[str, bytes]) -> Iterator[bytes]:
+        yield from (content for name, content in files.items() if name.endswith(".py"))
+        for path in (self._pristine / name for name in paths or ["."]):
+            found = path.rglob("*test*.py") if path.is_dir() else [path]
+            yield from (file.read_bytes() for file in found if file.is_file())
+
+
+def has_settings(solution: Change) -> bool:
+    """Whether the solution has a say in how pytest starts."""
+    return any(posixpath.basename(name) in (*CONFIG_FILES, "conftest.py") for name in solution.files)
+
+
+def inside_workspace(name: str) -> str:
+    path = posixpath.normpath(name)
+    if posixpath.isabs(path) or path.split("/")[0] == ".." or "\0" in path:
+        raise InputError(f"{name}: this is outside the workspace. Give a path inside it, relative to it.")
+    return path
+
+
+def _pack(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
+    return {
+        inside_workspace(name): None if data is None else data.decode("latin-1")
+        for name, data in files.items()
+    }

@@ -1,0 +1,57 @@
+"""What goes through the seam. A test's id is `file::name[case]`, as pytest prints it, in every framework."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout", "crashed"]
+FAILURES: tuple[Status, ...] = ("failed", "error", "timeout", "crashed")
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def function_of(test: str) -> str:
+    """The id without its case, which may hold a date or a random value."""
+    return test.partition("[")[0]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tests to run, and how."""
+
+    files: Sequence[str] = ()
+    """With none, whatever the project's own command runs."""
+    tests: Sequence[str] | None = None
+    """Ids within those files, in the order to run them. An id without a case stands for all of its cases."""
+    seconds: float | None = None
+    """The limit for each test. Default: the setting `test_timeout`."""
+    exact: bool = False
+    """Run as the project's own command would: no shortcut is taken, and one slow test costs no other its time."""
+    seed: int = 0
+    """Varies whatever the language leaves to chance, such as the order of a set."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One test on one change. `error` is a failure in set-up or tear-down."""
+
+    status: Status
+    exception: str = ""
+    """The name of the exception that failed it, such as `AssertionError`."""
+    message: str = ""
+    seconds: float = field(default=0.0, compare=False)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Some tests on one change, by id, in the order run."""
+
+    outcomes: Mapping[str, Outcome]
+    collection_error: str = ""
+    """Why some files did not build or load, as `file: cause` lines. Their tests are missing from `outcomes`."""
+
+    @property
+    def passed(self) -> list[str]:
+        return [test for test, outcome in self.outcomes.items() if outcome.status == "passed"]

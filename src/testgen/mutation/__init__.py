@@ -1,0 +1,1 @@
+"""Score tests by the small mistakes in the code that they notice."""

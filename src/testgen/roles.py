@@ -1,0 +1,73 @@
+"""The one rule for whether a path is source or belongs to the test side.
+
+The hook uses it on every tool call, so it imports nothing that Python has not loaded already.
+"""
+
+import os
+
+SOURCE, TESTS, SUPPORT, RECORD = "source", "tests", "support", "record"
+"""`tests` holds tests. `support` is the rest of the test side: helpers, fixtures, snapshots, golden files and set-up.
+`record` is TestGen's own."""
+
+_RECORD_FOLDERS = (".testgen", ".workflow")
+_TEST_FOLDERS = ("tests", "__tests__", "__snapshots__", "__mocks__", "testdata")
+# django.test and sympy.testing are libraries, so these names count only by what the folder holds.
+_MAYBE_TEST_FOLDERS = ("test", "testing", "spec")
+_SET_UP_FILES = (
+    *("conftest.py", "sitecustomize.py", "usercustomize.py", "noxfile.py", "tox.ini", "phpunit.xml"),
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "phpunit.xml.dist"),
+)
+_SET_UP_PREFIXES = ("jest.config.", "jest.setup.", "vitest.", "vite.config.", "babel.config.", ".mocharc.")
+_CODE = {
+    *("py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "go", "rs", "java", "kt", "scala", "cs"),
+    *("c", "cc", "cpp", "cxx", "rb", "php", "swift", "dart", "ex", "exs", "lua", "pl", "sh", "bash", "bats"),
+}
+
+
+def role(root: "str | os.PathLike[str]", path: str) -> str:
+    """The role of a POSIX path relative to the workspace. The file need not exist."""
+    *folders, name = path.split("/")
+    if folders[:1] and folders[0] in _RECORD_FOLDERS:
+        return RECORD
+    if name in _SET_UP_FILES or name.startswith((*_SET_UP_PREFIXES, "setupTests.")):
+        return SUPPORT
+    if is_named_as_test(name):
+        return TESTS
+    if any(_is_test_folder(root, folders[: depth + 1]) for depth in range(len(folders))):
+        # unittest looks for test*.py, and Jest for anything in __tests__.
+        holds_tests = name.startswith("test") or folders[-1] == "__tests__"
+        return TESTS if holds_tests and is_code(name) else SUPPORT
+    return SUPPORT if name.startswith("test_") or name.endswith((".snap", ".golden")) else SOURCE
+
+
+def is_test_side(root: "str | os.PathLike[str]", path: str) -> bool:
+    return role(root, path) in (TESTS, SUPPORT)
+
+
+def is_code(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in _CODE
+
+
+def is_named_as_test(name: str) -> bool:
+    stem = name.rpartition(".")[0]
+    endings = tuple(mark + word for mark in "._-" for word in ("test", "tests", "spec"))
+    is_camel_case = stem.endswith(("Test", "Tests")) and stem not in ("Test", "Tests")
+    named = stem == "tests" or stem.startswith(("test_", "test-")) or stem.endswith(endings) or is_camel_case
+    return named and is_code(name) and not name.endswith("_spec.py")
+
+
+def _is_test_folder(root: "str | os.PathLike[str]", parts: list[str]) -> bool:
+    if parts[-1] not in _MAYBE_TEST_FOLDERS:
+        return parts[-1] in _TEST_FOLDERS
+    folder = os.path.join(root, *parts)
+    if not os.path.exists(os.path.join(os.path.dirname(folder), "__init__.py")):
+        return (
+            parts[-1] == "test"
+            or not os.path.exists(os.path.join(folder, "__init__.py"))
+            or _holds_tests(folder)
+        )
+    return _holds_tests(folder)
+
+
+def _holds_tests(folder: str) -> bool:
+    return os.path.isdir(folder) and any(map(is_named_as_test, os.listdir(folder)))

@@ -1,0 +1,1 @@
+"""What any part may need: settings, errors, events, and reading and writing files."""

@@ -1,0 +1,5 @@
+"""Settings that a user chooses, and the generator's tunable configuration."""
+
+from testgen.support.config.settings import ProjectFlags, Settings, home, load_settings
+
+__all__ = ["ProjectFlags", "Settings", "home", "load_settings"]

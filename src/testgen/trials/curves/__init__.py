@@ -1,9 +1,0 @@
-"""Relate an agent's own tests to the hidden ones, over many trials."""
-
-from testgen.trials.curves.compute import compute_curves
-from testgen.trials.curves.measuring import with_overlap
-from testgen.trials.curves.plots import plots_of, write_plots
-from testgen.trials.curves.records import Curves, Overlap
-from testgen.trials.curves.sources import read_trials
-
-__all__ = ["Curves", "Overlap", "compute_curves", "plots_of", "read_trials", "with_overlap", "write_plots"]

@@ -1,8 +1,0 @@
-"""A task's machine: a container, or its Dockerfile replayed under bubblewrap."""
-
-from testgen.trials.environments.archives import tree
-from testgen.trials.environments.base import KIT, Cancelled, Environment, Stopped
-from testgen.trials.environments.choose import check_sandbox, open_environment
-from testgen.trials.environments.order import Order
-
-__all__ = ["KIT", "Cancelled", "Environment", "Order", "Stopped", "check_sandbox", "open_environment", "tree"]

@@ -1,0 +1,95 @@
+"""The base: the workspace as it was when work began.
+
+In a git repository it is a commit and whatever was uncommitted. Elsewhere every file counts as uncommitted.
+Contents are kept by digest in a private folder, so that a base is a few lines in a committed record.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from testgen import roles
+from testgen.support.files import read_bytes, write_atomic
+from testgen.workspace.change import Change
+from testgen.workspace.git import Git
+from testgen.workspace.listing import list_files
+
+MAX_KEPT_BYTES = 20_000_000
+"""A larger file is bulk data, and no part of a change."""
+
+
+def digest(data: bytes | None) -> str:
+    """The same for a checkout with CRLF line ends; "" for no file."""
+    return "" if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def content(root: Path, path: str) -> bytes | None:
+    """An ordinary file's bytes, if there is one."""
+    file = root / path
+    return read_bytes(file, file.stat().st_size) if file.is_file() else None
+
+
+@dataclass(frozen=True)
+class Base:
+    root: Path
+    commit: str = ""
+    uncommitted: Mapping[str, str] = field(default_factory=dict)
+    """The digest of each file that differed from the commit."""
+    copies: Path | None = None
+    """The private folder of their contents."""
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.root)
+
+    def read(self, path: str) -> bytes | None:
+        """A file as it was. Where no copy is at hand, as on another machine, history is searched for one."""
+        wanted = self.uncommitted.get(path)
+        if wanted is None:
+            return self.git.read(self.commit, path) if self.commit else None
+        if not wanted:
+            return None
+        kept = content(self.copies, wanted) if self.copies and wanted.isalnum() else None
+        found = (data for data in (kept, content(self.root, path)) if digest(data) == wanted)
+        if (data := next(found, None)) is not None:
+            return data
+        versions = (data for data in self.git.versions("HEAD", path) if digest(data) == wanted)
+        return next(versions, self.git.read(self.commit, path) if self.commit else None)
+
+    def changed(self) -> list[str]:
+        """The paths that differ now. TestGen's records and ignored files are never among them."""
+        suspects = {*_candidates(self.git, self.commit), *self.uncommitted}
+        return sorted(path for path in suspects if digest(content(self.root, path)) != self._digest(path))
+
+    def undo(self, name: str = "base") -> Change:
+        """Laid over the workspace as it is now, this gives the base."""
+        return Change(name, {path: self.read(path) for path in self.changed()})
+
+    def _digest(self, path: str) -> str:
+        return self.uncommitted[path] if path in self.uncommitted else digest(self.read(path))
+
+
+def take_base(root: Path, copies: Path | None, also: Iterable[str] = ()) -> Base:
+    """The workspace as it is now. `also` are files to keep although git ignores them."""
+    git, uncommitted = Git(root), {}
+    commit = git.head if git.head and not git.ignores_root else ""
+    for path in sorted({*_candidates(git, commit), *also}):
+        data = content(root, path)
+        uncommitted[path] = digest(data)
+        if copies and data is not None and not (copies / uncommitted[path]).exists():
+            write_atomic(copies / uncommitted[path], data)
+    return Base(root, commit, uncommitted, copies)
+
+
+def _candidates(git: Git, commit: str) -> list[str]:
+    """The files that may differ from the commit."""
+    paths = [*git.changes(commit), *git.unwatched()] if commit else list_files(git.root)
+    return [path for path in paths if _is_part(git.root, path)]
+
+
+def _is_part(root: Path, path: str) -> bool:
+    file = root / path
+    is_bulk = file.is_symlink() or file.is_dir() or (file.exists() and file.stat().st_size > MAX_KEPT_BYTES)
+    return not is_bulk and "__pycache__" not in path and roles.role(root, path) != roles.RECORD

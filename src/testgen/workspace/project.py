@@ -1,0 +1,25 @@
+"""A project, and the environment that its tests get."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Project:
+    """A workspace, how its tests are run, and what the user has granted them."""
+
+    root: Path
+    python: Path
+    framework: str | None = None
+    """None leaves it to be detected."""
+    test_command: str | None = None
+    exclude: tuple[str, ...] = ()
+    """Globs of files that are left out of the copy."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """These may be secrets."""
+    services: tuple[int, ...] = ()
+    """TCP ports of this machine."""
+    network: bool = False
+    commit: str = ""
+    """The base's commit. Tests get a repository with its history, and no other."""
