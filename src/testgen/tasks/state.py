@@ -12,9 +12,11 @@ Witnesses and held-back cases give the solution away, so they go in `TESTGEN_HOM
 import difflib
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from testgen.support.config import home
 from testgen.support.errors import InputError
@@ -42,6 +44,15 @@ class TaskState:
     solution_existed: bool
     status: str = "open"
     """`open`, then `finished` or `abandoned`."""
+    more_suites: tuple[str, ...] = ()
+    """The suite's other files, where it has several."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The flags given for this task that a project file could set too. Grants are kept privately."""
+
+    @property
+    def suite_files(self) -> list[str]:
+        """Each is a new file, or one of the project's that the suite adds tests to."""
+        return [self.suite, *self.more_suites]
 
     @property
     def private(self) -> Path:
@@ -92,6 +103,7 @@ class TaskState:
             key=self.key,
             solution_existed=self.solution_existed,
             status=self.status,
+            **{name: value for name in ("more_suites", "settings") if (value := getattr(self, name))},
         )
 
     def activate(self) -> None:
@@ -168,11 +180,16 @@ def _load(workspace: Path, folder: Path) -> TaskState:
     path = folder / "task.json"
     record = read_record(path)
     name, solution, suite, key, status = (
-        str(record.get(field, "")) for field in ("name", "solution", "suite", "key", "status")
+        str(record.get(part, "")) for part in ("name", "solution", "suite", "key", "status")
     )
     # The file may come from a cloned repository, so nothing in it may point outside the workspace.
     safe = re.fullmatch(r"\w+", name) and re.fullmatch(r"[0-9a-f]{16}", key)
-    if not (safe and inside(workspace, solution) and inside(workspace, suite)):
+    more, settings = record.get("more_suites", []), record.get("settings", {})
+    if not (safe and isinstance(more, list) and isinstance(settings, dict)):
+        raise damaged(path)
+    if not all(isinstance(file, str) and inside(workspace, file) for file in (solution, suite, *more)):
         raise damaged(path)
     task = Task(name, read_text(folder / "task.md"), workspace, solution)
-    return TaskState(task, folder, suite, key, bool(record.get("solution_existed")), status)
+    return TaskState(
+        task, folder, suite, key, bool(record.get("solution_existed")), status, tuple(more), settings
+    )
