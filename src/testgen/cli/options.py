@@ -46,7 +46,7 @@ Python = Annotated[
     Option(
         "--python",
         metavar="PATH",
-        help="The interpreter for tests. Default: the workspace's virtual environment.",
+        help="The interpreter for tests. Default: the project's environment.",
     ),
 ]
 Sandbox = Annotated[
@@ -82,7 +82,10 @@ Scheduler = Annotated[
 
 
 def _many(flag: str, metavar: str, text: str) -> object:
-    return Annotated[list[str] | None, Option(flag, metavar=metavar, help=f"{text} May be repeated.")]
+    return Annotated[
+        list[str] | None,
+        Option(flag, metavar=metavar, help=f"{text} May be repeated; '' takes back earlier ones."),
+    ]
 
 
 _PROJECT_FLAGS = {
@@ -97,7 +100,9 @@ _PROJECT_FLAGS = {
     "env": _many("--env", "NAME[=VALUE]", "Give the tests a variable."),
     "env_file": _many("--env-file", "FILE", "Give the tests the variables in a file."),
     "service": _many("--service", "PORT", "Let the tests reach one TCP port of this machine."),
-    "network": Annotated[bool | None, Option("--network", help="Let the tests reach the whole network.")],
+    "network": Annotated[
+        bool | None, Option("--network/--no-network", help="Let the tests reach the whole network.")
+    ],
     "python": Python,
     "sandbox": Sandbox,
 }
@@ -108,7 +113,7 @@ def runs_tests(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_flags(**given: Any) -> None:
-        flags = {name: given.pop(name) or None for name in _PROJECT_FLAGS}
+        flags = {name: given.pop(name) for name in _PROJECT_FLAGS}
         command(**given, flags=flags)
 
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]

@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import subprocess
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,16 +10,48 @@ from typing import TYPE_CHECKING
 
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
+from testgen.workspace.git import Git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_FILES = 200_000
-_GIT_SECONDS = 30
-_NEVER_LISTED = frozenset(
-    {".git", ".hg", ".svn", ".testgen", "__pycache__", "node_modules", ".tox", ".nox"}
-    | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
+SKIPPED_NAMES = frozenset(
+    {
+        ".git",
+        ".hg",
+        ".svn",
+        ".jj",
+        ".testgen",
+        "node_modules",
+        ".tox",
+        ".nox",
+        ".direnv",
+        ".pixi",
+        "__pycache__",
+    }
+    | {
+        ".cache",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".coverage",
+        ".DS_Store",
+        "Thumbs.db",
+    }
 )
+"""What tools leave in a project, and is never a part of it. Virtual environments are known by their content."""
+
+
+def is_skipped(path: str) -> bool:
+    """Whether a POSIX path has, or lies in a folder that has, one of `SKIPPED_NAMES`."""
+    return not SKIPPED_NAMES.isdisjoint(path.split("/"))
+
+
+def is_environment(folder: Path) -> bool:
+    """Whether the folder is a virtual or a conda environment."""
+    return any(os.path.lexists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta"))
 
 
 def list_files(workspace: Path) -> list[str]:
@@ -31,43 +62,17 @@ def list_files(workspace: Path) -> list[str]:
     # Git lists nothing where an outer repository ignores the whole workspace.
     paths = _from_git(workspace) or list(islice(_walk(str(workspace)), MAX_FILES))
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-    kept = (
-        path
-        for path in paths
-        if not path.startswith(environments) and _NEVER_LISTED.isdisjoint(path.split("/"))
-    )
-    return sorted(kept)[:MAX_FILES]
+    return sorted(path for path in paths if not path.startswith(environments) and not is_skipped(path))[
+        :MAX_FILES
+    ]
 
 
 def _from_git(workspace: Path) -> list[str]:
-    # A repository's own settings could name a file monitor for git to run.
-    command = [
-        "git",
-        "-c",
-        "core.fsmonitor=false",
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-    ]
-    # Inside a git hook these would point at another repository's index.
-    environment = {
-        k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    }
     try:
-        output = subprocess.run(
-            command,
-            cwd=workspace,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
+        listed = Git(workspace).tell("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except InputError:
         return []
-    names = {name.rstrip("/") for name in os.fsdecode(output).split("\0")} - {"", "."}
+    names = {name.rstrip("/") for name in listed.split("\0")} - {"", "."}
     return [path for name in names for path in _present(str(workspace), name)]
 
 
@@ -95,7 +100,7 @@ def _walk(root: str) -> Iterator[str]:
             rules = [(prefix, spec), *rules]
         for name, is_folder in entries.items():
             path = f"{prefix}{name}/" if is_folder else prefix + name
-            if name in _NEVER_LISTED or _is_ignored(path, rules):
+            if name in SKIPPED_NAMES or _is_ignored(path, rules):
                 continue
             if is_folder:
                 pending.append((path, rules))

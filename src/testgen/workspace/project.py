@@ -22,4 +22,6 @@ class Project:
     """TCP ports of this machine."""
     network: bool = False
     commit: str = ""
-    """The base's commit. Tests get a repository with its history, and no other."""
+    """The base's commit, or HEAD if empty. Tests get a repository with its history, and no other."""
+    env_files: tuple[Path, ...] = ()
+    """Where some of the variables came from. Those in the workspace are in the copy too, for code that reads them."""

@@ -3,8 +3,9 @@
 import difflib
 import math
 import os
+import shlex
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypedDict
@@ -57,9 +58,11 @@ _NUMBERS: dict[str, Callable[[str], float]] = {
     "token_budget": int,
     "time_budget": float,
 }
+PROJECT_FILE = "pyproject.toml"
+GRANTS = ("env", "env_file", "service", "network")
+LISTS = ("exclude", "env", "env_file", "service")
 # A cloned repository must not choose where a key is sent, which program runs, or how it is confined.
-_USER_ONLY = ("base_url", "sandbox", "python", "env", "env_file", "service", "network")
-_LISTS = ("exclude", "env", "env_file", "service")
+_USER_ONLY = ("base_url", "sandbox", "python", *GRANTS)
 
 
 def home() -> Path:
@@ -73,24 +76,53 @@ def home() -> Path:
 
 def load_settings(workspace: Path, **flags: object) -> Settings:
     """The settings in force in a workspace. A flag that is None was not given."""
-    project = _project_settings(workspace / "pyproject.toml")
+    path = workspace / PROJECT_FILE
+    return settings_from(read_text(path).encode() if path.is_file() else None, flags)
+
+
+def settings_from(project_file: bytes | None, flags: Mapping[str, object]) -> Settings:
+    """The settings in force with this content of `pyproject.toml`. An empty flag stands for the default."""
+    project = _project_settings(project_file or b"")
     chosen: dict[str, Any] = {}
     for name in (field.name for field in fields(Settings)):
         variable = f"TESTGEN_{name.upper()}"
         sources = {
-            f"--{name.replace('_', '-')}": flags.get(name),
-            variable: os.environ.get(variable) or None,
+            _flag(name): None if flags.get(name) == "" else flags.get(name),
+            variable: _variable(name, variable),
             f"pyproject.toml: tool.testgen.{name}": project.get(name),
         }
         for origin, value in sources.items():
             if value is not None:
-                chosen[name] = _convert(name, value, origin)
+                converted = _convert(name, value, origin)
+                chosen[name] = tuple(filter(None, converted)) if name in LISTS else converted
                 break
     return Settings(**chosen)
 
 
-def _convert(name: str, value: object, origin: str) -> object:
-    if name in _LISTS:
+def flag_value(name: str, value: object) -> Any:
+    """A flag's value as `Settings` holds it. None stays None."""
+    return None if value is None else _convert(name, value, _flag(name))
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _variable(name: str, variable: str) -> str | list[str] | None:
+    """A list is split at commas and spaces, outside quotes."""
+    text = os.environ.get(variable)
+    if not text or name not in LISTS:
+        return text or None
+    words = shlex.shlex(text, posix=True)
+    words.whitespace, words.whitespace_split, words.commenters = ", \t\n", True, ""
+    try:
+        return list(words)
+    except ValueError:
+        raise InputError(f"{variable}: a quote is not closed. Close it.") from None
+
+
+def _convert(name: str, value: object, origin: str) -> Any:
+    if name in LISTS:
         return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
     if name == "network":
         return str(value).lower() in ("1", "true", "yes")
@@ -108,16 +140,14 @@ def _convert(name: str, value: object, origin: str) -> object:
     return number
 
 
-def _project_settings(path: Path) -> dict[str, object]:
-    if not path.is_file():
-        return {}
+def _project_settings(content: bytes) -> dict[str, object]:
     try:
-        tools = tomllib.loads(read_text(path)).get("tool", {})
+        tools = tomllib.loads(content.decode("utf-8-sig", "replace")).get("tool", {})
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path.name}: not valid TOML ({error}). Correct it.") from None
+        raise InputError(f"{PROJECT_FILE}: not valid TOML ({error}). Correct it.") from None
     table = tools.get("testgen", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
-        raise InputError(f"{path.name}: tool.testgen is not a table. Write it as [tool.testgen].")
+        raise InputError(f"{PROJECT_FILE}: tool.testgen is not a table. Write it as [tool.testgen].")
     settings = {key.lower().replace("-", "_"): value for key, value in table.items()}
     for name, value in settings.items():
         _check_project_key(name, value)
@@ -135,5 +165,5 @@ def _check_project_key(name: str, value: object) -> None:
         what = "a model other than local" if name == "model" else name
         raise InputError(
             f"pyproject.toml: a project file cannot set {what}. "
-            f"Remove it, and use --{name.replace('_', '-')} or TESTGEN_{name.upper()}."
+            f"Remove it, and use {_flag(name)} or TESTGEN_{name.upper()}."
         )
