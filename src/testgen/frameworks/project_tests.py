@@ -1,14 +1,25 @@
 """What a change does to the project's own tests. They run on the change, and on the base only where they fail."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import posixpath
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
+from testgen.frameworks.causes import cause_of_skip, likely_cause
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, Outcome, Selection, file_of, function_of
+from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of
 from testgen.workspace import Change
 
 PATIENCE = 6
 """A project's tests were not written to TestGen's time limit, so each gets this many times as long."""
+_LAST_PATIENCE = 24
+"""On the base, where the code is not in doubt, a test gets this many times as long."""
+_SLOWDOWN = 4
+"""A test that timed out is tried again with this many times what it took on the base."""
+_NEIGHBOURS = 2
+"""The files next to the suite that a lock runs in a large project: enough to meet a missing variable or service."""
+_GONE = Outcome("skipped", message="")
+"""Stands for a test of which a run said nothing."""
 
 
 @dataclass(frozen=True)
@@ -43,21 +54,199 @@ def run_project_tests(
     says what cannot be guarded.
     """
     known = framework.test_files()
-    bearing = known if everything else [path for c in changes for path in framework.bearing_on(base, c)]
-    present = [path for path in dict.fromkeys([*bearing, *also]) if framework.read(base, path) is not None]
-    files = [path for path in present if path not in without]
+    own = [path for path in known if path not in without]
+    chosen = own if everything else _choose(framework, base, changes, also, own)
+    files = [path for path in dict.fromkeys([*chosen, *also]) if path not in without]
+    files = [path for path in files if framework.read(base, path) is not None]
     if not files:
         return [ProjectRun(files_in_all=len(known)) for _ in changes]
-    selection = Selection(files, seconds=PATIENCE * framework.test_timeout, exact=True)
-    before, *runs = framework.run([base, *changes], selection)
-    results = []
-    for run in runs:
-        outcomes = {test: o for test, o in run.outcomes.items() if function_of(test) not in without}
-        lost = [test for test in before.passed if test not in run.passed and function_of(test) not in without]
-        broken = {test: outcomes[test].message if test in outcomes else run.collection_error for test in lost}
-        unguarded = {test: o.message for test, o in before.outcomes.items() if o.status in FAILURES}
-        unguarded = {
-            test: why for test, why in unguarded.items() if file_of(test) in files and test in outcomes
+    tests = _Comparison(framework, base, files, without, whole=set(files) == set(own))
+    return [replace(run, files=files, files_in_all=len(known)) for run in tests.on(changes)]
+
+
+def _choose(
+    framework: Framework, base: Change, changes: Sequence[Change], also: Collection[str], own: Sequence[str]
+) -> list[str]:
+    chosen = [path for change in changes for path in framework.bearing_on(base, change)]
+    if all(change.digest == base.digest for change in changes):
+        folders = {posixpath.dirname(path) for path in also}
+        near = [path for path in own if posixpath.dirname(path) in folders and path not in also]
+        chosen += sorted(near, key=lambda path: len(framework.read(base, path) or b""))[:_NEIGHBOURS]
+    return chosen
+
+
+class _Comparison:
+    """Some test files on the base and on changes."""
+
+    def __init__(
+        self, framework: Framework, base: Change, files: Sequence[str], without: Collection[str], whole: bool
+    ) -> None:
+        self._framework, self._base, self._files, self._without = framework, base, files, without
+        self._whole = whole
+        self._limit = PATIENCE * framework.test_timeout
+        self._source = cache(lambda path: framework.read(base, path) or b"")
+        self._written = [test for path in files for test in framework.list_tests(path, self._source(path))]
+        self._hidden = dict.fromkeys(filter(self._can_hide, without)) if whole else {}
+
+    def on(self, changes: Sequence[Change]) -> list[ProjectRun]:
+        runs = self._run(changes)
+        doubts = [self._doubts(run) for run in runs]
+        before = self._on_base(changes, runs, doubts)
+        return [self._judge(*each, before) for each in zip(changes, runs, doubts, strict=True)]
+
+    def _doubts(self, run: Run) -> dict[str, Outcome]:
+        """The tests that did not pass, and those that are written in the files and were not reported."""
+        doubts = {test: outcome for test, outcome in run.outcomes.items() if outcome.status != "passed"}
+        reported = {function_of(test) for test in run.outcomes}
+        missing = (test for test in self._written if test not in reported and self._is_own(test))
+        return doubts | dict.fromkeys(missing, _GONE)
+
+    def _on_base(
+        self, changes: Sequence[Change], runs: Sequence[Run], doubts: Sequence[Mapping[str, Outcome]]
+    ) -> Run:
+        """What the base makes of the tests in doubt."""
+        wanted = {test: outcome for some in doubts for test, outcome in some.items()}
+        unloaded = {path for run in runs for path in _unloaded(run) if path in self._files}
+        patience = _LAST_PATIENCE * self._framework.test_timeout
+        if all(change.digest == self._base.digest for change in changes):
+            wanted = {test: outcome for test, outcome in wanted.items() if outcome.status in FAILURES}
+            again = self._run([self._base], wanted, patience)[0] if wanted else Run({})
+            return Run({**runs[0].outcomes, **again.outcomes}, runs[0].collection_error)
+        before = self._run([self._base], wanted, patience)[0] if wanted else Run({})
+        # A test that fails in another way when run alone may need the tests ahead of it.
+        needy = {
+            file_of(test)
+            for test, now in wanted.items()
+            if (was := before.outcomes.get(test, _GONE)).status in ("failed", "error") and was != now
         }
-        results.append(ProjectRun(outcomes, broken, unguarded, (), files, len(known)))
-    return results
+        unseen = unloaded - {*_unloaded(before), *map(file_of, before.passed)}
+        if not (files := [path for path in self._files if path in needy or path in unseen]):
+            return before
+        [whole] = self._framework.run([self._base], Selection(files, seconds=patience, exact=True))
+        errors = filter(None, (before.collection_error, whole.collection_error))
+        return Run({**before.outcomes, **whole.outcomes}, "\n".join(errors))
+
+    def _judge(self, change: Change, run: Run, doubts: Mapping[str, Outcome], before: Run) -> ProjectRun:
+        unloaded, never_loaded = _unloaded(run), _unloaded(before)
+        broken: dict[str, str] = {}
+        unguarded = {path: self._cause(path, why) for path, why in never_loaded.items() if path in unloaded}
+        for test, now in doubts.items():
+            was, path = _counterpart(test, run, before), file_of(test)
+            if was.status == "passed" or (
+                was is _GONE and now.status in FAILURES and path not in never_loaded
+            ):
+                broken[test] = _what_happened(now, unloaded.get(path) or run.collection_error)
+            elif path not in unguarded and (why := self._why_unguarded(test, was, now, run)):
+                unguarded[test] = why
+        # Of a file that no longer loads, the source does not show every test.
+        lost = (test for test in before.passed if file_of(test) in unloaded and self._is_own(test))
+        broken |= {test: unloaded[file_of(test)] for test in lost if function_of(test) not in broken}
+        if change.digest == self._base.digest:
+            recovered = {test: before.outcomes.get(test, Outcome("passed")) for test in broken}
+        else:
+            recovered = self._retry(
+                change, run, before, [t for t in broken if doubts.get(t, _GONE).status in FAILURES]
+            )
+        return ProjectRun(
+            outcomes={**run.outcomes, **recovered},
+            broken={test: why for test, why in broken.items() if test not in recovered},
+            unguarded=unguarded,
+            flaky=[test for test in recovered if doubts.get(test, _GONE).status != "timeout"],
+        )
+
+    def _retry(self, change: Change, first: Run, before: Run, tests: Sequence[str]) -> dict[str, Outcome]:
+        """Those of the failed tests that pass at a second try, with the time that they needed on the base."""
+        if not tests:
+            return {}
+        slowest = max(_counterpart(test, first, before).seconds for test in tests)
+        seconds = max(_SLOWDOWN * slowest, self._framework.test_timeout)
+        if any(first.outcomes[test].status != "timeout" for test in tests):
+            seconds = max(seconds, self._limit)
+        [second] = self._run([change], tests, seconds)
+        passing = {t: now for t in tests if (now := _counterpart(t, first, second)).status == "passed"}
+        if not (doubtful := [test for test in passing if first.outcomes[test].status != "timeout"]):
+            return passing
+        # To pass alone is not enough: the change may leak state from one test into the next.
+        [third] = self._run([change])
+        if repeated := [test for test in doubtful if _counterpart(test, first, third).status in FAILURES]:
+            [whole] = self._run([self._base])
+            leaks = {test for test in repeated if _counterpart(test, first, whole).status == "passed"}
+            return {test: now for test, now in passing.items() if test not in leaks}
+        return passing
+
+    def _why_unguarded(self, test: str, was: Outcome, now: Outcome, run: Run) -> str:
+        path = file_of(test)
+        if was.status in FAILURES:
+            return self._cause(path, was)
+        is_unreported = now is _GONE and any(file_of(other) == path for other in run.outcomes)
+        if was.status != "skipped" or is_unreported:
+            return ""
+        return cause_of_skip(self._framework.project, was.message or now.message, self._with_set_up(path))
+
+    def _cause(self, path: str, failure: Outcome | str) -> str:
+        return likely_cause(self._framework.project, failure, self._with_set_up(path))
+
+    def _with_set_up(self, path: str) -> bytes:
+        return self._source(path) + self._source(posixpath.join(posixpath.dirname(path), "conftest.py"))
+
+    def _run(
+        self, changes: Sequence[Change], tests: Iterable[str] | None = None, seconds: float | None = None
+    ) -> list[Run]:
+        """All the files, or some functions in them. Where they are the whole project, its own command finds them."""
+        functions = None if tests is None else list(dict.fromkeys(map(function_of, tests)))
+        files = self._files if functions is None else list(dict.fromkeys(map(file_of, functions)))
+        selection = Selection(() if self._whole else files, functions, seconds or self._limit, exact=True)
+        runs = self._framework.run([change.with_files(self._hidden) for change in changes], selection)
+        return [
+            Run(
+                {test: outcome for test, outcome in run.outcomes.items() if self._is_own(test)},
+                "\n".join(f"{path}: {why}" for path, why in _unloaded(run).items() if self._is_own(path)),
+            )
+            for run in runs
+        ]
+
+    def _is_own(self, test: str) -> bool:
+        return function_of(test) not in self._without and file_of(test) not in self._without
+
+    def _can_hide(self, path: str) -> bool:
+        """Whether the project's own command can do without a file, which then costs no time."""
+        name = posixpath.splitext(posixpath.basename(path))[0]
+        if "::" in path or name in (self._framework.project.test_command or ""):
+            return False
+        return not any(name.encode() in self._source(other) for other in self._files)
+
+
+def _unloaded(run: Run) -> dict[str, str]:
+    """Why each file did not load. A cause that names no file is the whole run's."""
+    return dict(_causes(run.collection_error.splitlines()))
+
+
+def _causes(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    path, why = "", ""
+    for line in lines:
+        head, colon, rest = line.partition(": ")
+        if colon and " " not in head and ("/" in head or "." in head or head in ("tests", "test")):
+            path, why = head, rest
+        else:
+            path, why = path or ".", f"{why} {line.strip()}".strip()
+        yield path, why
+
+
+def _counterpart(test: str, run: Run, other: Run) -> Outcome:
+    """The outcome in `other` of a test of `run`. A case that holds a date or a random value is found by its place."""
+    if test in other.outcomes:
+        return other.outcomes[test]
+    prefix = f"{function_of(test)}["
+    ours = [name for name in run.outcomes if name.startswith(prefix) and name not in other.outcomes]
+    theirs = [o for name, o in other.outcomes.items() if name.startswith(prefix) and name not in run.outcomes]
+    if test in ours and len(ours) == len(theirs):
+        return theirs[ours.index(test)]
+    return next((o for o in theirs if o.status != "passed"), theirs[0] if theirs else _GONE)
+
+
+def _what_happened(now: Outcome, collection_error: str) -> str:
+    if now is _GONE:
+        return collection_error or "It is no longer collected."
+    if now.status in ("failed", "error"):
+        return now.message or now.exception or now.status
+    return f"{now.status}: {now.message}" if now.message else now.status
