@@ -1,7 +1,7 @@
 import pytest
 
 from testgen.support.errors import InputError
-from testgen.support.files import read_json, read_text, write_atomic
+from testgen.support.files import decode, read_json, read_text, write_atomic
 
 
 @pytest.mark.parametrize(
@@ -10,6 +10,42 @@ from testgen.support.files import read_json, read_text, write_atomic
 def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "a").write_bytes("café\r\nbar\r\n".encode(encoding))
     assert read_text(tmp_path / "a") == "café\nbar\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("", "utf-8"),
+        ("|✓|✗|✓|\n", "utf-8"),
+        ("20°C ± 2 \ufffd\n", "utf-8"),
+        ("naïve résumé – “quoted” €5\n", "cp1252"),
+        ("x = 'ñ'\n", "cp1252"),
+        ("リストの中央値を返す関数 median を書いてください。\n", "shift_jis"),
+        ("编写一个函数，返回列表的中位数。\n", "gbk"),
+        ("Напишите функцию, которая возвращает медиану.\n", "cp1251"),
+    ],
+)
+def test_a_short_text_is_read_in_its_own_encoding(text, encoding):
+    assert decode(text.encode(encoding), "task.md") == text
+
+
+def test_one_bad_byte_spoils_only_itself():
+    assert decode("café ".encode() + b"\xff\n", "task.md") == "café \ufffd\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding", "word"),
+    [
+        ("# -*- coding: latin-1 -*-\n", "latin-1", "Ã©"),
+        ("#!python\n# coding=koi8-r\n", "koi8-r", "да"),
+        ("", "utf-16", "é"),
+        ("", "cp1252", "café"),
+    ],
+)
+def test_python_keeps_its_strings_when_saved_again_as_utf_8(header, encoding, word):
+    names = {}
+    exec(decode(f"{header}word = '{word}'\n".encode(encoding), "witness.py").encode(), names)
+    assert names["word"] == word
 
 
 @pytest.mark.parametrize(

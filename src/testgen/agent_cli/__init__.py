@@ -1,8 +1,8 @@
 """Start Claude Code, Codex or Gemini CLI and read their streams."""
 
 from testgen.agent_cli.answering import answer
-from testgen.agent_cli.process import Finished, run_process
 from testgen.agent_cli.programs import PROGRAMS, Program, user_environment
 from testgen.agent_cli.streams import Outcome
+from testgen.support.processes import Finished, run_process
 
 __all__ = ["PROGRAMS", "Finished", "Outcome", "Program", "answer", "run_process", "user_environment"]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from testgen.agent_cli.process import Finished, never, run_process
 from testgen.agent_cli.programs import Program, user_environment
 from testgen.agent_cli.streams import UNFINISHED, Outcome
 from testgen.support.errors import AgentError
+from testgen.support.processes import Finished, never, run_process
 
 ANSWER_SECONDS = 600
 MAX_DETAIL_CHARS = 400

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from testgen.agents.base import Assignment
 from testgen.models import Model, Request, extract_code
+from testgen.support.calls import parse_python
 from testgen.tasks import find_functions
-from testgen.tasks.markup import parse_python
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -10,13 +10,16 @@ from testgen.assumptions.items import name_and_description, split_applies_to, sp
 from testgen.assumptions.records import FORMAT_VERSION, Assumptions
 from testgen.assumptions.tables import is_ticked
 from testgen.support.errors import InputError
+from testgen.support.files import json_errors
 
 _RENAMED = {"acceptance_criteria": "criteria", "task_analysis": "analysis", "appliesto": "applies_to"}
 
 
 def read_json(text: str, source: str) -> Draft:
     """The object at the start of the text, checked against the records that the schema is made from."""
-    data = _fields(_load(text, source))
+    with json_errors(source):
+        data = _fields(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
+        json.dumps(data, ensure_ascii=False).encode()  # refuses half a character
     version = data.get("format_version", FORMAT_VERSION)
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
@@ -38,21 +41,6 @@ def read_json(text: str, source: str) -> Draft:
         analysis=found.analysis,
         warnings=list(found.warnings),
     )
-
-
-def _load(text: str, source: str) -> Any:
-    try:
-        value = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-        json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{source}: not valid JSON ({error.msg}, line {error.lineno}). Correct it."
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            f"{source}: nested too deeply, or holds a huge number or half a character. Correct it."
-        ) from None
-    return value
 
 
 def _fields(record: dict[str, Any]) -> dict[str, Any]:

@@ -13,14 +13,14 @@ from testgen.assumptions.items import (
 )
 from testgen.assumptions.records import Analysis, Constraint, Entity
 from testgen.assumptions.sections import Section, split_sections
-from testgen.assumptions.tables import find_tables, is_matrix, read_matrix
+from testgen.assumptions.tables import is_matrix, read_matrix, read_tables
+from testgen.support.markdown import find_fences
 
 _FIELD = re.compile(
     r"\s*(?:[-*] )?(?:#+ )?[*_]{0,2}(goal|outputs?|constraints?)(?:[*_]{0,2}[:：][*_]{0,2}|[*_]{0,2}$)(.*)",
     re.I,
 )
 _OTHER_FIELD = re.compile(r"(?:[-*] )?\*\*[\w ]{1,30}(?::\*\*|\*\*:)")
-_BLOCK = re.compile(r"(`{3,}|~{3,})[\w+-]*\n(.*?)\n *\1", re.S)
 _MAX_INTERFACE_CHARS = 50_000
 
 
@@ -29,10 +29,10 @@ def read_markdown(text: str) -> Draft:
     draft, sections = Draft(), split_sections(text)
     for section in sections:
         _read_section(section, draft)
-    has_heading = any(section.kind == "matrix" and any(find_tables(section.lines)) for section in sections)
+    has_heading = any(section.kind == "matrix" and any(read_tables(section.lines)) for section in sections)
     for section in sections:
         if section.kind == "matrix" or not (has_heading or section.kind == "interface"):
-            tables = [t for t in find_tables(section.lines) if section.kind == "matrix" or is_matrix(t)]
+            tables = [t for t in read_tables(section.lines) if section.kind == "matrix" or is_matrix(t)]
             # A legend or a summary may follow the matrix.
             draft.matrices += [
                 read_matrix(t, draft) for t in [t for t in tables if is_matrix(t)] or tables[:1]
@@ -61,11 +61,11 @@ def _declared(section: Section) -> list[tuple[str, str, tuple[str, ...]]]:
     for item in list_items(section.lines):
         rest, applies_to = split_applies_to(item)
         found.append((*name_and_description(rest), applies_to))
-    tables = [] if found else [table for table in find_tables(section.lines) if not is_matrix(table)]
+    tables = [] if found else [table for table in read_tables(section.lines) if not is_matrix(table)]
     for header, *rows in tables:
         column = next((i for i, title in enumerate(header) if "applies" in title.lower()), None)
         for row in rows:
-            names = split_names(row[column].strip("[]")) if column and column < len(row) else ()
+            names = split_names(row[column].strip("[]")) if column else ()
             text = ", ".join(cell for i, cell in enumerate(row) if i and i != column and cell)
             found.append((plain_name(row[0]), text, names))
     return [
@@ -77,13 +77,9 @@ def _declared(section: Section) -> list[tuple[str, str, tuple[str, ...]]]:
 
 def _interface(lines: list[str]) -> str:
     text = textwrap.dedent("\n".join(lines)).strip("\n")[:_MAX_INTERFACE_CHARS]
-    block = _BLOCK.match(text)
-    if (
-        block
-        and block[1] not in text[block.end() :]
-        and not re.search(r"(?m)^\s*[-*] |`", text[block.end() :])
-    ):
-        return block[2]
+    first, *others = find_fences(text) or [None]
+    if first and not (first.start or others or re.search(r"(?m)^\s*[-*] |`", text[first.end :])):
+        return first.body
     return re.sub(r"\n+(?:-{3,}|(?:Let me know|I hope|Would you like).*)\Z", "", text)
 
 

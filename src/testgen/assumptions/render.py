@@ -3,6 +3,7 @@
 import re
 
 from testgen.assumptions.records import Analysis, Assumptions, Constraint
+from testgen.support.markdown import fenced
 
 
 def render_markdown(assumptions: Assumptions) -> str:
@@ -13,7 +14,7 @@ def render_markdown(assumptions: Assumptions) -> str:
         "CONSTRAINTS": [_constraint(constraint) for constraint in assumptions.constraints],
         "MATRIX": _matrix(assumptions) if assumptions.cells else [],
         "ACCEPTANCE CRITERIA": [f"{n}. {one_line(text)}" for n, text in enumerate(assumptions.criteria, 1)],
-        "INTERFACE": _fenced(assumptions.interface) if assumptions.interface else [],
+        "INTERFACE": [fenced(assumptions.interface)] if assumptions.interface else [],
     }
     return "\n".join("\n".join([f"### {title}", *lines, ""]) for title, lines in sections.items() if lines)
 
@@ -52,8 +53,3 @@ def _matrix(assumptions: Assumptions) -> list[str]:
         [c.id, *("✓" if name in c.applies_to else "" for name in names)] for c in assumptions.constraints
     ]
     return ["| " + " | ".join(one_line(cell).replace("|", "\\|") for cell in row) + " |" for row in rows]
-
-
-def _fenced(text: str) -> list[str]:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return [fence, text, fence]

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from testgen.support.markdown import find_fences
+
 _TITLES = {
     "matrix": r"(?:(?:constraints?|entit(?:y|ies)|coverage|test|applicability)[^a-z]{0,3}(?:x |to "
     r"|vs\.? )?){0,2}matrix",
@@ -19,7 +21,6 @@ _HEADING = re.compile(
     re.I,
 )
 _OTHER_HEADING = re.compile(r"(#{1,6}) ")
-_FENCE = re.compile(r"(`{3,}|~{3,}) ?([\w+-]*)")
 
 
 @dataclass
@@ -34,24 +35,29 @@ class Section:
 def split_sections(text: str) -> list[Section]:
     """Every section in order. A code fence around them all, or around one's content, is dropped."""
     sections = [Section("prose")]
-    wrapper = code = ""
-    for line in text.expandtabs(4).replace("\u00a0", " ").split("\n"):
-        line, current = re.sub(r"^> ?(?!>>)", "", line.rstrip()), sections[-1]
-        fence = _FENCE.fullmatch(line.strip())
-        if code:
-            current.lines.append(line)
-            code = "" if fence and fence[0].startswith(code) else code
-        elif fence and current.kind == "interface" and (fence[2] or not wrapper or not any(current.lines)):
-            current.lines.append(line)
-            code = fence[1]
-        elif fence:
-            sections += [Section("prose")] if wrapper else []
-            wrapper = "" if wrapper else fence[1]
-        elif section := _opened(line.strip(), current):
+    _add_blocks(re.sub(r"(?m)^> ?(?!>>)", "", text.expandtabs(4).replace("\u00a0", " ")), sections, depth=0)
+    return sections
+
+
+def _add_blocks(text: str, sections: list[Section], depth: int) -> None:
+    position = 0
+    for fence in find_fences(text):
+        _add_lines(text[position : fence.start], sections)
+        position = fence.end + 1
+        if sections[-1].kind == "interface":
+            sections[-1].lines += text[fence.start : fence.end].split("\n")
+        elif depth < 2:
+            _add_blocks(fence.body, sections, depth + 1)
+            sections.append(Section("prose"))
+    _add_lines(text[position:], sections)
+
+
+def _add_lines(text: str, sections: list[Section]) -> None:
+    for line in text.removesuffix("\n").split("\n"):
+        if section := _opened(line.strip(), sections[-1]):
             sections.append(section)
         else:
-            current.lines.append(line)
-    return sections
+            sections[-1].lines.append(line.rstrip())
 
 
 def _opened(line: str, current: Section) -> Section | None:

@@ -1,12 +1,12 @@
 """Read the matrix, however its ticks are drawn and whichever way round it is."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby
 
 from testgen.assumptions.draft import Draft, Matrix
 from testgen.assumptions.items import plain_name
 from testgen.assumptions.names import NameIndex
+from testgen.support.markdown import find_tables
 
 Table = list[list[str]]
 
@@ -17,30 +17,30 @@ _NO = re.compile(r"$|[-–—−✗✘✖✕×❌❎☐○⬜➖·.否]|\[ ?\]|:
 _REMARKS = re.compile(r"notes?|comments?|description|rationale|reason|remarks?|details|#|", re.I)
 
 
-def find_tables(lines: list[str]) -> Iterator[Table]:
-    """Runs of lines with pipes, as rows of cells, without the rule under the header."""
-    tables: list[Table] = []
-    for has_pipes, run in groupby(lines, key=lambda line: "|" in line or "｜" in line):
-        rows = [_cells(line) for line in run] if has_pipes else []
-        is_ruled = [not "".join(row).strip("-:=+–— ") for row in rows]
-        rows = [row for row, ruled in zip(rows, is_ruled, strict=True) if not ruled]
-        # Blank lines may separate the rows of one table. A new table has a rule under its header.
-        if rows and tables and not any(is_ruled[1:2]) and abs(len(rows[0]) - len(tables[-1][0])) <= 1:
+def read_tables(lines: list[str]) -> list[Table]:
+    """Runs of lines with pipes, as rows of cells. Models leave out the rule, or put blank lines between rows."""
+    tables: list[list[str]] = []
+    for has_pipes, run in groupby(
+        (line.replace("｜", "|").strip() for line in lines), lambda line: "|" in line
+    ):
+        written = list(run) if has_pipes else []
+        rows = [line for line in written if line.strip("|-:=+–— ")]
+        is_ruled = written[1:2] != rows[1:2]
+        if rows and tables and not is_ruled and abs(_width(rows[0]) - _width(tables[-1][0])) <= 1:
             tables[-1] += rows
         elif rows:
-            tables.append(rows)
-    return (table for table in tables if len(table) > 1 and len(table[0]) > 1)
+            tables.append([rows[0], "|-" * _width(rows[0]) + "|", *rows[1:]])
+    found = ([row.cells for row in table] for table in find_tables("\n\n".join(map("\n".join, tables))))
+    return [table for table in found if len(table) > 1 and len(table[0]) > 1]
 
 
-def _cells(line: str) -> list[str]:
-    inner = line.replace("｜", "|").strip().removeprefix("|")
-    cells = [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
-    return cells[:-1] if len(cells) > 1 and not cells[-1] else cells
+def _width(line: str) -> int:
+    return line.replace("\\|", "_").removeprefix("|").removesuffix("|").count("|") + 1
 
 
 def is_matrix(table: Table) -> bool:
     """Whether the cells are mostly ticks and blanks, with at least one tick."""
-    marks = [is_ticked(cell) for row in table[1:] for cell in row[1 : len(table[0])]]
+    marks = [is_ticked(cell) for row in table[1:] for cell in row[1:]]
     return True in marks and marks.count(None) * 2 <= len(marks)
 
 
@@ -53,7 +53,7 @@ def read_matrix(table: Table, draft: Draft) -> Matrix:
     ticks = []
     for row in rows:
         if (name := plain_name(row[0])) and row != header:
-            cells = [(label, row[i]) for i, label in columns.items() if i < len(row)]
+            cells = [(label, row[i]) for i, label in columns.items()]
             ticks.append((name, [label for label, cell in cells if is_ticked(cell)]))
             draft.warnings += [
                 f"The matrix has {cell[:40]!r} for {name!r} and {label!r}; it is read as not ticked."
@@ -65,7 +65,7 @@ def read_matrix(table: Table, draft: Draft) -> Matrix:
 
 
 def _is_remark(label: str, column: int, rows: Table, entities: NameIndex) -> bool:
-    marks = [is_ticked(row[column]) for row in rows if column < len(row)]
+    marks = [is_ticked(row[column]) for row in rows]
     return (
         bool(_REMARKS.fullmatch(label)) and not entities.same(label) and (None in marks or True not in marks)
     )

@@ -18,15 +18,21 @@ class NotLiteralError(ValueError):
     """The text is more than plain data."""
 
 
-def parse_expression(source: str) -> ast.expr | None:
-    """The syntax tree of one expression, or None."""
-    if len(source) > MAX_LITERAL_CHARS:
-        return None
+def parse_python(source: str) -> ast.Module | None:
+    """The syntax tree, or None if the text is not Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source.strip(), mode="eval").body
+            return ast.parse(source)
     except _PARSE_ERRORS:
         return None
+
+
+def parse_expression(source: str) -> ast.expr | None:
+    """The syntax tree of one expression, or None."""
+    match parse_python(source.strip()) if len(source) <= MAX_LITERAL_CHARS else None:
+        case ast.Module(body=[ast.Expr(value=expression)]):
+            return expression
+    return None
 
 
 def parse_literal(source: str | ast.expr) -> Any:

@@ -1,17 +1,17 @@
 """Find the JSON or the code in a reply that may also hold prose and broken fences."""
 
 import ast
-import json
 import re
-import warnings
-from dataclasses import dataclass, field
+from contextlib import suppress
 from textwrap import dedent
 from typing import Any
+
+from testgen.support.calls import parse_python
+from testgen.support.markdown import find_fences
 
 MAX_ATTEMPTS = 200
 """Bounds the parses spent on one reply, so that nonsense cannot take quadratic time."""
 
-_FENCE = re.compile(r"(?P<mark>`{3,}|~{3,})[ \t]*(?P<language>[\w+#.-]*)(?P<rest>.*)")
 _PYTHON = {"python", "python3", "py", "py3", "pytest"}
 _CODE_START = re.compile(
     r"(?:async def|def|class|import|assert|for|while|if|with) |from [\w.]+ import |try:|#!|@\w|\"\"\""
@@ -19,31 +19,22 @@ _CODE_START = re.compile(
 )
 _JSON_START = re.compile(r"[{\[]")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.DOTALL)
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
-_PARSE_ERRORS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
-
-
-@dataclass
-class _Block:
-    mark: str
-    indent: int
-    language: str
-    lines: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return dedent("\n".join(self.lines)).strip("\n").rstrip()
+_DATA_START = re.compile(r"""\{\s*+(?:["'}]|//)|\[\s*+(?:["'{\[\]]|-?\d|true|false|null)""")
+_CLOSED_AFTER_CODE = re.compile(r"(?m)(?<=[^`\s])(?=```[ \t]*+$)")
 
 
 def extract_json(text: str) -> Any:
     """The JSON object or array in a reply, or None. Part of a cut-off value is never returned."""
+    import json_repair
+
     text = _without_reasoning(text)
-    fenced = [block.text for block in _blocks(text) if block.language == "json"]
-    for source in (*fenced, text):
-        # Prose has brackets of its own, such as "[1]", so the longest value is the answer.
-        for span in sorted(_bracketed(source), key=len, reverse=True):
-            if (value := _parse_data(span)) is not None:
-                return value
+    for source in (*(fence.body for fence in find_fences(text) if fence.language == "json"), text):
+        # json-repair would complete a value that was cut off, and make one of the brackets in prose.
+        # It gets only whole spans that start as data, and the longest first, because of "[1]".
+        for span in sorted(filter(_DATA_START.match, _bracketed(source)), key=len, reverse=True):
+            with suppress(ValueError, RecursionError):
+                if isinstance(value := json_repair.loads(span), dict | list):
+                    return value
     return None
 
 
@@ -54,10 +45,12 @@ def extract_code(text: str, language: str = "python") -> str:
     """
     text = _without_reasoning(text)
     names = _PYTHON if language in _PYTHON else {language.lower()}
-    blocks = [block for block in _blocks(text) if block.text]
-    fenced = [b.text for b in blocks if b.language in names] or [b.text for b in blocks if not b.language]
+    mended = _CLOSED_AFTER_CODE.sub("\n", text)
+    fences = find_fences(mended, indented=False) or find_fences(mended)
+    blocks = [(f.language, f.body.strip("\n").rstrip()) for f in fences if f.body.strip()]
+    fenced = [code for name, code in blocks if name in names] or [code for name, code in blocks if not name]
     if language not in _PYTHON:
-        code = max(fenced or [block.text for block in blocks] or [text.strip()], key=len)
+        code = max(fenced or [code for _, code in blocks] or [text.strip()], key=len)
     elif _is_python(text):
         code = dedent(text).strip("\n").rstrip()  # any fence in it is part of a string
     else:
@@ -68,25 +61,6 @@ def extract_code(text: str, language: str = "python") -> str:
 def _without_reasoning(text: str) -> str:
     text = text.replace("\r\n", "\n")
     return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
-
-
-def _blocks(text: str) -> list[_Block]:
-    """Fenced blocks. One left open runs to the end, as it does in a truncated reply."""
-    blocks: list[_Block] = []
-    block: _Block | None = None
-    for line in text.split("\n"):
-        fence, indent = _FENCE.fullmatch(line.strip()), len(line) - len(line.lstrip())
-        if block is None:
-            if fence and "```" not in fence["rest"]:
-                blocks.append(block := _Block(fence["mark"], indent, fence["language"].lower()))
-        elif fence and fence["mark"].startswith(block.mark) and indent < block.indent + 4:
-            block = None
-        elif not fence and line.count(block.mark) == 1 and line.rstrip().endswith(block.mark):
-            block.lines.append(line.rstrip().removesuffix(block.mark))  # closed on its last line of code
-            block = None
-        else:
-            block.lines.append(line)
-    return blocks
 
 
 def _unfenced(text: str) -> str:
@@ -108,12 +82,8 @@ def _rank(code: str) -> tuple[bool, bool, int]:
 
 def _is_python(code: str) -> bool:
     """Whether it parses and is more than a bare word, as "Sorry" would be."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(dedent(code)).body
-    except _PARSE_ERRORS:
-        return False
-    last = body[-1] if body else None
+    module = parse_python(dedent(code))
+    last = module.body[-1] if module and module.body else None
     if isinstance(last, ast.AnnAssign):
         return last.value is not None  # "Note: done" parses as an annotation
     return last is not None and not (isinstance(last, ast.Expr) and isinstance(last.value, ast.Name))
@@ -142,15 +112,3 @@ def _closing(text: str, start: int) -> int | None:
         if depth == 0:
             return token.end()
     return None
-
-
-def _parse_data(span: str) -> Any:
-    try:
-        return json.loads(_STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or "", span), strict=False)
-    except _PARSE_ERRORS:
-        pass
-    try:  # small models slip into Python's spelling: single quotes, True, None
-        with warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(span)))
-    except _PARSE_ERRORS:
-        return None

@@ -1,10 +1,13 @@
 """Read text however it was saved, and write files so that an interruption loses nothing."""
 
-import codecs
 import json
 import os
+import re
 import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,20 @@ from testgen.support.errors import InputError
 MAX_TEXT_BYTES = 2_000_000
 STDIN = "-"
 
-# UTF-32 comes first because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# The likeliest first, which settles ties. Given every code page, the detector misread 80 of 199 short Western texts.
+_ENCODINGS = [
+    "cp1252",
+    "cp932",
+    "gb18030",
+    "cp1251",
+    "cp949",
+    "big5",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+]
+_DECLARED_CODING = re.compile(r"\A((?:.*\n)??[ \t]*#.*?coding[:=][ \t]*+)(?!(?i:utf-?8))[-\w.]+")
 _CONTROLS = dict.fromkeys(set(range(32)) - set(b"\t\n\r\f\v\x1b\x1a"))
 
 
@@ -54,39 +64,54 @@ def read_text(source: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252 bytes, with `\\n` line ends."""
-    for encoding in encodings_of(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if len(text) - len(text.translate(_CONTROLS)) <= len(text) // 100 and "\0" not in text:
-            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{name}: this is not a text file. Save it as UTF-8 text.")
+    """Text with `\\n` line ends. A `.py` file is read as Python reads it, and may be saved again as UTF-8."""
+    is_python, text = name.endswith(".py"), None
+    if is_python and b"\0" not in data:
+        with suppress(SyntaxError, UnicodeError, LookupError):
+            text = decode_source(data)
+    text = text or _prose(data)
+    if text is None or "\0" in text or len(text) - len(text.translate(_CONTROLS)) > len(text) // 100:
+        raise InputError(f"{name}: this is not a text file. Save it as UTF-8 text.")
+    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return _DECLARED_CODING.sub(r"\1utf-8", text) if is_python else text
 
 
-def encodings_of(data: bytes) -> tuple[str, ...]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    # Unmarked UTF-16 shows as a zero in every other byte.
-    head = data[:400]
-    if head[1::2].count(0) > len(head) // 4:
-        return ("utf-16-le",)
-    if head[0::2].count(0) > len(head) // 4:
-        return ("utf-16-be",)
-    return ("utf-8", "cp1252")
+def _prose(data: bytes) -> str | None:
+    # UTF-8 is not put to the detector, which takes a table of ticks, or `café` beside one bad byte, for a code page.
+    valid = data.decode(errors="ignore")
+    if b"\0" not in data and len(data) - len(valid.encode()) <= len(valid) - len(
+        valid.encode("ascii", "ignore")
+    ):
+        return data.decode(errors="replace")
+    from charset_normalizer import from_bytes
+
+    readings = [
+        (round(match.chaos, 1), _ENCODINGS.index(encoding), str(match))
+        for match in from_bytes(data, cp_isolation=_ENCODINGS)
+        for encoding in match.could_be_from_charset
+        if "\0" not in str(match)
+    ]
+    return min(readings)[2] if readings else None
 
 
 def read_json(source: str | Path, limit: int = MAX_TEXT_BYTES) -> Any:
     """The value in a JSON file."""
-    text, name = read_text(source, limit), display_name(source)
-    try:
+    text = read_text(source, limit)
+    with json_errors(display_name(source)):
         return json.loads(text)
+
+
+@contextmanager
+def json_errors(name: str) -> Iterator[None]:
+    """Turn what `json` raises into an error that names the file."""
+    try:
+        yield
     except json.JSONDecodeError as error:
         raise InputError(f"{name}: not valid JSON ({error.msg}, line {error.lineno}). Correct it.") from None
     except (RecursionError, ValueError):
-        raise InputError(f"{name}: nested too deeply or holds a huge number. Simplify it.") from None
+        raise InputError(
+            f"{name}: nested too deeply, or holds a huge number or half a character. Simplify it."
+        ) from None
 
 
 def write_json(path: Path, value: object) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text
+from testgen.support.markdown import without_fences
 from testgen.tasks.functions import find_functions, read_names
-from testgen.tasks.markup import without_fences
 from testgen.tasks.records import Description
 from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from testgen.support.calls import parse_call
-from testgen.tasks.markup import after_brackets, find_fences, parse_python, plain_spaces
+from testgen.support.calls import parse_call, parse_python
+from testgen.support.markdown import find_fences
+from testgen.tasks.markup import after_brackets, plain_spaces
 from testgen.tasks.records import Function
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

@@ -2,7 +2,7 @@
 
 import re
 
-from testgen.tasks.markup import without_fences
+from testgen.support.markdown import without_fences
 
 _OPENING_CHARS = 600
 _CUES = {

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from testgen.tasks.markup import sentences, without_fences
+from testgen.support.markdown import without_fences
+from testgen.tasks.markup import sentences
 
 _EXTENSIONS = (
     "py|txt|csv|tsv|json|jsonl|ndjson|md|rst|html?|xml|ya?ml|toml|ini|cfg|conf|log|sql|sqlite3?|db|sh|parquet"

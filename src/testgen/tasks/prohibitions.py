@@ -5,7 +5,8 @@ import re
 import sys
 from dataclasses import dataclass, replace
 
-from testgen.tasks.markup import plain_spaces, sentences, without_fences
+from testgen.support.markdown import without_fences
+from testgen.tasks.markup import plain_spaces, sentences
 
 _ACTS = (
     r"us(?:e|ing)|import(?:ing)?|call(?:ing)?|rely(?:ing)? on|depend(?:ing)? on|install(?:ing)?|invok(?:e|ing)"

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import sys
 import zlib
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from testgen.agent_cli.transcripts import atif, claude, codex, gemini
 from testgen.agent_cli.transcripts.events import Event, Place
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.support.errors import InputError
-from testgen.support.files import STDIN, display_name, encodings_of
+from testgen.support.files import STDIN, display_name
 
 _DIALECTS = (claude.events, codex.events, gemini.events, atif.events)
 """No record fits two of them, so a file's format never has to be guessed."""
@@ -69,8 +70,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
                 data = io.BufferedReader(data)
             if data.peek(2).startswith(_GZIP_MARK):
                 data = gzip.GzipFile(fileobj=data)
-            encoding = encodings_of(data.peek(400))[0]
-            text = io.TextIOWrapper(data, "utf-8-sig" if encoding == "utf-8" else encoding, "replace")
+            text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)), "replace")
             stack.callback(text.detach)
             yield text
     except FileNotFoundError:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+from testgen.support.markdown import blank
 from testgen.tasks.examples.code import doctests, lone_asserts, scripts
 from testgen.tasks.examples.inline import inline_examples
 from testgen.tasks.examples.labelled import input_output_examples, pair_examples, sentence_examples
@@ -15,7 +16,7 @@ from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.examples.sessions import read_session
 from testgen.tasks.examples.tables import table_examples, table_spans
 from testgen.tasks.examples.transcripts import command_examples, file_examples, standard_input_examples
-from testgen.tasks.markup import blank, plain_spaces
+from testgen.tasks.markup import plain_spaces
 from testgen.tasks.records import CallExample, CommandExample, Example
 
 __all__ = ["find_examples"]

@@ -7,19 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from testgen.support.calls import parse_python
+from testgen.support.markdown import find_fences, lines_with_offsets
 from testgen.tasks.examples.checks import is_elided
 from testgen.tasks.examples.outcomes import ARROW, Outcome, allows_any_order, read_claim, read_outcome
 from testgen.tasks.examples.reading import Reading
 from testgen.tasks.examples.sessions import Step
 from testgen.tasks.examples.values import as_python, read_value
-from testgen.tasks.markup import (
-    MAX_SPAN,
-    STRING,
-    after_brackets,
-    find_fences,
-    lines_with_offsets,
-    parse_python,
-)
+from testgen.tasks.markup import MAX_SPAN, STRING, after_brackets
 
 Session = list[Step]
 

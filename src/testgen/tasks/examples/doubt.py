@@ -7,8 +7,8 @@ only after some earlier step.
 import re
 from bisect import bisect_right
 
+from testgen.support.markdown import find_fences, lines_with_offsets
 from testgen.tasks.functions import Names
-from testgen.tasks.markup import find_fences, lines_with_offsets
 
 _FAULT = (
     r"\b(?:currently|at (?:the moment|present)|right now|today|(?<!is )(?<!be )(?<!are )used to|previously"

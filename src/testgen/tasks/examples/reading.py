@@ -6,13 +6,13 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testgen.support.calls import RAISES, Call, parse_call, render_literal
+from testgen.support.calls import RAISES, Call, parse_call, parse_python, render_literal
 from testgen.tasks.examples.caveats import Caveats
 from testgen.tasks.examples.doubt import Surroundings
 from testgen.tasks.examples.outcomes import Outcome
 from testgen.tasks.examples.values import holds_float
 from testgen.tasks.functions import Names, read_names
-from testgen.tasks.markup import STRING, parse_python
+from testgen.tasks.markup import STRING
 from testgen.tasks.records import CallExample, Example, Function
 
 _ACCEPTS: dict[str, tuple[type, ...]] = {

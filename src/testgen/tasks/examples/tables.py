@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 
+from testgen.support.markdown import Row, find_tables
 from testgen.tasks.examples.inline import stated_example
 from testgen.tasks.examples.labelled import Argument, bind, read_arguments
 from testgen.tasks.examples.outcomes import Outcome, allows_any_order, read_claim, read_outcome
 from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.examples.values import literal
-from testgen.tasks.markup import lines_with_offsets
 from testgen.tasks.records import Example, Function
 
 _RESULT = re.compile(
@@ -31,23 +30,17 @@ _DESCRIBES = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Row:
-    start: int
-    line: str
-    cells: list[str]
-
-
 def table_spans(text: str) -> list[tuple[int, int]]:
     """Where the tables are."""
-    return [(rows[0].start, rows[-1].start + len(rows[-1].line)) for rows in _tables(text)]
+    return [(rows[0].start, rows[-1].start + len(rows[-1].line)) for rows in find_tables(text)]
 
 
 def table_examples(text: str, reading: Reading) -> Iterator[Found]:
     """The rows of every table that has a column of results."""
-    for header, _, *rows in _tables(text):
+    for header, *rows in find_tables(text):
         titles = [re.sub(r"[`*]|\(.*|:.*", "", cell).strip() for cell in header.cells]
-        rows = [row for row in rows if len(row.cells) == len(titles)]
+        # A pipe that is not escaped cuts a cell in two.
+        rows = [row for row in rows if _pipes(row) == _pipes(header)]
         if not (table := _Table.of(titles, rows, header.start, reading)):
             continue
         demanded = bool(re.match(r"expected|should|desired|correct", titles[table.result], re.I))
@@ -57,16 +50,8 @@ def table_examples(text: str, reading: Reading) -> Iterator[Found]:
                 yield Found(row.start, example)
 
 
-def _tables(text: str) -> Iterator[list[_Row]]:
-    for is_table, lines in groupby(lines_with_offsets(text), key=lambda entry: "|" in entry[1]):
-        rows = [_Row(start, line, _cells(line)) for start, line in lines] if is_table else []
-        if len(rows) > 2 and not rows[1].line.strip(" \t|:-") and "-" in rows[1].line:
-            yield rows
-
-
-def _cells(line: str) -> list[str]:
-    cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
-    return [cell.strip().replace("\\|", "|") for cell in cells]
+def _pipes(row: Row) -> int:
+    return row.line.replace("\\|", "_").strip().removeprefix("|").removesuffix("|").count("|")
 
 
 @dataclass(frozen=True)
@@ -74,12 +59,12 @@ class _Table:
     titles: list[str]
     inputs: list[int]
     result: int
-    rows: list[_Row]
+    rows: list[Row]
     function: Function | None
     reading: Reading
 
     @classmethod
-    def of(cls, titles: list[str], rows: list[_Row], start: int, reading: Reading) -> "_Table | None":
+    def of(cls, titles: list[str], rows: list[Row], start: int, reading: Reading) -> "_Table | None":
         function = reading.subject(start)
         # Under "Examples", a last column may be named after the result, as in `| title | slug |`.
         announced = reading.surroundings.announces_examples(start)
@@ -107,7 +92,7 @@ class _Table:
             cls(titles, inputs, results[0], rows, function, reading) if len(results) == 1 and inputs else None
         )
 
-    def example(self, row: _Row) -> Example | None:
+    def example(self, row: Row) -> Example | None:
         notes = " ".join(cell for i, cell in enumerate(row.cells) if _NOTE.fullmatch(self.titles[i].lower()))
         if not (outcome := self._outcome(row)) or re.search(r"(?i)\b(?:wrong|currently|after|if)\b", notes):
             return None
@@ -119,7 +104,7 @@ class _Table:
         call = bind(arguments, self.function, self.reading) if self.function and arguments else None
         return self.reading.example(call, outcome, quote) if call else None
 
-    def _outcome(self, row: _Row) -> Outcome | None:
+    def _outcome(self, row: Row) -> Outcome | None:
         cell = row.cells[self.result]
         outcome = read_outcome(cell, 0) or read_claim(cell, 0)
         if outcome and (outcome.exception or self._is_literal(outcome.value, self.result, "return")):
@@ -127,7 +112,7 @@ class _Table:
         text = self._bare_text(cell, self.result, "return")
         return None if text is None else Outcome(text)
 
-    def _arguments(self, row: _Row) -> list[Argument]:
+    def _arguments(self, row: Row) -> list[Argument]:
         parameters = self.function.parameters if self.function else ()
         if len(self.inputs) == 1 and _INPUT.fullmatch(self.titles[self.inputs[0]].lower()):
             cell = row.cells[self.inputs[0]]

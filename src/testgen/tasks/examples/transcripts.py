@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
+from testgen.support.markdown import Fence, find_fences, lines_with_offsets
 from testgen.tasks.examples.reading import Found, Reading
-from testgen.tasks.markup import Fence, find_fences, lines_with_offsets
 from testgen.tasks.paths import last_named_file, named_outputs
 from testgen.tasks.records import CommandExample, FileExample
 

@@ -6,11 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from testgen.support.calls import parse_call
+from testgen.support.calls import parse_call, parse_python
 from testgen.support.errors import InputError
 from testgen.tasks.description import task_name
 from testgen.tasks.functions import find_functions
-from testgen.tasks.markup import parse_python
 from testgen.tasks.sets.fields import Fields
 from testgen.tasks.sets.records import AnswerKey, TaskEntry
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from testgen.support.errors import InputError
-from testgen.support.files import decode, display_name, read_bytes
+from testgen.support.files import decode, display_name, json_errors, read_bytes
 from testgen.tasks.description import task_name
 from testgen.tasks.sets.benchmarks import benchmark_entry
 from testgen.tasks.sets.fields import Fields
@@ -126,12 +126,8 @@ def _unzipped(data: bytes, name: str) -> bytes:
 def _json_values(text: str, name: str) -> list[Any]:
     """One value for a JSON file, and one for each line of JSONL."""
     decoder, values, position = json.JSONDecoder(), [], 0
-    try:
+    with json_errors(name):
         while start := _VISIBLE.search(text, position):
             value, position = decoder.raw_decode(text, start.start())
             values.append(value)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}: not valid JSON ({error.msg}, line {error.lineno}). Correct it.") from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{name}: nested too deeply or holds a huge number. Simplify it.") from None
     return values

@@ -1,6 +1,5 @@
 """The start of an input file, and the names in it."""
 
-import codecs
 import csv
 import os
 import re
@@ -71,18 +70,9 @@ def read_start(path: Path) -> str | None:
     """The text at the start of a file, or None if it is binary or cannot be read."""
     try:
         with path.open("rb") as file:
-            data = file.read(_READ_BYTES)
-        return decode(_whole_characters(data) if len(data) == _READ_BYTES else data, str(path))
+            return decode(file.read(_READ_BYTES), str(path))
     except (OSError, InputError):
         return None
-
-
-def _whole_characters(data: bytes) -> bytes:
-    """A UTF-8 character cut in half would make the whole text read as another encoding."""
-    try:
-        return codecs.getincrementaldecoder("utf-8")().decode(data).encode()
-    except UnicodeDecodeError:
-        return data
 
 
 def _first_lines(text: str, count: int) -> str:

@@ -1,10 +1,10 @@
 """What a workspace holds, and how a prompt says it."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from testgen.support.markdown import fenced
 from testgen.tasks.survey.previews import InputFile
 
 _LAYOUT_ENTRIES = 40
@@ -83,9 +83,8 @@ def _block(title: str, body: str, room: int) -> str:
     if len(title) > room:
         kept = title[: max(room - 3, 0)].rpartition(", ")[0]
         return f"{kept}, …" if kept else ""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", body))])
-    room -= len(title) + 2 * len(fence) + 3
+    room -= len(title) + 1 + len(fenced(body)) - len(body)
     if len(body) > room:
         kept = body[: max(room - len(_CUT), 0)].rpartition("\n")[0]
         body = kept + _CUT if kept else ""
-    return f"{title}\n{fence}\n{body.rstrip()}\n{fence}" if body else title
+    return f"{title}\n{fenced(body.rstrip())}" if body else title

@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from testgen.agent_cli.process import never
 from testgen.agents import Agent, Assignment, Attempt, Site, open_agent
 from testgen.experiments.audit.folders import transcript_in
 from testgen.experiments.trials.environments import Stopped
@@ -24,6 +23,7 @@ from testgen.store.rows import timestamp
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
+from testgen.support.processes import never
 from testgen.tasks import Description
 from testgen.tasks.description import task_name
 

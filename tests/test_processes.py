@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from testgen.agent_cli import Finished, process, run_process
+from testgen.support import processes
 from testgen.support.errors import AgentError
+from testgen.support.processes import Finished, run_process
 
 
 def shell(script, cwd, stdin="", timeout=120, **options):
@@ -35,7 +36,7 @@ def test_a_cancelled_program_keeps_what_it_printed(tmp_path):
 
 
 def test_a_flood_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(process, "MAX_OUTPUT_BYTES", 1000)
+    monkeypatch.setattr(processes, "MAX_OUTPUT_BYTES", 1000)
     finished = shell("while :; do echo more; done", tmp_path)
     assert (finished.stopped, len(finished.stdout)) == ("flooded its output", 1000)
 
@@ -50,7 +51,7 @@ def test_a_child_left_behind_is_killed(tmp_path, fifo):
 def test_nothing_outlives_a_caller_that_is_killed(tmp_path, fifo):
     code = """
 import os
-from testgen.agent_cli import run_process
+from testgen.support.processes import run_process
 script = "exec 3>fifo; sleep 60; echo survived >&3"
 run_process(["sh", "-c", script], stdin="", cwd=".", env=os.environ, timeout=600)
 """

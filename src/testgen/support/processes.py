@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -90,9 +91,10 @@ def _watch(
     cancelled: Callable[[], bool],
 ) -> Stopped | None:
     deadline = time.monotonic() + timeout
+    # `Popen.wait` with a timeout sleeps in steps, which would blur the time that a program took.
+    (waiter := threading.Thread(target=process.wait, daemon=True)).start()
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(POLL_SECONDS)
+        waiter.join(POLL_SECONDS)
         if any(os.fstat(file.fileno()).st_size > limit for file in outputs):
             return "flooded its output"
         if process.returncode is not None:
