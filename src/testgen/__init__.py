@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from testgen.api import answer, generate, vet
     from testgen.generation import GenerateReport
     from testgen.support.errors import BackendError, InputError, TestGenError
-    from testgen.vetting.records import Question
+    from testgen.vetting.questions.question import Question
     from testgen.vetting.report import VetReport
 
 __version__ = "0.1.0"

@@ -12,11 +12,11 @@ from testgen.support.files import STDIN, read_text
 from testgen.tasks import Description, read_description
 from testgen.tasks.layout import inside
 from testgen.tasks.state import find_task, require_task
-from testgen.vetting.answers import read_answers
-from testgen.vetting.engine import Policy
 from testgen.vetting.job import Ask, check_writable, open_job, task_for
+from testgen.vetting.questions.answers import read_answers
 from testgen.vetting.report import VetReport
 from testgen.vetting.saved import VetInputs, load_report
+from testgen.vetting.vet import Policy
 from testgen.vetting.witnesses import task_witnesses
 
 if TYPE_CHECKING:

@@ -2,9 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.support.calls import Call, parse_call
-from testgen.vetting.derive import derive_inputs
-from testgen.vetting.shrink import smaller_calls
-from testgen.vetting.traits import Domain
+from testgen.vetting.probes.domain import Domain
+from testgen.vetting.probes.varying import derive_inputs, smaller_calls
 from tests.support.literals import literals
 
 

@@ -1,5 +1,5 @@
-from testgen.vetting.minimize import minimize
-from testgen.vetting.records import Case, VettedTest
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.vetting.suite.minimize import minimize
 
 
 def drafted(name, evidence):

@@ -5,7 +5,7 @@ import pytest
 import testgen
 from testgen import InputError
 from testgen.frameworks.python.runner import Runner
-from testgen.vetting.answers import parse_answers
+from testgen.vetting.questions.answers import parse_answers
 from tests.support.median import GOOD, LOWER, TASK, UPPER, accepts, evidence, median, vet
 
 NONE_IF_EMPTY = median(empty="return None")

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.assumptions import Cell
-from testgen.vetting.review import Grounds, uncovered_cells, weigh_review
-from testgen.vetting.review_reply import Gap, Review, parse_review
+from testgen.vetting.review.reply import Gap, Review, parse_review
+from testgen.vetting.review.rounds import Grounds, uncovered_cells, weigh_review
 from tests.support.cli import cli
 from tests.support.median import GOOD, TASK, UNSORTED, UPPER, vet
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen import InputError
-from testgen.vetting.rendering import docstring
+from testgen.frameworks.python.suites.checks import docstring
 from tests.support.cli import plain_pytest
 from tests.support.median import GOOD, UPPER, accepts, evidence, median, named, vet
 

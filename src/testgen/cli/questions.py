@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from testgen.cli.output import clip, count, say
 from testgen.cli.progress import Display
-from testgen.vetting import headlines
-from testgen.vetting.answers import SKIP
-from testgen.vetting.records import Question
+from testgen.vetting.questions.answers import SKIP
+from testgen.vetting.questions.question import Question
+from testgen.vetting.questions.question import headline as full_headline
 
 _MAX_CONTEXT_LINES = 14
 
 
 def headline(question: Question) -> str:
-    return clip(headlines.headline(question), 220)
+    return clip(full_headline(question), 220)
 
 
 def context_lines(question: Question) -> list[str]:

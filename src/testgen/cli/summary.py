@@ -4,7 +4,7 @@ import shlex
 
 from testgen.cli.output import clip, count, say, section, table, warn
 from testgen.cli.questions import context_lines, headline, option_lines
-from testgen.vetting.records import Question
+from testgen.vetting.questions.question import Question
 from testgen.vetting.report import ReportedTest, VetReport
 
 _MEANINGS = {

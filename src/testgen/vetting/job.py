@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.python.suites.assembly import is_unedited_suite
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
@@ -14,15 +16,12 @@ from testgen.support.files import read_text, write_atomic
 from testgen.tasks import Description, Task, guess_solution
 from testgen.tasks.layout import DEFAULT_SOLUTION, default_suite, inside, solution_path
 from testgen.tasks.state import TaskState, find_task, new_task
-from testgen.vetting.answers import canonical_key
-from testgen.vetting.draft import Draft
-from testgen.vetting.engine import Materials, vet_draft
 from testgen.vetting.executions import Executions
-from testgen.vetting.records import Question
+from testgen.vetting.questions.answers import canonical_key
+from testgen.vetting.questions.question import Question
 from testgen.vetting.report import VetReport, make_report
-from testgen.vetting.result import Vetting
 from testgen.vetting.saved import StoredAnswers, VetInputs, load_answers, save_answers, save_vetting
-from testgen.vetting.suite import is_unedited_suite
+from testgen.vetting.vet import Materials, Vetting, vet_draft
 from testgen.workspace import Project
 from testgen.workspace.interpreter import find_python
 

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from testgen.vetting.records import EVIDENCE, Evidence, Question, VettedTest
-from testgen.vetting.result import Vetting
+from testgen.frameworks.python.drafts.cases import EVIDENCE, Evidence, VettedTest
+from testgen.vetting.questions.question import Question
+from testgen.vetting.vet import Vetting
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,9 @@ def make_report(vetting: Vetting, suite: str) -> VetReport:
     kills = vetting.kills
     return VetReport(
         ok=vetting.ok,
-        task=vetting.subject.task.name,
+        task=vetting.target.task.name,
         suite=suite,
-        solution=vetting.subject.task.solution,
+        solution=vetting.target.task.solution,
         tests=tuple(_reported(test, qualified) for test in vetting.tests),
         questions=tuple(vetting.questions),
         uncovered=tuple(vetting.uncovered),

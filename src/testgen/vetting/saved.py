@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from testgen.frameworks.python.drafts.cases import Case
+from testgen.frameworks.python.suites.checks import checks_file, checks_path
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.vetting.engine import Policy
-from testgen.vetting.exam import checks_path
-from testgen.vetting.records import Case
-from testgen.vetting.rendering import checks_file
 from testgen.vetting.report import VetReport
-from testgen.vetting.result import Vetting
+from testgen.vetting.vet import Policy, Vetting
 from testgen.workspace import Change
 
 
@@ -91,8 +89,8 @@ def _save_held_back(state: TaskState, vetting: Vetting) -> None:
     write_record(
         state.private / "held_back.json",
         claims=[asdict(claim) for claim in vetting.held_back],
-        path=checks_path(vetting.subject),
-        source=checks_file(cases, vetting.subject),
+        path=checks_path(vetting.target),
+        source=checks_file(cases, vetting.target),
     )
 
 

@@ -8,7 +8,7 @@ from testgen.cli.commands.vet import finish
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
 from testgen.support.errors import InputError
-from testgen.vetting.answers import read_answers
+from testgen.vetting.questions.answers import read_answers
 
 
 def command(

@@ -7,8 +7,8 @@ from testgen.cli import options
 from testgen.cli.output import clip, count, emit_json, say, section
 from testgen.support.config import load_settings
 from testgen.tasks.state import require_task
-from testgen.vetting.review import MAX_ROUNDS, Round, load_rounds
-from testgen.vetting.review_job import build_packet, record_verdict
+from testgen.vetting.review.job import build_packet, record_verdict
+from testgen.vetting.review.rounds import MAX_ROUNDS, Round, load_rounds
 
 
 def command(

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from testgen.experiments.bench.lab import REJECTING
 from testgen.experiments.bench.recorded.records import FalseAlarm
+from testgen.frameworks.python.drafts.cases import Case
 from testgen.frameworks.records import Outcome
-from testgen.vetting.answers import NO, SKIP, YES
-from testgen.vetting.exam import run_checks
+from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.executions import Executions
-from testgen.vetting.records import Case, Question
-from testgen.vetting.result import Vetting
+from testgen.vetting.questions.answers import NO, SKIP, YES
+from testgen.vetting.questions.question import Question
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 
@@ -24,7 +25,7 @@ class Oracle:
     def answer(self, question: Question, vetting: Vetting) -> str:
         """Where the reference raises or hangs, the input is taken to be outside the task."""
         if question.call:
-            preamble, limit = vetting.subject.preamble(), self.executions.runner.test_timeout
+            preamble, limit = vetting.target.preamble(), self.executions.runner.test_timeout
             observed = self.executions.observe(
                 [question.call], [self.reference], preamble=preamble, timeout=limit
             )
@@ -45,9 +46,9 @@ class Oracle:
         )
 
     def _outcomes(self, cases: Sequence[Case], vetting: Vetting) -> dict[Case, Outcome]:
-        path, name = vetting.subject.suite, self.reference.name
+        path, name = vetting.target.suite, self.reference.name
         own = [case for case in cases if case.origin != "draft"]
-        checked = run_checks(own, vetting.subject, self.executions, [self.reference])
+        checked = run_checks(own, vetting.target, self.executions, [self.reference])
         outcomes = {case: run.outcomes[name] for case, run in zip(own, checked, strict=True)}
         if nodes := {case: f"{path}::{case.name}" for case in cases if case.origin == "draft"}:
             runs = self.executions.run(

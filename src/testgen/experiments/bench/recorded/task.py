@@ -16,9 +16,8 @@ from testgen.experiments.bench.recorded.oracle import Oracle
 from testgen.experiments.bench.recorded.records import Asked, SuiteResult, TaskResult
 from testgen.experiments.bench.recorded.targets import Targets, find_targets, normalised
 from testgen.experiments.bench.recorded.variants import Variant
-from testgen.vetting.engine import Materials, Policy, vet_draft
 from testgen.vetting.executions import Executions
-from testgen.vetting.result import Vetting
+from testgen.vetting.vet import Materials, Policy, Vetting, vet_draft
 
 TEST_SECONDS = 1.0
 QUESTIONS = (0, 1, 3)

@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Sequence
 
+from testgen.frameworks.python.drafts.cases import VettedTest
+from testgen.frameworks.python.drafts.claim_reader import Function
+from testgen.frameworks.python.drafts.draft import Draft, DraftFunction, Table
+from testgen.frameworks.python.drafts.vacuity import name_of
+from testgen.frameworks.python.suites.checks import INDENT, docstring, evidence_note, one_line, xfail_mark
+from testgen.frameworks.python.suites.edits import Edits
 from testgen.support.calls import render_literal
-from testgen.vetting.draft import Draft, DraftFunction, Table
-from testgen.vetting.draft_claims import Function
-from testgen.vetting.edits import Edits
-from testgen.vetting.records import VettedTest
-from testgen.vetting.rendering import INDENT, docstring, evidence_note, one_line, xfail_mark
-from testgen.vetting.vacuity import name_of
 
 # For cases that have no row of their own in the source: stacked or computed parameters, inherited tests.
 _FALLBACK = '''

@@ -3,27 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.claims import Claim, builtin_exception
+from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.records import Outcome
 from testgen.support.calls import RAISES, parse_call
-from testgen.vetting.answers import NO, YES, Answers
-from testgen.vetting.claims import Claim, builtin_exception
-from testgen.vetting.jury import Ruling
-from testgen.vetting.probes import Probe
-from testgen.vetting.records import Case, VettedTest
-from testgen.vetting.subject import Subject
+from testgen.vetting.evidence.vote import Ruling
+from testgen.vetting.probes.prober import Probe
+from testgen.vetting.questions.answers import NO, YES, Answers
 
 _PASSED, _FAILED = Outcome("passed"), Outcome("failed")
 
 
-def applicable(answers: Answers, subject: Subject, cases: Sequence[Case]) -> tuple[Answers, list[str]]:
+def applicable(answers: Answers, target: Target, cases: Sequence[Case]) -> tuple[Answers, list[str]]:
     """The answers that concern this task, and a warning for each of the rest."""
     by_id = {case.id: case for case in cases}
     kept, warnings = Answers(notes=dict(answers.notes)), []
     for key, answer in (answers.results | answers.verdicts).items():
         call, case = parse_call(key), by_id.get(key)
-        if key in answers.verdicts and (case or (call and subject.knows(call.function))):
+        if key in answers.verdicts and (case or (call and target.knows(call.function))):
             kept.verdicts[key] = answer
-        elif call and subject.knows(call.function):
+        elif call and target.knows(call.function):
             kept.results[key] = answer
         elif case and len(case.claims) == 1:
             kept.results[case.claims[0].call] = answer

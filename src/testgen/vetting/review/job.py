@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.files import display_name, read_text
 from testgen.tasks import survey_workspace
 from testgen.tasks.state import TaskState
-from testgen.vetting.answers import parse_answers
-from testgen.vetting.draft import Draft
 from testgen.vetting.job import open_job
-from testgen.vetting.review import (
+from testgen.vetting.questions.answers import parse_answers
+from testgen.vetting.review.packet import review_packet
+from testgen.vetting.review.reply import parse_review
+from testgen.vetting.review.rounds import (
     MAX_ROUNDS,
     Grounds,
     Round,
@@ -24,8 +26,6 @@ from testgen.vetting.review import (
     uncovered_cells,
     weigh_review,
 )
-from testgen.vetting.review_packet import review_packet
-from testgen.vetting.review_reply import parse_review
 from testgen.vetting.saved import load_report
 
 if TYPE_CHECKING:

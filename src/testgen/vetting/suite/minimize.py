@@ -1,11 +1,98 @@
-"""Keep the suite readable: drop the tests that add neither a requirement nor a kill."""
+"""Which mutants of the best witness each blocking test kills."""
 
+import difflib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from testgen.vetting.records import VettedTest
-from testgen.vetting.traits import traits
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.suites.checks import case_body, checks_file, checks_path
+from testgen.vetting.evidence.runs import runnable_source
+from testgen.vetting.executions import Executions
+from testgen.vetting.probes.domain import traits
+from testgen.workspace import Change
+
+_MOST_MUTANTS, _FEWEST_MUTANTS = 150, 15
+_MOST_SUBPROCESSES = 200
+
+
+@dataclass(frozen=True)
+class Kills:
+    mutants: int
+    by_test: dict[str, set[int]]
+    survivors: tuple[str, ...]
+    """Diffs of the witness."""
+
+
+def find_kills(
+    tests: Sequence[VettedTest],
+    draft: Draft,
+    target: Target,
+    executions: Executions,
+    witness: Change,
+    baseline: Change,
+) -> Kills | None:
+    """None where there is no Python to mutate, or no test that the witness passes."""
+    cases = [test.case for test in tests if test.blocking and test.case.ballots.get(witness.name)]
+    if not target.module or not cases:
+        return None
+    own = [case for case in cases if case.origin != "draft"]
+    ids = {f"{checks_path(target)}::test_{number}": case.id for number, case in enumerate(own)}
+    ids |= {f"{target.suite}::{case.name}": case.id for case in cases if case.origin == "draft"}
+    sources = {
+        checks_path(target): checks_file(own, target),
+        target.suite: runnable_source(draft, target),
+    }
+    path, limit = target.task.solution, _affordable(cases, target)
+
+    def hunt() -> tuple[int, list[tuple[str, ...]], list[str]]:
+        from testgen.mutation.score import mutate
+
+        report = mutate(
+            executions.runner,
+            witness,
+            path,
+            sorted({node.partition("::")[0] for node in ids}),
+            files={name: source.encode() for name, source in sources.items()},
+            select=list(ids),
+            all_killers=True,
+            lines=_changed_lines(baseline.files.get(path) or b"", witness.files[path] or b""),
+            limit=limit,
+        )
+        return (
+            report.mutants,
+            [r.killed_by for r in report.results],
+            [r.mutant.diff for r in report.survivors],
+        )
+
+    mutants, killers, survivors = executions.recall(hunt, witness.digest, baseline.digest, sources, list(ids))
+    by_test: dict[str, set[int]] = {}
+    for number, nodes in enumerate(killers):
+        for node in nodes:
+            by_test.setdefault(ids[node], set()).add(number)
+    return Kills(mutants, by_test, tuple(survivors))
+
+
+def _affordable(cases: Sequence[Case], target: Target) -> int:
+    """How many mutants to try. Estimated and not timed, so that the same input gives the same suite."""
+    slow = sum(
+        "subprocess" in case.function.names
+        if case.function
+        else any(h in case_body(case) for h in target.helpers)
+        for case in cases
+    )
+    return max(_FEWEST_MUTANTS, min(_MOST_MUTANTS, _MOST_SUBPROCESSES // max(slow, 1)))
+
+
+def _changed_lines(before: bytes, after: bytes) -> set[int]:
+    """Code that was there before the task is for the project's own tests to guard."""
+    changes = difflib.SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
+    return {
+        line for kind, _, _, start, end in changes if kind != "equal" for line in range(start + 1, end + 1)
+    }
+
 
 MIN_VALUE_TESTS = 4
 MAX_WHOLE_ROWS = 10

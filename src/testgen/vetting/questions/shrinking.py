@@ -3,12 +3,12 @@
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.vetting.claims import function_of
-from testgen.vetting.probes import Probe, Prober
-from testgen.vetting.programs import fewer_rows
-from testgen.vetting.shrink import size, smaller_calls
-from testgen.vetting.subject import PROGRAM, ROW
-from testgen.vetting.traits import Domain
+from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.target import PROGRAM, ROW
+from testgen.vetting.probes.domain import Domain
+from testgen.vetting.probes.prober import Probe, Prober
+from testgen.vetting.probes.programs import fewer_rows
+from testgen.vetting.probes.varying import size, smaller_calls
 
 _ROUNDS = 6
 _SPEAKERS_PER_SIDE = 3

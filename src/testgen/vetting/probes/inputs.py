@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from testgen.vetting.claims import function_of
-from testgen.vetting.derive import derive_inputs
-from testgen.vetting.programs import program_inputs
-from testgen.vetting.records import Case, VettedTest
-from testgen.vetting.subject import Subject
-from testgen.vetting.traits import Domain
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.target import Target
+from testgen.vetting.probes.domain import Domain
+from testgen.vetting.probes.programs import program_inputs
+from testgen.vetting.probes.varying import derive_inputs
 from testgen.workspace import Change
 
 DERIVED_INPUTS = 240
 _MAX_SEEDS = 30
 
 
-def known_domain(subject: Subject, examples: Sequence[VettedTest], cases: Sequence[Case]) -> Domain:
+def known_domain(target: Target, examples: Sequence[VettedTest], cases: Sequence[Case]) -> Domain:
     """The examples show what the task takes. For a function with none, the draft's plainer inputs do."""
     shown = [c.call for test in examples for c in test.case.claims if not c.exception]
     exemplified = set(map(function_of, shown))
@@ -26,7 +26,7 @@ def known_domain(subject: Subject, examples: Sequence[VettedTest], cases: Sequen
             if not claim.exception and function_of(claim.call) not in exemplified:
                 drafted.setdefault(function_of(claim.call), {})[claim.call] = share
     return Domain(
-        subject.task.description, shown + [call for calls in drafted.values() for call in _plainer(calls)]
+        target.task.description, shown + [call for calls in drafted.values() for call in _plainer(calls)]
     )
 
 
@@ -37,7 +37,7 @@ def _plainer(shares: Mapping[str, float]) -> list[str]:
 
 
 def inputs_to_try(
-    subject: Subject,
+    target: Target,
     examples: Sequence[VettedTest],
     cases: Sequence[Case],
     domain: Domain,
@@ -49,11 +49,11 @@ def inputs_to_try(
         return known
     by_function: dict[str, list[str]] = {}
     for call in known:
-        if function_of(call) in subject.functions and not domain.strangeness(call):
+        if function_of(call) in target.functions and not domain.strangeness(call):
             by_function.setdefault(function_of(call), []).append(call)
     count = DERIVED_INPUTS // max(1, len(by_function))
-    text = subject.task.description
+    text = target.task.description
     derived = [
         call for seeds in by_function.values() for call in derive_inputs(seeds[:_MAX_SEEDS], text, count)
     ]
-    return known + derived + program_inputs(subject, known, witnesses)
+    return known + derived + program_inputs(target, known, witnesses)

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from testgen.frameworks.records import Run
+from testgen.frameworks.python.drafts.cases import Case
+from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.suites.assembly import with_path_setup
+from testgen.frameworks.python.suites.checks import checks_file, checks_path
+from testgen.frameworks.records import Outcome, Run
 from testgen.support.errors import InputError
-from testgen.vetting.baseline import UNTOUCHED
-from testgen.vetting.draft import Draft
-from testgen.vetting.exam import with_outcomes
+from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.executions import Executions
-from testgen.vetting.records import Case
-from testgen.vetting.subject import Subject
-from testgen.vetting.suite import with_path_setup
 from testgen.workspace import Change
 
 MAX_TESTS = 5000
@@ -22,22 +22,22 @@ _MOST_REPEATS, _FEWEST_REPEATS = 4, 1
 _HASH_SEEDS = (1, 2, 3)
 
 
-def runnable_source(draft: Draft, subject: Subject) -> str:
+def runnable_source(draft: Draft, target: Target) -> str:
     """What is run, at the suite's own path so that the same `conftest.py` and relative paths apply."""
-    return with_path_setup(draft.with_optional_imports(), subject)
+    return with_path_setup(draft.with_optional_imports(), target)
 
 
 def run_draft(
-    draft: Draft, subject: Subject, executions: Executions, baseline: Change, witnesses: Sequence[Change]
+    draft: Draft, target: Target, executions: Executions, baseline: Change, witnesses: Sequence[Change]
 ) -> list[Case]:
     """One case for each test that pytest collects."""
     if not draft.tree.body:
         return []
-    sources = {subject.suite: runnable_source(draft, subject)}
-    runs = executions.run([subject.suite], [*witnesses, baseline], sources=sources)
+    sources = {target.suite: runnable_source(draft, target)}
+    runs = executions.run([target.suite], [*witnesses, baseline], sources=sources)
     names = _collected(draft, runs)
     counts, seen = Counter(map(_function_name, names)), Counter[str]()
-    spellings, cases = subject.spellings(draft), []
+    spellings, cases = target.spellings(draft), []
     for name in names:
         function = draft.functions.get(_function_name(name))
         case = Case(f"{draft.name}::{name}", "draft", function=function)
@@ -48,15 +48,15 @@ def run_draft(
             claims = draft.claims(function, row, spellings)
             case = replace(case, claims=claims.found, only_claims=claims.complete, row=row)
             case = replace(case, requirement=function.requirement, quote=function.quote)
-        case = with_outcomes(case, f"{subject.suite}::{name}", runs)
-        cases.append(replace(case, defect=_defect(case, draft, subject, baseline, runs)))
+        case = with_outcomes(case, f"{target.suite}::{name}", runs)
+        cases.append(replace(case, defect=_defect(case, draft, target, baseline, runs)))
     return cases
 
 
 def find_unsteady(
     cases: Sequence[Case],
     draft: Draft,
-    subject: Subject,
+    target: Target,
     executions: Executions,
     witnesses: Sequence[Change],
 ) -> list[Case]:
@@ -64,19 +64,19 @@ def find_unsteady(
     steady = [case for case in reversed(cases) if not case.defect and not case.timed_out]
     if not steady or not witnesses:
         return list(cases)
-    sources = {subject.suite: runnable_source(draft, subject)}
-    nodes = [f"{subject.suite}::{case.name}" for case in steady]
+    sources = {target.suite: runnable_source(draft, target)}
+    nodes = [f"{target.suite}::{case.name}" for case in steady]
     seconds = sum(case.outcomes[witnesses[0].name].seconds for case in steady)
     repeats = _MOST_REPEATS if seconds * _MOST_REPEATS < _REPEAT_SECONDS else _FEWEST_REPEATS
     copies = [Change(f"{w.name}\0{number}", w.files) for w in witnesses for number in range(repeats)]
-    runs = executions.run([subject.suite], copies, sources=sources, select=nodes, repeats=True)
+    runs = executions.run([target.suite], copies, sources=sources, select=nodes, repeats=True)
     # The order of a set of strings changes from one Python process to the next.
     for seed in (
         _HASH_SEEDS
         if re.search(r"\b(?:list|tuple|join|iter|str)\((?:set\(|\{)|\bhash\(", draft.source)
         else ()
     ):
-        again = executions.run([subject.suite], witnesses, sources=sources, select=nodes, hash_seed=seed)
+        again = executions.run([target.suite], witnesses, sources=sources, select=nodes, hash_seed=seed)
         runs |= {f"{name}\0seed {seed}": run for name, run in again.items()}
     defects = {case: _unsteadiness(case, node, runs) for case, node in zip(steady, nodes, strict=True)}
     return [replace(case, defect=defects[case]) if defects.get(case) else case for case in cases]
@@ -116,17 +116,37 @@ def _function_name(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _defect(case: Case, draft: Draft, subject: Subject, baseline: Change, runs: Mapping[str, Run]) -> str:
+def _defect(case: Case, draft: Draft, target: Target, baseline: Change, runs: Mapping[str, Run]) -> str:
     if case.function and case.function.vacuous:
         return case.function.vacuous
-    before = runs[UNTOUCHED].outcomes.get(f"{subject.suite}::{case.name}")
+    before = runs[UNTOUCHED].outcomes.get(f"{target.suite}::{case.name}")
     never_judged = (
         not case.ballots if case.outcomes else before and before.status in ("skipped", "xfailed", "xpassed")
     )
     if never_judged:
         return "it cannot fail: it is skipped or marked xfail"
-    if case.regression and case.function and not baseline.files.get(subject.task.solution):
+    if case.regression and case.function and not baseline.files.get(target.task.solution):
         failed_somewhere = not all(case.ballots.values())
-        if not failed_somewhere and not draft.reaches_beyond(case.function, subject.module):
+        if not failed_somewhere and not draft.reaches_beyond(case.function, target.module):
             return "it cannot fail: it passes with no solution at all"
     return ""
+
+
+def run_checks(
+    cases: Sequence[Case], target: Target, executions: Executions, solutions: Sequence[Change]
+) -> list[Case]:
+    """The cases with their outcomes. `solutions` may include the untouched workspace."""
+    if not cases:
+        return []
+    path = checks_path(target)
+    runs = executions.run([path], solutions, sources={path: checks_file(cases, target)})
+    return [with_outcomes(case, f"{path}::test_{number}", runs) for number, case in enumerate(cases)]
+
+
+def with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
+    outcomes = {
+        name: run.outcomes.get(node) or Outcome("error", "ImportError", run.collection_error)
+        for name, run in runs.items()
+    }
+    before = outcomes.pop(UNTOUCHED, None)
+    return replace(case, outcomes=outcomes, regression=bool(before and before.status == "passed"))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import PurePosixPath
 
+from testgen.frameworks.python.drafts.target import PROGRAM, ROW, Target
 from testgen.support.calls import Call, parse_call
 from testgen.support.errors import InputError
 from testgen.support.files import decode, read_text
-from testgen.vetting.shrink import shorter, size
-from testgen.vetting.subject import PROGRAM, ROW, Subject
+from testgen.vetting.probes.varying import shorter, size
 from testgen.workspace import Change
 
 _TABLES = (".csv", ".tsv")
@@ -21,10 +21,10 @@ _MAX_ROWS = 200
 _MAX_ROWS_SHOWN = 8
 
 
-def usual_run(subject: Subject, read: str | None = None) -> Call:
+def usual_run(target: Target, read: str | None = None) -> Call:
     """The program run as the description first shows it, or else with no arguments."""
-    script = re.escape(PurePosixPath(subject.task.solution).name)
-    shown = re.search(rf"python3? +(?:\S{{0,200}}/)?{script}([^`\n|<>#]*)", subject.task.description)
+    script = re.escape(PurePosixPath(target.task.solution).name)
+    shown = re.search(rf"python3? +(?:\S{{0,200}}/)?{script}([^`\n|<>#]*)", target.task.description)
     try:
         args = shlex.split(shown[1]) if shown else []
     except ValueError:
@@ -32,14 +32,14 @@ def usual_run(subject: Subject, read: str | None = None) -> Call:
     return Call(PROGRAM, tuple(args), (("read", read),) if read else ())
 
 
-def program_inputs(subject: Subject, examples: Iterable[str], witnesses: Iterable[Change]) -> list[str]:
+def program_inputs(target: Target, examples: Iterable[str], witnesses: Iterable[Change]) -> list[str]:
     """Calls that show how a program, or a table that the task produces, treats the real input."""
-    if not subject.module:
-        return list(_row_calls(subject.task.solution, witnesses))
+    if not target.module:
+        return list(_row_calls(target.task.solution, witnesses))
     runs = [call for text in examples if (call := parse_call(text)) and call.function == PROGRAM]
-    if subject.outputs or (subject.inputs and not runs and not subject.functions):
-        runs.append(usual_run(subject, read=next(iter(subject.outputs), None)))
-    spelled_out = [str(_with_files(run, subject)) for run in runs[-3:]]
+    if target.outputs or (target.inputs and not runs and not target.functions):
+        runs.append(usual_run(target, read=next(iter(target.outputs), None)))
+    spelled_out = [str(_with_files(run, target)) for run in runs[-3:]]
     return list(dict.fromkeys(text for run in spelled_out for text in (run, *fewer_rows(run)[-6:])))
 
 
@@ -59,13 +59,13 @@ def fewer_rows(text: str) -> list[str]:
     return sorted(set(map(str, found)), key=size)[:_MAX_VARIANTS]
 
 
-def input_rows(text: str, subject: Subject) -> str:
+def input_rows(text: str, target: Target) -> str:
     """The input that lies behind a call of a helper, laid out for a person."""
     call = parse_call(text)
     if call is None:
         return ""
     if call.function == ROW:
-        return "\n".join(_rows_with(str(call.args[-1]), name, subject) for name in subject.inputs).strip()
+        return "\n".join(_rows_with(str(call.args[-1]), name, target) for name in target.inputs).strip()
     keywords = dict(call.keywords) if call.function == PROGRAM else {}
     shown = {**keywords.get("files", {}), "standard input": keywords.get("stdin", "")}
     return "\n".join(f"{name}:\n{content.rstrip()}" for name, content in shown.items() if content)
@@ -77,12 +77,12 @@ def _parts(text: str, *, header: bool) -> Iterator[str]:
     return ("".join(head + kept) for kept in shorter(rows))
 
 
-def _with_files(run: Call, subject: Subject) -> Call:
+def _with_files(run: Call, target: Target) -> Call:
     """Write the input files into the call, so that rows can be taken out of them."""
-    names = [name for name in subject.inputs if name in run.args] or subject.inputs[:1]
+    names = [name for name in target.inputs if name in run.args] or target.inputs[:1]
     files = {}
     for name in names:
-        text = _input_text(name, subject)
+        text = _input_text(name, target)
         if text and name.lower().endswith(_LINE_FILES) and "stdin" not in dict(run.keywords):
             files[name] = (
                 text[: text.rfind("\n", 0, _MAX_INPUT_CHARS) + 1] if text[_MAX_INPUT_CHARS:] else text
@@ -90,9 +90,9 @@ def _with_files(run: Call, subject: Subject) -> Call:
     return Call(PROGRAM, run.args, (("files", files), *run.keywords)) if files else run
 
 
-def _input_text(name: str, subject: Subject) -> str:
+def _input_text(name: str, target: Target) -> str:
     try:
-        return read_text(subject.task.workspace / name, limit=50_000_000)
+        return read_text(target.task.workspace / name, limit=50_000_000)
     except InputError:
         return ""  # binary or huge: it has no rows to show
 
@@ -110,8 +110,8 @@ def _row_calls(path: str, witnesses: Iterable[Change]) -> Iterator[str]:
     yield from (str(Call(ROW, (path, key))) for key in islice(keys, _MAX_ROWS))
 
 
-def _rows_with(key: str, name: str, subject: Subject) -> str:
-    header, *rows = _input_text(name, subject).splitlines() or [""]
+def _rows_with(key: str, name: str, target: Target) -> str:
+    header, *rows = _input_text(name, target).splitlines() or [""]
     matching = [row for row in rows if key.strip().casefold() in row.casefold()]
     more = [f"... and {len(matching) - _MAX_ROWS_SHOWN} more"] if matching[_MAX_ROWS_SHOWN:] else []
     return "\n".join([f"{name}:", header, *matching[:_MAX_ROWS_SHOWN], *more]) if matching else ""

@@ -3,10 +3,10 @@
 import keyword
 from collections.abc import Iterator, Mapping, Sequence
 
-from testgen.support.calls import Call, parse_call, render_literal
-from testgen.vetting.claims import Claim
-from testgen.vetting.records import Origin, VettedTest
-from testgen.vetting.rendering import (
+from testgen.frameworks.python.drafts.cases import Origin, VettedTest
+from testgen.frameworks.python.drafts.claims import Claim
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.suites.checks import (
     INDENT,
     case_body,
     check_lines,
@@ -16,7 +16,7 @@ from testgen.vetting.rendering import (
     indent_code,
     xfail_mark,
 )
-from testgen.vetting.subject import Subject
+from testgen.support.calls import Call, parse_call, render_literal
 
 _TITLES: dict[Origin, tuple[str, str]] = {
     "example": ("matches_the_examples", "The description's own examples hold."),
@@ -30,9 +30,9 @@ _RESERVED = {"expected", "request", "pytest", "caught", "set", "bool", "sorted",
 
 
 class TableWriter:
-    def __init__(self, subject: Subject, parameters: Mapping[str, Sequence[str]], taken: set[str]) -> None:
+    def __init__(self, target: Target, parameters: Mapping[str, Sequence[str]], taken: set[str]) -> None:
         """`parameters` names each function's arguments; `taken` are the draft's test names."""
-        self._subject, self._parameters, self._taken = subject, parameters, set(taken)
+        self._target, self._parameters, self._taken = target, parameters, set(taken)
 
     def functions(self, tests: Sequence[VettedTest]) -> Iterator[str]:
         """Tests that are checked by the same statements share a function."""
@@ -101,8 +101,8 @@ class TableWriter:
 
     def _name(self, test: VettedTest) -> str:
         claims = test.case.claims
-        own = claims and claims[0].function not in self._subject.helpers
-        what = claims[0].function if own else self._subject.task.name
+        own = claims and claims[0].function not in self._target.helpers
+        what = claims[0].function if own else self._target.task.name
         stem = f"test_{what}_{'raises_and_' if claims and claims[0].exception else ''}{_TITLES[test.case.origin][0]}"
         name, number = stem, 1
         while name in self._taken:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from testgen.vetting.draft_claims import Function
+from testgen.frameworks.python.drafts.claim_reader import Function
 
 UNFILLED = "it is not filled in"
 _CHECKING_CALL = re.compile(r"assert|check|expect|verify|raises|warns|fail|validate|fnmatch", re.I)

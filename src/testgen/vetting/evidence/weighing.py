@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from testgen.vetting.answers import NO, SKIP, YES
-from testgen.vetting.claims import Claim
-from testgen.vetting.jury import MIN_AGREEING, Jury
-from testgen.vetting.records import Case, Evidence, VettedTest
+from testgen.frameworks.python.drafts.cases import Case, Evidence, VettedTest
+from testgen.frameworks.python.drafts.claims import Claim
+from testgen.vetting.evidence.vote import MIN_AGREEING, Jury
+from testgen.vetting.questions.answers import NO, SKIP, YES
 
 _SOURCES = {"example": "the description gives this result", "answered": "a person gave this result"}
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from testgen.frameworks.python.drafts.claims import Claim, function_of, result_key, result_of
+from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.runner import Observation
 from testgen.tasks.records import Comparison
-from testgen.vetting.claims import Claim, function_of, result_key, result_of
 from testgen.vetting.executions import Executions
-from testgen.vetting.subject import Subject
 from testgen.workspace import Change
 
 _CALL_SECONDS = 0.25
@@ -40,11 +40,11 @@ class Prober:
     def __init__(
         self,
         executions: Executions,
-        subject: Subject,
+        target: Target,
         witnesses: Sequence[Change],
         examples: Iterable[Claim],
     ) -> None:
-        self._executions, self._subject, self._witnesses = executions, subject, witnesses
+        self._executions, self._target, self._witnesses = executions, target, witnesses
         # Where an example ignores order, nothing else about that function may insist on it.
         self._unordered = {claim.function for claim in examples if claim.comparison == "unordered"}
 
@@ -55,9 +55,9 @@ class Prober:
         """Try the calls on every witness, or `only` on those named."""
         wanted = list(dict.fromkeys(calls))
         witnesses = [witness for witness in self._witnesses if only is None or witness.name in only]
-        slow = [call for call in wanted if function_of(call) in self._subject.helpers]
-        quick = [call for call in wanted if function_of(call) not in self._subject.helpers]
-        preamble = self._subject.preamble()
+        slow = [call for call in wanted if function_of(call) in self._target.helpers]
+        quick = [call for call in wanted if function_of(call) not in self._target.helpers]
+        preamble = self._target.preamble()
         observed = self._executions.observe(quick, witnesses, preamble=preamble, timeout=_CALL_SECONDS)
         observed |= self._executions.observe(slow, witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS)
         return {call: self._probe(call, observed[call]) for call in wanted}

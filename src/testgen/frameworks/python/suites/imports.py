@@ -6,17 +6,17 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
-from testgen.vetting.draft_claims import Function
-from testgen.vetting.edits import Edits
-from testgen.vetting.subject import Subject
-from testgen.vetting.vacuity import name_of
+from testgen.frameworks.python.drafts.claim_reader import Function
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.drafts.vacuity import name_of
+from testgen.frameworks.python.suites.edits import Edits
 
 Import = ast.Import | ast.ImportFrom
 
 
 @dataclass(frozen=True)
 class ImportRules:
-    subject: Subject
+    target: Target
     original: bytes | None
     """The solution file in the untouched workspace."""
     doubtful: Set[str]
@@ -46,17 +46,17 @@ class ImportRules:
 
     def _leaves_the_top(self, node: Import, alias: ast.alias, users: Sequence[Function]) -> bool:
         module = (node.module or "") if isinstance(node, ast.ImportFrom) else ""
-        whole = self.subject.module in (alias.name, f"{module}.{alias.name}")
-        member = bool(module) and module in (self.subject.module, self.subject.functions.get(alias.name))
+        whole = self.target.module in (alias.name, f"{module}.{alias.name}")
+        member = bool(module) and module in (self.target.module, self.target.functions.get(alias.name))
         if not users:
             return whole or member or _bound(alias) in self.drafted
         mentioned = re.compile(rf"\b{re.escape(alias.name)}\b")
         only_doubtful = {user.name for user in users} <= self.doubtful
-        if member and only_doubtful and not mentioned.search(self.subject.task.description):
+        if member and only_doubtful and not mentioned.search(self.target.task.description):
             return True  # a correct solution need not define it
         # In a project, one file that cannot be imported yet stops a bare `pytest` from running any test.
         defined = mentioned.search((self.original or b"").decode(errors="replace"))
-        return "/" in self.subject.suite and ((member and not defined) or (whole and self.original is None))
+        return "/" in self.target.suite and ((member and not defined) or (whole and self.original is None))
 
 
 def _functions(body: Sequence[ast.stmt]) -> Iterator[Function]:

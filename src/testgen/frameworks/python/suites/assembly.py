@@ -6,17 +6,17 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from testgen.frameworks.python.drafts.cases import VettedTest
+from testgen.frameworks.python.drafts.claim_reader import Function
+from testgen.frameworks.python.drafts.draft import Draft, is_project_module
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.drafts.vacuity import name_of
+from testgen.frameworks.python.suites.checks import case_body, docstring, support_source
+from testgen.frameworks.python.suites.edits import Edits
+from testgen.frameworks.python.suites.imports import ImportRules
+from testgen.frameworks.python.suites.marking import rewrite_draft
+from testgen.frameworks.python.suites.tables import TableWriter
 from testgen.tasks import find_functions
-from testgen.vetting.draft import Draft, is_project_module
-from testgen.vetting.draft_claims import Function
-from testgen.vetting.edits import Edits
-from testgen.vetting.records import VettedTest
-from testgen.vetting.rendering import case_body, docstring, support_source
-from testgen.vetting.rewrite import rewrite_draft
-from testgen.vetting.subject import Subject
-from testgen.vetting.suite_imports import ImportRules
-from testgen.vetting.tables import TableWriter
-from testgen.vetting.vacuity import name_of
 from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
@@ -26,23 +26,23 @@ _ABOUT = (
 )
 
 
-def write_suite(draft: Draft, tests: Sequence[VettedTest], subject: Subject, baseline: Change) -> str:
+def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, baseline: Change) -> str:
     """Examples and answers, then what survives of the draft, then derived inputs."""
     own = [test for test in tests if test.case.origin != "draft" and test.in_suite]
     drafted = [test for test in tests if test.case.origin == "draft"]
     taken = {function.node.name for function in draft.functions.values()}
-    parameters = {function.name: function.parameters for function in find_functions(subject.task.description)}
-    writer = TableWriter(subject, parameters, taken)
+    parameters = {function.name: function.parameters for function in find_functions(target.task.description)}
+    writer = TableWriter(target, parameters, taken)
     source = _assemble(
         _SEAL.sub("", rewrite_draft(draft, drafted)),
-        subject,
-        names={name for test in own for name in subject.free_names(case_body(test.case))},
+        target,
+        names={name for test in own for name in target.free_names(case_body(test.case))},
         first=list(writer.functions([test for test in own if test.case.origin != "derived"])),
         last=list(writer.functions([test for test in own if test.case.origin == "derived"])),
     )
     rules = ImportRules(
-        subject,
-        original=baseline.files[subject.task.solution],
+        target,
+        original=baseline.files[target.task.solution],
         doubtful=taken
         - {test.case.function.node.name for test in drafted if test.blocking and test.case.function},
         drafted=set(map(name_of, ast.walk(draft.tree))),
@@ -56,9 +56,9 @@ def is_unedited_suite(text: str) -> bool:
     return bool(seal and seal[1] == _checksum(text[: seal.start()]))
 
 
-def with_path_setup(source: str, subject: Subject) -> str:
+def with_path_setup(source: str, target: Target) -> str:
     """The source, able to import the solution from where the suite lives."""
-    setup = subject.path_setup()
+    setup = target.path_setup()
     if not setup or setup.splitlines()[-1] in source:
         return source
     edits, body = Edits(source), ast.parse(source).body
@@ -66,13 +66,13 @@ def with_path_setup(source: str, subject: Subject) -> str:
     return edits.apply()
 
 
-def _assemble(source: str, subject: Subject, names: set[str], first: list[str], last: list[str]) -> str:
+def _assemble(source: str, target: Target, names: set[str], first: list[str], last: list[str]) -> str:
     edits, body = Edits(source), ast.parse(source).body
     imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
     # Importing a name again is harmless, but only a name that is bound to something else needs it.
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     bound |= {node.name for node in body if isinstance(node, Function)}
-    support = support_source(subject, names - bound)
+    support = support_source(target, names - bound)
     support = [block for block in support if block not in source]  # the draft may be an earlier suite
     missing = ["from pathlib import Path"] * bool(support and "Path" not in bound)
     missing += ["", "import pytest"] * (
@@ -85,12 +85,12 @@ def _assemble(source: str, subject: Subject, names: set[str], first: list[str], 
     project = [node for node in leading if _is_project_import(node)]
     before_project = [node for node in leading if not project or node.lineno < project[0].lineno]
     edits.insert_lines(_line_after(opening + before_project), "".join(f"{line}\n" for line in missing))
-    own_imports = "".join(f"{line}\n" for line in subject.imports(names - bound))
+    own_imports = "".join(f"{line}\n" for line in target.imports(names - bound))
     edits.insert_lines(_line_after(opening + leading), "\n" * (not project) + own_imports)
     start = _first_definition(body, edits, len(source))
     edits.insert_lines(start, "".join(f"\n\n{block}" for block in support + first) + "\n\n")
-    text = with_path_setup("\n\n".join([edits.apply(), *last]), subject)
-    header = docstring([f"Tests for {subject.task.name}, vetted by TestGen.", "", _ABOUT], indent="")
+    text = with_path_setup("\n\n".join([edits.apply(), *last]), target)
+    header = docstring([f"Tests for {target.task.name}, vetted by TestGen.", "", _ABOUT], indent="")
     return f"{header}\n\n{text.lstrip()}"
 
 

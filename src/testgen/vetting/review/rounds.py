@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from testgen.frameworks.python.drafts.quotes import find_quote, is_quote, plain_words
 from testgen.frameworks.python.runner import Runner
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.vetting.quotes import find_quote, is_quote, plain_words
-from testgen.vetting.review_reply import Gap, Review
+from testgen.vetting.review.reply import Gap, Review
 from testgen.vetting.witnesses import lay_over, witness_from_source
 from testgen.workspace import Change
 

@@ -7,16 +7,17 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.target import Target
 from testgen.support.calls import RAISES
-from testgen.vetting.answers import NO, SKIP, YES, Answers
-from testgen.vetting.claims import function_of
-from testgen.vetting.jury import Jury
-from testgen.vetting.probes import Probe, Prober
-from testgen.vetting.programs import input_rows
-from testgen.vetting.records import Case, Question, VettedTest
-from testgen.vetting.shrinker import Shrinker, split
-from testgen.vetting.subject import Subject
-from testgen.vetting.traits import Domain
+from testgen.vetting.evidence.vote import Jury
+from testgen.vetting.probes.domain import Domain
+from testgen.vetting.probes.prober import Probe, Prober
+from testgen.vetting.probes.programs import input_rows
+from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
+from testgen.vetting.questions.question import Question
+from testgen.vetting.questions.shrinking import Shrinker, split
 
 MAX_QUESTIONS = 6
 _MAX_OPTIONS = 4
@@ -44,7 +45,7 @@ class _Candidate:
 
 @dataclass(frozen=True)
 class Asker:
-    subject: Subject
+    target: Target
     domain: Domain
     jury: Jury
     prober: Prober
@@ -147,7 +148,7 @@ class Asker:
 
     def _seems_outside(self, call: str, raised: float) -> bool:
         """An answer about such an input would bind the solution to something that the task never asked."""
-        if function_of(call) in self.subject.helpers:
+        if function_of(call) in self.target.helpers:
             return False
         if self.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
             return True
@@ -171,7 +172,7 @@ class Asker:
         for claim in test.case.claims if test else ():
             if claim.call == probe.call and not any(map(claim.accepts, options)):
                 options[claim.result] = 0
-        rows = input_rows(probe.call, self.subject)
+        rows = input_rows(probe.call, self.target)
         return Question(probe.call, test_id, tuple(options), tuple(options.values()), why, rows)
 
 

@@ -1,0 +1,135 @@
+"""Python source for the tests that vetting makes itself. Text from users and models stays text."""
+
+import ast
+import posixpath
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.claims import Claim, builtin_exception, leaves
+from testgen.frameworks.python.drafts.target import Target
+from testgen.support.calls import parse_literal, render_literal
+
+INDENT = "    "
+_WIDTH = 96
+_MAX_NOTE_CHARS = 400
+
+
+def one_line(text: str) -> str:
+    """Text that is safe in a comment."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    return line if len(line) <= _MAX_NOTE_CHARS else line[: _MAX_NOTE_CHARS - 3] + "..."
+
+
+def docstring(lines: Iterable[str], indent: str = INDENT) -> str:
+    """A docstring, without the indentation of its first line. An empty line parts paragraphs."""
+    width = _WIDTH - len(indent)
+    wrapped = [
+        part
+        for line in lines
+        for part in textwrap.wrap(one_line(line), width, break_long_words=False, break_on_hyphens=False)
+        or [""]
+    ]
+    text = "\n".join(wrapped).strip("\n").replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    return textwrap.indent(f'""" {text}\n"""' if text[:1] == '"' else f'"""{text}\n"""', indent).lstrip()
+
+
+def evidence_note(test: VettedTest) -> str:
+    regression = "; a regression check, which passed before the task" if test.case.regression else ""
+    return one_line(f"{test.evidence} ({test.reason}{regression})")
+
+
+def xfail_mark(test: VettedTest) -> str:
+    """Unconfirmed tests run and never block. One that hung or crashed on a witness is not even run."""
+    not_run = ", run=False" if test.case.timed_out else ""
+    reason = render_literal(one_line(f"{test.evidence}: {test.reason}"))
+    return f"pytest.mark.xfail(reason={reason}, strict=False{not_run})"
+
+
+def check_lines(claim: Claim, call: str | None = None, expected: str | None = None) -> list[str]:
+    """Statements that check a claim. `call` and `expected` stand in for its literals in a table."""
+    call = call or claim.call
+    if claim.exception and builtin_exception(claim.exception):
+        return [f"with pytest.raises({expected or claim.exception}):", INDENT + call]
+    if claim.exception:
+        name = expected or render_literal(claim.exception)
+        return [
+            "with pytest.raises(Exception) as caught:",
+            INDENT + call,
+            f"assert {name} in [kind.__name__ for kind in caught.type.__mro__]",
+        ]
+    return [f"assert {_comparison(claim, call, expected or claim.result)}"]
+
+
+def expected_source(claim: Claim) -> str:
+    """What `check_lines` takes as `expected`."""
+    if claim.exception:
+        return claim.exception if builtin_exception(claim.exception) else render_literal(claim.exception)
+    return claim.result
+
+
+def is_checkable(claim: Claim) -> bool:
+    """Whether a test can check this result without tripping over rounding."""
+    if claim.exception:
+        return True
+    return not any(isinstance(leaf, float) and (depth > 1 or leaf != leaf) for leaf, depth in _leaves(claim))
+
+
+def _leaves(claim: Claim) -> list[tuple[object, int]]:
+    return list(leaves(parse_literal(claim.result)))
+
+
+def _comparison(claim: Claim, call: str, expected: str) -> str:
+    value, scalars = parse_literal(claim.result), _leaves(claim)
+    if claim.comparison == "truth":
+        return f"bool({call}) is {expected}"
+    if claim.comparison == "unordered" and isinstance(value, list | tuple | set | frozenset):
+        if any(isinstance(item, list | dict | set) for item in value):
+            return f"sorted({call}, key=repr) == sorted({expected}, key=repr)"
+        return f"set({call}) == set({expected})"
+    flat = all(depth <= 1 for _, depth in scalars) and not isinstance(value, set | frozenset)
+    if flat and (claim.tolerance or any(isinstance(leaf, float) for leaf, _ in scalars)):
+        options = f", abs={claim.tolerance}" if claim.tolerance else ""
+        options += ", nan_ok=True" if '"nan"' in claim.result else ""
+        return f"{call} == pytest.approx({expected}{options})"
+    return f"{call} is None" if expected == "None" else f"{call} == {expected}"
+
+
+def case_body(case: Case) -> str:
+    return case.code or "\n".join(line for claim in case.claims for line in check_lines(claim))
+
+
+def support_source(target: Target, names: Iterable[str]) -> list[str]:
+    """The definitions of those helpers that are among the names."""
+    used = [source for name, source in target.helpers.items() if name in names]
+    return [target.root_definition() + "\n", *used] if used else []
+
+
+def checks_file(cases: Sequence[Case], target: Target) -> str:
+    """A pytest file in which `test_N` is the Nth case. Each imports for itself, so that one fails alone."""
+    functions, everything = [], set()
+    for number, case in enumerate(cases):
+        body = case_body(case)
+        names = target.free_names(body)
+        everything |= names
+        functions.append(f"def test_{number}():\n" + indent_code("\n".join([*target.imports(names), body])))
+    support = support_source(target, everything)
+    header = ["import pytest"] * any("pytest." in f for f in functions) + ["from pathlib import Path"] * bool(
+        support
+    )
+    return "\n\n".join([target.path_setup(), *header, *support, *functions]) + "\n"
+
+
+def indent_code(code: str) -> str:
+    """Indent statements without changing any string that spans lines."""
+    if re.search(r"'''|\"\"\"|\\\n", code):
+        function = ast.parse("def f(): pass").body[0]
+        assert isinstance(function, ast.FunctionDef)
+        function.body = ast.parse(code).body
+        return ast.unparse(function).partition("\n")[2]
+    return textwrap.indent(code.strip("\n"), INDENT)
+
+
+def checks_path(target: Target) -> str:
+    return posixpath.join(posixpath.dirname(target.suite), "testgen_checks.py")

@@ -1,0 +1,1 @@
+"""Inputs that are varied from known ones, and what the witnesses give for them."""

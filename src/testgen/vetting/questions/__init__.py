@@ -1,0 +1,1 @@
+"""What to ask a person, and how to read the answer."""
