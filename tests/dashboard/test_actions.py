@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.dashboard.answering import why_unanswerable
-from testgen.experiments import evolution
+from testgen.dashboard.actions import why_unanswerable
+from testgen.experiments.evolution.daemon import daemon_status, stop_daemon
 from testgen.store import Store, store_path
 from testgen.tasks.state import require_task
 from tests.support.dashboard import run_with_question
@@ -61,13 +61,13 @@ def silent_model(monkeypatch):
 def test_evolution_is_started_and_stopped(act, client, silent_model):
     try:
         assert act("start", max_runs="7", task_type="debugging").status_code == 200
-        plan = evolution.daemon_status().plan
+        plan = daemon_status().plan
         assert (plan["max_runs"], plan["task_type"]) == (7, "debugging")
         assert "Stop evolution" in client.get("/").text
         assert act("stop").text == "Evolution stopped."
         assert "Start evolution" in client.get("/").text
     finally:
-        evolution.stop_daemon()
+        stop_daemon()
 
 
 def test_an_answer_rewrites_the_suite_unless_the_workspace_has_moved_on(act, client, workspace):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from testgen.experiments.evolution import stop_daemon
+from testgen.experiments.evolution.daemon import stop_daemon
 from testgen.store import Store
 from tests.support import require_program, unavailable
 from tests.support.cli import cli

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.dashboard.comparison import word_diff
-from testgen.dashboard.timeline import timeline
+from testgen.dashboard.pages.configs import word_diff
+from testgen.dashboard.pages.timeline import timeline
 from testgen.store import Change, Point
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.generation.drafts import GrowingDraft, Piece
+from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.tasks import Task
 from testgen.vetting.subject import Subject
 
@@ -20,7 +20,7 @@ TWO = "def test_two():\n    assert add(1, 1) == 2"
 def grown(*sources, limit=None):
     draft = EMPTY
     for source in sources:
-        draft = draft.with_piece(Piece("correctness", source, limit))
+        draft = draft.with_piece(DraftPiece("correctness", source, limit))
     return draft
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from testgen.generation import ready_made
-from testgen.generation.drafts import GrowingDraft
-from testgen.generation.reading import read_task
+from testgen.generation.draft import ready_made
+from testgen.generation.draft.growing import GrowingDraft
+from testgen.generation.facts import read_task
 from testgen.support.config import Settings
 from testgen.tasks import Task
 from testgen.tasks.state import new_task
@@ -23,9 +23,9 @@ from testgen.vetting.job import open_job
 )
 def test_a_prohibition_is_checked_on_the_syntax_tree(workspace, rule, keeps, breaks):
     with open_job(new_task(Task("t", f"Write `top(x)`. {rule}", workspace), "suite.py"), Settings()) as job:
-        reading = read_task(job)
-    [piece] = ready_made.prohibition_tests(reading, 1).values()
-    draft = GrowingDraft(reading.subject, ready_made.helpers(reading)).with_piece(piece)
+        facts = read_task(job)
+    [piece] = ready_made.prohibition_tests(facts, 1).values()
+    draft = GrowingDraft(facts.subject, ready_made.helpers(facts)).with_piece(piece)
     suite = {"__file__": str(workspace / "suite.py")}
     exec(draft.source, suite)
     [name] = draft.tests

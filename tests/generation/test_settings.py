@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.generation import calling, open_models
+from testgen.generation import open_models
+from testgen.generation.authors import calling
 from testgen.support.config import Settings
 from testgen.support.config.generator import CATEGORIES, GeneratorConfig
 from tests.support.generation import BATCHES, code, example_solution, job_of, plan, prompts

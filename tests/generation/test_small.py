@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from testgen.generation import grammars
+from testgen.generation.authors import grammars
 from testgen.models import Request, open_model
 from testgen.support.calls import parse_call
 from testgen.tasks import Task

@@ -1,7 +1,7 @@
 import pytest
 
-from testgen.generation.reading import read_task
-from testgen.generation.witnesses import read_witness, without_examples
+from testgen.generation.authors.witnesses import read_witness, without_examples
+from testgen.generation.facts import read_task
 from testgen.models import Text
 from testgen.support.config import Settings
 from testgen.tasks import Task, find_examples
@@ -54,11 +54,11 @@ def test_a_witness_may_change_other_modules_but_no_test_and_nothing_outside(work
         "tests/test_core.py": "",
         "conftest.py": "",
     }
-    reading = reading_of(write_files(workspace, files), "Add `double(n)` to pkg/core.py.", "pkg/core.py")
+    facts = reading_of(write_files(workspace, files), "Add `double(n)` to pkg/core.py.", "pkg/core.py")
     others = ("pkg/__init__.py", "tests/test_core.py", "conftest.py", "../up.py")
     blocks = [code(f"# file: {path}\nfrom pkg.core import double") for path in others]
 
-    witness = read_witness("w", Text("\n".join([code("def double(n):\n    return 2 * n"), *blocks])), reading)
+    witness = read_witness("w", Text("\n".join([code("def double(n):\n    return 2 * n"), *blocks])), facts)
 
     assert set(witness.files) == {"pkg/__init__.py", "pkg/core.py"}
     assert witness.files["pkg/__init__.py"] == b"from pkg.core import double\nA = 1\n"

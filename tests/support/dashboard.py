@@ -9,8 +9,8 @@ from dataclasses import replace
 import httpx2
 
 from testgen.dashboard import Dashboard
-from testgen.experiments.evolution.knobs import changed, diff, to_changes
-from testgen.generation.saving import Origin
+from testgen.experiments.evolution.configs.values import changed, diff, to_changes
+from testgen.generation.job import Origin
 from testgen.store import GLOBAL, Change, Contest, Pair, Run, Store, Trajectory, Trial, default_config
 from testgen.support.config import Settings
 from testgen.tasks import Description

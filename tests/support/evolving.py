@@ -4,8 +4,8 @@ import json
 import re
 import time
 
-from testgen.experiments.evolution.measure import Measured
-from testgen.experiments.evolution.pool import type_of
+from testgen.experiments.evolution.measuring.measure import Measured
+from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.store import Run, Trajectory
 from tests.support.generation import APPROVED, code, job_of, plan
 from tests.support.model_server import chat_response
@@ -65,7 +65,7 @@ def toy_response(received):
 def stand_in(fitness):
     """A `measure` that runs nothing, and gives `fitness(config, task)`."""
 
-    def measure(job, rack, settings, listener):
+    def measure(job, models, settings, listener):
         value = fitness(job.config, job.task) if job.task.key else None
         run = Run(
             task_id=job.task.id,

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from testgen.experiments.bench.slices import Slice
-from testgen.experiments.trials.environments import Order, open_environment
+from testgen.experiments.trials.environments import EnvironmentSpec, open_environment
 from testgen.experiments.trials.tasks import load_tasks
-from testgen.experiments.trials.trial import Plan, run_trial
+from testgen.experiments.trials.trial import TrialPlan, run_trial
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import SandboxError
@@ -91,14 +91,14 @@ def task_in(path):
 
 def trial(path, agent, folder, *, seconds=None, **options):
     require_bubblewrap()
-    plan = Plan(agent, Settings(sandbox="bubblewrap", time_budget=seconds), **options)
+    plan = TrialPlan(agent, Settings(sandbox="bubblewrap", time_budget=seconds), **options)
     return run_trial(task_in(path), plan, folder, lambda: False)
 
 
 def environment_of(path, sandbox="bubblewrap"):
     require_bubblewrap()
     return open_environment(
-        Order(task_in(path), sandbox, Path(sys.executable), None, None, False, (), lambda: False)
+        EnvironmentSpec(task_in(path), sandbox, Path(sys.executable), None, None, False, (), lambda: False)
     )
 
 

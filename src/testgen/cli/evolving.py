@@ -8,13 +8,14 @@ from dataclasses import asdict
 
 from testgen.cli.output import count, emit_json, say, section, table
 from testgen.cli.progress import Display
-from testgen.experiments import evolution
-from testgen.experiments.evolution.progress import EvolutionProgress, title
+from testgen.experiments.evolution.contests.sequential import standing_of
+from testgen.experiments.evolution.daemon import daemon_log, daemon_status, start_daemon, stop_daemon
+from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan, title
 from testgen.store import EVOLUTION_PROGRESS, Store
 from testgen.support.events import Event, Listener
 
 
-def run_search(plan: evolution.Plan, as_json: bool) -> None:
+def run_search(plan: SearchPlan, as_json: bool) -> None:
     from testgen.experiments.evolution.search import evolve
 
     with _listening() as listener:
@@ -36,7 +37,7 @@ def run_search(plan: evolution.Plan, as_json: bool) -> None:
     )
 
 
-def run_comparison(plan: evolution.Plan, names: list[str], as_json: bool) -> None:
+def run_comparison(plan: SearchPlan, names: list[str], as_json: bool) -> None:
     from testgen.experiments.evolution.holdout import compare
 
     with _listening() as listener:
@@ -60,8 +61,8 @@ def run_comparison(plan: evolution.Plan, names: list[str], as_json: bool) -> Non
         say("Run it again to go on with the remaining tasks.")
 
 
-def start(plan: evolution.Plan, as_json: bool) -> None:
-    status = evolution.start_daemon(plan)
+def start(plan: SearchPlan, as_json: bool) -> None:
+    status = start_daemon(plan)
     if as_json:
         emit_json(asdict(status))
     else:
@@ -71,10 +72,10 @@ def start(plan: evolution.Plan, as_json: bool) -> None:
 
 
 def show_status(as_json: bool) -> None:
-    status = evolution.daemon_status()
+    status = daemon_status()
     with Store() as store:
         latest = store.events.latest(EVOLUTION_PROGRESS)
-        contests = [(c, evolution.standing_of(store, c)) for c in store.contests.find(status="open")]
+        contests = [(c, standing_of(store, c)) for c in store.contests.find(status="open")]
     if as_json:
         open_contests = [asdict(contest) | {"standing": asdict(standing)} for contest, standing in contests]
         emit_json(asdict(status) | {"progress": latest and latest.payload, "open_contests": open_contests})
@@ -85,19 +86,19 @@ def show_status(as_json: bool) -> None:
         "bold",
     )
     section("Open contests", [f"{title(contest)}: {standing}" for contest, standing in contests])
-    section(f"The end of {status.log}", evolution.daemon_log(3))
+    section(f"The end of {status.log}", daemon_log(3))
 
 
 def show_log(as_json: bool) -> None:
-    lines = evolution.daemon_log()
+    lines = daemon_log()
     if as_json:
-        emit_json({"log": evolution.daemon_status().log, "lines": lines})
+        emit_json({"log": daemon_status().log, "lines": lines})
     else:
         say("\n".join(lines) or "There is no log yet. Start the daemon with `testgen evolve --daemon`.")
 
 
 def stop(as_json: bool) -> None:
-    stopped = evolution.stop_daemon()
+    stopped = stop_daemon()
     if as_json:
         emit_json({"running": False, "stopped": stopped})
     else:

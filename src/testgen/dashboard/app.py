@@ -15,12 +15,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from testgen.dashboard import actions, answering, live
-from testgen.dashboard.fields import Fields, read_form
+from testgen.dashboard import actions, live
+from testgen.dashboard.fields import Query, read_form
+from testgen.dashboard.live import Reader
 from testgen.dashboard.pages import configs_page, evolution_page, run_page, runs_page, trials_page
-from testgen.dashboard.reader import Reader
 from testgen.dashboard.rendering import compile_templates, encoded, render
-from testgen.dashboard.security import Gate
+from testgen.dashboard.security import RequestCheck
 from testgen.store import Store, StoreError
 from testgen.support.errors import InputError, TestGenError
 
@@ -40,14 +40,14 @@ def create_app(reader: Reader, token: str, submit: Submit, closing: threading.Ev
         Mount("/static", StaticFiles(packages=[("testgen.dashboard", "static")])),
     ]
     app = Starlette(routes=routes, exception_handlers={TestGenError: _explain, HTTPException: _explain})
-    return Gate(app, token)
+    return RequestCheck(app, token)
 
 
 def _page(
-    reader: Reader, template: str, gather: Callable[[Store, Fields], object]
+    reader: Reader, template: str, gather: Callable[[Store, Query], object]
 ) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
-        store, query = reader.store(), Fields(dict(request.query_params) | request.path_params)
+        store, query = reader.store(), Query(dict(request.query_params) | request.path_params)
         seen = live.latest_id(store)  # taken first, so that the stream repeats whatever the page missed
         return render(template, page=gather(store, query), query=query, seen=seen)
 
@@ -57,7 +57,7 @@ def _page(
 def _events(reader: Reader, closing: threading.Event) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
         after = request.headers.get("last-event-id") or request.query_params.get("after", "")
-        feed = live.Feed(reader, Fields({"after": after}).number("after"))
+        feed = live.Feed(reader, Query({"after": after}).number("after"))
         return StreamingResponse(live.stream(feed, closing), media_type="text/event-stream")
 
     return endpoint
@@ -67,7 +67,7 @@ def _actions(reader: Reader, submit: Submit) -> Callable[[Request], Awaitable[Re
     async def endpoint(request: Request) -> Response:
         name, form = request.path_params["name"], await read_form(request)
         if name == "answer":
-            message = await asyncio.wrap_future(submit(partial(answering.answer, reader.store(), form)))
+            message = await asyncio.wrap_future(submit(partial(actions.answer, reader.store(), form)))
         elif name in actions.CONTROLS:
             message = await run_in_threadpool(actions.CONTROLS[name], form)
         else:

@@ -17,7 +17,7 @@ Choice = TypeVar("Choice", bound=str)
 
 
 @dataclass(frozen=True)
-class Fields:
+class Query:
     """A value that is missing or malformed reads as None, so a mistyped address still shows a page."""
 
     values: Mapping[str, str]
@@ -59,7 +59,7 @@ class Pager:
         return min(self.offset + PAGE_SIZE, self.total)
 
 
-async def read_form(request: Request) -> Fields:
+async def read_form(request: Request) -> Query:
     body = b""
     async for chunk in request.stream():
         body += chunk
@@ -73,4 +73,4 @@ async def read_form(request: Request) -> Fields:
         raise InputError(
             'The request is not a JSON object of text and numbers. Write it like {"model": "local"}.'
         )
-    return Fields({name: str(value) for name, value in form.items()})
+    return Query({name: str(value) for name, value in form.items()})

@@ -1,4 +1,4 @@
-"""Follow the store's log, which any process may write, as server-sent events."""
+"""One read-only view of the store for all requests, and its log as server-sent events."""
 
 import asyncio
 import json
@@ -7,13 +7,34 @@ from collections.abc import AsyncIterator
 
 from starlette.concurrency import run_in_threadpool
 
-from testgen.dashboard.reader import Reader
-from testgen.experiments.evolution import daemon_status
-from testgen.store import Store
+from testgen.experiments.evolution.daemon import daemon_status
+from testgen.store import Store, store_path
 from testgen.support.errors import TestGenError
 
 DAEMON_CHANGED = "testgen_daemon_changed"
 _POLL_SECONDS = 0.15
+
+
+class Reader:
+    """Opening the store checks the file, which is too slow to do for each request."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._file, self._store = _file_id(), Store()
+
+    def store(self) -> Store:
+        with self._lock:
+            # An open connection would go on showing a file that was deleted or replaced.
+            if (file := _file_id()) != self._file:
+                self._file, self._store = file, Store()
+            return self._store
+
+
+def _file_id() -> int | None:
+    try:
+        return store_path().stat().st_ino
+    except OSError:
+        return None
 
 
 def latest_id(store: Store) -> int:

@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class RequestCheck:
     """Every request passes here first, so no route can forget a check."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:

@@ -12,7 +12,7 @@ from typing import Self
 import uvicorn
 
 from testgen.dashboard.app import create_app
-from testgen.dashboard.reader import Reader
+from testgen.dashboard.live import Reader
 from testgen.support.errors import InputError
 
 _HOST = "127.0.0.1"

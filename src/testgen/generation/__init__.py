@@ -3,11 +3,10 @@
 `pipeline.generate_suite` is the story. Prompts are the template files in `prompts/`.
 """
 
-from testgen.generation.calling import Models, open_models
+from testgen.generation.authors.calling import Models, open_models
 from testgen.generation.metrics import Metrics
 from testgen.generation.pipeline import generate_for, generate_suite, renew_witnesses
-from testgen.generation.records import Generation, Reflection
-from testgen.generation.saving import GenerateReport, to_records
+from testgen.generation.result import GenerateReport, Generation, Reflection, to_records
 from testgen.generation.starting_files import lay_out
 
 __all__ = [

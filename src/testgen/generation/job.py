@@ -1,18 +1,16 @@
-"""Generating and answering as steps in a task's life: each writes the suite, and saves the run."""
+"""The `generate` and `answer` commands: each checks what it can first, writes the suite, and saves the run."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
-from testgen.generation.calling import open_models
+from testgen.assumptions import render_markdown
+from testgen.generation.authors.calling import open_models
 from testgen.generation.pipeline import generate_suite, renew_witnesses
-from testgen.generation.records import Generation
-from testgen.generation.saving import (
+from testgen.generation.result import (
     GenerateReport,
-    Origin,
-    keep_with_task,
-    load_origin,
+    Generation,
     report_of,
     to_records,
 )
@@ -20,18 +18,21 @@ from testgen.store import Run, Store
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Event, Listener, Stage, ignore
+from testgen.support.files import read_bytes, write_atomic
 from testgen.tasks import TASK_TYPES, task_type
 from testgen.tasks.state import TaskState
+from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job
 from testgen.vetting.report import VetReport
 from testgen.vetting.result import Vetting
+from testgen.vetting.review import save_rounds
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
 
 DEFAULT_MODEL = "local"
 
 
 @dataclass(frozen=True)
-class Order:
+class GenerateOptions:
     """What the user asks of one run, beyond the task and the settings."""
 
     task_id: str
@@ -47,6 +48,20 @@ class Order:
     force: bool
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What `answer` needs to have further witnesses written. It names an endpoint, so it is never committed."""
+
+    run_id: str
+    model: str
+    base_url: str | None
+    task_type: str
+    interface: str
+
+
+Order = GenerateOptions  # OLD NAME
+
+
 def known_type(name: str | None) -> str | None:
     if name is not None and name.strip().lower() not in TASK_TYPES:
         raise InputError(f"--task-type {name}: not a task type. Use one of: {', '.join(TASK_TYPES)}.")
@@ -54,31 +69,35 @@ def known_type(name: str | None) -> str | None:
 
 
 def generate_task(
-    state: TaskState, settings: Settings, order: Order, ask: Ask | None, listener: Listener
+    state: TaskState, settings: Settings, options: GenerateOptions, ask: Ask | None, listener: Listener
 ) -> GenerateReport:
     """All that could refuse the result is tried before a token is spent."""
-    check_writable(state, order.out, force=order.force)
-    _check_folders(state.task.workspace / (order.out or state.suite), state.folder / "task.json")
-    model, kind = settings.model or DEFAULT_MODEL, order.task_type or task_type(state.task.description)
+    check_writable(state, options.out, force=options.force)
+    _check_folders(state.task.workspace / (options.out or state.suite), state.folder / "task.json")
+    model, kind = settings.model or DEFAULT_MODEL, options.task_type or task_type(state.task.description)
     with Store("write") as store:
         config = store.configs.in_force(model, kind)
-        tell = _both(listener, store.events.listener(order.task_id))
+        tell = _both(listener, store.events.listener(options.task_id))
         with (
-            open_job(state, settings, order.leave_out, _without_stages(listener)) as job,
+            open_job(state, settings, options.leave_out, _without_stages(listener)) as job,
             # The stored configuration names the model, and may name another for reflection.
             open_models(
-                config, replace(settings, model=None), cache=order.cache, record=order.record, listener=tell
+                config,
+                replace(settings, model=None),
+                cache=options.cache,
+                record=options.record,
+                listener=tell,
             ) as models,
         ):
-            job.add_answers(order.answers)
+            job.add_answers(options.answers)
             made = generate_suite(
-                job, config, models, seed=order.seed, ask=ask, leave_out=order.leave_out, listener=tell
+                job, config, models, seed=options.seed, ask=ask, leave_out=options.leave_out, listener=tell
             )
-            check_writable(state, order.out, force=order.force)  # minutes have passed
-            vetted = job.commit(replace(made.inputs, out=order.out), made.vetting)
-        run = _save(store, made, state, replace(order, task_type=kind), model)
+            check_writable(state, options.out, force=options.force)  # minutes have passed
+            vetted = job.commit(replace(made.inputs, out=options.out), made.vetting)
+        run = _save(store, made, state, replace(options, task_type=kind), model)
     origin = Origin(run.run_id, model, settings.base_url, kind, made.assumptions.interface)
-    warnings = keep_with_task(state, made, origin, force=order.force)
+    warnings = _keep_with_task(state, made, origin, force=options.force)
     return report_of(replace(made, warnings=(*made.warnings, *warnings)), vetted, run.run_id)
 
 
@@ -112,6 +131,31 @@ def answer_task(
     return report
 
 
+def _keep_with_task(state: TaskState, generation: Generation, origin: Origin, *, force: bool) -> list[str]:
+    """Gives a warning if assumptions that someone else wrote are in the way."""
+    save_rounds(state, generation.reviews)
+    write_record(state.private / "origin.json", **asdict(origin))
+    shown, copy = state.folder / "assumptions.md", state.private / "assumptions.md"
+    if shown.exists() and not force and not (copy.exists() and read_bytes(copy) == read_bytes(shown)):
+        where = shown.relative_to(state.task.workspace)
+        return [f"{where} was not written by this machine's last run, so it is kept. --force replaces it."]
+    for path in (shown, copy):
+        write_atomic(path, render_markdown(generation.assumptions))
+    return []
+
+
+def load_origin(state: TaskState) -> Origin | None:
+    """None for a task whose suite did not come from `generate` on this machine."""
+    path = state.private / "origin.json"
+    if not path.exists():
+        return None
+    record = read_record(path)
+    try:
+        return Origin(*(record[field.name] for field in fields(Origin)))
+    except KeyError:
+        raise damaged(path) from None
+
+
 def _by_question(answers: Mapping[str, str], report: Mapping[str, object]) -> dict[str, str]:
     asked = report.get("asked")
     keys = asked if isinstance(asked, dict) else {}
@@ -137,9 +181,9 @@ def _with_new_witnesses(
     return inputs, replace(vetting, warnings=[*vetting.warnings, *warnings])
 
 
-def _save(store: Store, made: Generation, state: TaskState, order: Order, model: str) -> Run:
+def _save(store: Store, made: Generation, state: TaskState, options: GenerateOptions, model: str) -> Run:
     run, trajectory = to_records(
-        made, task_id=order.task_id, task_type=order.task_type or "", model=model, seed=order.seed
+        made, task_id=options.task_id, task_type=options.task_type or "", model=model, seed=options.seed
     )
     run = replace(run, workspace=str(state.task.workspace), task_folder=state.folder.name)
     return store.runs.save(run, trajectory, made.config)

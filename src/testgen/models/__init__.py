@@ -1,6 +1,6 @@
 """The Model protocol, its providers, and what wraps them: cache, budgets, record and replay."""
 
-from testgen.models.base import Model, Profile, Reply, Request, Text
+from testgen.models.base import Model, Profile, Reply, Request, Text, closed_schema
 from testgen.models.budget import Budget, Metered, Usage
 from testgen.models.concurrency import complete_all
 from testgen.models.names import open_model
@@ -15,6 +15,7 @@ __all__ = [
     "Request",
     "Text",
     "Usage",
+    "closed_schema",
     "complete_all",
     "extract_code",
     "extract_json",

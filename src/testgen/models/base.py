@@ -62,3 +62,13 @@ class Model(Protocol):
     def complete(self, request: Request) -> Reply: ...
 
     def close(self) -> None: ...
+
+
+def closed_schema(**properties: object) -> dict[str, object]:
+    """For `Request.schema`: an object that has these properties and no others."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }

@@ -53,16 +53,17 @@ def open_model(
 
 def _open_provider(provider: str, target: str, base_url: str | None, listener: Listener) -> _Provided:
     if provider == "local":
-        from testgen.models.local import open_local
+        from testgen.models.local.model import open_local
 
         return open_local(target, listener)
     if provider == "cli":
         from testgen.models.agent_program import AgentProgramModel
 
         return AgentProgramModel(target.lower())
-    from testgen.models.hosted import open_hosted
+    from testgen.models.hosted.endpoint import find_endpoint
+    from testgen.models.hosted.model import HostedModel
 
-    return open_hosted(provider, target, base_url, listener)
+    return HostedModel(find_endpoint(provider, target, base_url), listener)
 
 
 def split_name(name: str) -> tuple[str, str]:

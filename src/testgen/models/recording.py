@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from testgen.models.base import Model, Profile, Reply, Request
+from testgen.models.cache import fingerprint, reply_from_json, reply_to_json, request_to_json
 from testgen.models.concurrency import abandoned
-from testgen.models.stored import fingerprint, reply_from_json, reply_to_json, request_to_json
 from testgen.support.errors import InputError, ModelError
 from testgen.support.files import read_bytes, read_text, write_atomic
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from testgen.agent_cli.transcripts import Place, atif, claude, codex, gemini, scanner
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.experiments.audit import audit
-from testgen.experiments.audit.history import read_history
+from testgen.experiments.audit.reading.history import read_history
 from testgen.support.errors import InputError
 from tests.support import transcripts as t
 from tests.support.transcripts import FOLLOWED, FORMATS, Shell, Subagent, Write

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from testgen.experiments.evolution.builtin import builtin_tasks
+from testgen.experiments.evolution.measuring.tasks import builtin_tasks
 from testgen.tasks import find_examples, task_type
 
 TASKS = builtin_tasks()

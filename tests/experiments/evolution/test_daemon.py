@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from testgen.experiments.evolution import daemon_log, daemon_status, stop_daemon
+from testgen.experiments.evolution.daemon import daemon_log, daemon_status, stop_daemon
 from testgen.store import Store
 from tests.support.cli import cli
 from tests.support.evolving import toy_response, toy_set, wait_for

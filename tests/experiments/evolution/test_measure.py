@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from testgen.experiments.bench import Score
-from testgen.experiments.evolution import Plan, rack
-from testgen.experiments.evolution.fitness import fitness
-from testgen.experiments.evolution.measure import Job, Unusable, measure
+from testgen.experiments.evolution.measuring import models as model_pool
+from testgen.experiments.evolution.measuring.measure import RunSpec, Unusable, fitness, measure
+from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import evolve
 from testgen.models.cache import Cached
 from testgen.store import Store
@@ -29,16 +29,16 @@ def suite(tmp_path):
 def use_model(monkeypatch):
     def use(step):
         model = ScriptedModel(step)
-        monkeypatch.setattr(rack, "open_model", lambda name, **_: Cached(model, ""))
+        monkeypatch.setattr(model_pool, "open_model", lambda name, **_: Cached(model, ""))
         return model
 
     return use
 
 
 def measure_one(suite, **settings):
-    with closing(rack.Rack(Settings(**settings))) as models:
+    with closing(model_pool.ModelPool(Settings(**settings))) as models:
         return measure(
-            Job(read_task_set(suite)[0], GeneratorConfig(), 1, "study"), models, Settings(**settings)
+            RunSpec(read_task_set(suite)[0], GeneratorConfig(), 1, "study"), models, Settings(**settings)
         )
 
 
@@ -53,7 +53,7 @@ def test_fitness_needs_the_reference_rises_with_catches_and_falls_with_cost():
 @pytest.mark.slow
 def test_a_change_to_vetting_alone_costs_no_tokens(suite, use_model):
     model = use_model(lambda request: toy_reply(request.prompt))
-    study, champion, challenger = evolve(Plan(suite=suite, max_runs=3, sleep_ms=0)).runs
+    study, champion, challenger = evolve(SearchPlan(suite=suite, max_runs=3, sleep_ms=0)).runs
     assert (study.accepts_reference, study.wrong_rejected, study.wrong_total) == (True, 1, 1)
     assert study.mutants_rejected > 0
     assert 0.5 < study.fitness < 1
@@ -65,7 +65,7 @@ def test_a_change_to_vetting_alone_costs_no_tokens(suite, use_model):
 
 def test_the_meta_reasoner_learns_of_a_false_alarm_and_nothing_of_the_answer_key(suite, use_model):
     model = use_model(lambda request: toy_reply(request.prompt, slip=1))
-    (run,) = evolve(Plan(suite=suite, max_runs=1)).runs
+    (run,) = evolve(SearchPlan(suite=suite, max_runs=1)).runs
     assert (run.fitness, run.accepts_reference) == (0, False)
     with Store() as store:
         alarm = store.runs.trajectory(run).false_alarms[0]
@@ -77,7 +77,7 @@ def test_the_meta_reasoner_learns_of_a_false_alarm_and_nothing_of_the_answer_key
 def test_a_model_that_only_talks_nonsense_scores_nothing_and_is_an_error(suite, use_model):
     use_model("Lovely weather.")
     with pytest.raises(ModelError, match="no usable"):
-        evolve(Plan(suite=suite, max_runs=1))
+        evolve(SearchPlan(suite=suite, max_runs=1))
     with Store() as store:
         assert [(run.fitness, run.total_tests) for run in store.runs.each()] == [(0, 0)]
 

@@ -8,11 +8,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from testgen.experiments.evolution import Plan, harness, override, rack, search
+from testgen.experiments.evolution import search
+from testgen.experiments.evolution.configs.changes import override
 from testgen.experiments.evolution.holdout import compare
-from testgen.experiments.evolution.measure import Unusable
+from testgen.experiments.evolution.measuring.measure import Unusable
+from testgen.experiments.evolution.measuring.tasks import TaskPool, side_of
+from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.plot import climb_svg
-from testgen.experiments.evolution.pool import Pool, side_of
 from testgen.experiments.evolution.search import evolve
 from testgen.store import EVOLUTION_PROGRESS, RunFilter, Store
 from testgen.support.config import Settings
@@ -28,13 +30,19 @@ def likes_witnesses(config, task):
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     """`world.run(fitness, reply, ...)` starts a search. By default, a fifth witness wins and is proposed."""
-    world = SimpleNamespace(plan=Plan(suite=toy_set(tmp_path / "toys.json"), sleep_ms=0, max_contests=1))
+    world = SimpleNamespace(
+        plan=SearchPlan(suite=toy_set(tmp_path / "toys.json"), sleep_ms=0, max_contests=1)
+    )
     monkeypatch.setattr(search, "open_sandbox", lambda name: None)
 
     def run(fitness=likes_witnesses, reply=None, measure=None, **options):
         world.model = ScriptedModel(reply or proposal(witnesses=5))
-        monkeypatch.setattr(rack, "open_model", lambda name, **_: world.model)
-        monkeypatch.setattr(harness, "measure", measure or stand_in(fitness))
+        monkeypatch.setattr(
+            "testgen.experiments.evolution.measuring.models.open_model", lambda name, **_: world.model
+        )
+        monkeypatch.setattr(
+            "testgen.experiments.evolution.measuring.runs.measure", measure or stand_in(fitness)
+        )
         return evolve(replace(world.plan, **options))
 
     world.run = run
@@ -247,7 +255,7 @@ def test_the_plot_has_a_dot_for_each_run_and_marks_the_adoption(world):
 
 
 def test_the_built_in_tasks_can_decide_a_contest():
-    sides = Counter(map(side_of, Pool(Plan()).everything))
+    sides = Counter(map(side_of, TaskPool(SearchPlan()).everything))
     assert sides["contest"] >= 18
     assert min(sides["study"], sides["holdout"]) >= 4
 

@@ -4,9 +4,8 @@ import pytest
 
 from testgen.agents import open_agent
 from testgen.experiments.trials.verifier import VerifierError
-from testgen.experiments.trials.verifier.diagnosis import why_no_tests_ran, why_tests_broke
-from testgen.experiments.trials.verifier.rewards import read_rewards
-from testgen.experiments.trials.verifier.scripts import PytestCall, only_pytest
+from testgen.experiments.trials.verifier.direct import PytestCall, only_pytest
+from testgen.experiments.trials.verifier.rewards import read_rewards, why_no_tests_ran, why_tests_broke
 from tests.support import write_files
 from tests.support.trials import (
     DOCKERFILE,

@@ -8,7 +8,7 @@ from testgen.cli.output import count, emit_json, say, section, table
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.experiments.audit import Audit, Finding, JobAudit
+    from testgen.experiments.audit import Audit, AuditFinding, JobAudit
 
 _LEAKS = "Looking for a leak"
 
@@ -87,7 +87,7 @@ def _print(result: "Audit") -> None:
         section(title, table((_where(note, result), note.kind, note.detail) for note in notes), limit=30)
 
 
-def _where(note: "Finding", result: "Audit") -> str:
+def _where(note: "AuditFinding", result: "Audit") -> str:
     file = "" if note.file == result.transcript else f"{Path(note.file).name}, "
     return f"{file}line {note.line}" + (f", step {note.step}" if note.step is not None else "")
 

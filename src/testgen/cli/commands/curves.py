@@ -14,7 +14,7 @@ from testgen.support.errors import InputError
 if TYPE_CHECKING:
     from testgen.experiments.bench import Share
     from testgen.experiments.trials.curves.estimates import Mean
-    from testgen.experiments.trials.curves.records import Comparison, Curves
+    from testgen.experiments.trials.curves.records import Curves, ProtocolEffect
     from testgen.store import Trial
 
 _ROWS = 50
@@ -121,7 +121,7 @@ def _print(curves: "Curves") -> None:
     return say("\nIn brackets: 95% confidence intervals. n counts trials.", "dim")
 
 
-def _print_comparison(both: "Comparison") -> None:
+def _print_comparison(both: "ProtocolEffect") -> None:
     rows = [
         (
             name,

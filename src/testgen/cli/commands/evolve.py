@@ -60,14 +60,14 @@ def command(
     Example: `testgen evolve --max-runs 10`
     """
     from testgen.cli import evolving
-    from testgen.experiments.evolution import Plan
+    from testgen.experiments.evolution.plan import SearchPlan
 
     if status + log + stop + (compare is not None) > 1 or (daemon and compare is not None):
         raise InputError("--status, --log, --stop and --compare each do a job of their own. Give one.")
     if status or log or stop:
         (evolving.show_status if status else evolving.show_log if log else evolving.stop)(as_json)
         return
-    plan = Plan(
+    plan = SearchPlan(
         settings=load_settings(
             Path.cwd(),
             model=model,

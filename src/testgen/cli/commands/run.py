@@ -11,7 +11,7 @@ from testgen.cli.progress import Display
 from testgen.support.config import load_settings
 
 if TYPE_CHECKING:
-    from testgen.experiments.trials.batch import Outcome
+    from testgen.experiments.trials.batch import FinishedTrial
 
 _TASKS, _PLACE = "Which tasks", "Environment"
 
@@ -120,7 +120,7 @@ def command(
     raise typer.Exit(summary["exit_code"])
 
 
-def _print_one(outcome: "Outcome") -> None:
+def _print_one(outcome: "FinishedTrial") -> None:
     result, checks = outcome.result, outcome.result.validation
     say(f"{result.task_id}, {result.agent}: {result.headline}", "good" if result.reward else "bad")
     if result.timed_out:
@@ -138,7 +138,7 @@ def _print_one(outcome: "Outcome") -> None:
     say(f"\nThe trial is in {os.path.relpath(outcome.folder)}.{again}")
 
 
-def _print_many(outcomes: list["Outcome"], summary: dict[str, Any], out: Path) -> None:
+def _print_many(outcomes: list["FinishedTrial"], summary: dict[str, Any], out: Path) -> None:
     results = [outcome.result for outcome in outcomes]
     rows = [
         (r.task_id, r.headline, _yes(r.tests_passed), r.validation.iteration_count, f"{r.seconds:.0f}")

@@ -1,18 +1,88 @@
-"""The configuration in force, its history, and any two side by side."""
+"""The configuration in force, its history, and any two side by side with the reasons for their differences."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
-from testgen.dashboard.comparison import Comparison, Step, compare
-from testgen.dashboard.fields import Fields
+from testgen.dashboard.fields import Query
 from testgen.dashboard.pages.models import known_models
-from testgen.experiments.evolution import describe, resolve, values_of
-from testgen.experiments.evolution.controls import last_change
-from testgen.experiments.evolution.knobs import PROMPTS
-from testgen.store import GLOBAL, Change, Store, default_config
+from testgen.experiments.evolution.configs.changes import last_change, resolve
+from testgen.experiments.evolution.configs.values import PROMPTS, describe, diff, shown, values_of
+from testgen.store import GLOBAL, Change, Contest, Store, default_config
+from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
 from testgen.tasks import TASK_TYPES
 
+Step = tuple[int, Change | Contest]
+"""A configuration's id, and the change or the contest that proposed it."""
 _LISTED, _CHANGES, _CONTESTS = 200, 30, 500
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Side:
+    spans: list[Span]
+    reasoning: str
+
+
+@dataclass(frozen=True)
+class SettingRow:
+    setting: str
+    old: Side
+    new: Side
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    different: list[SettingRow]
+    same: dict[str, object]
+
+
+def compare(
+    old: GeneratorConfig, new: GeneratorConfig, ids: tuple[int | None, int | None], steps: Sequence[Step]
+) -> SideBySide:
+    rows, same = [], values_of(new)
+    for each in diff(old, new):
+        del same[each.setting]
+        before, after = (word_diff if each.setting in PROMPTS else _whole)(shown(each.old), shown(each.new))
+        old_side = Side(before, _reasoning(steps, ids[0], each.setting, each.old))
+        new_side = Side(after, _reasoning(steps, ids[1], each.setting, each.new))
+        rows.append(SettingRow(each.setting, old_side, new_side))
+    return SideBySide(rows, same)
+
+
+def word_diff(old: str, new: str) -> tuple[list[Span], list[Span]]:
+    """Each text in full, marked where the other has other words."""
+    before, after = (re.findall(r"\w+\s*|\W\s*", text) for text in (old, new))
+    edits = SequenceMatcher(None, [*map(str.strip, before)], [*map(str.strip, after)]).get_opcodes()
+    return (
+        [
+            Span("".join(before[start:end]), kind != "equal")
+            for kind, start, end, _, _ in edits
+            if end > start
+        ],
+        [Span("".join(after[start:end]), kind != "equal") for kind, _, _, start, end in edits if end > start],
+    )
+
+
+def _whole(old: str, new: str) -> tuple[list[Span], list[Span]]:
+    return [Span(old, True)], [Span(new, True)]
+
+
+def _reasoning(steps: Sequence[Step], config_id: int | None, setting: str, value: object) -> str:
+    """That of the latest step to choose this value, in this configuration or an earlier one."""
+    chose = {
+        target: step.reasoning
+        for target, step in steps
+        if target <= (config_id or 0) and setting in step.changes and step.changes[setting]["to"] == value
+    }
+    return chose[max(chose)] if chose else ""
 
 
 @dataclass(frozen=True)
@@ -37,10 +107,10 @@ class ConfigsPage:
     """The two that are compared."""
     choices: dict[str, str]
     """A label for each name that may be compared."""
-    comparison: Comparison
+    comparison: SideBySide
 
 
-def configs_page(store: Store, query: Fields) -> ConfigsPage:
+def configs_page(store: Store, query: Query) -> ConfigsPage:
     models = known_models(store)
     model, scope = query.choice("model", models) or models[0], query.choice("type", TASK_TYPES) or GLOBAL
     names = (query.text("a") or "default", query.text("b") or "best")

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from testgen.dashboard.fields import Fields
+from testgen.dashboard.fields import Query
 from testgen.dashboard.pages.models import known_models
-from testgen.dashboard.timeline import POINTS, Timeline, timeline
-from testgen.experiments.evolution import DaemonStatus, Standing, daemon_log, daemon_status, standing_of
-from testgen.experiments.evolution.sequential import NEEDED_EVIDENCE
+from testgen.dashboard.pages.timeline import POINTS, Timeline, timeline
+from testgen.experiments.evolution.contests.sequential import NEEDED_EVIDENCE, Standing, standing_of
+from testgen.experiments.evolution.daemon import DaemonStatus, daemon_log, daemon_status
 from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, Run, RunFilter, Store, StoredEvent
 
 _LATEST_RUNS, _PAST_CONTESTS, _LOG_LINES = 5, 10, 30
@@ -39,7 +39,7 @@ class EvolutionPage:
     log: list[str]
 
 
-def evolution_page(store: Store, query: Fields) -> EvolutionPage:
+def evolution_page(store: Store, query: Query) -> EvolutionPage:
     models = known_models(store)
     model = query.choice("model", models) or models[0]
     points = store.series(RunFilter(model=model), POINTS)

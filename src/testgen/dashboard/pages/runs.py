@@ -1,12 +1,17 @@
-"""The history of runs: filtered, sorted and paged."""
+"""The history of runs, filtered, sorted and paged, and one run with the evidence for each of its tests."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
-from testgen.dashboard.fields import PAGE_SIZE, Fields, Pager
+from starlette.exceptions import HTTPException
+
+from testgen.dashboard.actions import why_unanswerable
+from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
 from testgen.dashboard.pages.models import known_models
-from testgen.store import RUN_COLUMNS, Role, Run, RunFilter, Store
+from testgen.store import RUN_COLUMNS, Role, Run, RunFilter, Store, Trajectory
 from testgen.tasks import TASK_TYPES
+from testgen.vetting.headlines import headline
+from testgen.vetting.records import Question
 
 _ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -23,7 +28,7 @@ class RunsPage:
     roles: tuple[Role, ...] = _ROLES
 
 
-def runs_page(store: Store, query: Fields) -> RunsPage:
+def runs_page(store: Store, query: Query) -> RunsPage:
     only = RunFilter(
         search=query.text("q"),
         task_type=query.choice("type", TASK_TYPES),
@@ -36,3 +41,47 @@ def runs_page(store: Store, query: Fields) -> RunsPage:
     page = store.runs.page(only, sort=sort, descending=descending, limit=PAGE_SIZE, offset=query.offset())
     pager = Pager(page.total, query.offset())
     return RunsPage(page.items, pager, only, only != RunFilter(), sort, descending, known_models(store))
+
+
+@dataclass(frozen=True)
+class CoveredCells:
+    entities: list[str]
+    constraints: list[str]
+    covered: dict[tuple[str, str], bool]
+    """By entity and constraint, for the cells that apply."""
+
+
+@dataclass(frozen=True)
+class RunPage:
+    run: Run
+    trajectory: Trajectory
+    matrix: CoveredCells
+    questions: list[tuple[str, Question]]
+    """Each with its headline."""
+    unanswerable: str | None
+
+
+def run_page(store: Store, query: Query) -> RunPage:
+    run = store.runs.get(query.text("run_id") or "")
+    if run is None:
+        raise HTTPException(404, "There is no run with this id.")
+    trajectory = store.runs.trajectory(run) or Trajectory()
+    questions = [_question(stored) for stored in trajectory.report.get("questions", [])]
+    return RunPage(
+        run=run,
+        trajectory=trajectory,
+        matrix=_matrix(trajectory.matrix),
+        questions=[(headline(question), question) for question in questions],
+        unanswerable=why_unanswerable(run) if questions else None,
+    )
+
+
+def _question(stored: dict[str, Any]) -> Question:
+    options, votes = tuple(stored["options"]), tuple(stored["votes"])
+    return Question(stored["call"], stored["test"], options, votes, stored["why"], stored["context"])
+
+
+def _matrix(cells: list[dict[str, Any]]) -> CoveredCells:
+    covered = {(cell["entity"], cell["constraint"]): cell["covered"] for cell in cells}
+    entities, constraints = (list(dict.fromkeys(cell[side] for cell in covered)) for side in (0, 1))
+    return CoveredCells(entities, constraints, covered)

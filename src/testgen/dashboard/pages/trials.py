@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
-from testgen.dashboard.fields import PAGE_SIZE, Fields, Pager
+from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
 from testgen.experiments.trials.curves import Curves, compute_curves, plots_of
 from testgen.store import Store, Trial
 
 
 @dataclass(frozen=True)
-class Summary:
+class TrialTotals:
     agents: list[str]
     solved: int
     curves: Curves
@@ -25,10 +25,10 @@ class TrialsPage:
     agent: str | None
     trials: list[Trial]
     pager: Pager
-    summary: Summary
+    summary: TrialTotals
 
 
-def trials_page(store: Store, query: Fields) -> TrialsPage:
+def trials_page(store: Store, query: Query) -> TrialsPage:
     agent, newest = query.text("agent"), store.trials.page(limit=1).items
     summary = _summary(store, newest[0].id if newest else 0, agent)
     page = store.trials.page(agent=agent, limit=PAGE_SIZE, offset=query.offset())
@@ -36,13 +36,13 @@ def trials_page(store: Store, query: Fields) -> TrialsPage:
 
 
 @lru_cache(maxsize=8)
-def _summary(store: Store, newest_id: int, agent: str | None) -> Summary:
+def _summary(store: Store, newest_id: int, agent: str | None) -> TrialTotals:
     """The intervals are bootstrapped, which is slow. Saving any trial, even again, gives a new `newest_id`."""
     everything = store.trials.all()
     trials = [trial for trial in everything if agent in (None, trial.agent)]
     kinds = Counter(kind for trial in trials for kind in sorted({found["kind"] for found in trial.findings}))
     curves = compute_curves(trials)
-    return Summary(
+    return TrialTotals(
         agents=sorted({trial.agent for trial in everything}),
         solved=sum(not trial.error and (trial.reward or 0) >= 1 for trial in trials),
         curves=curves,

@@ -1,17 +1,18 @@
-"""An audit from start to end."""
+"""An audit from start to end, of one transcript or of every trial of a job."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from testgen.agent_cli.transcripts import read_events
 from testgen.experiments.audit import paths
-from testgen.experiments.audit.actions import Deed, Finished, Started
-from testgen.experiments.audit.folders import instruction_in, suite_in, transcript_in
-from testgen.experiments.audit.history import read_history
-from testgen.experiments.audit.judge import Judge
-from testgen.experiments.audit.leak_check import LIMITED, leak_findings, read_hidden, read_supplied
-from testgen.experiments.audit.report import Audit
+from testgen.experiments.audit.findings import Audit, ProtocolCheck
+from testgen.experiments.audit.folders import instruction_in, is_trial, suite_in, transcript_in, trials_in
+from testgen.experiments.audit.leaks.check import LIMITED, leak_findings, read_hidden, read_supplied
+from testgen.experiments.audit.reading.actions import Deed, TaskEnded, TaskStarted
+from testgen.experiments.audit.reading.history import read_history
 from testgen.experiments.audit.roles import assign_roles, find_workspace
+from testgen.support.errors import InputError
 from testgen.support.files import read_text
 from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
 
@@ -39,7 +40,7 @@ def audit(
     workspace = find_workspace(history)
     secret = _as_the_agent_saw(Path(hidden_tests), workspace) if hidden_tests else None
     tasks = [(deeds, assign_roles(deeds, workspace, solution)) for deeds in _by_task(history.deeds)]
-    result = _together([Judge(deeds, roles, history.end, secret).audit() for deeds, roles in tasks])
+    result = _together([ProtocolCheck(deeds, roles, history.end, secret).audit() for deeds, roles in tasks])
     if not hidden:
         return result
     noted = list(leak_findings(history, [roles for _, roles in tasks], suite_text, hidden, supplied))
@@ -63,9 +64,9 @@ def _by_task(deeds: list[Deed]) -> list[list[Deed]]:
     finished_at = None
     for deed in deeds:
         tasks[-1].append(deed)
-        if isinstance(deed.action, Finished):
+        if isinstance(deed.action, TaskEnded):
             finished_at = len(tasks[-1])
-        elif isinstance(deed.action, Started) and finished_at:
+        elif isinstance(deed.action, TaskStarted) and finished_at:
             tasks[-1:], finished_at = [tasks[-1][:finished_at], tasks[-1][finished_at:]], None
     return tasks
 
@@ -83,3 +84,49 @@ def _together(audits: list[Audit]) -> Audit:
         findings=tuple(finding for one in audits for finding in one.findings),
         warnings=tuple(finding for one in audits for finding in one.warnings),
     )
+
+
+@dataclass(frozen=True)
+class JobAudit:
+    trials: dict[str, Audit]
+    unread: dict[str, str]
+    """Why a trial could not be audited."""
+
+    @property
+    def followed(self) -> bool:
+        return not self.unread and all(result.followed for result in self.trials.values())
+
+    def to_json(self) -> dict[str, Any]:
+        """The keys of one audit, taken over all trials, and then each trial's own."""
+        audits = self.trials.values()
+        return {
+            "followed": self.followed,
+            "describe_found": all(result.describe_found for result in audits),
+            "tests_created": all(result.tests_created for result in audits),
+            "tests_passed": all(result.tests_passed for result in audits),
+            "iteration_count": sum(result.iteration_count for result in audits),
+            "findings": [
+                asdict(f) | {"trial": name} for name, result in self.trials.items() for f in result.findings
+            ],
+            "trials": [{"trial": name} | result.to_json() for name, result in self.trials.items()],
+            "unread": [{"trial": name, "error": error} for name, error in self.unread.items()],
+        }
+
+
+def is_job(path: Path) -> bool:
+    return path.is_dir() and not is_trial(path) and bool(trials_in(path))
+
+
+def audit_job(
+    folder: Path, *, solution: str | None = None, hidden_tests: Path | None = None, task: Path | None = None
+) -> JobAudit:
+    trials, unread = {}, {}
+    for trial in trials_in(folder):
+        name = trial.relative_to(folder).as_posix()
+        try:
+            trials[name] = audit(trial, solution=solution, hidden_tests=hidden_tests, task=task)
+        except InputError as error:
+            unread[name] = str(error)
+    if not trials:
+        raise InputError(next(iter(unread.values()), f"{folder}: holds no trials. Name a job's folder."))
+    return JobAudit(trials, unread)

@@ -1,12 +1,12 @@
-"""Decide which of the files written are the suite and which the solution."""
+"""What each path is for. The files of a transcript were on another machine, so names and actions must tell."""
 
 import posixpath
 import re
 from dataclasses import dataclass
 
 from testgen.experiments.audit import paths
-from testgen.experiments.audit.actions import Deed, Named, Removed, Wrote
-from testgen.experiments.audit.history import History
+from testgen.experiments.audit.reading.actions import Deed, Named, Removed, Wrote
+from testgen.experiments.audit.reading.history import History
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE
 
 _CODE = (".py", ".sh", ".js", ".ts", ".c", ".cpp", ".go", ".rs", ".sql")

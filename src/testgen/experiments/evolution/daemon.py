@@ -18,16 +18,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
-from testgen.experiments.evolution.plan import Plan
+from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import open_model
 from testgen.models.names import split_name
 from testgen.store.rows import timestamp
 from testgen.support.config import home
-from testgen.support.errors import BackendError, InputError, ModelError
+from testgen.support.errors import BackendError, InputError, ModelError, TestGenError
+from testgen.support.events import Event, Notice
 from testgen.tasks.stored import read_record, write_record
 
 _LOG_BYTES = 5_000_000
 _STOP_SECONDS = 30
+_START = f"from {__name__} import main; raise SystemExit(main())"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def log_path() -> Path:
     return home() / "evolve.log"
 
 
-def start_daemon(plan: Plan) -> DaemonStatus:
+def start_daemon(plan: SearchPlan) -> DaemonStatus:
     """Check the plan, and return as soon as the daemon's process exists."""
     from testgen.experiments.evolution.search import check_plan
 
@@ -94,7 +96,7 @@ def daemon_log(lines: int = 50) -> list[str]:
         return file.read().decode(errors="replace").splitlines()[-lines:]
 
 
-def _check_models(plan: Plan) -> None:
+def _check_models(plan: SearchPlan) -> None:
     """A missing key is refused now. A download or an outage is for the daemon to sit through."""
     for name in {plan.model, plan.reasoner}:
         if split_name(name)[0] != "local":
@@ -102,12 +104,12 @@ def _check_models(plan: Plan) -> None:
                 open_model(name, base_url=plan.settings.base_url).close()
 
 
-def _spawn(plan: Plan, lock: int) -> int:
+def _spawn(plan: SearchPlan, lock: int) -> int:
     if log_path().exists() and log_path().stat().st_size > _LOG_BYTES:
         log_path().replace(log_path().with_suffix(".log.1"))
     with log_path().open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "testgen.experiments.evolution.background", str(lock)],
+            [sys.executable, "-P", "-c", _START, str(lock)],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -152,3 +154,41 @@ def _lock_path() -> Path:
 
 def _state_path() -> Path:
     return home() / "evolve.json"
+
+
+def main() -> int:
+    """The daemon's process. It gets the lock as an argument and the plan on standard input."""
+    os.set_inheritable(int(sys.argv[1]), False)  # a child that outlived us would keep the lock
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    signal.signal(signal.SIGTERM, _unwind)
+    try:
+        plan = SearchPlan.from_json(json.load(sys.stdin))
+        _log(f"Started with {plan.model}, for {plan.max_runs} runs.")
+        from testgen.experiments.evolution.search import evolve
+
+        outcome = evolve(plan, _listen)
+        _log(" ".join(["Finished.", outcome.stopped_because, outcome.unfinished or ""]))
+    except KeyboardInterrupt:
+        _log("Stopped. A contest in progress goes on at the next start.")
+    except TestGenError as error:
+        _log(f"Error: {error}")
+        return error.exit_code
+    return 0
+
+
+def _unwind(*_: object) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: None)  # a second one must not interrupt the cleaning up
+    raise KeyboardInterrupt
+
+
+def _listen(event: Event) -> None:
+    if isinstance(event, Notice):
+        _log(event.text)
+    elif isinstance(event, EvolutionProgress):
+        _log(str(event))
+
+
+def _log(text: str) -> None:
+    line = "".join(char if char.isprintable() else " " for char in text).rstrip()
+    sys.stdout.buffer.write(f"{timestamp()} {line}\n".encode())
+    sys.stdout.buffer.flush()

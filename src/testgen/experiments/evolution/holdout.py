@@ -7,9 +7,9 @@ from functools import partial
 from statistics import fmean
 
 from testgen.experiments.bench import Share, pooled, wilson
-from testgen.experiments.evolution.controls import resolve
-from testgen.experiments.evolution.harness import Harness
-from testgen.experiments.evolution.plan import Plan
+from testgen.experiments.evolution.configs.changes import resolve
+from testgen.experiments.evolution.measuring.runs import Harness
+from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import patiently, prepared
 from testgen.store import Run, RunFilter
 from testgen.support.errors import BudgetError, InputError
@@ -38,16 +38,16 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class HoldoutScores:
     tasks: int
     """How many held-out tasks every entrant has run."""
     held_out: int
     entrants: list[Entrant]
 
 
-def compare(plan: Plan, names: Sequence[str], listener: Listener = ignore) -> Comparison:
+def compare(plan: SearchPlan, names: Sequence[str], listener: Listener = ignore) -> HoldoutScores:
     """`names` are as for `resolve`. Runs are kept, so a comparison that the budget cuts short resumes."""
-    with prepared(plan, listener) as (store, pool, rack):
+    with prepared(plan, listener) as (store, pool, models):
         configs = [resolve(store, plan.model, name, pool.scope) for name in names]
         if other := next((c.primary_model for c in configs if c.primary_model != plan.model), None):
             raise InputError(f"--compare: one configuration is for {other}, not {plan.model}. Leave it out.")
@@ -56,7 +56,7 @@ def compare(plan: Plan, names: Sequence[str], listener: Listener = ignore) -> Co
             raise InputError(
                 "--compare needs configurations, and held-out tasks with a reference. Check it and --suite."
             )
-        harness = Harness(store, plan, rack, listener)
+        harness = Harness(store, plan, models, listener)
         table = [[harness.job(task, config, "holdout") for config in configs] for task in tasks]
         distinct = {(job.task.id, job.config.config_hash): job for row in table for job in row}
         with suppress(BudgetError):
@@ -64,7 +64,7 @@ def compare(plan: Plan, names: Sequence[str], listener: Listener = ignore) -> Co
         rows = [[run for job in row if (run := harness.saved(job))] for row in table]
     columns = list(zip(*(row for row in rows if len(row) == len(names)), strict=True))
     entrants = [_entrant(name, runs, columns[0]) for name, runs in zip(names, columns, strict=False)]
-    return Comparison(len(columns[0]) if columns else 0, len(tasks), entrants)
+    return HoldoutScores(len(columns[0]) if columns else 0, len(tasks), entrants)
 
 
 def _entrant(name: str, runs: Sequence[Run], first: Sequence[Run]) -> Entrant:

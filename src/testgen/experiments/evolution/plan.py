@@ -1,13 +1,16 @@
-"""What one start of `evolve` is asked to do."""
+"""What one start of `evolve` is asked to do, and what it reports as it goes."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from testgen.experiments.evolution.configs.values import describe
+from testgen.store import GLOBAL, Contest, Run
 from testgen.support.config import Settings
+from testgen.support.events import Event
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SearchPlan:
     """Each field is a flag of `testgen evolve`."""
 
     settings: Settings = field(default_factory=Settings)
@@ -40,3 +43,44 @@ class Plan:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         nested: dict[str, Any] = {"settings": Settings(**fields["settings"]), "tune": tuple(fields["tune"])}
         return cls(**fields | nested)
+
+
+@dataclass(frozen=True)
+class EvolutionProgress(Event):
+    """A run has been saved."""
+
+    run_number: int
+    total_runs: int
+    best_score: int
+    last_change: str | None
+    """The latest proposal, in a line."""
+    run: Run
+
+    def to_json(self) -> dict[str, object]:
+        """The payload of `testgen_evolution_progress`."""
+        return {
+            "runNumber": self.run_number,
+            "totalRuns": self.total_runs,
+            "currentScore": self.run.score,
+            "bestScore": self.best_score,
+            "lastChange": self.last_change,
+            "currentFitness": self.run.fitness,
+            "runId": self.run.run_id,
+            "taskId": self.run.task_id,
+            "role": self.run.role,
+        }
+
+    def __str__(self) -> str:
+        run = self.run
+        fitness = "unknown" if run.fitness is None else f"{run.fitness:.2f}"
+        fault = " (rejects the reference)" if run.accepts_reference is False else ""
+        return (
+            f"Run {self.run_number}/{self.total_runs}, {run.role}, {run.task_id}: "
+            f"fitness {fitness}{fault if run.total_tests else ' (no tests)'}, score {run.score}, "
+            f"{run.spent_tokens:,} tokens spent, {run.duration_ms / 1000:.0f} s"
+        )
+
+
+def title(contest: Contest) -> str:
+    scope = "" if contest.task_type == GLOBAL else f" on {contest.task_type} tasks"
+    return f"Contest {contest.id}{scope}, {describe(contest.changes)}"

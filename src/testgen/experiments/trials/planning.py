@@ -9,7 +9,7 @@ from pathlib import Path
 from testgen.agents import Agent, Builtin, open_agent
 from testgen.agents.program import ProgramAgent
 from testgen.experiments.trials.environments import check_sandbox
-from testgen.experiments.trials.trial import Plan
+from testgen.experiments.trials.trial import TrialPlan
 from testgen.models import Request
 from testgen.support.config import Settings
 from testgen.support.errors import AgentError, InputError
@@ -31,7 +31,7 @@ def open_plan(
     always_verify: bool,
     network: str | None,
     listener: Listener,
-) -> Plan:
+) -> TrialPlan:
     """Close the plan's agent when done. The model in `settings` is for `builtin` alone."""
     check_sandbox(settings.sandbox)
     if settings.python:
@@ -53,10 +53,10 @@ def open_plan(
     if isinstance(agent, Builtin) and _is_embedded(agent):
         listener(Stage("Loading the model"))  # or the first trial would pay for that out of its time
         agent.model.complete(Request("Hello", max_tokens=1))
-    return Plan(agent, settings, protocol and agent.name not in _CHECK_A_TASK, always_verify, network)
+    return TrialPlan(agent, settings, protocol and agent.name not in _CHECK_A_TASK, always_verify, network)
 
 
-def usual_jobs(plan: Plan) -> int:
+def usual_jobs(plan: TrialPlan) -> int:
     """Trials that share the embedded model would also share its speed, and so each one's time budget."""
     return 1 if _is_embedded(plan.agent) else min(_MAX_USUAL_JOBS, os.cpu_count() or 1)
 

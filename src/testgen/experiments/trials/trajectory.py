@@ -8,7 +8,6 @@ from typing import Any
 from testgen import __version__
 from testgen.agent_cli import transcripts
 from testgen.agents import Agent, Attempt, Step, ToolUse
-from testgen.experiments.audit import read_events
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic, write_json
 
@@ -28,7 +27,7 @@ def keep_turn(agent: Agent, instruction: str, attempt: Attempt, logs: Path) -> P
 def _streamed_steps(raw: Path) -> list[Step]:
     """A shell command may be an agent program too, or print no transcript at all."""
     try:
-        events = list(read_events(raw))
+        events = list(transcripts.read_events(raw))
     except InputError:
         return []
     results = {event.id: event for event in events if isinstance(event, transcripts.Result)}

@@ -9,14 +9,20 @@ from pathlib import Path
 
 from testgen.agents import Agent
 from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
-from testgen.experiments.trials.environments import Cancelled, Environment, Order, open_environment, tree
+from testgen.experiments.trials.environments import (
+    Cancelled,
+    EnvironmentSpec,
+    TaskEnvironment,
+    open_environment,
+    tree,
+)
 from testgen.experiments.trials.environments.installs import note_installs
-from testgen.experiments.trials.referee import Referee, open_referee
+from testgen.experiments.trials.host.host import Host, open_host
+from testgen.experiments.trials.host.turn import take_turn
+from testgen.experiments.trials.host.validation import AuditFiles, validate
 from testgen.experiments.trials.result import TrialResult
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask, check_runnable
 from testgen.experiments.trials.trajectory import keep_turn
-from testgen.experiments.trials.turn import take_turn
-from testgen.experiments.trials.validation import Evidence, validate
 from testgen.experiments.trials.verifier import verify
 from testgen.store.rows import timestamp
 from testgen.support.config import Settings
@@ -26,7 +32,7 @@ from testgen.tasks import Description
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialPlan:
     """What all the trials of a run have in common. `settings.time_budget` replaces each task's own limit."""
 
     agent: Agent
@@ -36,12 +42,12 @@ class Plan:
     network: str | None = None
 
 
-def run_trial(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -> TrialResult:
+def run_trial(task: TrialTask, plan: TrialPlan, folder: Path, cancelled: Cancelled) -> TrialResult:
     """Whatever breaks becomes the result's `error`, never a reward."""
-    trial = _Trial(task, plan, folder)
+    trial = _TrialRun(task, plan, folder)
     try:
         check_runnable(task)
-        with open_environment(_order(task, plan, folder, cancelled)) as environment:
+        with open_environment(_spec(task, plan, folder, cancelled)) as environment:
             try:
                 trial.run(environment)
             finally:
@@ -54,10 +60,10 @@ def run_trial(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -
     return trial.result
 
 
-class _Trial:
+class _TrialRun:
     """`result` grows with each step, so that an error loses none of the earlier ones."""
 
-    def __init__(self, task: TrialTask, plan: Plan, folder: Path) -> None:
+    def __init__(self, task: TrialTask, plan: TrialPlan, folder: Path) -> None:
         self._task, self._plan, self._folder = task, plan, folder
         self._logs = folder / "logs" / "agent"
         self.result = TrialResult(
@@ -71,13 +77,13 @@ class _Trial:
             created_at=timestamp(),
         )
 
-    def run(self, environment: Environment) -> None:
+    def run(self, environment: TaskEnvironment) -> None:
         plan = self._plan
         write_atomic(self._folder / "instruction.md", self._task.entry.description)
         if plan.agent.name == "oracle":
             environment.put(_reference(self._task), posixpath.dirname(REFERENCE_SCRIPT), as_root=True)
-        with open_referee(environment, replace(plan.settings, solution=self.result.solution)) as referee:
-            self._let_the_agent_work(referee)
+        with open_host(environment, replace(plan.settings, solution=self.result.solution)) as host:
+            self._let_the_agent_work(host)
         if plan.protocol and not plan.always_verify and not self.result.validation.tests_passed:
             environment.note(
                 "The agent's own tests do not pass, so the verifier was not run. See --always-verify."
@@ -86,30 +92,30 @@ class _Trial:
         rewards = verify(self._task, environment, self._folder)
         self.result = replace(self.result, reward=rewards.main, rewards=rewards.named, verified=True)
 
-    def _let_the_agent_work(self, referee: Referee) -> None:
-        task, plan, environment = self._task, self._plan, referee.environment
+    def _let_the_agent_work(self, host: Host) -> None:
+        task, plan, environment = self._task, self._plan, host.environment
         seconds = plan.settings.time_budget or task.entry.timeout_seconds or DEFAULT_SECONDS
         description = Description(task.entry.name, task.entry.description)
-        turn = take_turn(plan.agent, description, referee, seconds, protocol=plan.protocol)
+        turn = take_turn(plan.agent, description, host, seconds, protocol=plan.protocol)
         self.result = turn.recorded_in(self.result)
         note_installs(environment, "The reference solution")
         _fetch_logs(environment, self._logs)
         transcript = keep_turn(plan.agent, turn.instruction, turn.attempt, self._logs)
         if plan.protocol:
-            evidence = Evidence(
+            files = AuditFiles(
                 transcript, self._folder / "instruction.md", task.folder.tests if task.folder else None
             )
-            self.result = validate(self.result, referee, evidence, turn.verdicts, self._logs)
+            self.result = validate(self.result, host, files, turn.verdicts, self._logs)
         else:
-            referee.mirror.pull()
-        shutil.copytree(referee.mirror.root, self._folder / "app", symlinks=True)
+            host.mirror.pull()
+        shutil.copytree(host.mirror.root, self._folder / "app", symlinks=True)
         if turn.attempt.error:
             raise AgentError(turn.attempt.error)
 
 
-def _order(task: TrialTask, plan: Plan, folder: Path, cancelled: Cancelled) -> Order:
+def _spec(task: TrialTask, plan: TrialPlan, folder: Path, cancelled: Cancelled) -> EnvironmentSpec:
     agent = plan.agent
-    return Order(
+    return EnvironmentSpec(
         task=task,
         sandbox=plan.settings.sandbox,
         python=Path(plan.settings.python or sys.executable),
@@ -134,7 +140,7 @@ def _reference(task: TrialTask) -> dict[str, Path | bytes]:
     return {**others, name: read_text(script_path).encode()}
 
 
-def _fetch_logs(environment: Environment, logs: Path) -> None:
+def _fetch_logs(environment: TaskEnvironment, logs: Path) -> None:
     """TestGen's own files are written next, and none of the agent's may stand in for one or redirect it."""
     environment.fetch("/logs/agent", logs)
     for path in tree(logs).values():

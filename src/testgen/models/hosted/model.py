@@ -10,7 +10,7 @@ import httpx2
 from testgen.models.base import Profile, Reply, Request, Text
 from testgen.models.concurrency import MAX_CONCURRENT_CALLS, gather, stop_if_abandoned
 from testgen.models.faults import Fault, Kind
-from testgen.models.hosted.endpoint import Endpoint, find_endpoint
+from testgen.models.hosted.endpoint import Endpoint
 from testgen.models.hosted.ollama_api import MIN_CONTEXT_TOKENS, OllamaApi
 from testgen.models.hosted.retry import with_retries
 from testgen.models.hosted.wire import Api, Body, as_faults, http_client
@@ -32,10 +32,6 @@ _OPTIONAL = {
     "output_config": r"output.(config|format)|structured.output",
     "max_tokens": r"use .?max_completion_tokens",
 }
-
-
-def open_hosted(provider: str, model: str, base_url: str | None, listener: Listener) -> "HostedModel":
-    return HostedModel(find_endpoint(provider, model, base_url), listener)
 
 
 class HostedModel:

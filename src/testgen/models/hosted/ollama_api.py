@@ -5,12 +5,11 @@ import json
 import httpx2
 
 from testgen.models.base import Reply, Request, Text
-from testgen.models.chat import messages
 from testgen.models.concurrency import stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
 from testgen.models.hosted.endpoint import Endpoint
 from testgen.models.hosted.wire import Body, fault_from_response
-from testgen.models.replies import TRUNCATED, counted
+from testgen.models.replies import TRUNCATED, counted, messages
 
 MIN_CONTEXT_TOKENS = 16_384
 CAUTIOUS_BYTES_PER_TOKEN = 2

@@ -4,9 +4,9 @@ import httpx2
 import openai
 
 from testgen.models.base import Reply, Request
-from testgen.models.chat import chat_body, read_chat
 from testgen.models.hosted.endpoint import Endpoint
 from testgen.models.hosted.wire import TIMEOUT, Body, events, fault_from_sdk
+from testgen.models.replies import chat_body, read_chat
 
 
 class OpenAIApi:

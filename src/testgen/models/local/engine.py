@@ -22,7 +22,7 @@ SLOTS = 8
 MAX_THREADS = 8
 
 
-class Engine:
+class LlamaServer:
     """Listens on loopback only, behind a random key."""
 
     def __init__(self, weights: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
-from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS, Engine
+from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS, LlamaServer
 from testgen.models.local.prefixes import PrefixSharing, Tokens
 
 
@@ -19,7 +19,7 @@ class EmbeddedServer:
     """Runs until the last reference to it is dropped."""
 
     def __init__(self, weights: Path) -> None:
-        self._engine = Engine(weights)
+        self._engine = LlamaServer(weights)
         weakref.finalize(self, self._engine.stop)
         self.url, self.key = self._engine.url, self._engine.key
         self._sharing = PrefixSharing()

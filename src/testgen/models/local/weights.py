@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from testgen.models.cache import fingerprint
 from testgen.models.local import hub
-from testgen.models.stored import fingerprint
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Listener, Notice
 from testgen.support.files import read_json, write_atomic

@@ -9,13 +9,13 @@ from testgen.experiments.trials.curves.estimates import mean, rate_difference, s
 from testgen.experiments.trials.curves.records import (
     ALL,
     Arm,
-    Comparison,
     Curves,
     Effort,
     Overlap,
     OverlapRow,
     Pairs,
     Prediction,
+    ProtocolEffect,
 )
 from testgen.store import Trial
 
@@ -89,9 +89,9 @@ def _overlap(difficulty: str, trials: Sequence[Trial]) -> OverlapRow:
     )
 
 
-def _comparison(trials: Sequence[Trial]) -> Comparison | None:
+def _comparison(trials: Sequence[Trial]) -> ProtocolEffect | None:
     held, free = [t for t in trials if t.protocol], [t for t in trials if not t.protocol]
-    return Comparison(_arm(held), _arm(free), _pairs(held, free)) if held and free else None
+    return ProtocolEffect(_arm(held), _arm(free), _pairs(held, free)) if held and free else None
 
 
 def _arm(trials: Sequence[Trial]) -> Arm:

@@ -98,7 +98,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProtocolEffect:
     with_protocol: Arm
     without_protocol: Arm
     paired: Pairs | None
@@ -118,7 +118,7 @@ class Curves:
     overlap: list[OverlapRow]
     overlap_unmeasured: dict[str, int]
     """Trials by the reason why theirs could not be measured."""
-    comparison: Comparison | None
+    comparison: ProtocolEffect | None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -17,7 +17,7 @@ Cancelled = Callable[[], bool]
 KIT = "/tmp/.testgen"
 """TestGen's own files in an environment. `bin` there comes first on the PATH."""
 MAX_OUTPUT_BYTES = 400_000_000
-_ERRAND_SECONDS = 300
+_SCRIPT_SECONDS = 300
 _ENTER = f'cd -- "$1" || exit 126; shift; export PATH="{KIT}/bin:$PATH"; exec "$@"'
 _UNPACK = 'mkdir -p -- "$1" && base64 -d | tar -xzof - -C "$1"'
 _EXCLUDED = " ".join(f"--exclude={name}" for name in LEFT_BEHIND)
@@ -28,7 +28,7 @@ class Stopped(BaseException):
     """Unwinds a trial's thread when the run is interrupted, as KeyboardInterrupt does the main one."""
 
 
-class Environment(ABC):
+class TaskEnvironment(ABC):
     """A task's machine, and an agent's `Site`. Nothing that comes out of it is trusted."""
 
     confined = True
@@ -52,11 +52,11 @@ class Environment(ABC):
         argv = ["sh", "-c", _ENTER, "sh", self.workdir, "env", *variables, *call.argv]
         return self._finished(replace(call, argv=argv), self.cancelled, as_root=False)
 
-    def errand(
+    def run_script(
         self, script: str, *args: str, stdin: str = "", as_root: bool = False, until: Cancelled | None = None
     ) -> str:
         """The output of a shell script of TestGen's own. It is stopped, raising `Stopped`, once `until` holds."""
-        call = Call(["sh", "-c", script, "sh", *args], _ERRAND_SECONDS, stdin)
+        call = Call(["sh", "-c", script, "sh", *args], _SCRIPT_SECONDS, stdin)
         done = self._finished(call, lambda: self.cancelled() or bool(until and until()), as_root=as_root)
         if done.exit_code or done.stopped:
             cause = done.stopped or " ".join(done.stderr[-300:].split()) or f"exit code {done.exit_code}"
@@ -68,23 +68,23 @@ class Environment(ABC):
 
     def holds(self, test: str, *args: str) -> bool:
         """Whether a shell command succeeds there."""
-        return self.errand(f"if {test} >/dev/null 2>&1; then echo yes; fi", *args).strip() == "yes"
+        return self.run_script(f"if {test} >/dev/null 2>&1; then echo yes; fi", *args).strip() == "yes"
 
     def put(self, files: Files, folder: str, *, as_root: bool = False) -> None:
-        self.errand(_UNPACK, folder, stdin=pack(files), as_root=as_root)
+        self.run_script(_UNPACK, folder, stdin=pack(files), as_root=as_root)
 
     def fetch(self, folder: str, target: Path) -> None:
         """Copy a folder out into a new one, which is empty if there is no such folder."""
-        unpack(self.errand(_PACK, folder, as_root=True).strip() or pack({}), target, folder)
+        unpack(self.run_script(_PACK, folder, as_root=True).strip() or pack({}), target, folder)
 
     def read(self, path: str) -> str | None:
-        text = self.errand(
+        text = self.run_script(
             'if [ -f "$1" ]; then echo =; base64 <"$1"; fi', posixpath.join(self.workdir, path)
         )
         return base64.b64decode(text[1:]).decode(errors="replace") if text else None
 
     def write(self, path: str, text: str) -> None:
-        self.errand('mkdir -p -- "${1%/*}" && cat >"$1"', posixpath.join(self.workdir, path), stdin=text)
+        self.run_script('mkdir -p -- "${1%/*}" && cat >"$1"', posixpath.join(self.workdir, path), stdin=text)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -1,22 +1,27 @@
-"""A task's machine made of namespaces, a private root folder and the host's programs."""
+"""A task's machine made of namespaces, a private root folder and the host's programs.
 
+The host's paths are mounted read-only under HOST, which bubblewrap makes anew for each command. So
+no mount lands on a path that an earlier command could have turned into a link.
+"""
+
+import os
+import shlex
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from testgen.agent_cli import Finished
 from testgen.agents import Call
-from testgen.experiments.trials.environments.base import KIT, MAX_OUTPUT_BYTES, Cancelled, Environment
-from testgen.experiments.trials.environments.lending import loan_of
-from testgen.experiments.trials.environments.order import Order
-from testgen.experiments.trials.environments.rootfs import HOST, STAND_INS, make_root, visible_paths
+from testgen.experiments.trials.environments.base import KIT, MAX_OUTPUT_BYTES, Cancelled, TaskEnvironment
+from testgen.experiments.trials.environments.spec import EnvironmentSpec, loan_of
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.entry import STARTED
-from testgen.sandbox.paths import is_within
+from testgen.sandbox.paths import is_within, link_chain, outermost, system_paths
 from testgen.sandbox.supervised import plan_for, run_plan
+from testgen.support.files import write_atomic
 
 SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
 _ISOLATION = ("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-drop", "ALL")
@@ -25,21 +30,34 @@ _KERNEL_FOLDERS = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", 
 _BEGIN = f'echo {STARTED.decode().strip()} >&2; exec "$@"'
 _MAX_PROCESSES = 512
 _MAX_FILE_MB = 4096
+HOST = "/.host"
+STAND_INS = f"{KIT}/stand-ins"
+INSTALL_LOG = f"{KIT}/installs"
+_OWN_FOLDERS = ("tmp", "root", "home", "opt", "var/tmp", "run", "etc", "usr/src", "usr/local/bin")
+_NAME_SERVICE = ("/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf")
+_INSTALLERS = ("apt", "apt-get", "apk", "dnf", "yum", "microdnf", "conda", "mamba", "pip", "pip3", "uv")
+_STAND_IN = f"""\
+#!/bin/sh
+echo "${{0##*/}} $*" >>{INSTALL_LOG}
+case " $* " in *" install "*|*" add "*|*" update "*|*" upgrade "*|*" clean "*|*" autoremove "*) exit 0;; esac
+echo "${{0##*/}}: command not found: the host's programs stand in for packages here" >&2
+exit 127
+"""
 
 
-class BubblewrapEnvironment(Environment):
+class BubblewrapEnvironment(TaskEnvironment):
     """Files last from one command to the next, and processes do not. Only an agent gets the network."""
 
-    def __init__(self, order: Order, root: Path, lent: Sequence[Path]) -> None:
-        super().__init__("bubblewrap", order.task.workdir, order.cancelled, offline=True)
+    def __init__(self, spec: EnvironmentSpec, root: Path, lent: Sequence[Path]) -> None:
+        super().__init__("bubblewrap", spec.task.workdir, spec.cancelled, offline=True)
         self.variables = {"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8"}
-        self._order, self._root = order, root
+        self._spec, self._root = spec, root
         self._program = Bubblewrap().program
         visible = visible_paths(lent)
         self._mounts = ["--bind", str(root), "/", *_KERNEL_FOLDERS, "--tmpfs", HOST]
         for path in visible:
             self._mounts += ["--ro-bind", str(path), f"{HOST}{path}"]
-        for secret in order.out_of_sight:
+        for secret in spec.out_of_sight:
             if is_within(secret, visible) and secret.exists():
                 cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", "/dev/null"]
                 self._mounts += [*cover, f"{HOST}{secret}"]
@@ -47,7 +65,7 @@ class BubblewrapEnvironment(Environment):
 
     def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
         limits = Limits(
-            call.seconds, self._order.task.memory_mb, _MAX_PROCESSES, MAX_OUTPUT_BYTES, _MAX_FILE_MB
+            call.seconds, self._spec.task.memory_mb, _MAX_PROCESSES, MAX_OUTPUT_BYTES, _MAX_FILE_MB
         )
         plan = plan_for(self._argv(call), limits)
         plan.env = dict(
@@ -65,7 +83,7 @@ class BubblewrapEnvironment(Environment):
     def _argv(self, call: Call) -> list[str]:
         path = self.variables["PATH"] if call.online else f"{STAND_INS}:{self.variables['PATH']}"
         variables = [f"{name}={value}" for name, value in {**self.variables, "PATH": path}.items()]
-        network = ["--share-net"] if call.online and self._order.network != "none" else []
+        network = ["--share-net"] if call.online and self._spec.network != "none" else []
         inside = ["/bin/sh", "-c", _BEGIN, "sh", "/usr/bin/env", "--", *variables, *call.argv]
         return [
             self._program,
@@ -81,16 +99,79 @@ class BubblewrapEnvironment(Environment):
 
 
 @contextmanager
-def open_bubblewrap(order: Order) -> Iterator[BubblewrapEnvironment]:
+def open_bubblewrap(spec: EnvironmentSpec) -> Iterator[BubblewrapEnvironment]:
     """An environment with nothing of the task in it yet."""
-    loan = loan_of(order.program) if order.program else None
-    lent = [*interpreter_paths(order.python), *(loan.paths if loan else ())]
+    loan = loan_of(spec.program) if spec.program else None
+    lent = [*interpreter_paths(spec.python), *(loan.paths if loan else ())]
     root = Path(tempfile.mkdtemp(prefix="testgen-root-")).resolve()
     try:
-        make_root(root, order.python, lent)
-        environment = BubblewrapEnvironment(order, root, lent)
-        if loan and order.program:
-            environment.put({f"bin/{order.program.name}": loan.launcher(HOST)}, KIT)
+        make_root(root, spec.python, lent)
+        environment = BubblewrapEnvironment(spec, root, lent)
+        if loan and spec.program:
+            environment.put({f"bin/{spec.program.name}": loan.launcher(HOST)}, KIT)
         yield environment
     finally:
         remove(str(root))
+
+
+def visible_paths(lent: Iterable[Path]) -> tuple[Path, ...]:
+    """The real files and folders to mount."""
+    return outermost(path.resolve() for path in _wanted(lent))
+
+
+def make_root(root: Path, python: Path, lent: Iterable[Path]) -> None:
+    """Lay the root out. This is the only time that the host writes in it."""
+    for name in _OWN_FOLDERS:
+        (root / name).mkdir(parents=True, exist_ok=True)
+    for name in ("python", "python3"):
+        _script(root, f"/usr/local/bin/{name}", f'exec {_quoted(python)} "$@"')
+        pip = f'if [ "$1 $2" = "-m pip" ]; then shift 2; exec {STAND_INS}/pip "$@"; fi'
+        _script(root, f"{STAND_INS}/{name}", f'{pip}\nPATH=${{PATH#*{STAND_INS}:}} exec {name} "$@"')
+    _script(root, "/usr/local/bin/pytest", f'exec {_quoted(python)} -c {shlex.quote(_PYTEST)} "$@"')
+    for name in _INSTALLERS:
+        _script(root, f"{STAND_INS}/{name}", _STAND_IN.removeprefix("#!/bin/sh\n"))
+    wanted = _wanted(lent)
+    visible = visible_paths(wanted)
+    for path in visible:
+        _show(root, path)
+    for link in sorted({link for path in wanted for link in link_chain(path)}):
+        if not is_within(link, visible):
+            _link(root, link, str(link.readlink()))
+
+
+# As the console script does it: `python -m pytest` would put the working folder on the import path.
+_PYTEST = "import sys; sys.path[:] = filter(None, sys.path); import pytest; sys.exit(pytest.main())"
+
+
+def _wanted(lent: Iterable[Path]) -> list[Path]:
+    return list(filter(os.path.exists, (*system_paths(), *map(Path, _NAME_SERVICE), *lent)))
+
+
+def _quoted(python: Path) -> str:
+    """An interpreter in a folder that the trial has its own version of is reached under HOST."""
+    return shlex.quote(f"{HOST}{python}" if python.parent == Path("/usr/local/bin") else str(python))
+
+
+def _show(root: Path, path: Path) -> None:
+    """Link to the host's path or, where the trial has a folder of its own, to each thing in it."""
+    if _in(root, path).is_dir() and not _in(root, path).is_symlink():
+        for child in path.iterdir():
+            _show(root, child)
+    else:
+        _link(root, path, str(path.readlink()) if path.is_symlink() else f"{HOST}{path}")
+
+
+def _link(root: Path, path: Path, destination: str) -> None:
+    place = _in(root, path)
+    if not os.path.lexists(place) and not any(_in(root, parent).is_symlink() for parent in path.parents):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(destination)
+
+
+def _script(root: Path, path: str, body: str) -> None:
+    write_atomic(_in(root, Path(path)), f"#!/bin/sh\n{body}\n")
+    _in(root, Path(path)).chmod(0o755)
+
+
+def _in(root: Path, path: Path) -> Path:
+    return root / path.relative_to("/")

@@ -6,13 +6,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from testgen.experiments.trials.environments.archives import tree
-from testgen.experiments.trials.environments.base import KIT, Environment
+from testgen.experiments.trials.environments.base import KIT, TaskEnvironment
 from testgen.experiments.trials.environments.bubblewrap import open_bubblewrap
-from testgen.experiments.trials.environments.containers import open_container
+from testgen.experiments.trials.environments.containers import NoImageError, open_container
 from testgen.experiments.trials.environments.dockerfile import read_dockerfile
-from testgen.experiments.trials.environments.images import NoImageError
-from testgen.experiments.trials.environments.order import Order, build_context
-from testgen.experiments.trials.environments.replay import Replay
+from testgen.experiments.trials.environments.replay import DockerfileReplay
+from testgen.experiments.trials.environments.spec import EnvironmentSpec, build_context
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.engine import Engine
 from testgen.sandbox.supervised import complaint
@@ -40,46 +39,46 @@ def check_sandbox(name: str) -> None:
 
 
 @contextmanager
-def open_environment(order: Order) -> Iterator[Environment]:
+def open_environment(spec: EnvironmentSpec) -> Iterator[TaskEnvironment]:
     """The task's machine, built and ready, with no hidden test or reference on it."""
     with ExitStack() as stack:
-        environment = _open(order, stack)
-        for path in environment.errand(_CLEAR, environment.workdir, as_root=True).split():
+        environment = _open(spec, stack)
+        for path in environment.run_script(_CLEAR, environment.workdir, as_root=True).split():
             environment.note(f"The Dockerfile made {path}, which is removed before the agent starts.")
-        if not order.task.folder:
-            entry = order.task.entry
+        if not spec.task.folder:
+            entry = spec.task.entry
             files = {name: text.encode() for name, text in entry.files.items()}
             environment.put(
                 {**(tree(entry.workspace) if entry.workspace else {}), **files}, environment.workdir
             )
-        if order.task.offline and order.agent_is_online and order.network != "none":
+        if spec.task.offline and spec.agent_is_online and spec.network != "none":
             environment.note(
                 "The task restricts the network, but the agent has all of it, to reach its model."
             )
         yield environment
 
 
-def _open(order: Order, stack: ExitStack) -> Environment:
-    name = _automatic(order) if order.sandbox == "auto" else order.sandbox
+def _open(spec: EnvironmentSpec, stack: ExitStack) -> TaskEnvironment:
+    name = _automatic(spec) if spec.sandbox == "auto" else spec.sandbox
     if name == "bubblewrap":
-        return _under_bubblewrap(order, stack)
+        return _under_bubblewrap(spec, stack)
     try:
-        environment = stack.enter_context(open_container(order, Engine(name)))
+        environment = stack.enter_context(open_container(spec, Engine(name)))
     except NoImageError as error:
-        if order.sandbox != "auto" or not shutil.which("bwrap"):
+        if spec.sandbox != "auto" or not shutil.which("bwrap"):
             raise
-        replayed = _under_bubblewrap(order, stack)
+        replayed = _under_bubblewrap(spec, stack)
         replayed.notes.insert(0, f"{str(error).rpartition(' Pull it')[0]} bubblewrap is used instead.")
         return replayed
-    dockerfile = order.task.folder and order.task.folder.dockerfile
+    dockerfile = spec.task.folder and spec.task.folder.dockerfile
     if dockerfile and any(step.keyword == "ENTRYPOINT" for step in read_dockerfile(dockerfile)):
         environment.note("The Dockerfile's ENTRYPOINT is not run.")
     return environment
 
 
-def _automatic(order: Order) -> str:
+def _automatic(spec: EnvironmentSpec) -> str:
     """A task that has no image of its own gains nothing from a container."""
-    if not order.task.folder and shutil.which("bwrap"):
+    if not spec.task.folder and shutil.which("bwrap"):
         return "bubblewrap"
     return next((name for name in _ENGINES if shutil.which(name) and not _engine_problem(name)), "bubblewrap")
 
@@ -89,19 +88,19 @@ def _engine_problem(name: str) -> str | None:
     return complaint([name, "info"])
 
 
-def _under_bubblewrap(order: Order, stack: ExitStack) -> Environment:
-    task = order.task.folder
+def _under_bubblewrap(spec: EnvironmentSpec, stack: ExitStack) -> TaskEnvironment:
+    task = spec.task.folder
     if task and task.docker_image and not task.dockerfile:
         raise SandboxError(
             f"{task.folder}: it has only the image {task.docker_image}, and no Dockerfile for bubblewrap "
             "to replay. Use --sandbox docker or podman."
         )
-    environment = stack.enter_context(open_bubblewrap(order))
+    environment = stack.enter_context(open_bubblewrap(spec))
     if task and task.dockerfile:
         with build_context(task) as context:
-            Replay(environment, context, order.python, order.task.build_seconds).play(task.dockerfile)
+            DockerfileReplay(environment, context, spec.python, spec.task.build_seconds).play(task.dockerfile)
         # Only the replay knows a WORKDIR that names a variable, and task.toml overrides it.
         if environment.workdir == "/" or task.workdir != DEFAULT_WORKDIR:
             environment.workdir = task.workdir
-    environment.variables |= order.task.variables
+    environment.variables |= spec.task.variables
     return environment

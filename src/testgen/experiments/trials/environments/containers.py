@@ -1,11 +1,14 @@
-"""A task's machine as a Docker or Podman container."""
+"""A task's machine as a Docker or Podman container, from the image that it names or from its Dockerfile."""
 
+import hashlib
 import os
+import signal
+import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from testgen.agent_cli import Finished, Program, run_process
@@ -14,38 +17,42 @@ from testgen.experiments.trials.environments.base import (
     KIT,
     MAX_OUTPUT_BYTES,
     Cancelled,
-    Environment,
     Stopped,
+    TaskEnvironment,
 )
-from testgen.experiments.trials.environments.images import image_for
-from testgen.experiments.trials.environments.lending import Loan, loan_of
-from testgen.experiments.trials.environments.order import Order
-from testgen.experiments.trials.environments.rootfs import HOST
+from testgen.experiments.trials.environments.bubblewrap import HOST
+from testgen.experiments.trials.environments.dockerfile import base_images, read_dockerfile
+from testgen.experiments.trials.environments.spec import EnvironmentSpec, Loan, build_context, loan_of
 from testgen.sandbox import Command, Completed, Limits
+from testgen.sandbox.container import IMAGE_VARIABLE
 from testgen.sandbox.engine import Engine, Mount
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.supervised import complaint, run_plan
 from testgen.support.errors import AgentError, SandboxError
+from testgen.tasks import HarborTask
 
 # As the first process it collects orphans, and `kill -1` from inside spares it.
 _IDLE = f"echo {STARTED.decode().strip()} >&2; while :; do sleep 86400 & wait; done"
 _LIFETIME_SECONDS = 7 * 86400
 _MAX_PROCESSES = 1024
 _START_SECONDS = 120
+DEFAULT_IMAGE = "docker.io/library/python:3.13-slim"
+LABEL = "testgen.trial"
+_WIND_DOWN_SECONDS = 15
 
 
-class ContainerEnvironment(Environment):
+class ContainerEnvironment(TaskEnvironment):
     """One container for the whole trial, so a service that the agent starts is there for the verifier."""
 
-    def __init__(self, order: Order, engine: Engine, image: str, container: str) -> None:
-        super().__init__(engine.name, order.task.workdir, order.cancelled, offline=_network(order) == "none")
+    def __init__(self, spec: EnvironmentSpec, engine: Engine, image: str, container: str) -> None:
+        super().__init__(engine.name, spec.task.workdir, spec.cancelled, offline=_network(spec) == "none")
         self.image = image
         self._engine, self._container = engine, container
 
     def run(self, call: Call) -> Finished:
         finished = super().run(call)
         if finished.stopped:  # only the engine's client has ended so far
-            self.errand("kill -s KILL -- -1 2>/dev/null; :", as_root=True)
+            self.run_script("kill -s KILL -- -1 2>/dev/null; :", as_root=True)
         return finished
 
     def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
@@ -69,32 +76,32 @@ class ContainerEnvironment(Environment):
 
 
 @contextmanager
-def open_container(order: Order, engine: Engine) -> Iterator[ContainerEnvironment]:
+def open_container(spec: EnvironmentSpec, engine: Engine) -> Iterator[ContainerEnvironment]:
     """The container is removed however the trial ends, and also if TestGen is killed."""
-    image, loan = image_for(order, engine), _loan(order.program)
-    limits = Limits(_LIFETIME_SECONDS, order.task.memory_mb, _MAX_PROCESSES)
-    plan = engine.plan(image, ["sh", "-c", _IDLE], _options(order, loan), limits)
+    image, loan = image_for(spec, engine), _loan(spec.program)
+    limits = Limits(_LIFETIME_SECONDS, spec.task.memory_mb, _MAX_PROCESSES)
+    plan = engine.plan(image, ["sh", "-c", _IDLE], _options(spec, loan), limits)
     container, over = plan.remove[-1], threading.Event()
     with ThreadPoolExecutor(1) as keeper:
-        life = keeper.submit(
+        running = keeper.submit(
             run_plan, engine.name, plan, Command([image], Path("/"), limits=limits), over.is_set
         )
         try:
-            _await_start(engine, container, life, order.cancelled)
-            environment = ContainerEnvironment(order, engine, image, container)
-            if order.program:
-                _provide(order.program, loan, environment)
+            _await_start(engine, container, running, spec.cancelled)
+            environment = ContainerEnvironment(spec, engine, image, container)
+            if spec.program:
+                _provide(spec.program, loan, environment)
             yield environment
         finally:
             over.set()
 
 
-def _network(order: Order) -> str | None:
-    return order.network or ("none" if order.task.offline and not order.agent_is_online else None)
+def _network(spec: EnvironmentSpec) -> str | None:
+    return spec.network or ("none" if spec.task.offline and not spec.agent_is_online else None)
 
 
-def _options(order: Order, loan: Loan | None) -> list[str]:
-    task, network = order.task, _network(order)
+def _options(spec: EnvironmentSpec, loan: Loan | None) -> list[str]:
+    task, network = spec.task, _network(spec)
     cpus = task.folder and task.folder.cpus and min(task.folder.cpus, os.cpu_count() or 1)
     return [
         *([f"--network={network}"] if network else []),
@@ -113,18 +120,18 @@ def _loan(program: Program | None) -> Loan | None:
 
 
 def _await_start(
-    engine: Engine, container: str, life: Future[Completed | None], cancelled: Cancelled
+    engine: Engine, container: str, running: Future[Completed | None], cancelled: Cancelled
 ) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while problem := complaint([engine.program, "exec", container, "sh", "-c", ":"]):
         if cancelled():
             raise Stopped
-        if (life.done() and life.result()) or time.monotonic() > deadline:
+        if (running.done() and running.result()) or time.monotonic() > deadline:
             raise SandboxError(f"The {engine.name} container did not start ({problem}). Check its image.")
         time.sleep(0.1)
 
 
-def _provide(program: Program, loan: Loan | None, environment: Environment) -> None:
+def _provide(program: Program, loan: Loan | None, environment: TaskEnvironment) -> None:
     if environment.holds('command -v "$1"', program.name):
         return
     if loan:
@@ -135,3 +142,91 @@ def _provide(program: Program, loan: Loan | None, environment: Environment) -> N
             f"Add `npm install -g {program.package}` to the Dockerfile, or use `harbor run`."
         )
     environment.note(f"The image has no {program.name}, so the host's is mounted read-only.")
+
+
+class NoImageError(SandboxError):
+    """The engine works, but an image is neither here nor to be had."""
+
+
+def image_for(spec: EnvironmentSpec, engine: Engine) -> str:
+    task = spec.task.folder
+    if task and task.dockerfile:
+        if task.docker_image and not _why_unavailable(task.docker_image, spec, engine):
+            return task.docker_image
+        for image in base_images(read_dockerfile(task.dockerfile)):
+            _require(image, spec, engine)
+        return _build(task, spec, engine)
+    image = (task and task.docker_image) or os.environ.get(IMAGE_VARIABLE) or DEFAULT_IMAGE
+    _require(image, spec, engine)
+    return image
+
+
+def _require(image: str, spec: EnvironmentSpec, engine: Engine) -> None:
+    if reason := _why_unavailable(image, spec, engine):
+        raise NoImageError(
+            f"{engine.name} cannot get the image {image} ({reason}). Pull it, or use --sandbox bubblewrap."
+        )
+
+
+def _why_unavailable(image: str, spec: EnvironmentSpec, engine: Engine) -> str | None:
+    if not _ask(engine, ["image", "inspect", "--", image], spec).exit_code:
+        return None
+    if spec.network == "none":
+        return "nothing is pulled with --network none"
+    pulled = _ask(engine, ["pull", "--", _qualified(image)], spec)
+    return _cause(pulled) if pulled.exit_code else None
+
+
+def _qualified(image: str) -> str:
+    """Tasks are written for Docker, whose default registry Podman does not assume."""
+    first, slash, _ = image.partition("/")
+    names_a_registry = slash and ("." in first or ":" in first or first == "localhost")
+    return image if names_a_registry else f"docker.io/{image}"
+
+
+def _build(task: HarborTask, spec: EnvironmentSpec, engine: Engine) -> str:
+    """The image stays, so that the engine's cache makes the task's next trial quick."""
+    tag = f"localhost/testgen-task:{hashlib.sha256(os.fsencode(task.folder)).hexdigest()[:16]}"
+    network = [f"--network={spec.network}"] if spec.network else []
+    with build_context(task) as context:
+        built = _ask(
+            engine,
+            ["build", "--force-rm", f"--label={LABEL}=1", f"--tag={tag}", *network, str(context)],
+            spec,
+        )
+    if built.exit_code:
+        raise SandboxError(
+            f"{task.dockerfile}: {engine.name} could not build it ({_cause(built)}). Correct it."
+        )
+    return tag
+
+
+def _ask(engine: Engine, args: Sequence[str], spec: EnvironmentSpec) -> Finished:
+    finished = run_process(
+        [engine.program, *args],
+        stdin="",
+        cwd=Path("/"),
+        env=os.environ,
+        timeout=spec.task.build_seconds,
+        cancelled=spec.cancelled,
+        wind_down=_fail_the_build if (engine.name, args[0]) == ("podman", "build") else None,
+    )
+    if finished.stopped == "was cancelled":
+        raise Stopped
+    return finished
+
+
+def _fail_the_build(podman: subprocess.Popen[bytes]) -> None:
+    """Killed, Podman leaves a RUN line running and its containers behind. If the line fails, it cleans up."""
+    deadline = time.monotonic() + _WIND_DOWN_SECONDS
+    while podman.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError):
+            for listing in Path(f"/proc/{podman.pid}/task").glob("*/children"):
+                for child in listing.read_text().split():
+                    if Path(f"/proc/{child}/cmdline").read_bytes().startswith(b"buildah-oci-runtime"):
+                        os.kill(int(child), signal.SIGTERM)
+        time.sleep(0.2)
+
+
+def _cause(finished: Finished) -> str:
+    return finished.stopped or " ".join((finished.stdout + finished.stderr)[-400:].split())

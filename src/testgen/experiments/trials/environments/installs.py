@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from testgen.experiments.trials.environments.base import Environment
-from testgen.experiments.trials.environments.rootfs import INSTALL_LOG
+from testgen.experiments.trials.environments.base import TaskEnvironment
+from testgen.experiments.trials.environments.bubblewrap import INSTALL_LOG
 
 _PYTHON_INSTALLERS = ("pip", "pip3", "uv", "conda", "mamba")
 _TAKES_A_VALUE = (
@@ -31,9 +31,9 @@ _MISSING_PROGRAMS = (
 )
 
 
-def note_installs(environment: Environment, who: str) -> None:
+def note_installs(environment: TaskEnvironment, who: str) -> None:
     """Note each installation that was asked for since the last call, and what the host lacks of it."""
-    log = environment.errand('if [ -f "$1" ]; then head -c 20000 "$1"; rm "$1"; fi', INSTALL_LOG)
+    log = environment.run_script('if [ -f "$1" ]; then head -c 20000 "$1"; rm "$1"; fi', INSTALL_LOG)
     for line in log.splitlines():
         program, *words = line.split() or [""]
         if verb := next((word for word in words if word in ("install", "add")), None):
@@ -45,7 +45,7 @@ def note_installs(environment: Environment, who: str) -> None:
             )
 
 
-def _packages(environment: Environment, words: list[str]) -> list[str]:
+def _packages(environment: TaskEnvironment, words: list[str]) -> list[str]:
     wanted = []
     for before, word in zip(["", *words], words, strict=False):
         if before in ("-r", "--requirement"):
@@ -55,9 +55,9 @@ def _packages(environment: Environment, words: list[str]) -> list[str]:
     return [name[0] for word in wanted if "/" not in word and (name := _NAME.match(word))]
 
 
-def _missing(environment: Environment, names: list[str], *, is_python: bool) -> list[str]:
+def _missing(environment: TaskEnvironment, names: list[str], *, is_python: bool) -> list[str]:
     if not is_python:
-        return environment.errand(_MISSING_PROGRAMS, *names).split()
-    missing = environment.errand('python3 -I -c "$@"', _MISSING_DISTRIBUTIONS, *names).split()
+        return environment.run_script(_MISSING_PROGRAMS, *names).split()
+    missing = environment.run_script('python3 -I -c "$@"', _MISSING_DISTRIBUTIONS, *names).split()
     environment.missing_packages.update(missing)
     return missing

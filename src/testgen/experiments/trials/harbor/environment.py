@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from testgen.agent_cli import Finished
 from testgen.agents import Call
-from testgen.experiments.trials.environments import Cancelled, Environment, Stopped
+from testgen.experiments.trials.environments import Cancelled, Stopped, TaskEnvironment
 from testgen.support.errors import SandboxError
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ echo {mark}; base64 <{files}.out; echo {mark}; base64 <{files}.err; echo {mark} 
 """
 
 
-class HarborEnvironment(Environment):
+class HarborEnvironment(TaskEnvironment):
     """Made on Harbor's event loop, and used from other threads."""
 
     def __init__(self, inner: Any, workdir: str, cancelled: Cancelled) -> None:

@@ -4,24 +4,37 @@ from pathlib import Path
 
 from testgen.agent_cli import Finished
 from testgen.agents import Call
-from testgen.experiments.trials.environments import Environment, tree
+from testgen.experiments.bench import open_lab
+from testgen.experiments.bench.hidden import passes_inputs, passes_script
+from testgen.experiments.trials.environments import TaskEnvironment, tree
 from testgen.experiments.trials.environments.installs import note_installs
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask
-from testgen.experiments.trials.verifier.diagnosis import pytest_passed, why_no_tests_ran, why_tests_broke
-from testgen.experiments.trials.verifier.direct import direct_argv, write_ctrf, write_reward
-from testgen.experiments.trials.verifier.keyed import verify_with_key
-from testgen.experiments.trials.verifier.rewards import OUTPUT, Rewards, VerifierError, read_rewards
-from testgen.experiments.trials.verifier.scripts import PytestCall, only_pytest
+from testgen.experiments.trials.verifier.direct import (
+    PytestCall,
+    direct_argv,
+    only_pytest,
+    write_ctrf,
+    write_reward,
+)
+from testgen.experiments.trials.verifier.rewards import (
+    OUTPUT,
+    Rewards,
+    VerifierError,
+    pytest_passed,
+    read_rewards,
+    why_no_tests_ran,
+    why_tests_broke,
+)
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.support.files import read_text, write_atomic
-from testgen.tasks import HarborTask
+from testgen.tasks import AnswerKey, HarborTask, TaskEntry
 
 # Whatever the agent left in these places would count as the verifier's own.
 _MAKE_WAY = "rm -rf /tests /solution /logs/verifier && mkdir -p /logs/verifier && chmod 777 /logs/verifier"
 _JOINED = 'exec "$@" 2>&1'
 
 
-def verify(task: TrialTask, environment: Environment, folder: Path) -> Rewards:
+def verify(task: TrialTask, environment: TaskEnvironment, folder: Path) -> Rewards:
     """The verifier's logs go to the trial's folder."""
     logs, entry = folder / "logs" / "verifier", task.entry
     if task.folder:
@@ -32,7 +45,7 @@ def verify(task: TrialTask, environment: Environment, folder: Path) -> Rewards:
 
 
 class _Verifier:
-    def __init__(self, task: TrialTask, folder: HarborTask, environment: Environment, logs: Path) -> None:
+    def __init__(self, task: TrialTask, folder: HarborTask, environment: TaskEnvironment, logs: Path) -> None:
         self._task, self._folder, self._environment, self._logs = task, folder, environment, logs
         self._script = read_text(folder.test_script) if folder.test_script else None
 
@@ -77,7 +90,7 @@ class _Verifier:
 
     def _execute(self, argv: list[str], extra: dict[str, bytes]) -> Finished:
         environment, seconds = self._environment, self._folder.verifier_timeout_seconds or DEFAULT_SECONDS
-        environment.errand(_MAKE_WAY, as_root=True)
+        environment.run_script(_MAKE_WAY, as_root=True)
         environment.put({**tree(self._folder.tests), **extra}, "/tests", as_root=True)
         variables = {"TEST_DIR": "/tests", **self._task.verifier_variables}
         done = environment.run(Call(["sh", "-c", _JOINED, "sh", *argv], seconds, env=variables))
@@ -97,3 +110,24 @@ class _Verifier:
             raise VerifierError("it printed no pytest summary")
         remove(str(self._logs / "reward.json"))
         write_atomic(self._logs / "reward.txt", f"{int(passed)}\n")
+
+
+def verify_with_key(entry: TaskEntry, key: AnswerKey, solution: str | None, logs: Path) -> None:
+    """Judge as `bench` does, in TestGen's own sandbox, so the key never enters the agent's environment."""
+    checks = {"the solution exists": solution is not None}
+    if solution is not None:
+        with open_lab(entry, workers=1) as lab:
+            if key.hidden_tests.strip():
+                if (passed := passes_script(lab, key.hidden_tests, key.reference, [solution])) is None:
+                    raise VerifierError("the task's own reference fails its hidden tests")
+                checks["hidden tests"] = passed[0]
+            # Where the key's own tests leave the order free, the reference's order must not count.
+            is_exact = f"set({entry.entry_point}(" not in key.hidden_tests
+            if key.inputs and entry.entry_point and is_exact and all(checks.values()):
+                checks["the reference's results on further inputs"] = all(
+                    passes_inputs(lab, entry.entry_point, key, [solution])
+                )
+    write_atomic(
+        logs / OUTPUT, "".join(f"{'PASSED' if ok else 'FAILED'} {name}\n" for name, ok in checks.items())
+    )
+    write_atomic(logs / "reward.txt", f"{int(all(checks.values()))}\n")

@@ -1,0 +1,74 @@
+"""Lay out a measure over time. Places are percentages, so that the chart fits any width without scaling its text."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from testgen.experiments.evolution.configs.values import describe
+from testgen.store import Change, Point
+
+POINTS = 120
+_WINDOW = 10
+_SCALES = {"score": ("Score", 1000, ".0f"), "fitness": ("Executed fitness", 1, ".2f")}
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    trend_y: float
+    when: str
+    text: str
+    """What the chart says while the pointer or the keyboard is on it."""
+    adopted: bool
+    """A change was adopted between this point and the next."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    name: str
+    title: str
+    ticks: list[str]
+    """From the top down, evenly spaced."""
+    marks: list[Mark]
+    pitch: float
+
+
+def timeline(
+    name: Literal["score", "fitness"], points: Sequence[Point], adoptions: Sequence[Change]
+) -> Timeline:
+    """Points are evenly spaced, because runs come in bursts that a true time axis would crush."""
+    title, top, spec = _SCALES[name]
+    known = [point for point in points if getattr(point, name) is not None]
+    values = [min(max(getattr(point, name), 0), top) for point in known]
+    adopted, pitch = _by_point(adoptions, known), 100 / max(len(known), 1)
+    marks = [
+        Mark(
+            x=round(pitch * (index + 0.5), 2),
+            y=round(100 - 100 * values[index] / top, 2),
+            trend_y=round(100 - 100 * fmean(values[: index + 1][-_WINDOW:]) / top, 2),
+            when=point.created_at,
+            text=_text(format(getattr(point, name), spec), point.runs, adopted.get(index, [])),
+            adopted=index in adopted,
+        )
+        for index, point in enumerate(known)
+    ]
+    return Timeline(name, title, [format(top * step / 4, spec) for step in range(4, -1, -1)], marks, pitch)
+
+
+def _by_point(adoptions: Sequence[Change], points: Sequence[Point]) -> dict[int, list[Change]]:
+    times = [point.created_at for point in points]
+    placed: dict[int, list[Change]] = {}
+    for change in adoptions:
+        placed.setdefault(max(bisect_right(times, change.created_at) - 1, 0), []).append(change)
+    return placed
+
+
+def _text(value: str, runs: int, adoptions: Sequence[Change]) -> str:
+    parts = [value if runs == 1 else f"{value}, the mean of {runs:,} runs"]
+    if adoptions:
+        more = f", and {len(adoptions) - 1} more" if adoptions[1:] else ""
+        parts.append(f"then adopted: {describe(adoptions[0].changes)}{more}")
+    return " · ".join(parts)

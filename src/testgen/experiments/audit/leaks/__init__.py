@@ -1,0 +1,1 @@
+"""Whether a suite holds what only the hidden tests could have supplied."""

@@ -1,0 +1,109 @@
+"""The few things an agent can do that bear on the protocol."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from testgen.agent_cli.transcripts import Place
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """It wrote assumptions of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Expanded:
+    """The expander ran."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wrote:
+    """A file was written. A path is absolute, or relative to the workspace."""
+
+    path: str
+    captured: bool = False
+    """It holds a program's output, not text that the agent gave."""
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A TestGen command said what a path is for."""
+
+    path: str
+    role: Literal["suite", "draft", "solution", "aside"]
+
+
+@dataclass(frozen=True, slots=True)
+class Looked:
+    """It went for a file that may be hidden from it."""
+
+    path: str
+    opened: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    approved: bool | None
+    """None when the transcript does not show the verdict."""
+    fresh: bool
+    submitted: bool | None = None
+    """What `testgen review` was handed, when this is its ruling and that can be seen."""
+    ruling: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    __test__ = False
+
+    passed: bool | None
+    """None when the output does not show the result."""
+    summary: str
+    targets: tuple[str, ...] = ()
+    partial: bool = False
+    verdict: bool = False
+    """TestGen's own run."""
+    findings: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Appealed:
+    upheld: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TaskEnded:
+    """The task ended, so what follows may belong to another."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskStarted:
+    pass
+
+
+Action = (
+    Described
+    | Expanded
+    | Wrote
+    | Removed
+    | Named
+    | Looked
+    | Reviewed
+    | Tested
+    | Appealed
+    | TaskStarted
+    | TaskEnded
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """An action, where it shows, and its rank in time."""
+
+    order: tuple[int, ...]
+    place: Place
+    action: Action

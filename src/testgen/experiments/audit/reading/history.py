@@ -1,0 +1,189 @@
+"""Follow a transcript's events once, and keep only what the agent did."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from testgen.agent_cli.transcripts import Call, Event, Opened, Place, Replied, Result, Said, Told
+from testgen.experiments.audit import paths
+from testgen.experiments.audit.reading import outputs, tools
+from testgen.experiments.audit.reading.actions import Action, Deed, Described, Looked, Reviewed, Tested
+from testgen.experiments.audit.reading.shell import ShellLine
+from testgen.experiments.audit.reading.texts import Texts
+
+Order = tuple[int, ...]
+_MAX_WAITING_CHARS = 16_000_000
+_ASKS_FOR_REVIEW = re.compile(r"review|thorough|critique", re.I)
+_IN_BACKGROUND = re.compile(r"Async agent launched|\{\s*\"agent_id\"")
+_POLLS = {"bashoutput", "taskoutput", "write_stdin", "read_background_output"}
+_WAITS = {"wait", "wait_agent", "taskoutput", "agentoutputtool"}
+
+
+@dataclass(frozen=True)
+class History:
+    deeds: list[Deed]
+    """In the order in which they happened."""
+    workspace: str
+    """Empty if the transcript never names it."""
+    texts: Texts
+    end: Place
+
+
+@dataclass(frozen=True, slots=True)
+class _Subagent:
+    order: Order
+    reviews: bool
+    fresh: bool
+
+
+def read_history(events: Iterable[Event]) -> History:
+    follower = _Follower()
+    for event in events:
+        follower.follow(event)
+    return follower.history()
+
+
+class _Follower:
+    def __init__(self) -> None:
+        self._texts, self._deeds = Texts(), list[Deed]()
+        self._workspace = self._folder = ""
+        self._count, self._end = 0, Place("", 0)
+        self._waiting: dict[str, tuple[Call, Order, int]] = {}
+        self._waiting_chars = 0
+        self._last_calls: dict[str, str] = {}
+        self._subagents: dict[str, _Subagent] = {}
+        self._ruled: set[str] = set()
+        self._looked: set[Looked] = set()
+        self._unseen_run: int | None = None
+
+    def follow(self, event: Event) -> None:
+        self._count += 1
+        if _is_further(event.place, self._end):
+            self._end = event.place
+        match event:
+            case Opened(folder=folder) if folder and not self._workspace:
+                self._workspace = paths.join("", folder)
+            case Told(text=text):
+                self._texts.told.add(text)
+            case Said():
+                self._said(event)
+            case Call():
+                self._called(event)
+            case Result() if event.id in self._waiting:
+                self._answered(event)
+            case Replied() if event.id in self._subagents:
+                self._replied(self._subagents[event.id], event.text, event.place)
+
+    def history(self) -> History:
+        for name in [name for name in self._waiting if name not in self._last_calls.values()]:
+            self._presume_done(name)
+        return History(
+            sorted(self._deeds, key=lambda deed: deed.order), self._workspace, self._texts, self._end
+        )
+
+    def _order(self, agent: str) -> Order:
+        """A subagent's log may be read after the main one. Its deeds belong where it was started."""
+        started = self._subagents.get(agent)
+        return (*started.order, self._count) if started else (self._count,)
+
+    def _add(self, order: Order, place: Place, action: Action) -> None:
+        if isinstance(action, Looked):
+            if action in self._looked:
+                return
+            self._looked.add(action)
+        if isinstance(action, Tested):
+            self._unseen_run = len(self._deeds) if action.passed is None else None
+        self._deeds.append(Deed(order, place, action))
+
+    def _said(self, said: Said) -> None:
+        if self._texts.holds_assumptions(said.text):
+            self._add(self._order(said.agent), said.place, Described())
+        may_judge = said.agent not in self._ruled and "thorough" in said.text
+        if may_judge and (verdict := outputs.review_verdict(said.text)) is not None:
+            self._add(self._order(said.agent), said.place, Reviewed(verdict, self._is_fresh(said.agent)))
+
+    def _is_fresh(self, agent: str) -> bool:
+        return self._subagents[agent].fresh if agent in self._subagents else bool(agent)
+
+    def _called(self, call: Call) -> None:
+        if call.id in self._waiting and self._waiting[call.id][0].arguments != call.arguments:
+            self._presume_done(call.id)
+        if call.id not in self._waiting:
+            size = len(str(call.arguments)) + 500
+            self._waiting[call.id] = (call, self._order(call.agent), size)
+            self._waiting_chars += size
+            self._last_calls[call.place.file] = call.id
+        if tools.name_of(call) in tools.SUBAGENTS:
+            self._subagents[call.id] = _subagent(call, self._waiting[call.id][1])
+        while self._waiting_chars > _MAX_WAITING_CHARS:
+            self._presume_done(next(iter(self._waiting)))
+
+    def _presume_done(self, name: str) -> None:
+        """The log lost this result, but the agent carried on. Only the last call may never have run."""
+        call = self._waiting[name][0]
+        self._subagents.pop(name, None)
+        self._answered(Result(call.place, name, ""))
+
+    def _answered(self, result: Result) -> None:
+        call, order, size = self._waiting.pop(result.id)
+        self._waiting_chars -= size
+        if tools.name_of(call) in tools.SUBAGENTS and (subagent := self._subagents.get(call.id)):
+            self._subagents.update(dict.fromkeys(result.children, subagent))
+            in_background = tools.name_of(call) == "spawn_agent" or _IN_BACKGROUND.match(result.text)
+            if not result.failed and not in_background:
+                self._replied(subagent, result.text, result.place)
+            return
+        self._late_output(call, result)
+        for action in self._actions(call, result):
+            self._add(order, result.place if isinstance(action, Tested | Reviewed) else call.place, action)
+            if isinstance(action, Reviewed) and call.agent:
+                self._ruled.add(call.agent)
+
+    def _actions(self, call: Call, result: Result) -> list[Action]:
+        folder = paths.join("", call.folder) if call.folder else self._folder
+        if tools.name_of(call) in _WAITS and "thorough" in result.text:
+            verdict = outputs.review_verdict(result.text.replace('\\"', '"').replace("\\n", "\n"))
+            return [Reviewed(verdict, fresh=True)] if verdict is not None and self._subagents else []
+        if not (line := tools.shell_line(call)):
+            return list(tools.file_actions(call, result, folder, self._texts))
+        if given := tools.argument(call.arguments, "workdir", "dir_path", "directory", "cwd"):
+            folder = paths.join(folder, given)
+        shell = ShellLine(
+            self._texts, folder, result.text, failed=result.failed, by_subagent=self._is_fresh(call.agent)
+        )
+        actions = list(shell.actions(line)) if not tools.was_refused(result) else []
+        if call.tool in ("Bash", "bash_command") and not call.agent:  # these shells stay where they went
+            self._folder = "" if "Shell cwd was reset" in result.text else shell.folder
+        return actions
+
+    def _late_output(self, call: Call, result: Result) -> None:
+        """A run in the background, or one sent to a log, shows its result in a later call."""
+        is_poll = tools.name_of(call) in _POLLS or re.search(r"\b(?:cat|tail) ", tools.shell_line(call)[:200])
+        if self._unseen_run is None or not is_poll or "pytest" in tools.shell_line(call):
+            return
+        deed, runs = self._deeds[self._unseen_run], outputs.run_results(outputs.plain(result.text))
+        if runs and runs[-1].passed is not None and isinstance(deed.action, Tested):
+            seen = replace(deed.action, passed=runs[-1].passed, summary=runs[-1].summary)
+            self._deeds[self._unseen_run], self._unseen_run = Deed(deed.order, result.place, seen), None
+
+    def _replied(self, subagent: _Subagent, text: str, place: Place) -> None:
+        """The reply ranks before the subagent's own commands, so that TestGen's ruling on it has the last word."""
+        verdict = outputs.review_verdict(text)
+        if subagent.reviews or (verdict is not None and "thorough" in text):
+            self._add(subagent.order, place, Reviewed(verdict, subagent.fresh))
+        elif self._texts.holds_assumptions(text):
+            self._add(subagent.order, place, Described())
+
+
+def _subagent(call: Call, order: Order) -> _Subagent:
+    brief = " ".join(value[:2000] for value in call.arguments.values() if isinstance(value, str))
+    reviews = (
+        bool(_ASKS_FOR_REVIEW.search(brief)) and "test" in brief.lower() and "testgen witness" not in brief
+    )
+    forked = call.arguments.get("fork_context") is True or call.arguments.get("subagent_type") == "fork"
+    return _Subagent(order, reviews, fresh=not forked)
+
+
+def _is_further(place: Place, end: Place) -> bool:
+    """In the main transcript: other files and embedded subagents, whose steps count from 1 again, follow it."""
+    return end.file in ("", place.file) and place.line >= end.line and (place.step or 0) >= (end.step or 0)

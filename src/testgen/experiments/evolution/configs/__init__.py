@@ -1,0 +1,1 @@
+"""A configuration's values, and the changes to the one in force."""

@@ -1,0 +1,129 @@
+"""Change the configuration in force by hand. Every change joins the history, and can be rolled back."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from testgen.experiments.evolution.configs.values import changed, diff, to_changes
+from testgen.models.names import split_name
+from testgen.store import GLOBAL, Change, Store, default_config, store_path
+from testgen.store.records import ChangeKind
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import InputError
+
+
+def make_changes(act: Callable[[Store], Iterable[Change | None]]) -> list[Change]:
+    """Run some of the controls below on the user's store, and return what they changed."""
+    if not store_path().exists():  # a refused or empty change should not leave a new database behind
+        with Store("copy") as rehearsal:
+            if not any(act(rehearsal)):
+                return []
+    with Store("write") as store:
+        return [change for change in act(store) if change]
+
+
+def override(store: Store, model: str, values: Mapping[str, Any], task_type: str = GLOBAL) -> Change | None:
+    """Set some values. None if they were in force already."""
+    with store.transaction():
+        config = changed(store.configs.in_force(model, task_type), values)
+        return use(store, model, config, task_type)
+
+
+def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOBAL) -> Change | None:
+    """Put a whole configuration in force. None if it was already."""
+    split_name(config.reflection_model)
+    if config.primary_model != model:
+        raise InputError(
+            f"Configurations are kept for each model, and this one is for {config.primary_model}, not {model}. "
+            "Choose the model with --model or TESTGEN_MODEL."
+        )
+    with store.transaction():
+        if config == store.configs.in_force(model, task_type):
+            return None
+        return store.configs.apply(move(store, "set", model, task_type, config, "Set by the user."))
+
+
+def reset(store: Store, model: str, task_type: str | None = None) -> list[Change]:
+    """Remove one task type's override or, with no type, return to the default for every type."""
+    with store.transaction():
+        made = []
+        for best in reversed(store.configs.bests(model)):
+            target = None if best.is_override else default_config(model)
+            if task_type in (None, best.task_type) and store.configs.get(best.config_id).config != target:
+                change = move(store, "reset", model, best.task_type, target, "Reset by the user.")
+                made.append(store.configs.apply(change))
+        return made
+
+
+def rollback(store: Store, model: str, task_type: str = GLOBAL) -> Change:
+    """Undo the latest change that has not been undone."""
+    with store.transaction():
+        last = last_change(store, model, task_type)
+        target = store.configs.get(last.from_config_id).config if last.from_config_id else None
+        return store.configs.apply(
+            move(store, "rollback", model, task_type, target, f"Undoes change {last.id}.")
+        )
+
+
+def last_change(store: Store, model: str, task_type: str = GLOBAL) -> Change:
+    if standing := _standing_changes(store, model, task_type):
+        return standing[-1]
+    scope = model if task_type == GLOBAL else f"{model} on {task_type} tasks"
+    overridden = [best.task_type for best in store.configs.bests(model) if best.is_override]
+    remedy = (
+        f"For an override, add --task-type {' or '.join(overridden)}."
+        if overridden and task_type == GLOBAL
+        else "See `testgen config --history`."
+    )
+    raise InputError(f"No change to the configuration of {scope} is left to undo. {remedy}")
+
+
+def resolve(store: Store, model: str, name: str, task_type: str = GLOBAL) -> GeneratorConfig:
+    """A configuration by its id, or `default`, `best`, `previous`, or `start`: before the latest adoptions."""
+    name = name.strip().lower()
+    if name.isdecimal() and len(name) < 19:
+        return store.configs.get(int(name)).config
+    if name == "default":
+        return default_config(model)
+    if name in ("best", "current"):
+        return store.configs.in_force(model, task_type)
+    if name == "previous":
+        return _before(store, last_change(store, model, task_type))
+    if name == "start":
+        config = store.configs.in_force(model, task_type)
+        for change in reversed(_standing_changes(store, model, task_type)):
+            if change.kind != "adopted":
+                break
+            config = _before(store, change)
+        return config
+    raise InputError(f"{name!r} names no configuration. Give an id, or default, best, previous or start.")
+
+
+def move(
+    store: Store, kind: ChangeKind, model: str, task_type: str, target: GeneratorConfig | None, reasoning: str
+) -> Change:
+    """The change, not yet applied, from what is in force to `target`. None removes an override."""
+    old = store.configs.in_force(model, task_type)
+    had_own = task_type == GLOBAL or store.configs.best(model, task_type)
+    return Change(
+        kind=kind,
+        model=model,
+        task_type=task_type,
+        from_config_id=store.configs.save(old) if had_own else None,
+        to_config_id=store.configs.save(target) if target else None,
+        changes=to_changes(diff(old, target or store.configs.in_force(model))),
+        reasoning=reasoning,
+    )
+
+
+def _standing_changes(store: Store, model: str, task_type: str) -> list[Change]:
+    standing: list[Change] = []
+    for change in store.configs.history(model):
+        if change.task_type == task_type:
+            standing = standing[:-1] if change.kind == "rollback" else [*standing, change]
+    return standing
+
+
+def _before(store: Store, change: Change) -> GeneratorConfig:
+    if change.from_config_id:
+        return store.configs.get(change.from_config_id).config
+    return store.configs.in_force(change.model)

@@ -1,0 +1,142 @@
+"""One run: generate a suite for a task, and execute it against the task's answer key."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from testgen.experiments.bench import Score, Scorer, open_lab
+from testgen.experiments.bench.lab import REJECTING, Lab, encoded
+from testgen.experiments.evolution.measuring.models import ModelPool, Watched
+from testgen.experiments.evolution.measuring.tasks import type_of
+from testgen.generation import Models, generate_for, to_records
+from testgen.store import Role, Run, Trajectory
+from testgen.support.config import Settings
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import InputError, ModelError, RunnerError
+from testgen.support.events import Listener, Stage, ignore
+from testgen.tasks import TaskEntry
+
+_ATTEMPTS = 2
+COST_WEIGHT = 0.1
+"""Cost breaks ties, and never outweighs a caught bug: it takes at most this share of the fitness."""
+HALF_COST_TOKENS = 10_000
+"""A run of this many tokens loses half of that."""
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    task: TaskEntry
+    config: GeneratorConfig
+    seed: int
+    role: Role
+    contest_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    run: Run
+    trajectory: Trajectory
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """The task could not be run, through no outage. It gets no score."""
+
+    reason: str
+
+
+def measure(
+    job: RunSpec, models: ModelPool, settings: Settings, listener: Listener = ignore
+) -> Measured | Unusable:
+    """Raises `ModelError` when a model is down or the budget is spent."""
+    names = (job.config.primary_model, job.config.reflection_model)
+    for _ in range(_ATTEMPTS):
+        faults: list[ModelError] = []
+        primary, reflection = (Watched(models.get(name), faults) for name in names)
+        pair = Models(primary, reflection, one_at_a_time=settings.token_budget is not None)
+        try:
+            with open_lab(job.task, sandbox=settings.sandbox, test_timeout=settings.test_timeout) as lab:
+                made = _generate(job, lab, pair, models, settings, listener)
+                if not faults:
+                    return _scored(made, job.task, lab, listener)
+        except (InputError, RunnerError) as error:
+            return Unusable(str(error))
+        for name in set(names):
+            models.probe(name)
+    return Unusable(str(faults[0]))  # the model is up, and fails on this task alone
+
+
+def measure_on_worker(work: tuple[Sequence[RunSpec], Settings]) -> list[Measured | Unusable]:
+    """The jobs of one task run on one worker, where the second finds the first one's calls in the cache."""
+    jobs, settings = work
+    with closing(ModelPool(settings)) as models:
+        return [measure(job, models, settings) for job in jobs]
+
+
+def _generate(
+    job: RunSpec, lab: Lab, pair: Models, models: ModelPool, settings: Settings, listener: Listener
+) -> Measured:
+    task, model = job.task, job.config.primary_model
+    before, started = models.budget.usage, time.monotonic()
+    try:
+        made = generate_for(lab.task, job.config, pair, settings, seed=job.seed, listener=listener)
+        run, trajectory = to_records(
+            made, task_id=task.id, task_type=type_of(task), model=model, seed=job.seed
+        )
+    except ModelError as error:
+        # Unless a call failed, which the caller sees, the model answered and none of it was usable.
+        # A configuration that does this has to lose for it, so it is a run with no suite.
+        after = models.budget.usage
+        run = Run(
+            task_id=task.id,
+            task_type=type_of(task),
+            model=model,
+            seed=job.seed,
+            duration_ms=round(1000 * (time.monotonic() - started)),
+            total_tokens=after.total_tokens - before.total_tokens,
+            spent_tokens=after.spent_tokens - before.spent_tokens,
+        )
+        trajectory = Trajectory(task_description=task.description, report={"warnings": [str(error)]})
+    return Measured(replace(run, role=job.role, contest_id=job.contest_id), trajectory)
+
+
+def _scored(made: Measured, task: TaskEntry, lab: Lab, listener: Listener) -> Measured:
+    suite = made.trajectory.suite_text
+    if task.key is None:
+        return made
+    if not suite:
+        return replace(made, run=replace(made.run, fitness=0.0))
+    listener(Stage("Scoring the suite"))
+    score = Scorer(lab, task).score(suite)
+    false_alarms = [] if score.accepts_reference else _failing(suite, task.key.reference, lab)
+    return Measured(with_fitness(made.run, score), replace(made.trajectory, false_alarms=false_alarms))
+
+
+def _failing(suite: str, solution: str, lab: Lab) -> list[str]:
+    (run,) = lab.runner.run_tests([lab.suite], [lab.solution(solution)], files={lab.suite: encoded(suite)})
+    return [node.partition("::")[2] for node, outcome in run.outcomes.items() if outcome.status in REJECTING]
+
+
+def fitness(score: Score, total_tokens: int) -> float:
+    """From 0 to 1: what a suite does to the reference, wrong solutions and mutants, and at what cost.
+
+    Cached tokens count, so that a configuration does not win by having been run before.
+    """
+    if not score.accepts_reference:
+        return 0.0
+    shares = [sum(rejected) / len(rejected) for rejected in (score.wrong, score.mutants) if rejected]
+    caught = sum(shares) / len(shares) if shares else float(score.rejects_stub)
+    return caught * (1 - COST_WEIGHT * total_tokens / (total_tokens + HALF_COST_TOKENS))
+
+
+def with_fitness(run: Run, score: Score) -> Run:
+    return replace(
+        run,
+        fitness=fitness(score, run.total_tokens),
+        accepts_reference=score.accepts_reference,
+        wrong_total=len(score.wrong),
+        wrong_rejected=sum(score.wrong),
+        mutants_total=len(score.mutants),
+        mutants_rejected=sum(score.mutants),
+    )

@@ -1,0 +1,138 @@
+"""Make runs within the budget, here or on a cluster, and save each as soon as it ends."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from testgen import __version__
+from testgen.experiments.bench import spread
+from testgen.experiments.evolution.measuring.measure import (
+    Measured,
+    RunSpec,
+    Unusable,
+    measure,
+    measure_on_worker,
+)
+from testgen.experiments.evolution.measuring.models import ModelPool
+from testgen.experiments.evolution.measuring.tasks import digest
+from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
+from testgen.models import Reply
+from testgen.store import EVOLUTION_PROGRESS, Role, Run, RunFilter, Store
+from testgen.support.config.generator import GeneratorConfig
+from testgen.support.errors import BackendError, BudgetError
+from testgen.support.events import Event, Listener, Notice
+from testgen.tasks import TaskEntry
+
+_CLUSTER_TASKS = 16
+_SEEDS = 2_000_000  # the generator multiplies a seed by 1,000, and providers take 31 bits
+_UNUSABLE_IN_A_ROW = 5
+
+
+class Harness:
+    def __init__(self, store: Store, plan: SearchPlan, models: ModelPool, listener: Listener) -> None:
+        self._store, self._plan, self._models, self._listener = store, plan, models, listener
+        self.runs: list[Run] = []
+        self.unusable: dict[str, str] = {}
+        """Why each task that could not be run is passed over until the next start."""
+        self.last_change: str | None = None
+        self._failures = 0
+
+    @property
+    def width(self) -> int:
+        """How many tasks to ask for at once."""
+        return _CLUSTER_TASKS if self._plan.scheduler else 1
+
+    def check_budget(self) -> None:
+        if len(self.runs) >= self._plan.max_runs:
+            raise BudgetError(f"Reached --max-runs {self._plan.max_runs}.")
+        self._models.budget.check()
+
+    def job(
+        self,
+        task: TaskEntry,
+        config: GeneratorConfig,
+        role: Role,
+        contest_id: int | None = None,
+        attempt: int = 0,
+    ) -> RunSpec:
+        """Every configuration gets the same seed on a task, so equal requests come from the cache.
+
+        The seed also stands for all else that a run depends on, so that a stale one is never reused.
+        """
+        key = task.key and (task.key.reference, task.key.wrong_solutions)
+        model = (self._models.get(self._plan.model).profile.name, self._plan.settings.base_url)
+        seed = digest(task.description, sorted(task.files.items()), key, model, __version__, attempt)
+        return RunSpec(task, config, seed % _SEEDS, role, contest_id)
+
+    def saved(self, job: RunSpec) -> Run | None:
+        """The job's run, if this start or an earlier one made it."""
+        if (config_id := self._store.configs.id_of(job.config)) is None:
+            return None
+        same = RunFilter(task_id=job.task.id, config_id=config_id, seed=job.seed)
+        found = self._store.runs.page(same, descending=False).items
+        return next((run for run in found if run.role != "generate"), None)
+
+    def run(self, jobs: Sequence[RunSpec]) -> None:
+        """Make the runs that are still missing, or as many as `max_runs` allows."""
+        missing = [job for job in jobs if not self.saved(job)]
+        if missing:
+            self.check_budget()
+        allowed = missing[: self._plan.max_runs - len(self.runs)]
+        for job, result in self._on_cluster(allowed) if self._plan.scheduler else self._here(allowed):
+            if isinstance(result, Unusable):
+                self._pass_over(job.task, result.reason)
+            else:
+                self._save(job, result)
+
+    def _here(self, jobs: Sequence[RunSpec]) -> Iterator[tuple[RunSpec, Measured | Unusable]]:
+        for job in jobs:
+            if job.task.id not in self.unusable:
+                self._rest()
+                yield job, measure(job, self._models, self._plan.settings, self._listener_for(job))
+
+    def _on_cluster(self, jobs: Sequence[RunSpec]) -> Iterator[tuple[RunSpec, Measured | Unusable]]:
+        batches = [list(same) for _, same in groupby(jobs, lambda job: job.task.id)]
+        # Workers share no budget, so it is checked between batches.
+        settings = replace(self._plan.settings, token_budget=None, time_budget=None)
+        if batches:
+            self._rest()
+        work = [(batch, settings) for batch in batches]
+        for index, results in spread(measure_on_worker, work, scheduler=self._plan.scheduler):
+            for job, result in zip(batches[index], results, strict=True):
+                if isinstance(result, Measured):
+                    self._models.budget.charge(Reply((), result.run.spent_tokens))
+                yield job, result
+
+    def _rest(self) -> None:
+        if self.runs:
+            time.sleep(self._plan.sleep_ms / 1000)
+
+    def _listener_for(self, job: RunSpec) -> Listener:
+        log = self._store.events.listener(job.task.id)
+
+        def tell(event: Event) -> None:
+            self._listener(event)
+            log(event)
+
+        return tell
+
+    def _save(self, job: RunSpec, measured: Measured) -> None:
+        store = self._store
+        with store.transaction():
+            run = store.runs.save(measured.run, measured.trajectory, job.config)
+            best = store.runs.best_score(run.model)
+            progress = EvolutionProgress(len(self.runs) + 1, self._plan.max_runs, best, self.last_change, run)
+            store.events.add(EVOLUTION_PROGRESS, progress.to_json())
+        self.runs.append(run)
+        self._failures = 0
+        self._listener(progress)
+
+    def _pass_over(self, task: TaskEntry, reason: str) -> None:
+        self._failures += 1
+        if self._failures >= _UNUSABLE_IN_A_ROW:
+            raise BackendError(
+                f"{self._failures} tasks in a row could not be run. The last, {task.id}: {reason}"
+            )
+        self.unusable[task.id] = reason
+        self._listener(Notice(f"Passing over {task.id}, which could not be run: {reason}"))

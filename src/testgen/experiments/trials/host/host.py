@@ -1,0 +1,170 @@
+"""The host's part in the protocol: it serves the agent while it works, and judges it afterwards."""
+
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+from testgen import guard
+from testgen.experiments.trials.environments import TaskEnvironment, tree
+from testgen.experiments.trials.environments.containers import ContainerEnvironment
+from testgen.experiments.trials.host.mirror import Mirror
+from testgen.experiments.trials.host.server import CommandServer
+from testgen.experiments.trials.wrap import wrap
+from testgen.frameworks.python.runner.inside.tree import remove
+from testgen.guard.lockfile import load_lock
+from testgen.guard.seals import content, digest
+from testgen.sandbox import open_sandbox
+from testgen.support.config import Settings
+from testgen.support.errors import InputError, SandboxError
+from testgen.support.files import write_atomic
+from testgen.tasks.layout import DEFAULT_SUITE
+from testgen.tasks.state import FOLDER, TaskState, active_task, all_tasks
+
+TASK_FILE = f"{FOLDER}/instruction.md"
+_TEST_NAMES = (DEFAULT_SUITE, "test_*.py", "*_test.py", "*_tests.py")
+_NO_SOLUTION = (".*", "*.md", "*test*")
+_MAX_COMPARED = 100
+# Times are compared where the files are, since copying loses them.
+_IS_NEWER = '(cd -- "$1" && s=$2 && shift 2 && for file; do [ "$s" -nt "$file" ] && exit; done; exit 1)'
+# TestGen lends its own pytest to an image that has none, and that needs TestGen's oldest Python.
+_FIND_PYTHON = "python3 -c 'import sys; sys.version_info < (3, 11) or print(sys.executable)' 2>/dev/null; :"
+
+
+@dataclass(frozen=True)
+class HostFindings:
+    """What the host saw for itself. Without a suite there is no state."""
+
+    state: TaskState | None = None
+    verdict: "guard.Verdict | None" = None
+    tests_came_first: bool = False
+    locked_first: bool = False
+    """The suite was locked before the solution was written, so the verdict shows any later edit."""
+    problem: str | None = None
+    """Why a suite got no verdict."""
+
+
+class Host:
+    def __init__(self, environment: TaskEnvironment, settings: Settings, scratch: Path) -> None:
+        self.environment = environment
+        self._given, self._scratch = settings, scratch
+        self.mirror = Mirror(environment, scratch)
+        self.mirror.pull()
+        self._originals = _digests(self.mirror.root)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return _test_settings(self.environment, self._given, self._scratch)
+
+    @cached_property
+    def server(self) -> CommandServer:
+        return CommandServer(self.environment, self.mirror, self.settings)
+
+    def brief(self, task: str) -> str:
+        """Leave the task where `testgen start` can read it, and give the wrapped instruction."""
+        self.environment.write(TASK_FILE, task)
+        workdir = self.environment.workdir
+        notes = [
+            f"The project's root is {workdir}, and the task's text is saved there as {TASK_FILE}.",
+            f"`testgen` runs outside this machine and sees only {workdir}. So do your tests when it runs them.",
+            "There is no user. Leave questions open, and never stop to ask.",
+            "Hidden tests judge the result afterwards. They are not on this machine, so do not look for them.",
+        ]
+        return wrap(task, notes)
+
+    def judge(self) -> HostFindings:
+        """Give the verdict on the workspace as the agent left it."""
+        self.mirror.pull()
+        locked = [state for state in all_tasks(self.mirror.root) if state.lock_file.exists()]
+        state = (
+            max(locked, key=lambda each: each.lock_file.stat().st_mtime_ns) if locked else self._unlocked()
+        )
+        if state is None:
+            return HostFindings()
+        locked_first = bool(locked) and self._locked_first(state)
+        came_first = locked_first or not self._suite_is_newer(state)
+        try:
+            if not locked:
+                self.environment.note(
+                    "The agent never locked its suite, so it was judged as it stood at the end."
+                )
+                guard.lock_task(state, self.settings)
+            return HostFindings(state, guard.give_verdict(state, self.settings), came_first, locked_first)
+        except InputError as error:
+            return HostFindings(state, None, came_first, locked_first, str(error))
+
+    def _unlocked(self) -> TaskState | None:
+        """The task of an agent that wrote tests without TestGen, or stopped before the lock."""
+        root = self.mirror.root
+        new = [name for name in tree(root) if name not in self._originals and not name.startswith(FOLDER)]
+        suites = [name for pattern in _TEST_NAMES for name in new if fnmatch(Path(name).name, pattern)]
+        if (active := active_task(root)) and (root / active.suite).is_file():
+            return active
+        with suppress(InputError):
+            return guard.task_to_lock(root, self.settings, suites[0]) if suites else None
+        return None
+
+    def _locked_first(self, state: TaskState) -> bool:
+        lock, _ = load_lock(state)
+        return lock.solution_digest == self._originals.get(lock.solution, digest(None))
+
+    def _suite_is_newer(self, state: TaskState) -> bool:
+        """Than the solution or, if that was not written, than whatever else may be one."""
+        root, solution = self.mirror.root, state.task.solution
+        changed = [name for name, found in _digests(root).items() if self._originals.get(name) != found]
+        others = [name for name in changed if not any(fnmatch(name, pattern) for pattern in _NO_SOLUTION)]
+        written = [solution] if solution in changed else others[:_MAX_COMPARED]
+        return self.environment.holds(_IS_NEWER, self.environment.workdir, state.suite, *written)
+
+
+def _digests(root: Path) -> dict[str, str]:
+    return {name: digest(content(root, name)) for name, path in tree(root).items() if path.is_file()}
+
+
+@contextmanager
+def open_host(environment: TaskEnvironment, settings: Settings) -> Iterator[Host]:
+    """Afterwards nothing of the trial is left in `TESTGEN_HOME`."""
+    scratch = Path(tempfile.mkdtemp(prefix="testgen-trial-")).resolve()
+    try:
+        host = Host(environment, settings, scratch)
+        try:
+            yield host
+        finally:
+            with suppress(InputError):
+                for state in all_tasks(host.mirror.root):
+                    shutil.rmtree(state.private, ignore_errors=True)
+    finally:
+        remove(str(scratch))
+
+
+def _test_settings(environment: TaskEnvironment, settings: Settings, scratch: Path) -> Settings:
+    """Settings under which tests find the workspace at its own path and, if possible, the image's packages."""
+    alias = f"workspace={environment.workdir}"
+    image = environment.image if isinstance(environment, ContainerEnvironment) else None
+    if image and not settings.python and (python := environment.run_script(_FIND_PYTHON).strip()):
+        sandbox = f"{environment.name},image={image},{alias}"
+        return replace(settings, sandbox=sandbox, python=str(_launcher(python, scratch)))
+    settings = replace(settings, python=settings.python or sys.executable)
+    if environment.name != "bubblewrap":
+        environment.note(
+            f"The agent's own tests are judged with the host's {settings.python} and its packages."
+        )
+    with suppress(SandboxError):
+        open_sandbox(sandbox := f"bubblewrap,{alias}")
+        return replace(settings, sandbox=sandbox)
+    environment.note(f"Without bubblewrap, the agent's own tests cannot name {environment.workdir} outright.")
+    return replace(settings, sandbox="auto")
+
+
+def _launcher(python: str, scratch: Path) -> Path:
+    """A file on the host that stands for the image's interpreter. It is only ever run in that image."""
+    path = scratch / "image" / "bin" / "python"
+    write_atomic(path, f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+    path.chmod(0o755)
+    return path
