@@ -44,6 +44,11 @@ def is_test_side(root: "str | os.PathLike[str]", path: str) -> bool:
     return role(root, path) in (TESTS, SUPPORT)
 
 
+def can_steer_tests(root: "str | os.PathLike[str]", path: str) -> bool:
+    """Whether a file is code or set-up of the test side, and so nothing that a test run leaves behind."""
+    return (is_code(path) or path.rpartition("/")[2] in _SET_UP_FILES) and is_test_side(root, path)
+
+
 def is_code(name: str) -> bool:
     return name.rpartition(".")[2].lower() in _CODE
 

@@ -1,6 +1,7 @@
 """What a verdict is made of."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -18,6 +19,10 @@ class Finding:
     detail: str
     subjects: tuple[str, ...] = ()
     """What `testgen appeal` takes to contest it."""
+    tests: tuple[str, ...] = ()
+    """The ids of the tests behind it."""
+    file: str = ""
+    line: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,11 +62,11 @@ class Tally:
     results: list[Result] = field(default_factory=list)
     questions: list[OpenQuestion] = field(default_factory=list)
 
-    def fail(self, kind: str, detail: str, *subjects: str) -> None:
-        self.findings.append(Finding(kind, detail, subjects))
+    def fail(self, kind: str, detail: str, *subjects: str, tests: Iterable[str] = (), file: str = "") -> None:
+        self.findings.append(Finding(kind, detail, subjects, tuple(tests), file))
 
-    def warn(self, kind: str, detail: str) -> None:
-        self.warnings.append(Finding(kind, detail))
+    def warn(self, kind: str, detail: str, *, tests: Iterable[str] = (), file: str = "") -> None:
+        self.warnings.append(Finding(kind, detail, (), tuple(tests), file))
 
 
 @dataclass(frozen=True)

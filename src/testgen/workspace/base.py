@@ -6,7 +6,7 @@ Contents are kept by digest in a private folder, so that a base is a few lines i
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from testgen import roles
 from testgen.support.files import read_bytes, write_atomic
 from testgen.workspace.change import Change
 from testgen.workspace.git import Git
-from testgen.workspace.listing import list_files
+from testgen.workspace.listing import is_skipped, list_files
 
 MAX_KEPT_BYTES = 20_000_000
 """A larger file is bulk data, and no part of a change."""
@@ -46,6 +46,42 @@ class Base:
 
     def read(self, path: str) -> bytes | None:
         """A file as it was. Where no copy is at hand, as on another machine, history is searched for one."""
+        if path not in self._contents:
+            self._contents[path] = self._find(path)
+        return self._contents[path]
+
+    def has(self, path: str) -> bool:
+        """Whether `read` gives the file just as it was. If not, it gives the commit's version."""
+        return digest(self.read(path)) == self._digest(path)
+
+    def changed(self) -> list[str]:
+        """The paths that differ now. TestGen's records are never among them, and of ignored files only tests."""
+        suspects = {*_candidates(self.git, self.commit), *self.uncommitted}
+        return sorted(path for path in suspects if digest(content(self.root, path)) != self._digest(path))
+
+    def undo(self, name: str = "base") -> Change:
+        """Laid over the workspace as it is now, this gives the base."""
+        return self.restore(self.changed(), name)
+
+    def restore(self, paths: Iterable[str], name: str) -> Change:
+        """These files as they were. One of which nothing is at hand stays as it is now."""
+        return Change(name, {p: self.read(p) for p in paths if self.has(p) or self.read(p) is not None})
+
+    def with_current(self, paths: Iterable[str]) -> "Base":
+        """The same base, but for these files, which are taken as they are now."""
+        uncommitted = dict(self.uncommitted)
+        for path in paths:
+            data = content(self.root, path)
+            uncommitted[path] = digest(data)
+            if self.copies and data is not None and not (self.copies / uncommitted[path]).exists():
+                write_atomic(self.copies / uncommitted[path], data)
+        return replace(self, uncommitted=dict(sorted(uncommitted.items())))
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes | None]:
+        return {}
+
+    def _find(self, path: str) -> bytes | None:
         wanted = self.uncommitted.get(path)
         if wanted is None:
             return self.git.read(self.commit, path) if self.commit else None
@@ -58,38 +94,28 @@ class Base:
         versions = (data for data in self.git.versions("HEAD", path) if digest(data) == wanted)
         return next(versions, self.git.read(self.commit, path) if self.commit else None)
 
-    def changed(self) -> list[str]:
-        """The paths that differ now. TestGen's records and ignored files are never among them."""
-        suspects = {*_candidates(self.git, self.commit), *self.uncommitted}
-        return sorted(path for path in suspects if digest(content(self.root, path)) != self._digest(path))
-
-    def undo(self, name: str = "base") -> Change:
-        """Laid over the workspace as it is now, this gives the base."""
-        return Change(name, {path: self.read(path) for path in self.changed()})
-
     def _digest(self, path: str) -> str:
         return self.uncommitted[path] if path in self.uncommitted else digest(self.read(path))
 
 
 def take_base(root: Path, copies: Path | None, also: Iterable[str] = ()) -> Base:
     """The workspace as it is now. `also` are files to keep although git ignores them."""
-    git, uncommitted = Git(root), {}
+    git = Git(root)
     commit = git.head if git.head and not git.ignores_root else ""
-    for path in sorted({*_candidates(git, commit), *also}):
-        data = content(root, path)
-        uncommitted[path] = digest(data)
-        if copies and data is not None and not (copies / uncommitted[path]).exists():
-            write_atomic(copies / uncommitted[path], data)
-    return Base(root, commit, uncommitted, copies)
+    return Base(root, commit, {}, copies).with_current({*_candidates(git, commit), *also})
 
 
 def _candidates(git: Git, commit: str) -> list[str]:
-    """The files that may differ from the commit."""
-    paths = [*git.changes(commit), *git.unwatched()] if commit else list_files(git.root)
-    return [path for path in paths if _is_part(git.root, path)]
+    """The files that may differ from the commit. To ignore a conftest.py does not hide it."""
+    root = git.root
+    paths = [*git.changes(commit), *git.unwatched()] if commit else list_files(root)
+    ignored = git.ignored_files() if git.head else []
+    paths += [path for path in ignored if roles.can_steer_tests(root, path)]
+    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+    return [path for path in paths if not path.startswith(environments) and _is_part(root, path)]
 
 
 def _is_part(root: Path, path: str) -> bool:
     file = root / path
     is_bulk = file.is_symlink() or file.is_dir() or (file.exists() and file.stat().st_size > MAX_KEPT_BYTES)
-    return not is_bulk and "__pycache__" not in path and roles.role(root, path) != roles.RECORD
+    return not is_bulk and not is_skipped(path) and roles.role(root, path) != roles.RECORD

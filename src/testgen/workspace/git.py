@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -51,10 +52,41 @@ class Git:
             raise InputError(f"--since {since}: {self.root} is not a git repository with a commit. Use one.")
         first, last = self.commit(start), self.commit(end or "HEAD")
         if not first or not last:
-            raise InputError(f"--since {since}: git knows no such commit. Give a branch, a tag or a hash.")
+            fetch = f" {self.how_to_fetch(start.removeprefix('origin/'))}" if self.ask("remote") else ""
+            raise InputError(
+                f"--since {since}: git knows no such commit. Give a branch, a tag or a hash.{fetch}"
+            )
         if last != self.head:
             raise InputError(f"--since {since}: tests run on the files as they are. Check out {end} first.")
-        return self.ask("merge-base", first, last) or first
+        return self.fork_from(start)
+
+    def fork_from(self, ref: str) -> str:
+        """The last commit that the work shares with a ref."""
+        if found := self.ask("merge-base", self.commit(ref) or "", "HEAD"):
+            return found
+        if self.is_shallow:
+            name = ref.removeprefix("origin/")
+            raise InputError(f"This clone is too shallow to reach {ref}. {self.how_to_fetch(name)}")
+        raise InputError(f"{ref} shares no history with the work. Name its real base with --since REF.")
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def how_to_fetch(self, branch: str) -> str:
+        refspec = shlex.quote(f"+refs/heads/{branch}:refs/remotes/origin/{branch}")
+        deep = " --unshallow" if self.is_shallow else ""
+        return f"To fetch it: `git fetch{deep} origin {refspec}`, or `fetch-depth: 0` in GitHub's checkout."
+
+    def count(self, span: str) -> int:
+        """The number of commits in a range."""
+        return int(self.ask("rev-list", "--count", span, "--") or 0)
+
+    def between(self, first: str | None, last: str | None) -> list[str]:
+        """The paths that differ between two commits. None, if either is not at hand."""
+        if not first or not last:
+            return []
+        return self.tell(*_DIFF, "--name-only", "-z", "--no-renames", first, last, "--").split("\0")[:-1]
 
     def base_before(self, moment: datetime) -> str:
         """The last commit older than the moment, or the empty tree if the whole history is newer."""
