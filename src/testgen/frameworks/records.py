@@ -31,6 +31,8 @@ class Selection:
     """Run as the project's own command would: no shortcut is taken, and one slow test costs no other its time."""
     seed: int = 0
     """Varies whatever the language leaves to chance, such as the order of a set."""
+    outputs: Sequence[str] = ()
+    """Files to bring back from the copy, as the run leaves them."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Run:
     outcomes: Mapping[str, Outcome]
     collection_error: str = ""
     """Why some files did not build or load, as `file: cause` lines. Their tests are missing from `outcomes`."""
+    outputs: Mapping[str, bytes] = field(default_factory=dict)
+    """Those of the selection's that the run wrote, even if it did not end well."""
 
     @property
     def passed(self) -> list[str]:

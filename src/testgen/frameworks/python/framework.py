@@ -61,6 +61,7 @@ class PythonFramework:
             hash_seed=selection.seed,
             timeout=selection.seconds,
             plain=selection.exact,
+            outputs=selection.outputs,
         )
 
     def close(self) -> None:

@@ -41,15 +41,17 @@ def read_run(reply: Message, *, own_settings: bool) -> Run:
         )
     with _well_formed():
         error = str(reply.get("collection_error") or reply.get("refusal") or "")
+        outputs = read_outputs(reply, list(reply.get("outputs", ())))
         if "unloaded" in reply:
-            return Run({}, error or f"While the tests were being imported: {reply['unloaded'][1]}")
+            why = error or f"While the tests were being imported: {reply['unloaded'][1]}"
+            return Run({}, why, outputs=outputs)
         outcomes: dict[str, Outcome] = {}
         for node, result in zip(reply["steps"], reply["results"], strict=True):
             outcome = _outcome(*result[:4])
             earlier = outcomes.setdefault(str(node), outcome)
             if _WORST_LAST.index(outcome.status) > _WORST_LAST.index(earlier.status):
                 outcomes[node] = outcome
-        return Run(outcomes, error)
+        return Run(outcomes, error, outputs=outputs)
 
 
 def read_coverage(reply: Message) -> Coverage:

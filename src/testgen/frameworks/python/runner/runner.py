@@ -80,6 +80,7 @@ class Runner:
         hash_seed: int = 0,
         timeout: float | None = None,
         plain: bool = False,
+        outputs: Sequence[str] = (),
     ) -> list[Run]:
         """One run per solution. No `paths` means whatever a bare `pytest` collects.
 
@@ -89,6 +90,7 @@ class Runner:
         job = self.requests.test_job(paths, files, timeout) | {
             "select": None if select is None else list(select),
             "plain": plain,
+            "outputs": list(map(inside_workspace, outputs)),
         }
         return self.ask(
             "Running tests",

@@ -59,6 +59,8 @@ class Server:
                 return self._swap(request)
             handler = {"test": self._test, "observe": self._observe, "build": self._build}[self._job["kind"]]
             reply = handler({**self._job, **request})
+            if "outputs" not in reply:
+                reply["outputs"] = read_outputs(self._root, self._job.get("outputs", []))
             return reply if "strays" in reply else {**reply, "strays": strays_remain()}
         except warming.NoPytestError as error:
             return {"no_pytest": str(error)}
