@@ -38,7 +38,7 @@ def find_fences(text: str, *, indented: bool = True) -> list[Fence]:
     if "```" not in text and "~~~" not in text:
         return []
     lines, fences = lines_with_offsets(text), []
-    for token in _parser("fence", *(() if indented else ("code",))).parse(text):
+    for token in _parser("fence", *(() if indented else ("code",))).parse(text.replace("\r\n", "\n")):
         if token.type == "fence" and token.map:
             (start, _), (offset, last) = lines[token.map[0]], lines[token.map[1] - 1]
             language = token.info.strip().lower().partition(" ")[0]
@@ -50,9 +50,11 @@ def find_fences(text: str, *, indented: bool = True) -> list[Fence]:
 
 def find_tables(text: str) -> Iterator[list[Row]]:
     """The rows of each table, at any indentation and in code blocks too."""
+    if not re.search(r"-:?[ \t]*+\|", text):
+        return
     lines = lines_with_offsets(text)
     rows: list[Row] = []
-    for token in _parser("table").parse(text) if re.search(r"-:?[ \t]*+\|", text) else ():
+    for token in _parser("table").parse(text.replace("\r\n", "\n")):
         if token.type == "tr_open" and token.map:
             rows.append(Row(*lines[token.map[0]], []))
         elif token.type == "inline" and rows:
