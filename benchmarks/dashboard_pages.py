@@ -16,7 +16,7 @@ from statistics import median
 
 from testgen.dashboard import Dashboard
 from testgen.dashboard.fields import PAGE_SIZE
-from testgen.experiments.evolution.configs.values import changed, diff, to_changes
+from testgen.experiments.evolution.configs import changed, diff, to_changes
 from testgen.store import EVOLUTION_PROGRESS, GLOBAL, Change, Contest, Run, Store, Trajectory, Trial
 from testgen.store.rows import timestamp
 from testgen.tasks import TASK_TYPES

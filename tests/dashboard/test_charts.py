@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.dashboard.pages.configs import word_diff
-from testgen.dashboard.pages.timeline import timeline
+from testgen.dashboard.pages.evolution import timeline
 from testgen.store import Change, Point
 
 

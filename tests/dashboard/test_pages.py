@@ -2,7 +2,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from testgen.experiments.evolution.configs import changes
+from testgen.experiments.evolution import configs
 from testgen.store import Store, store_path
 from tests.support.dashboard import (
     HOSTILE,
@@ -72,7 +72,7 @@ def test_the_first_page_shows_adoptions_the_open_contest_and_overrides(client, s
     save_run(store, fitness=0.4, score=500)
     adopt(store, open_contest(store, {"temperature": 0.4}, "Drafts repeat."))
     play(store, open_contest(store, {"witnesses": 5}, "Too few qualify."), 0, 0.25, 0.75)
-    changes.override(store, "local", {"max_tokens": 512}, "debugging")
+    configs.override(store, "local", {"max_tokens": 512}, "debugging")
     response = client.get("/")
     assert response.text.count("then adopted: temperature 0.3 -&gt; 0.4") == 2
     for part in ("Too few qualify. Evidence 1.4 of the 20", "+0.500 over 1 pair", "debugging 4 override"):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from testgen.frameworks.python.drafts.target import Target
 from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.tasks import Task
-from testgen.vetting.subject import Subject
 
-SUBJECT = Subject(Task("add", "Write add.", Path()), "testgen_tests.py", "solution", {"add": "solution"})
+SUBJECT = Target(Task("add", "Write add.", Path()), "testgen_tests.py", "solution", {"add": "solution"})
 EMPTY = GrowingDraft(
     SUBJECT, {"TASK_ROOT": "TASK_ROOT = Path()", "read": "def read():\n    return TASK_ROOT"}
 )

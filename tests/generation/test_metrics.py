@@ -1,7 +1,7 @@
 import pytest
 
 from testgen.generation import Metrics, metrics
-from testgen.vetting.kills import Kills
+from testgen.vetting.suite.minimize import Kills
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_a_wrong_test_is_thrown_out_and_tokens_are_counted(generate):
     assert made.total_tokens == made.spent_tokens == 15 * len(model.requests)
     assert {request.seed // 1000 for request in model.requests} == {2}
     assert not any("def test_" in prompt or "def batches" in prompt for prompt in prompts(model, "witness"))
-    assert not any(str(made.vetting.subject.task.workspace) in request.prompt for request in model.requests)
+    assert not any(str(made.vetting.target.task.workspace) in request.prompt for request in model.requests)
 
 
 def test_more_witnesses_are_written_only_while_too_few_qualify(generate):

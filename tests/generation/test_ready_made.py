@@ -25,7 +25,7 @@ def test_a_prohibition_is_checked_on_the_syntax_tree(workspace, rule, keeps, bre
     with open_job(new_task(Task("t", f"Write `top(x)`. {rule}", workspace), "suite.py"), Settings()) as job:
         facts = read_task(job)
     [piece] = ready_made.prohibition_tests(facts, 1).values()
-    draft = GrowingDraft(facts.subject, ready_made.helpers(facts)).with_piece(piece)
+    draft = GrowingDraft(facts.target, ready_made.helpers(facts)).with_piece(piece)
     suite = {"__file__": str(workspace / "suite.py")}
     exec(draft.source, suite)
     [name] = draft.tests

@@ -13,8 +13,7 @@ import pytest
 
 from testgen.models import Budget, Metered, Reply, Request, complete_all, open_model
 from testgen.models.local import prefixes
-from testgen.models.local.engine import SLOTS
-from testgen.models.local.server import EmbeddedServer
+from testgen.models.local.server import SLOTS, EmbeddedServer
 from testgen.models.local.weights import find_weights
 from testgen.support.errors import BudgetError, ModelError
 from tests.support.model_server import ModelServer, Response

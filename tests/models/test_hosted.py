@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from testgen.models import Reply, Request, Text, open_model
-from testgen.models.hosted import retry, wire
+from testgen.models.hosted import wire
 from testgen.support.errors import ModelError
 from tests.support.model_server import (
     ModelServer,
@@ -54,7 +54,7 @@ def says(provider, text="hello", ending=None):
 def waits(monkeypatch):
     """The pauses between attempts, which are noted instead of slept."""
     noted = []
-    monkeypatch.setattr(retry, "pause", noted.append)
+    monkeypatch.setattr(wire, "pause", noted.append)
     return noted
 
 

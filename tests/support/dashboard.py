@@ -9,15 +9,15 @@ from dataclasses import replace
 import httpx2
 
 from testgen.dashboard import Dashboard
-from testgen.experiments.evolution.configs.values import changed, diff, to_changes
+from testgen.experiments.evolution.configs import changed, diff, to_changes
 from testgen.generation.job import Origin
 from testgen.store import GLOBAL, Change, Contest, Pair, Run, Store, Trajectory, Trial, default_config
 from testgen.support.config import Settings
 from testgen.tasks import Description
 from testgen.tasks.stored import write_record
-from testgen.vetting.engine import Policy
 from testgen.vetting.job import open_job, task_for
 from testgen.vetting.saved import VetInputs
+from testgen.vetting.vet import Policy
 from testgen.workspace import Change as Overlay
 from tests.support import median
 

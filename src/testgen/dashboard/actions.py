@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from testgen.dashboard.fields import Query
-from testgen.experiments.evolution.configs import changes
-from testgen.experiments.evolution.configs.values import describe
+from testgen.experiments.evolution import configs
+from testgen.experiments.evolution.configs import describe
 from testgen.experiments.evolution.daemon import start_daemon, stop_daemon
 from testgen.experiments.evolution.measuring.tasks import scope_of
 from testgen.experiments.evolution.plan import SearchPlan
@@ -37,17 +37,17 @@ def override(form: Query) -> str:
     values = {
         name: value.strip() for name, value in form.values.items() if name not in ("model", "task_type")
     }
-    return _told("Set", changes.make_changes(lambda store: [changes.override(store, model, values, scope)]))
+    return _told("Set", configs.make_changes(lambda store: [configs.override(store, model, values, scope)]))
 
 
 def rollback(form: Query) -> str:
     model, scope = _target(form)
-    return _told("Rolled back", changes.make_changes(lambda store: [changes.rollback(store, model, scope)]))
+    return _told("Rolled back", configs.make_changes(lambda store: [configs.rollback(store, model, scope)]))
 
 
 def reset(form: Query) -> str:
     model, scope = _target(form)
-    return _told("Reset", changes.make_changes(lambda store: changes.reset(store, model, _one_type(scope))))
+    return _told("Reset", configs.make_changes(lambda store: configs.reset(store, model, _one_type(scope))))
 
 
 CONTROLS: dict[str, Callable[[Query], str]] = {

@@ -18,7 +18,10 @@ from starlette.types import ASGIApp
 from testgen.dashboard import actions, live
 from testgen.dashboard.fields import Query, read_form
 from testgen.dashboard.live import Reader
-from testgen.dashboard.pages import configs_page, evolution_page, run_page, runs_page, trials_page
+from testgen.dashboard.pages.configs import configs_page
+from testgen.dashboard.pages.evolution import evolution_page
+from testgen.dashboard.pages.runs import run_page, runs_page
+from testgen.dashboard.pages.trials import trials_page
 from testgen.dashboard.rendering import compile_templates, encoded, render
 from testgen.dashboard.security import RequestCheck
 from testgen.store import Store, StoreError

@@ -4,11 +4,15 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlencode
 
 from starlette.requests import Request
 
+from testgen.experiments.evolution.plan import SearchPlan
+from testgen.store import Store
+from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
 PAGE_SIZE = 50
@@ -74,3 +78,10 @@ async def read_form(request: Request) -> Query:
             'The request is not a JSON object of text and numbers. Write it like {"model": "local"}.'
         )
     return Query({name: str(value) for name, value in form.items()})
+
+
+def known_models(store: Store) -> list[str]:
+    """Configurations are kept for each model. A page shows the first, that of the latest run, unless asked."""
+    latest = [run.model for run in store.runs.page(limit=1).items]
+    usual = SearchPlan(settings=load_settings(Path.cwd())).model
+    return list(dict.fromkeys([*latest, usual, *(best.model for best in store.configs.bests())]))

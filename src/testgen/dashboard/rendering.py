@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from testgen.experiments.evolution.configs.values import describe, shown
+from testgen.experiments.evolution.configs import describe, shown
 from testgen.store import GLOBAL
 from testgen.tasks import TASK_TYPES
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.generation.modules import outline
 from testgen.support.config.generator import Category
 from testgen.tasks import (
@@ -22,11 +24,9 @@ from testgen.tasks import (
     find_prohibitions,
     survey_workspace,
 )
-from testgen.vetting.answers import parse_answers
-from testgen.vetting.baseline import untouched
-from testgen.vetting.draft import Draft
+from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob
-from testgen.vetting.subject import Subject, find_subject
+from testgen.vetting.questions.answers import parse_answers
 
 Kind = Literal["function", "class", "program", "file"]
 _RUNS = re.compile(r"\b(?:program|script|command|cli|stdin|stdout|standard (?:input|output)|argv)\b", re.I)
@@ -37,7 +37,7 @@ _SIGNATURE = re.compile(r"(?m)^(?:[-*] )?`?(?:def |class )?([^\W\d]\w{0,80}\((?!
 class TaskFacts:
     description: str
     """The task's text, with the answers so far."""
-    subject: Subject
+    target: Target
     examples: tuple[Example, ...]
     functions: tuple[Function, ...]
     prohibitions: tuple[Prohibition, ...]
@@ -47,24 +47,24 @@ class TaskFacts:
 
     @property
     def solution(self) -> str:
-        return self.subject.task.solution
+        return self.target.task.solution
 
     @property
     def kind(self) -> Kind:
-        if not self.subject.module:
+        if not self.target.module:
             return "file"
         if any(isinstance(example, CommandExample) for example in self.examples):
             return "program"
         if self.functions:
             return "class" if self.functions[0].is_class else "function"
-        has_files = bool(self.subject.inputs or self.subject.outputs)
+        has_files = bool(self.target.inputs or self.target.outputs)
         is_code = self.existing or re.search(r"\b(?:function|class)\b", self.description, re.I)
         return "program" if self.is_run or (has_files and not is_code) else "function"
 
     @property
     def is_run(self) -> bool:
         """Whether the task speaks of running the solution."""
-        return bool(self.subject.module and _RUNS.search(self.subject.task.description))
+        return bool(self.target.module and _RUNS.search(self.target.task.description))
 
     @property
     def calls(self) -> list[CallExample]:
@@ -74,7 +74,7 @@ class TaskFacts:
     def categories(self) -> set[Category]:
         """Those that apply to this task."""
         has_parts = self.kind == "class" or len(self.functions) > 1
-        has_company = bool(self.subject.inputs or self.existing)
+        has_company = bool(self.target.inputs or self.existing)
         applies: dict[Category, bool] = {
             "anti_cheat": bool(self.prohibitions),
             "existence": True,
@@ -90,8 +90,8 @@ class TaskFacts:
             return self
         asked = "\n".join(f"Implement `{signature}`." for signature in _SIGNATURE.findall(interface))
         functions = tuple(replace(f, is_class=f.name[0].isupper()) for f in find_functions(asked))
-        modules = {function.name: self.subject.module for function in functions}
-        return replace(self, functions=functions, subject=replace(self.subject, functions=modules))
+        modules = {function.name: self.target.module for function in functions}
+        return replace(self, functions=functions, target=replace(self.target, functions=modules))
 
     def workspace(self, max_chars: int) -> str:
         """The survey, for a prompt. A module that does not fit keeps the bodies that the task names."""
@@ -103,15 +103,15 @@ class TaskFacts:
 def read_task(job: VetJob, leave_out: Collection[str] = ()) -> TaskFacts:
     task, project = job.state.task, job.executions.runner.project
     examples = tuple(find_examples(task.description, task.solution))
-    subject = find_subject(task, job.state.suite, project, examples, Draft("", "draft.py", ""))
-    baseline = untouched(subject, job.state.original_solution)
-    existing = (baseline.files[task.solution] or b"").decode(errors="replace") if subject.module else ""
+    target = find_target(task, job.state.suite, project, examples, Draft("", "draft.py", ""))
+    baseline = untouched(target, job.state.original_solution)
+    existing = (baseline.files[task.solution] or b"").decode(errors="replace") if target.module else ""
     hidden = {job.state.suite, *leave_out, *(path for path, kept in baseline.files.items() if kept is None)}
     return TaskFacts(
         description=parse_answers(job.stored.answers).clarify(task.description),
-        subject=subject,
+        target=target,
         examples=examples,
-        functions=find_functions(task.description) if subject.module else (),
+        functions=find_functions(task.description) if target.module else (),
         prohibitions=find_prohibitions(task.description),
         survey=_without(_survey(task, project.python), hidden),
         existing=existing.lstrip("\ufeff").replace("\r\n", "\n"),

@@ -24,9 +24,9 @@ from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job
 from testgen.vetting.report import VetReport
-from testgen.vetting.result import Vetting
-from testgen.vetting.review import save_rounds
+from testgen.vetting.review.rounds import save_rounds
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
+from testgen.vetting.vet import Vetting
 
 DEFAULT_MODEL = "local"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, pvariance
 
+from testgen.frameworks.python.drafts.cases import VettedTest
+from testgen.frameworks.python.drafts.quotes import plain_words
 from testgen.tasks import Prohibition
-from testgen.vetting.kills import Kills
-from testgen.vetting.quotes import plain_words
-from testgen.vetting.records import VettedTest
+from testgen.vetting.suite.minimize import Kills
 
 
 @dataclass(frozen=True)

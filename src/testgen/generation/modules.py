@@ -6,10 +6,10 @@ import re
 import sys
 from collections.abc import Sequence
 
+from testgen.frameworks.python.drafts.claim_reader import Function
+from testgen.frameworks.python.suites.edits import Edits
+from testgen.support.calls import parse_python
 from testgen.tasks.functions import Definition
-from testgen.tasks.markup import parse_python
-from testgen.vetting.draft_claims import Function
-from testgen.vetting.edits import Edits
 
 Import = ast.Import | ast.ImportFrom
 _USUAL_ORIGINS = {

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.generation import metrics
 from testgen.generation.authors.base import Author
 from testgen.generation.authors.calling import Caller, Models
@@ -22,14 +23,12 @@ from testgen.support.events import Listener, Stage, ignore
 from testgen.tasks import Task
 from testgen.tasks.layout import default_suite
 from testgen.tasks.state import new_task
-from testgen.vetting.engine import Policy
+from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import Ask, VetJob, open_job
-from testgen.vetting.jury import MIN_AGREEING
-from testgen.vetting.records import VettedTest
-from testgen.vetting.result import Vetting
-from testgen.vetting.review import Round, weigh_review
-from testgen.vetting.review_reply import Review
+from testgen.vetting.review.reply import Review
+from testgen.vetting.review.rounds import Round, weigh_review
 from testgen.vetting.saved import VetInputs
+from testgen.vetting.vet import Policy, Vetting
 from testgen.workspace import Change
 
 DRAFT_NAME = "draft.py"
@@ -179,7 +178,7 @@ class _Steps:
         work, weight = self.work, self.config.anti_cheat_weight
         planned = set(map(work.plan.category_of, work.plan.assumptions.cells))
         unguarded = set(ready_made.guarded(self.facts, weight)) - set(self.guards)
-        done = {"existence": not self.facts.subject.outputs, "anti_cheat": not unguarded}
+        done = {"existence": not self.facts.target.outputs, "anti_cheat": not unguarded}
         return [category for category in work.categories if category in planned or not done.get(category)]
 
     def _draft(self, categories: Sequence[Category], missing: Sequence[str] = ()) -> bool:

@@ -10,9 +10,9 @@ from testgen.store import Run, Trajectory
 from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.tasks import Survey
 from testgen.vetting.report import VetReport, make_report
-from testgen.vetting.result import Vetting
-from testgen.vetting.review import Round, WeighedGap
+from testgen.vetting.review.rounds import Round, WeighedGap
 from testgen.vetting.saved import VetInputs
+from testgen.vetting.vet import Vetting
 
 
 @dataclass(frozen=True)
@@ -114,14 +114,14 @@ def report_of(generation: Generation, vetted: VetReport, run_id: str) -> Generat
 
 def _trajectory(generation: Generation) -> Trajectory:
     vetting = generation.vetting
-    report = make_report(vetting, vetting.subject.suite)
+    report = make_report(vetting, vetting.target.suite)
     tests = [
         {"id": t.id, "category": generation.categories[t.id], "evidence": t.evidence, "blocking": t.blocking}
         for t in report.tests
         if t.in_suite
     ]
     return Trajectory(
-        task_description=vetting.subject.task.description,
+        task_description=vetting.target.task.description,
         total_rounds=sum(generation.rounds.values()),
         category_rounds={str(category): count for category, count in generation.rounds.items()},
         tests=tests,

@@ -64,6 +64,16 @@ class Model(Protocol):
     def close(self) -> None: ...
 
 
+class Wrapper:
+    """A model that adds something to another's `complete`."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.profile = model, model.profile
+
+    def close(self) -> None:
+        self.model.close()
+
+
 def closed_schema(**properties: object) -> dict[str, object]:
     """For `Request.schema`: an object that has these properties and no others."""
     return {

@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
-from testgen.models.base import Model, Profile, Reply, Request
+from testgen.models.base import Model, Reply, Request, Wrapper
 from testgen.models.concurrency import DeadlineError, gather
 from testgen.support.errors import BudgetError
 
@@ -57,16 +57,12 @@ class Budget:
             )
 
 
-class Metered:
+class Metered(Wrapper):
     """A model that charges a budget. When time runs out, a call in flight is dropped."""
 
     def __init__(self, model: Model, budget: Budget | None = None) -> None:
-        self._model = model
+        super().__init__(model)
         self.budget = budget or Budget()
-
-    @property
-    def profile(self) -> Profile:
-        return self._model.profile
 
     @property
     def usage(self) -> Usage:
@@ -76,14 +72,11 @@ class Metered:
     def complete(self, request: Request) -> Reply:
         self.budget.check()
         try:
-            [reply] = gather([lambda: self._model.complete(request)], self.budget.seconds_left)
+            [reply] = gather([lambda: self.model.complete(request)], self.budget.seconds_left)
         except DeadlineError:
             raise _out_of_time(self.budget) from None
         self.budget.charge(reply)
         return reply
-
-    def close(self) -> None:
-        self._model.close()
 
 
 def _out_of_time(budget: Budget) -> BudgetError:

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from testgen.models.base import Model, Profile, Reply, Request, Text
+from testgen.models.base import Model, Reply, Request, Text, Wrapper
 from testgen.support.config import home
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
@@ -16,31 +16,24 @@ FORMAT_VERSION = 1
 """Part of the folder's name, so that no release reads or changes the entries of another."""
 
 
-class Cached:
+class Cached(Wrapper):
     """A model that answers a request it has seen from disk."""
 
     def __init__(self, model: Model, origin: str) -> None:
         """`origin` tells apart models of one name: the endpoint, or the file of weights."""
-        self._model = model
+        super().__init__(model)
         self._origin = origin
         self._folder = home() / "cache" / f"replies-v{FORMAT_VERSION}"
-
-    @property
-    def profile(self) -> Profile:
-        return self._model.profile
 
     def complete(self, request: Request) -> Reply:
         path = self._path(request)
         with suppress(OSError, KeyError, TypeError, ValueError):  # a damaged entry is a miss
             return replace(reply_from_json(json.loads(path.read_bytes())), cached=True)
-        reply = self._model.complete(request)
+        reply = self.model.complete(request)
         if any(text.content.strip() for text in reply.texts):
             with suppress(InputError):  # a full disk must not lose a reply that is paid for
                 write_atomic(path, json.dumps(reply_to_json(reply)))
         return reply
-
-    def close(self) -> None:
-        self._model.close()
 
     def _path(self, request: Request) -> Path:
         key = fingerprint([self.profile.name, self._origin, request_to_json(request)])

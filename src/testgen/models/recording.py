@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from testgen.models.base import Model, Profile, Reply, Request
+from testgen.models.base import Model, Profile, Reply, Request, Wrapper
 from testgen.models.cache import fingerprint, reply_from_json, reply_to_json, request_to_json
 from testgen.models.concurrency import abandoned
 from testgen.support.errors import InputError, ModelError
@@ -24,32 +24,25 @@ _Calls = dict[str, list[Reply | str]]
 """For each request's fingerprint, its replies and error messages in order."""
 
 
-class Recorded:
+class Recorded(Wrapper):
     """A model that adds each call to a file as it ends, so that an interrupted run keeps what it had."""
 
     def __init__(self, model: Model, path: Path) -> None:
-        self._model = model
+        super().__init__(model)
         self._path = path.absolute()
         if path.is_file() and path.stat().st_size:
             _make_appendable(path)
         self._append({"profile": asdict(model.profile)})
 
-    @property
-    def profile(self) -> Profile:
-        return self._model.profile
-
     def complete(self, request: Request) -> Reply:
         try:
-            reply = self._model.complete(request)
+            reply = self.model.complete(request)
         except ModelError as error:
             if not abandoned():
                 self._append({"request": request_to_json(request), "error": str(error)})
             raise
         self._append({"request": request_to_json(request), "reply": reply_to_json(reply)})
         return reply
-
-    def close(self) -> None:
-        self._model.close()
 
     def _append(self, entry: dict[str, Any]) -> None:
         line = f"{json.dumps({'version': FORMAT_VERSION} | entry)}\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.experiments.audit.leaks.check import find_copies
+from testgen.experiments.audit.leaks import find_copies
 from tests.support.transcripts import (
     DESCRIBE,
     EXPAND,

@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.experiments.evolution.configs.changes import override, reset, resolve, rollback
+from testgen.experiments.evolution.configs import override, reset, resolve, rollback
 from testgen.store import Store, default_config
 from testgen.support.errors import InputError
 from tests.support.cli import cli

@@ -6,8 +6,7 @@ from dataclasses import replace
 import pytest
 
 from testgen.experiments.bench import Score
-from testgen.experiments.evolution.measuring import models as model_pool
-from testgen.experiments.evolution.measuring.measure import RunSpec, Unusable, fitness, measure
+from testgen.experiments.evolution.measuring.measure import ModelPool, RunSpec, Unusable, fitness, measure
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import evolve
 from testgen.models.cache import Cached
@@ -29,14 +28,16 @@ def suite(tmp_path):
 def use_model(monkeypatch):
     def use(step):
         model = ScriptedModel(step)
-        monkeypatch.setattr(model_pool, "open_model", lambda name, **_: Cached(model, ""))
+        monkeypatch.setattr(
+            "testgen.experiments.evolution.measuring.measure.open_model", lambda name, **_: Cached(model, "")
+        )
         return model
 
     return use
 
 
 def measure_one(suite, **settings):
-    with closing(model_pool.ModelPool(Settings(**settings))) as models:
+    with closing(ModelPool(Settings(**settings))) as models:
         return measure(
             RunSpec(read_task_set(suite)[0], GeneratorConfig(), 1, "study"), models, Settings(**settings)
         )

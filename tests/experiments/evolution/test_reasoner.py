@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.experiments.evolution.configs.values import STEPS, TUNABLE, diff, tunable, values_of
+from testgen.experiments.evolution.configs import STEPS, TUNABLE, diff, tunable, values_of
 from testgen.experiments.evolution.measuring.tasks import builtin_tasks
-from testgen.experiments.evolution.proposing.bounds import bounded, neighbours
+from testgen.experiments.evolution.proposing.bounds import bounded, leak, neighbours
 from testgen.experiments.evolution.proposing.briefing import Briefing, Failure
-from testgen.experiments.evolution.proposing.leaks import leak
 from testgen.experiments.evolution.proposing.reasoner import Consultation, propose
 from testgen.store import Run
 from testgen.support.config.generator import GeneratorConfig

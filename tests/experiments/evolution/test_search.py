@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from testgen.experiments.evolution import search
-from testgen.experiments.evolution.configs.changes import override
+from testgen.experiments.evolution.configs import override
 from testgen.experiments.evolution.holdout import compare
 from testgen.experiments.evolution.measuring.measure import Unusable
 from testgen.experiments.evolution.measuring.tasks import TaskPool, side_of
@@ -38,7 +38,7 @@ def world(tmp_path, monkeypatch):
     def run(fitness=likes_witnesses, reply=None, measure=None, **options):
         world.model = ScriptedModel(reply or proposal(witnesses=5))
         monkeypatch.setattr(
-            "testgen.experiments.evolution.measuring.models.open_model", lambda name, **_: world.model
+            "testgen.experiments.evolution.measuring.measure.open_model", lambda name, **_: world.model
         )
         monkeypatch.setattr(
             "testgen.experiments.evolution.measuring.runs.measure", measure or stand_in(fitness)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from testgen.experiments.evolution.contests.sequential import MAX_PAIRS, MIN_PAIRS, weigh
+from testgen.experiments.evolution.contests import MAX_PAIRS, MIN_PAIRS, weigh
 
 CONTESTS = 1000
 

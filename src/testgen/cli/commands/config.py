@@ -93,24 +93,23 @@ def _assignments(values: list[str]) -> dict[str, str]:
 
 
 def _change(action: str, model: str, scope: str, values: dict[str, str], name: str) -> list["Change"]:
-    from testgen.experiments.evolution.configs import changes
+    from testgen.experiments.evolution import configs
     from testgen.store import GLOBAL, Store
 
     def act(store: Store) -> list["Change | None"]:
         if action == "--set":
-            return [changes.override(store, model, values, scope)]
+            return [configs.override(store, model, values, scope)]
         if action == "--use":
-            return [changes.use(store, model, changes.resolve(store, model, name, scope), scope)]
+            return [configs.use(store, model, configs.resolve(store, model, name, scope), scope)]
         if action == "--rollback":
-            return [changes.rollback(store, model, scope)]
-        return [*changes.reset(store, model, None if scope == GLOBAL else scope)]
+            return [configs.rollback(store, model, scope)]
+        return [*configs.reset(store, model, None if scope == GLOBAL else scope)]
 
-    return changes.make_changes(act)
+    return configs.make_changes(act)
 
 
 def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["Change"]) -> None:
-    from testgen.experiments.evolution.configs.changes import resolve
-    from testgen.experiments.evolution.configs.values import shown, values_of
+    from testgen.experiments.evolution.configs import resolve, shown, values_of
     from testgen.store import GLOBAL, default_config
 
     config = resolve(store, model, name, scope)
@@ -131,8 +130,7 @@ def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, chan
 
 
 def _diff(store: "Store", model: str, scope: str, names: list[str], as_json: bool) -> None:
-    from testgen.experiments.evolution.configs.changes import resolve
-    from testgen.experiments.evolution.configs.values import diff, shown, to_changes
+    from testgen.experiments.evolution.configs import diff, resolve, shown, to_changes
 
     old, new = [*(names or ["default"]), "best"][:2]
     differences = diff(resolve(store, model, old, scope), resolve(store, model, new, scope))
@@ -147,7 +145,7 @@ def _diff(store: "Store", model: str, scope: str, names: list[str], as_json: boo
 
 
 def _print_changes(changes: list["Change"], if_none: str) -> None:
-    from testgen.experiments.evolution.configs.values import describe
+    from testgen.experiments.evolution.configs import describe
 
     if not changes:
         say(if_none)

@@ -85,8 +85,8 @@ def command(
     """
     from testgen.experiments.bench.slices import Slice
     from testgen.experiments.trials.batch import Batch, summarise
-    from testgen.experiments.trials.planning import open_plan, usual_jobs
     from testgen.experiments.trials.tasks import load_tasks
+    from testgen.experiments.trials.trial import open_plan, usual_jobs
     from testgen.store import Store
 
     settings = load_settings(

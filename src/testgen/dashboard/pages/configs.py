@@ -4,11 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from types import SimpleNamespace
 
-from testgen.dashboard.fields import Query
-from testgen.dashboard.pages.models import known_models
-from testgen.experiments.evolution.configs.changes import last_change, resolve
-from testgen.experiments.evolution.configs.values import PROMPTS, describe, diff, shown, values_of
+from testgen.dashboard.fields import Query, known_models
+from testgen.experiments.evolution.configs import (
+    PROMPTS,
+    describe,
+    diff,
+    last_change,
+    resolve,
+    shown,
+    values_of,
+)
 from testgen.store import GLOBAL, Change, Contest, Store, default_config
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
@@ -93,31 +100,14 @@ class Setting:
     is_wide: bool
 
 
-@dataclass(frozen=True)
-class ConfigsPage:
-    model: str
-    models: list[str]
-    scope: str
-    in_force_id: int | None
-    settings: list[Setting]
-    history: list[Change]
-    """The latest, newest first."""
-    undoable: Change | None
-    names: tuple[str, str]
-    """The two that are compared."""
-    choices: dict[str, str]
-    """A label for each name that may be compared."""
-    comparison: SideBySide
-
-
-def configs_page(store: Store, query: Query) -> ConfigsPage:
+def configs_page(store: Store, query: Query) -> SimpleNamespace:
     models = known_models(store)
     model, scope = query.choice("model", models) or models[0], query.choice("type", TASK_TYPES) or GLOBAL
     names = (query.text("a") or "default", query.text("b") or "best")
     old, new = (resolve(store, model, name, scope) for name in names)
     history, in_force = store.configs.history(model), store.configs.in_force(model, scope)
     steps, defaults = _steps(store, model, history), values_of(default_config(model))
-    return ConfigsPage(
+    return SimpleNamespace(
         model=model,
         models=models,
         scope=scope,

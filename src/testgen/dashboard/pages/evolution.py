@@ -1,15 +1,84 @@
-"""How the generator is doing, and what the search is trying."""
+"""How the generator is doing over time, and what the search is trying."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from types import SimpleNamespace
+from typing import Literal
 
-from testgen.dashboard.fields import Query
-from testgen.dashboard.pages.models import known_models
-from testgen.dashboard.pages.timeline import POINTS, Timeline, timeline
-from testgen.experiments.evolution.contests.sequential import NEEDED_EVIDENCE, Standing, standing_of
-from testgen.experiments.evolution.daemon import DaemonStatus, daemon_log, daemon_status
-from testgen.store import EVOLUTION_PROGRESS, Best, Contest, Pair, Run, RunFilter, Store, StoredEvent
+from testgen.dashboard.fields import Query, known_models
+from testgen.experiments.evolution.configs import describe
+from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, Standing, standing_of
+from testgen.experiments.evolution.daemon import daemon_log, daemon_status
+from testgen.store import EVOLUTION_PROGRESS, Change, Contest, Pair, Point, Run, RunFilter, Store
 
+POINTS = 120
+_WINDOW = 10
+_SCALES = {"score": ("Score", 1000, ".0f"), "fitness": ("Executed fitness", 1, ".2f")}
 _LATEST_RUNS, _PAST_CONTESTS, _LOG_LINES = 5, 10, 30
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    trend_y: float
+    when: str
+    text: str
+    """What the chart says while the pointer or the keyboard is on it."""
+    adopted: bool
+    """A change was adopted between this point and the next."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Places are percentages, so that the chart fits any width without scaling its text."""
+
+    name: str
+    title: str
+    ticks: list[str]
+    """From the top down, evenly spaced."""
+    marks: list[Mark]
+    pitch: float
+
+
+def timeline(
+    name: Literal["score", "fitness"], points: Sequence[Point], adoptions: Sequence[Change]
+) -> Timeline:
+    """Points are evenly spaced, because runs come in bursts that a true time axis would crush."""
+    title, top, spec = _SCALES[name]
+    known = [point for point in points if getattr(point, name) is not None]
+    values = [min(max(getattr(point, name), 0), top) for point in known]
+    adopted, pitch = _by_point(adoptions, known), 100 / max(len(known), 1)
+    marks = [
+        Mark(
+            x=round(pitch * (index + 0.5), 2),
+            y=round(100 - 100 * values[index] / top, 2),
+            trend_y=round(100 - 100 * fmean(values[: index + 1][-_WINDOW:]) / top, 2),
+            when=point.created_at,
+            text=_text(format(getattr(point, name), spec), point.runs, adopted.get(index, [])),
+            adopted=index in adopted,
+        )
+        for index, point in enumerate(known)
+    ]
+    return Timeline(name, title, [format(top * step / 4, spec) for step in range(4, -1, -1)], marks, pitch)
+
+
+def _by_point(adoptions: Sequence[Change], points: Sequence[Point]) -> dict[int, list[Change]]:
+    times = [point.created_at for point in points]
+    placed: dict[int, list[Change]] = {}
+    for change in adoptions:
+        placed.setdefault(max(bisect_right(times, change.created_at) - 1, 0), []).append(change)
+    return placed
+
+
+def _text(value: str, runs: int, adoptions: Sequence[Change]) -> str:
+    parts = [value if runs == 1 else f"{value}, the mean of {runs:,} runs"]
+    if adoptions:
+        more = f", and {len(adoptions) - 1} more" if adoptions[1:] else ""
+        parts.append(f"then adopted: {describe(adoptions[0].changes)}{more}")
+    return " · ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -20,33 +89,14 @@ class OpenContest:
     needed: float = NEEDED_EVIDENCE
 
 
-@dataclass(frozen=True)
-class EvolutionPage:
-    model: str
-    models: list[str]
-    runs: int
-    latest: list[tuple[Run, int]]
-    """Each with its number of open questions."""
-    best_score: int
-    adoptions: int
-    timelines: list[Timeline]
-    bests: dict[str, Best]
-    """By task type."""
-    contests: list[OpenContest]
-    past: list[Contest]
-    daemon: DaemonStatus
-    progress: StoredEvent | None
-    log: list[str]
-
-
-def evolution_page(store: Store, query: Query) -> EvolutionPage:
+def evolution_page(store: Store, query: Query) -> SimpleNamespace:
     models = known_models(store)
     model = query.choice("model", models) or models[0]
     points = store.series(RunFilter(model=model), POINTS)
     adoptions = [change for change in store.configs.history(model) if change.kind == "adopted"]
     latest = store.contests.find(model, limit=_PAST_CONTESTS)
     runs = store.runs.page(RunFilter(model=model), limit=_LATEST_RUNS)
-    return EvolutionPage(
+    return SimpleNamespace(
         model=model,
         models=models,
         runs=runs.total,

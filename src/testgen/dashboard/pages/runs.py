@@ -1,34 +1,21 @@
 """The history of runs, filtered, sorted and paged, and one run with the evidence for each of its tests."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, get_args
 
 from starlette.exceptions import HTTPException
 
 from testgen.dashboard.actions import why_unanswerable
-from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
-from testgen.dashboard.pages.models import known_models
-from testgen.store import RUN_COLUMNS, Role, Run, RunFilter, Store, Trajectory
+from testgen.dashboard.fields import PAGE_SIZE, Pager, Query, known_models
+from testgen.store import RUN_COLUMNS, Role, RunFilter, Store, Trajectory
 from testgen.tasks import TASK_TYPES
-from testgen.vetting.headlines import headline
-from testgen.vetting.records import Question
+from testgen.vetting.questions.question import Question, headline
 
 _ROLES: tuple[Role, ...] = get_args(Role)
 
 
-@dataclass(frozen=True)
-class RunsPage:
-    runs: list[Run]
-    pager: Pager
-    only: RunFilter
-    filtered: bool
-    sort: str
-    descending: bool
-    models: list[str]
-    roles: tuple[Role, ...] = _ROLES
-
-
-def runs_page(store: Store, query: Query) -> RunsPage:
+def runs_page(store: Store, query: Query) -> SimpleNamespace:
     only = RunFilter(
         search=query.text("q"),
         task_type=query.choice("type", TASK_TYPES),
@@ -40,7 +27,16 @@ def runs_page(store: Store, query: Query) -> RunsPage:
     sort, descending = query.choice("sort", RUN_COLUMNS) or "id", query.text("order") != "asc"
     page = store.runs.page(only, sort=sort, descending=descending, limit=PAGE_SIZE, offset=query.offset())
     pager = Pager(page.total, query.offset())
-    return RunsPage(page.items, pager, only, only != RunFilter(), sort, descending, known_models(store))
+    return SimpleNamespace(
+        runs=page.items,
+        pager=pager,
+        only=only,
+        filtered=only != RunFilter(),
+        sort=sort,
+        descending=descending,
+        models=known_models(store),
+        roles=_ROLES,
+    )
 
 
 @dataclass(frozen=True)
@@ -51,23 +47,13 @@ class CoveredCells:
     """By entity and constraint, for the cells that apply."""
 
 
-@dataclass(frozen=True)
-class RunPage:
-    run: Run
-    trajectory: Trajectory
-    matrix: CoveredCells
-    questions: list[tuple[str, Question]]
-    """Each with its headline."""
-    unanswerable: str | None
-
-
-def run_page(store: Store, query: Query) -> RunPage:
+def run_page(store: Store, query: Query) -> SimpleNamespace:
     run = store.runs.get(query.text("run_id") or "")
     if run is None:
         raise HTTPException(404, "There is no run with this id.")
     trajectory = store.runs.trajectory(run) or Trajectory()
     questions = [_question(stored) for stored in trajectory.report.get("questions", [])]
-    return RunPage(
+    return SimpleNamespace(
         run=run,
         trajectory=trajectory,
         matrix=_matrix(trajectory.matrix),

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from types import SimpleNamespace
 
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
 from testgen.experiments.trials.curves import Curves, compute_curves, plots_of
-from testgen.store import Store, Trial
+from testgen.store import Store
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,13 @@ class TrialTotals:
     """How many trials had each kind, commonest first."""
 
 
-@dataclass(frozen=True)
-class TrialsPage:
-    agent: str | None
-    trials: list[Trial]
-    pager: Pager
-    summary: TrialTotals
-
-
-def trials_page(store: Store, query: Query) -> TrialsPage:
+def trials_page(store: Store, query: Query) -> SimpleNamespace:
     agent, newest = query.text("agent"), store.trials.page(limit=1).items
     summary = _summary(store, newest[0].id if newest else 0, agent)
     page = store.trials.page(agent=agent, limit=PAGE_SIZE, offset=query.offset())
-    return TrialsPage(agent, page.items, Pager(page.total, query.offset()), summary)
+    return SimpleNamespace(
+        agent=agent, trials=page.items, pager=Pager(page.total, query.offset()), summary=summary
+    )
 
 
 @lru_cache(maxsize=8)

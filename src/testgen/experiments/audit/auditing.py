@@ -6,12 +6,11 @@ from typing import Any
 
 from testgen.agent_cli.transcripts import read_events
 from testgen.experiments.audit import paths
-from testgen.experiments.audit.findings import Audit, ProtocolCheck
+from testgen.experiments.audit.findings import Audit, ProtocolCheck, assign_roles, find_workspace
 from testgen.experiments.audit.folders import instruction_in, is_trial, suite_in, transcript_in, trials_in
-from testgen.experiments.audit.leaks.check import LIMITED, leak_findings, read_hidden, read_supplied
+from testgen.experiments.audit.leaks import LIMITED, leak_findings, read_hidden, read_supplied
 from testgen.experiments.audit.reading.actions import Deed, TaskEnded, TaskStarted
 from testgen.experiments.audit.reading.history import read_history
-from testgen.experiments.audit.roles import assign_roles, find_workspace
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
 from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task

@@ -1,14 +1,11 @@
 """What a path is for, by its name alone: the files of a transcript were on another machine."""
 
+import os
 import posixpath
 import re
 
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$|\.(?:test|spec)\.[jt]sx?$|_test\.go$"
-)
-_TEST_SUPPORT = re.compile(
-    r"(?:^|/)(?:tests?|testing|fixtures?|test_?data)/|(?:^|/)(?:conftest\.py|test[_-][^/]*)$"
-)
+from testgen import roles
+
 _SCRATCH = re.compile(
     r"(?:^|/)(?:\.[^/]+|tmp|temp|scratch\w*|drafts?|witness\w*|__pycache__|node_modules|venv)/"
     r"|(?:^|/)_?(?:tmp|scratch|debug|draft|scaffold|witness|explore|repro)(?:[_.\d-][^/]*)?$"
@@ -16,7 +13,7 @@ _SCRATCH = re.compile(
     re.I,
 )
 _PAPERWORK = re.compile(
-    r"\.(?:md|rst)$|(?:^|/)(?:\.\w*ignore|__init__\.py|pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml"
+    r"\.(?:md|rst)$|(?:^|/)(?:fixtures?|test_data)/|(?:^|/)(?:\.\w*ignore|__init__\.py|setup\.cfg|pyproject\.toml"
     r"|requirements[^/]*\.txt|parse_to_json\.py|expand_tests\.py)$"
     r"|(?:^|[/_-])(?:assumptions?|testgen\w*|review|verdict|reply|packet|answers|notes?|plan|todo|task"
     r"|description|instruction|matrix|entities|constraints|criteria)(?:[_\d-][^/]*)?\.(?:json|txt|ya?ml)$",
@@ -43,11 +40,13 @@ def relative(path: str, workspace: str) -> str:
 
 
 def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path)) and not path.endswith("expand_tests.py")
+    name = posixpath.basename(path)
+    return name == "test.py" or (roles.is_named_as_test(name) and name != "expand_tests.py")
 
 
-def is_test_support(path: str) -> bool:
-    return bool(_TEST_SUPPORT.search(path))
+def is_test_side(path: str) -> bool:
+    """No folder is there to look into, so its name decides."""
+    return is_test_file(path) or roles.is_test_side(os.devnull, path)
 
 
 def is_scratch(path: str) -> bool:

@@ -1,10 +1,8 @@
 """Run the search in the background, one at a time for each store.
 
-The daemon holds a lock on a file for as long as it lives. The kernel releases it however the process ends,
-so there is no stale state to clean up, and a recycled process id is never taken for the daemon.
+Whether it runs is asked of the system, so there is no stale state to clean up however it ended.
 """
 
-import fcntl
 import json
 import os
 import signal
@@ -12,11 +10,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+import psutil
+from filelock import FileLock
 
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import open_model
@@ -54,36 +54,40 @@ def start_daemon(plan: SearchPlan) -> DaemonStatus:
     check_plan(plan)
     _check_models(plan)
     home().mkdir(parents=True, exist_ok=True)
-    with _lock_path().open("ab") as lock:
-        # A status check holds the lock for an instant, so one refusal proves nothing.
-        if not _within(0.5, lambda: _try_lock(lock, fcntl.LOCK_EX)):
+    with FileLock(home() / "evolve.lock"):
+        if daemon_status().running:
             raise InputError(
                 f"A daemon is already running on {home()}. See `testgen evolve --status`, or end it with --stop."
             )
-        _state_path().unlink(missing_ok=True)
-        pid = _spawn(replace(plan, outlast_outages=True), lock.fileno())
+        pid = _spawn(replace(plan, outlast_outages=True))
         public = replace(plan, settings=replace(plan.settings, base_url=None))
         write_record(_state_path(), pid=pid, started_at=timestamp(), plan=public.to_json())
     return daemon_status()
 
 
 def daemon_status() -> DaemonStatus:
-    if not _is_running():
-        return DaemonStatus(False, str(log_path()))
-    state = read_record(_state_path()) if _within(2, _state_path().exists) else {}
-    return DaemonStatus(True, str(log_path()), state.get("pid"), state.get("started_at"), state.get("plan"))
+    state = read_record(_state_path()) if _state_path().is_file() else {}
+    with suppress(psutil.Error, KeyError):
+        # The id may have passed to another program since.
+        if any(".evolution." in word for word in psutil.Process(state["pid"]).cmdline()):
+            return DaemonStatus(
+                True, str(log_path()), state["pid"], state.get("started_at"), state.get("plan")
+            )
+    return DaemonStatus(False, str(log_path()))
 
 
 def stop_daemon() -> bool:
     """Whether there was one to stop. It loses the run in progress, and nothing else."""
-    status = daemon_status()
+    status, deadline = daemon_status(), time.monotonic() + _STOP_SECONDS
     if status.pid:
         with suppress(ProcessLookupError):
             os.kill(status.pid, signal.SIGTERM)
-    if not _within(_STOP_SECONDS, lambda: not _is_running()):
-        raise BackendError(
-            f"The daemon has not stopped after {_STOP_SECONDS} s. `kill -9 {status.pid}` is safe."
-        )
+    while daemon_status().running:
+        if time.monotonic() > deadline:
+            raise BackendError(
+                f"The daemon has not stopped after {_STOP_SECONDS} s. `kill -9 {status.pid}` is safe."
+            )
+        time.sleep(0.05)
     return status.running
 
 
@@ -104,16 +108,15 @@ def _check_models(plan: SearchPlan) -> None:
                 open_model(name, base_url=plan.settings.base_url).close()
 
 
-def _spawn(plan: SearchPlan, lock: int) -> int:
+def _spawn(plan: SearchPlan) -> int:
     if log_path().exists() and log_path().stat().st_size > _LOG_BYTES:
         log_path().replace(log_path().with_suffix(".log.1"))
     with log_path().open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(lock)],
+            [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            pass_fds=[lock],
             start_new_session=True,
         )
     assert process.stdin
@@ -123,42 +126,12 @@ def _spawn(plan: SearchPlan, lock: int) -> int:
     return process.pid
 
 
-def _is_running() -> bool:
-    try:
-        with _lock_path().open("rb") as lock:
-            return not _try_lock(lock, fcntl.LOCK_SH)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-
-
-def _try_lock(file: IO[bytes], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _within(seconds: float, holds: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + seconds
-    while not holds():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.05)
-    return True
-
-
-def _lock_path() -> Path:
-    return home() / "evolve.lock"
-
-
 def _state_path() -> Path:
     return home() / "evolve.json"
 
 
 def main() -> int:
-    """The daemon's process. It gets the lock as an argument and the plan on standard input."""
-    os.set_inheritable(int(sys.argv[1]), False)  # a child that outlived us would keep the lock
+    """The daemon's process. It gets the plan on standard input."""
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, _unwind)
     try:

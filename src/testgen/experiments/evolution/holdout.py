@@ -7,7 +7,7 @@ from functools import partial
 from statistics import fmean
 
 from testgen.experiments.bench import Share, pooled, wilson
-from testgen.experiments.evolution.configs.changes import resolve
+from testgen.experiments.evolution.configs import resolve
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import patiently, prepared

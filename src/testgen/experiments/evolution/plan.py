@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from testgen.experiments.evolution.configs.values import describe
+from testgen.experiments.evolution.configs import describe
 from testgen.store import GLOBAL, Contest, Run
 from testgen.support.config import Settings
 from testgen.support.events import Event

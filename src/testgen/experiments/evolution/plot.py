@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from testgen.experiments.evolution.configs.values import describe
+from testgen.experiments.evolution.configs import describe
 from testgen.store import Contest, Run, RunFilter, Store
 from testgen.support.errors import InputError
 from testgen.support.svg import BLUE, INK, ORANGE, text

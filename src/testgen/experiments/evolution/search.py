@@ -8,10 +8,9 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from testgen.experiments.evolution.configs.values import describe, tunable
-from testgen.experiments.evolution.contests.contests import ContestManager
-from testgen.experiments.evolution.contests.sequential import MAX_PAIRS, MIN_PAIRS, Standing
-from testgen.experiments.evolution.measuring.models import ModelPool
+from testgen.experiments.evolution.configs import describe, tunable
+from testgen.experiments.evolution.contests import MAX_PAIRS, MIN_PAIRS, ContestManager, Standing
+from testgen.experiments.evolution.measuring.measure import ModelPool
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.measuring.tasks import TaskPool
 from testgen.experiments.evolution.plan import SearchPlan, title

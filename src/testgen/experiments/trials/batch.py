@@ -1,6 +1,5 @@
 """Many trials side by side, each in a folder that a later run with the same recipe finds again."""
 
-import fcntl
 import hashlib
 import re
 import threading
@@ -13,6 +12,8 @@ from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from testgen.agents.shell import ShellAgent
 from testgen.experiments.trials.environments import Stopped, tree
@@ -122,13 +123,11 @@ def claim_folder(out: Path, task: TrialTask, plan: TrialPlan) -> Iterator[Path]:
     name = f"{task_id}__{plan.agent.name}{'' if plan.protocol else '__no-protocol'}"
     candidates = (out / (f"{name}__{number}" if number > 1 else name) for number in count(1))
     folder = next(candidate for candidate in candidates if _takes(candidate, recipe))
-    with (folder / _RECIPE).open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{folder}: another run is at work here. Wait, or choose another --out."
-            ) from None
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another run is at work here. Wait, or choose another --out.") from None
+    with held:
         yield folder
 
 

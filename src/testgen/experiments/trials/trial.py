@@ -1,34 +1,44 @@
 """One trial: build the environment, let the agent work, validate, verify, and keep the logs."""
 
+import os
 import posixpath
+import re
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.agents import Agent
+from testgen.agents import Agent, Builtin, open_agent
+from testgen.agents.program import ProgramAgent
 from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
 from testgen.experiments.trials.environments import (
     Cancelled,
     EnvironmentSpec,
     TaskEnvironment,
+    check_sandbox,
     open_environment,
     tree,
 )
-from testgen.experiments.trials.environments.installs import note_installs
-from testgen.experiments.trials.host.host import Host, open_host
+from testgen.experiments.trials.environments.replay import note_installs
+from testgen.experiments.trials.host.host import AuditFiles, Host, open_host, validate
 from testgen.experiments.trials.host.turn import take_turn
-from testgen.experiments.trials.host.validation import AuditFiles, validate
 from testgen.experiments.trials.result import TrialResult
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask, check_runnable
 from testgen.experiments.trials.trajectory import keep_turn
 from testgen.experiments.trials.verifier import verify
+from testgen.models import Request
 from testgen.store.rows import timestamp
 from testgen.support.config import Settings
 from testgen.support.errors import AgentError, BackendError, InputError, TestGenError
+from testgen.support.events import Listener, Stage
 from testgen.support.files import read_text, write_atomic
 from testgen.tasks import Description
+from testgen.workspace.interpreter import find_python
+
+_CHECK_A_TASK = ("oracle", "nop")
+_MAX_USUAL_JOBS = 4
 
 
 @dataclass(frozen=True)
@@ -146,3 +156,55 @@ def _fetch_logs(environment: TaskEnvironment, logs: Path) -> None:
     for path in tree(logs).values():
         if path.is_symlink():
             path.unlink()
+
+
+def open_plan(
+    name: str,
+    settings: Settings,
+    *,
+    program_model: str | None,
+    program_url: str | None,
+    variables: Sequence[str],
+    protocol: bool,
+    always_verify: bool,
+    network: str | None,
+    listener: Listener,
+) -> TrialPlan:
+    """Close the plan's agent when done. The model in `settings` is for `builtin` alone."""
+    check_sandbox(settings.sandbox)
+    if settings.python:
+        settings = replace(settings, python=str(find_python(Path.cwd(), settings.python)))
+    is_builtin = name.strip().lower() == "builtin"
+    model, url = (settings.model, settings.base_url) if is_builtin else (program_model, program_url)
+    agent = open_agent(
+        name, model=model, base_url=url, variables=dict(map(_variable, variables)), listener=listener
+    )
+    if (
+        isinstance(agent, ProgramAgent)
+        and not variables
+        and not agent.secrets.keys() - {agent.program.endpoint}
+    ):
+        raise AgentError(
+            f"{agent.name} has no key, and a stored login does not go into a trial. "
+            f"Set {' or '.join(agent.program.credentials)}, or name what it needs with --env."
+        )
+    if isinstance(agent, Builtin) and _is_embedded(agent):
+        listener(Stage("Loading the model"))  # or the first trial would pay for that out of its time
+        agent.model.complete(Request("Hello", max_tokens=1))
+    return TrialPlan(agent, settings, protocol and agent.name not in _CHECK_A_TASK, always_verify, network)
+
+
+def usual_jobs(plan: TrialPlan) -> int:
+    """Trials that share the embedded model would also share its speed, and so each one's time budget."""
+    return 1 if _is_embedded(plan.agent) else min(_MAX_USUAL_JOBS, os.cpu_count() or 1)
+
+
+def _is_embedded(agent: Agent) -> bool:
+    return isinstance(agent, Builtin) and agent.model_name.startswith("local:")
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not re.fullmatch(r"[A-Za-z_]\w*", name) or not (equals or name in os.environ):
+        raise InputError(f"--env {name}: no such variable is set. Set it, or give it as NAME=VALUE.")
+    return name, value if equals else os.environ[name]

@@ -8,8 +8,8 @@ from testgen.assumptions import Assumptions, Cell, Constraint, Entity
 from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.generation.facts import TaskFacts
 from testgen.support.config.generator import Category
-from testgen.vetting.review import Grounds, Round
-from testgen.vetting.review_reply import Review
+from testgen.vetting.review.reply import Review
+from testgen.vetting.review.rounds import Grounds, Round
 from testgen.workspace import Change
 
 _CONSTRAINTS: dict[Category, tuple[str, str]] = {
@@ -77,7 +77,7 @@ class Author(Protocol):
 def plain_plan(facts: TaskFacts) -> DraftPlan:
     functions = () if facts.kind == "program" else facts.functions
     entities = tuple(Entity(name=f.name, description=f.signature) for f in functions) or (
-        Entity(name=facts.subject.task.name, description=facts.solution),
+        Entity(name=facts.target.task.name, description=facts.solution),
     )
     constraints = tuple(
         Constraint(id=id, description=description, applies_to=tuple(entity.name for entity in entities))

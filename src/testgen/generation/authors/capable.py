@@ -16,10 +16,10 @@ from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, closed_schema, extract_code, extract_json
 from testgen.support.config.generator import CATEGORIES, Category, GeneratorConfig
 from testgen.support.errors import InputError
-from testgen.tasks.markup import find_fences
-from testgen.vetting.review import Grounds, Round
-from testgen.vetting.review_packet import REPLY_SCHEMA, review_packet
-from testgen.vetting.review_reply import Review, parse_review
+from testgen.support.markdown import find_fences
+from testgen.vetting.review.packet import REPLY_SCHEMA, review_packet
+from testgen.vetting.review.reply import Review, parse_review
+from testgen.vetting.review.rounds import Grounds, Round
 from testgen.workspace import Change
 
 _MAX_CONTEXT_CHARS = 40_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from testgen.frameworks.python.drafts.claims import leaves
 from testgen.support.calls import Call
-from testgen.vetting.claims import leaves
 
 _MAX_DEPTH = 3
 _BRACKETS = {list: ('"["', '"]"'), tuple: ('"("', '","? ")"'), set: ('"{"', '"}"')}

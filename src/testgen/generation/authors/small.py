@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from testgen.assumptions import Cell
+from testgen.frameworks.python.drafts.claim_reader import ClaimReader
+from testgen.frameworks.python.drafts.claims import Claim, function_of
+from testgen.frameworks.python.suites.checks import check_lines, is_checkable
 from testgen.generation.authors import grammars, witnesses
 from testgen.generation.authors.base import DraftPlan, WantedTests, plain_plan
 from testgen.generation.authors.calling import Caller
@@ -13,16 +16,12 @@ from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.generation.facts import TaskFacts
 from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code
-from testgen.support.calls import RAISES, Call, parse_call, parse_literal, render_literal
+from testgen.support.calls import RAISES, Call, parse_call, parse_literal, parse_python, render_literal
 from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks import CallExample, Function, task_type
-from testgen.tasks.markup import parse_python
-from testgen.vetting.claims import Claim, function_of
-from testgen.vetting.draft_claims import ClaimReader
-from testgen.vetting.rendering import check_lines, is_checkable
-from testgen.vetting.review import Grounds, Round
-from testgen.vetting.review_reply import Gap, Review
-from testgen.vetting.traits import Domain
+from testgen.vetting.probes.domain import Domain
+from testgen.vetting.review.reply import Gap, Review
+from testgen.vetting.review.rounds import Grounds, Round
 from testgen.workspace import Change
 
 _SYSTEM = "You write correct Python."
@@ -168,7 +167,7 @@ class SmallAuthor:
         examples = [e for e in facts.calls if e in moved and (shown is None or e in shown)]
         # Shown a function with a bug, it copies the bug.
         rewrites = facts.kind == "function" and task_type(facts.description) == "debugging"
-        needs_files = facts.subject.inputs or (facts.existing and not (rewrites and facts.functions))
+        needs_files = facts.target.inputs or (facts.existing and not (rewrites and facts.functions))
         survey = replace(facts.survey, packages={}, files=())
         room = int(_CONTEXT_CHARS * self._config.environment_weight)
         prompt = render(

@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
+from testgen import roles
 from testgen.generation.facts import TaskFacts
 from testgen.generation.modules import bound_names, forgotten_imports, merge_definitions
 from testgen.models import Text, extract_code
+from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
+from testgen.support.markdown import find_fences
 from testgen.tasks import Example
-from testgen.tasks.markup import find_fences, parse_python
 from testgen.vetting.witnesses import witness_from_source
 from testgen.workspace import Change
 
@@ -37,7 +39,7 @@ def read_witness(name: str, reply: Text, facts: TaskFacts) -> Change | None:
     """None if the reply holds no attempt at the task."""
     if reply.truncated:
         return None
-    if not facts.subject.module:
+    if not facts.target.module:
         return _data_witness(name, reply.content, facts.solution)
     others = dict(_other_files(reply.content, facts))
     own = others.pop(facts.solution, None) or extract_code(_without_other_files(reply.content))
@@ -80,7 +82,7 @@ def _other_files(reply: str, facts: TaskFacts) -> Iterator[tuple[str, str]]:
     """Blocks that begin `# file: PATH`. A witness may change the project's code, and never its tests."""
     for fence in find_fences(reply):
         path = match[1] if (match := _OTHER_FILE.match(fence.body)) else ""
-        is_test = re.search(r"(?:^|/)(?:tests?/|test_|conftest|sitecustomize)|_test\.py", path)
+        is_test = roles.is_test_side(facts.target.task.workspace, path)
         if path == facts.solution or (path in facts.survey.files and not is_test):
             yield path, fence.body
 
@@ -94,6 +96,6 @@ def _without_other_files(reply: str) -> str:
 
 def _current(path: str, facts: TaskFacts) -> str:
     try:
-        return read_text(facts.subject.task.workspace / path)
+        return read_text(facts.target.task.workspace / path)
     except InputError:
         return ""

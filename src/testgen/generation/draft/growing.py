@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 
+from testgen.frameworks.python.drafts.draft import is_project_module
+from testgen.frameworks.python.drafts.target import Target
 from testgen.generation.modules import Import, bound_names, forgotten_imports, text_of, unbound_names
+from testgen.support.calls import parse_python
 from testgen.support.config.generator import Category
 from testgen.tasks.functions import Definition
-from testgen.tasks.markup import parse_python
-from testgen.vetting.draft import is_project_module
-from testgen.vetting.subject import Subject
 
 _NEXT_STATEMENT = re.compile(r"\n\n+(?=@|(?:async def|def|class|import|from) |\w+ = )")
 
@@ -52,7 +52,7 @@ class Block:
 
 @dataclass(frozen=True)
 class GrowingDraft:
-    subject: Subject
+    target: Target
     helpers: Mapping[str, str]
     """Definitions that the draft gets when it uses their names."""
     blocks: tuple[Block, ...] = ()
@@ -89,7 +89,7 @@ class GrowingDraft:
         return replace(self, blocks=tuple(ordered))
 
     def _usable(self, piece: DraftPiece) -> Iterator[Block]:
-        provided = {*self.subject.functions, *self.helpers}
+        provided = {*self.target.functions, *self.helpers}
         for node, text in _statements(piece.source):
             if isinstance(node, Import):
                 yield from (
@@ -104,8 +104,8 @@ class GrowingDraft:
             if isinstance(node, ast.Import):
                 yield ast.Import([alias])
                 continue
-            real = f"{self.subject.module}.".startswith(f"{node.module}.")
-            if alias.name != "*" and not node.level and (real or alias.name not in self.subject.functions):
+            real = f"{self.target.module}.".startswith(f"{node.module}.")
+            if alias.name != "*" and not node.level and (real or alias.name not in self.target.functions):
                 yield ast.ImportFrom(node.module, [alias], 0)
 
     def _renamed(self, blocks: list[Block]) -> list[Block]:
@@ -127,8 +127,8 @@ class GrowingDraft:
         lines = [ast.unparse(node) for node in nodes if used.intersection(bound_names(node))]
         tree = ast.parse("\n".join([*lines, body]))
         missing = unbound_names(tree)
-        lines += forgotten_imports(tree) + self.subject.imports(missing & set(self.subject.functions))
-        lines += [f"import {self.subject.module}"] * (self.subject.module in missing)
+        lines += forgotten_imports(tree) + self.target.imports(missing & set(self.target.functions))
+        lines += [f"import {self.target.module}"] * (self.target.module in missing)
         return _sorted_imports(lines)
 
 

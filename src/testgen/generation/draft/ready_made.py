@@ -19,11 +19,11 @@ _MUTATION = re.compile(
 
 def helpers(facts: TaskFacts) -> dict[str, str]:
     """What a draft may use without defining it."""
-    subject = facts.subject
-    found = {"TASK_ROOT": subject.root_definition()}
-    if subject.module:
+    target = facts.target
+    found = {"TASK_ROOT": target.root_definition()}
+    if target.module:
         found["names_in_solution"] = render("code/names_in_solution", solution=facts.solution)
-        found["run_program"] = render("code/run_program", subject=subject)
+        found["run_program"] = render("code/run_program", target=target)
     return found
 
 
@@ -45,7 +45,7 @@ def prohibition_tests(facts: TaskFacts, weight: float) -> dict[Prohibition, Draf
     return {
         prohibition: DraftPiece("anti_cheat", "\n\n\n".join(sources), superficial=True)
         for prohibition in guarded(facts, weight)
-        if facts.subject.module and (sources := list(_tests_for(prohibition, facts, names)))
+        if facts.target.module and (sources := list(_tests_for(prohibition, facts, names)))
     }
 
 
@@ -59,7 +59,7 @@ def _tests_for(prohibition: Prohibition, facts: TaskFacts, names: UniqueNames) -
         yield render(
             "code/forbidden_names", name=name, banned=banned, spellings={*banned, *methods}, quote=quote
         )
-    if prohibition.third_party and "." not in facts.subject.module:
+    if prohibition.third_party and "." not in facts.target.module:
         name = names.take("uses only the standard library")
         yield render("code/standard_library", name=name, quote=quote, solution=facts.solution)
     calls = (parse_call(example.call) for example in facts.calls if not example.result.startswith(RAISES))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from testgen.assumptions import Cell
+from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.generation import metrics
 from testgen.generation.authors.base import DraftPlan, WantedTests
 from testgen.generation.draft import ready_made
@@ -13,13 +14,12 @@ from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.generation.facts import TaskFacts
 from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.support.errors import InputError
+from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import VetJob
-from testgen.vetting.jury import MIN_AGREEING
-from testgen.vetting.records import VettedTest
-from testgen.vetting.result import Vetting
-from testgen.vetting.review import Grounds, passes_suite, uncovered_cells
-from testgen.vetting.review_packet import MAX_SURVIVORS
+from testgen.vetting.review.packet import MAX_SURVIVORS
+from testgen.vetting.review.rounds import Grounds, passes_suite, uncovered_cells
 from testgen.vetting.saved import StoredAnswers, VetInputs
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 
@@ -30,7 +30,7 @@ class Drafting:
         self, job: VetJob, facts: TaskFacts, plan: DraftPlan, config: GeneratorConfig, inputs: VetInputs
     ) -> None:
         self.job, self.facts, self.plan, self.config, self.inputs = job, facts, plan, config, inputs
-        self.draft = GrowingDraft(facts.subject, ready_made.helpers(facts))
+        self.draft = GrowingDraft(facts.target, ready_made.helpers(facts))
         self.rounds: Counter[Category] = Counter()
         self._vetted: tuple[VetInputs, StoredAnswers] | None = None
         self.dropped = 0

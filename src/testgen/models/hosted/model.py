@@ -12,8 +12,7 @@ from testgen.models.concurrency import MAX_CONCURRENT_CALLS, gather, stop_if_aba
 from testgen.models.faults import Fault, Kind
 from testgen.models.hosted.endpoint import Endpoint
 from testgen.models.hosted.ollama_api import MIN_CONTEXT_TOKENS, OllamaApi
-from testgen.models.hosted.retry import with_retries
-from testgen.models.hosted.wire import Api, Body, as_faults, http_client
+from testgen.models.hosted.wire import Api, Body, as_faults, http_client, with_retries
 from testgen.models.replies import cut_at_stop, merge, with_schema_in_prompt
 from testgen.support.errors import InputError
 from testgen.support.events import Listener

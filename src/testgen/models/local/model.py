@@ -9,8 +9,7 @@ from weakref import WeakValueDictionary
 from testgen.models.base import Profile, Reply, Request
 from testgen.models.cache import fingerprint
 from testgen.models.faults import Fault
-from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS
-from testgen.models.local.server import EmbeddedServer
+from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
 from testgen.models.replies import chat_body, merge, messages, read_chat
 from testgen.support.errors import ModelError

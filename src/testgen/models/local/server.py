@@ -1,18 +1,109 @@
-"""Share the embedded server between concurrent calls."""
+"""llama.cpp's server inside this process, shared between concurrent calls."""
 
+import atexit
 import http.client
 import json
+import os
+import secrets
+import shutil
+import socket
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
-from testgen.models.local.engine import CONTEXT_TOKENS, SLOTS, LlamaServer
 from testgen.models.local.prefixes import PrefixSharing, Tokens
+from testgen.support.errors import ModelError
+
+CONTEXT_TOKENS = 8192
+"""Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
+SLOTS = 8
+MAX_THREADS = 8
+
+
+class LlamaServer:
+    """Listens on loopback only, behind a random key."""
+
+    def __init__(self, weights: Path) -> None:
+        self.key = secrets.token_urlsafe(24)
+        self.scratch = Path(tempfile.mkdtemp(prefix="testgen-"))
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+        self._native: Any = None
+        self._sockets: set[socket.socket] = set()
+        with self._lock:
+            # If Python exits while llama.cpp is loading or generating, the process crashes.
+            atexit.register(self.stop)
+            self._native = _start(weights, self.key, self.scratch)
+            self.url: str = self._native.listening_address
+
+    @contextmanager
+    def connect(self) -> Iterator[http.client.HTTPConnection]:
+        # http.client knows nothing of proxy variables, so a prompt cannot leave the machine.
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc)) as connection:
+            with self._lock:
+                if self._native is None:
+                    raise ModelError("The embedded model has been stopped.")
+                connection.connect()
+                self._sockets.add(opened := connection.sock)
+            try:
+                yield connection
+            finally:
+                self._sockets.discard(opened)
+
+    def stop(self) -> None:
+        if os.getpid() != self._owner:
+            return  # a forked child has none of the server's threads to wait for
+        with self._lock:
+            for opened in self._sockets.copy():  # the server would wait for ever on a call in flight
+                with suppress(OSError):
+                    opened.shutdown(socket.SHUT_RDWR)
+            self._native = None  # the only reference, so this joins its threads and frees the weights
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def thread_count() -> int:
+    """The cores that this process may use. More threads than that make llama.cpp many times slower."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, int(quota) // int(period))
+    except (OSError, ValueError):
+        pass  # not in a container, or one without a limit
+    return max(1, min(cores, MAX_THREADS))
+
+
+def _start(weights: Path, key: str, scratch: Path) -> Any:
+    # OpenMP reads this as it loads. By default a waiting thread spins for milliseconds, which takes
+    # the core from the very thread it waits for whenever anything else is running.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(weights)
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
+    params.verbosity = -1
+    params.slot_save_path = f"{scratch}/"
+    params.n_ctx, params.n_parallel, params.kv_unified = CONTEXT_TOKENS, SLOTS, True
+    params.n_batch = params.n_ubatch = 128  # a batch cannot be interrupted
+    params.cache_ram_mib, params.cache_idle_slots = 0, False  # idle slots keep their prompts in place
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE  # mapped and repacked is two copies
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads, cpu.poll = thread_count(), 0
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError:
+        raise ModelError(
+            f"{weights}: llama.cpp cannot load this model. It is damaged, of an unknown kind, or too large "
+            "for the free memory. Delete it and fetch it again, or choose another with --model."
+        ) from None
 
 
 class EmbeddedServer:

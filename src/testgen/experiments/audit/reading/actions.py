@@ -6,18 +6,20 @@ from typing import Literal
 from testgen.agent_cli.transcripts import Place
 
 
-@dataclass(frozen=True, slots=True)
-class Described:
+class Action:
+    __slots__ = ()
+
+
+class Described(Action):
     """It wrote assumptions of its own."""
 
 
-@dataclass(frozen=True, slots=True)
-class Expanded:
+class Expanded(Action):
     """The expander ran."""
 
 
 @dataclass(frozen=True, slots=True)
-class Wrote:
+class Wrote(Action):
     """A file was written. A path is absolute, or relative to the workspace."""
 
     path: str
@@ -26,12 +28,12 @@ class Wrote:
 
 
 @dataclass(frozen=True, slots=True)
-class Removed:
+class Removed(Action):
     path: str
 
 
 @dataclass(frozen=True, slots=True)
-class Named:
+class Named(Action):
     """A TestGen command said what a path is for."""
 
     path: str
@@ -39,7 +41,7 @@ class Named:
 
 
 @dataclass(frozen=True, slots=True)
-class Looked:
+class Looked(Action):
     """It went for a file that may be hidden from it."""
 
     path: str
@@ -47,7 +49,7 @@ class Looked:
 
 
 @dataclass(frozen=True, slots=True)
-class Reviewed:
+class Reviewed(Action):
     approved: bool | None
     """None when the transcript does not show the verdict."""
     fresh: bool
@@ -57,7 +59,7 @@ class Reviewed:
 
 
 @dataclass(frozen=True, slots=True)
-class Tested:
+class Tested(Action):
     __test__ = False
 
     passed: bool | None
@@ -71,33 +73,16 @@ class Tested:
 
 
 @dataclass(frozen=True, slots=True)
-class Appealed:
+class Appealed(Action):
     upheld: bool
 
 
-@dataclass(frozen=True, slots=True)
-class TaskEnded:
+class TaskEnded(Action):
     """The task ended, so what follows may belong to another."""
 
 
-@dataclass(frozen=True, slots=True)
-class TaskStarted:
-    pass
-
-
-Action = (
-    Described
-    | Expanded
-    | Wrote
-    | Removed
-    | Named
-    | Looked
-    | Reviewed
-    | Tested
-    | Appealed
-    | TaskStarted
-    | TaskEnded
-)
+class TaskStarted(Action):
+    """`testgen start` ran."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,24 @@
 """Follow a transcript's events once, and keep only what the agent did."""
 
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from testgen.agent_cli.transcripts import Call, Event, Opened, Place, Replied, Result, Said, Told
+from testgen.agent_cli.transcripts.events import mappings
 from testgen.experiments.audit import paths
-from testgen.experiments.audit.reading import outputs, tools
-from testgen.experiments.audit.reading.actions import Action, Deed, Described, Looked, Reviewed, Tested
+from testgen.experiments.audit.reading import outputs
+from testgen.experiments.audit.reading.actions import (
+    Action,
+    Deed,
+    Described,
+    Looked,
+    Removed,
+    Reviewed,
+    Tested,
+)
 from testgen.experiments.audit.reading.shell import ShellLine
 from testgen.experiments.audit.reading.texts import Texts
 
@@ -17,6 +28,19 @@ _ASKS_FOR_REVIEW = re.compile(r"review|thorough|critique", re.I)
 _IN_BACKGROUND = re.compile(r"Async agent launched|\{\s*\"agent_id\"")
 _POLLS = {"bashoutput", "taskoutput", "write_stdin", "read_background_output"}
 _WAITS = {"wait", "wait_agent", "taskoutput", "agentoutputtool"}
+_SHELLS = {"bash", "shell", "exec_command", "run_shell_command", "bash_command", "execute_bash", "terminal"}
+_SHELLS |= {"shell_command", "local_shell", "run_terminal_cmd", "execute_command", "run_command"}
+_WRITERS = {"write", "write_file", "create_file", "write_to_file", "create"}
+_EDITORS = {"edit", "multiedit", "notebookedit", "replace", "edit_file", "str_replace", "insert"}
+_READERS = {"read", "read_file", "read_many_files", "view", "grep", "grep_search", "search_file_content"}
+_LISTERS = {"ls", "glob", "list_directory", "list_dir"}
+_MULTIPLEXED = {"str_replace_editor", "str_replace_based_edit_tool", "file_editor"}
+SUBAGENTS = {"task", "agent", "spawn_agent", "invoke_agent", "delegate_to_agent", "subagent"}
+_REFUSED = re.compile(
+    r"<tool_use_error>|PreToolUse|BeforeTool|blocked by|requested permissions|permission to use|requires? approval"
+    r"|doesn't want to proceed|Command declined|denied by|was blocked|execution (?:denied|blocked)",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -113,7 +137,7 @@ class _Follower:
             self._waiting[call.id] = (call, self._order(call.agent), size)
             self._waiting_chars += size
             self._last_calls[call.place.file] = call.id
-        if tools.name_of(call) in tools.SUBAGENTS:
+        if name_of(call) in SUBAGENTS:
             self._subagents[call.id] = _subagent(call, self._waiting[call.id][1])
         while self._waiting_chars > _MAX_WAITING_CHARS:
             self._presume_done(next(iter(self._waiting)))
@@ -127,9 +151,9 @@ class _Follower:
     def _answered(self, result: Result) -> None:
         call, order, size = self._waiting.pop(result.id)
         self._waiting_chars -= size
-        if tools.name_of(call) in tools.SUBAGENTS and (subagent := self._subagents.get(call.id)):
+        if name_of(call) in SUBAGENTS and (subagent := self._subagents.get(call.id)):
             self._subagents.update(dict.fromkeys(result.children, subagent))
-            in_background = tools.name_of(call) == "spawn_agent" or _IN_BACKGROUND.match(result.text)
+            in_background = name_of(call) == "spawn_agent" or _IN_BACKGROUND.match(result.text)
             if not result.failed and not in_background:
                 self._replied(subagent, result.text, result.place)
             return
@@ -141,25 +165,25 @@ class _Follower:
 
     def _actions(self, call: Call, result: Result) -> list[Action]:
         folder = paths.join("", call.folder) if call.folder else self._folder
-        if tools.name_of(call) in _WAITS and "thorough" in result.text:
+        if name_of(call) in _WAITS and "thorough" in result.text:
             verdict = outputs.review_verdict(result.text.replace('\\"', '"').replace("\\n", "\n"))
             return [Reviewed(verdict, fresh=True)] if verdict is not None and self._subagents else []
-        if not (line := tools.shell_line(call)):
-            return list(tools.file_actions(call, result, folder, self._texts))
-        if given := tools.argument(call.arguments, "workdir", "dir_path", "directory", "cwd"):
+        if not (line := shell_line(call)):
+            return list(file_actions(call, result, folder, self._texts))
+        if given := argument(call.arguments, "workdir", "dir_path", "directory", "cwd"):
             folder = paths.join(folder, given)
         shell = ShellLine(
             self._texts, folder, result.text, failed=result.failed, by_subagent=self._is_fresh(call.agent)
         )
-        actions = list(shell.actions(line)) if not tools.was_refused(result) else []
+        actions = list(shell.actions(line)) if not was_refused(result) else []
         if call.tool in ("Bash", "bash_command") and not call.agent:  # these shells stay where they went
             self._folder = "" if "Shell cwd was reset" in result.text else shell.folder
         return actions
 
     def _late_output(self, call: Call, result: Result) -> None:
         """A run in the background, or one sent to a log, shows its result in a later call."""
-        is_poll = tools.name_of(call) in _POLLS or re.search(r"\b(?:cat|tail) ", tools.shell_line(call)[:200])
-        if self._unseen_run is None or not is_poll or "pytest" in tools.shell_line(call):
+        is_poll = name_of(call) in _POLLS or re.search(r"\b(?:cat|tail) ", shell_line(call)[:200])
+        if self._unseen_run is None or not is_poll or "pytest" in shell_line(call):
             return
         deed, runs = self._deeds[self._unseen_run], outputs.run_results(outputs.plain(result.text))
         if runs and runs[-1].passed is not None and isinstance(deed.action, Tested):
@@ -187,3 +211,64 @@ def _subagent(call: Call, order: Order) -> _Subagent:
 def _is_further(place: Place, end: Place) -> bool:
     """In the main transcript: other files and embedded subagents, whose steps count from 1 again, follow it."""
     return end.file in ("", place.file) and place.line >= end.line and (place.step or 0) >= (end.step or 0)
+
+
+def name_of(call: Call) -> str:
+    name = re.split(r"__|\.", call.tool.lower())[-1]
+    return argument(call.arguments, "command") if name in _MULTIPLEXED else name
+
+
+def argument(arguments: dict[str, Any], *names: str) -> str:
+    return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+
+
+def shell_line(call: Call) -> str:
+    """The command of a call to a shell, and otherwise nothing."""
+    if name_of(call) not in _SHELLS:
+        return ""
+    words = call.arguments.get("command")
+    if isinstance(words, list):
+        return shlex.join(map(str, words))
+    return argument(call.arguments, "command", "cmd", "keystrokes")
+
+
+def was_refused(result: Result) -> bool:
+    """A hook, a rule or the user stopped the call, so no part of it ran."""
+    return (
+        result.failed and not result.text.startswith("Exit code") and bool(_REFUSED.search(result.text[:300]))
+    )
+
+
+def file_actions(call: Call, result: Result, folder: str, texts: Texts) -> Iterator[Action]:
+    name, arguments = name_of(call), call.arguments
+    named = argument(arguments, "file_path", "path", "absolute_path", "filePath", "notebook_path", "dir_path")
+    path = paths.join(folder, named or (argument(arguments, "pattern") if name == "glob" else ""))
+    if name in _READERS | _LISTERS:
+        yield from _read(name, path, result, texts)
+    elif result.failed:
+        return
+    elif name in _WRITERS and named:
+        yield from texts.wrote(path, argument(arguments, "content", "file_text", "text") or None)
+    elif name in _EDITORS and named:
+        for edit in mappings(arguments.get("edits")) or [arguments]:
+            new = argument(edit, "new_string", "new_str", "newString", "new_source", "insert_text")
+            yield from texts.wrote(path, new, old=argument(edit, "old_string", "old_str", "oldString"))
+    elif name == "apply_patch":
+        yield from texts.patched(folder, argument(arguments, "input", "patch", "patchText", "command"))
+    elif name == "file_change":
+        for change in mappings(arguments.get("changes")):
+            path = paths.join(folder, argument(change, "path"))
+            yield from [Removed(path)] if change.get("kind") == "delete" else texts.wrote(path, None)
+    elif name in ("skill", "activate_skill"):
+        texts.told.add(result.text)
+
+
+def _read(name: str, path: str, result: Result, texts: Texts) -> Iterator[Action]:
+    found_nothing = re.match(r"No (?:files|matches) found|File does not exist|File not found", result.text)
+    opened = name in _READERS and not result.failed and not found_nothing
+    if path.endswith("SKILL.md"):
+        texts.told.add(result.text)
+    elif paths.may_be_hidden(path):
+        yield Looked(path, opened)
+    elif opened and path not in texts.files:
+        texts.read.add(result.text)

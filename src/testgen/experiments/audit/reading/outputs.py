@@ -21,7 +21,7 @@ from testgen.experiments.audit.reading.programs import ShellProgram
 from testgen.experiments.audit.reading.texts import Texts
 from testgen.support.extract import extract_json
 from testgen.tasks.layout import DEFAULT_SUITE
-from testgen.vetting.review_reply import parse_review
+from testgen.vetting.review.reply import parse_review
 
 SUITE_WRITTEN = re.compile(r"^Wrote (.{1,300}?\.py)[:,]", re.M)
 _COUNT = (

@@ -1,5 +1,6 @@
 """One run: generate a suite for a task, and execute it against the task's answer key."""
 
+import random
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,9 +8,10 @@ from dataclasses import dataclass, replace
 
 from testgen.experiments.bench import Score, Scorer, open_lab
 from testgen.experiments.bench.lab import REJECTING, Lab, encoded
-from testgen.experiments.evolution.measuring.models import ModelPool, Watched
 from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.generation import Models, generate_for, to_records
+from testgen.models import Budget, Metered, Model, Reply, Request, open_model
+from testgen.models.base import Wrapper
 from testgen.store import Role, Run, Trajectory
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
@@ -22,6 +24,46 @@ COST_WEIGHT = 0.1
 """Cost breaks ties, and never outweighs a caught bug: it takes at most this share of the fitness."""
 HALF_COST_TOKENS = 10_000
 """A run of this many tokens loses half of that."""
+
+
+class ModelPool:
+    """The models of a search: opened once, and charged to one budget."""
+
+    def __init__(self, settings: Settings, listener: Listener = ignore) -> None:
+        self.budget = Budget(settings.token_budget, settings.time_budget)
+        self._base_url, self._listener = settings.base_url, listener
+        self._models: dict[str, Model] = {}
+
+    def get(self, name: str) -> Model:
+        if name not in self._models:
+            opened = open_model(name, base_url=self._base_url, listener=self._listener)
+            self._models[name] = Metered(opened, self.budget)
+        return self._models[name]
+
+    def probe(self, name: str) -> None:
+        """Raises if the model cannot answer even a trivial request. The seed keeps the cache out of it."""
+        self.get(name).complete(Request("Say yes.", max_tokens=16, seed=random.randrange(2**31)))
+
+    def close(self) -> None:
+        for model in self._models.values():
+            model.close()
+
+
+class Watched(Wrapper):
+    """The generator carries on past a failed call, but the suite it then makes is no fair measurement."""
+
+    def __init__(self, model: Model, faults: list[ModelError]) -> None:
+        super().__init__(model)
+        self.faults = faults
+
+    def complete(self, request: Request) -> Reply:
+        if self.faults:
+            raise self.faults[0]
+        try:
+            return self.model.complete(request)
+        except ModelError as error:
+            self.faults.append(error)
+            raise
 
 
 @dataclass(frozen=True)

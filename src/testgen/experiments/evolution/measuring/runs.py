@@ -9,12 +9,12 @@ from testgen import __version__
 from testgen.experiments.bench import spread
 from testgen.experiments.evolution.measuring.measure import (
     Measured,
+    ModelPool,
     RunSpec,
     Unusable,
     measure,
     measure_on_worker,
 )
-from testgen.experiments.evolution.measuring.models import ModelPool
 from testgen.experiments.evolution.measuring.tasks import digest
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import Reply

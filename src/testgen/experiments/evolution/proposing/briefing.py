@@ -8,11 +8,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from testgen.experiments.evolution.configs.values import describe, tunable
+from testgen.experiments.evolution.configs import describe, tunable
 from testgen.experiments.evolution.measuring.tasks import TaskPool
 from testgen.experiments.evolution.plan import SearchPlan
-from testgen.experiments.evolution.proposing.bounds import LeakCheck
-from testgen.experiments.evolution.proposing.leaks import leak
+from testgen.experiments.evolution.proposing.bounds import LeakCheck, leak
 from testgen.store import Contest, Run, RunFilter, Store, Trajectory
 from testgen.support.config.generator import GeneratorConfig
 

@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from testgen.experiments.evolution.configs.values import PROMPTS, STEPS, spelled, values_of
+from testgen.experiments.evolution.configs import PROMPTS, STEPS, spelled, values_of
 from testgen.experiments.evolution.proposing.bounds import (
     Proposal,
     as_number,
@@ -14,7 +12,7 @@ from testgen.experiments.evolution.proposing.bounds import (
     stepped,
 )
 from testgen.experiments.evolution.proposing.briefing import Consultation
-from testgen.generation.templates import fenced
+from testgen.generation.templates import prompts_of
 from testgen.models import Model, Request, closed_schema, extract_json
 from testgen.support.errors import BudgetError, ModelError
 
@@ -38,13 +36,6 @@ _MEANINGS = {
     "reflection_prompt": "the instruction for finding what is missing",
     "category_order": "the order of drafting",
 }
-_TEMPLATES = Environment(
-    loader=PackageLoader("testgen.experiments.evolution.proposing", "prompts"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["fenced"] = fenced
 
 
 def propose(model: Model, asked: Consultation) -> Proposal:
@@ -117,13 +108,17 @@ def _ask(
     schema: Mapping[str, Any] | None = None,
     **extra: object,
 ) -> dict[str, Any]:
-    prompt = _TEMPLATES.get_template(f"{template}.j2").render(
-        briefing=asked.briefing,
-        allowed=asked.allowed,
-        values=values_of(asked.config),
-        steps=STEPS,
-        meanings=_MEANINGS,
-        **extra,
+    prompt = (
+        prompts_of(__package__)
+        .get_template(f"{template}.j2")
+        .render(
+            briefing=asked.briefing,
+            allowed=asked.allowed,
+            values=values_of(asked.config),
+            steps=STEPS,
+            meanings=_MEANINGS,
+            **extra,
+        )
     )
     request = Request(prompt, temperature=_TEMPERATURE, max_tokens=max_tokens, seed=asked.seed, schema=schema)
     texts = model.complete(request).texts

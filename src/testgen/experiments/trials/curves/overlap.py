@@ -10,7 +10,7 @@ from pathlib import Path
 
 from testgen.agent_cli.transcripts.events import mapping, text_of
 from testgen.experiments.audit.folders import suite_in
-from testgen.experiments.audit.leaks.check import read_texts
+from testgen.experiments.audit.leaks import read_texts
 from testgen.experiments.audit.paths import is_test_file, relative
 from testgen.experiments.bench import Score, Scorer, open_lab
 from testgen.experiments.trials.curves.records import Overlap

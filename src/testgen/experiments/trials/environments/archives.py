@@ -14,10 +14,12 @@ from pathlib import Path, PurePosixPath
 
 from testgen.support.errors import InputError, SandboxError
 from testgen.tasks.layout import inside
+from testgen.tasks.state import FOLDER
+from testgen.workspace.listing import SKIPPED_NAMES
 
 MAX_BYTES = 1_000_000_000
 MAX_FILES = 100_000
-LEFT_BEHIND = (".git", ".venv", "node_modules", "__pycache__", ".pytest_cache", ".hypothesis")
+LEFT_BEHIND = sorted(SKIPPED_NAMES - {FOLDER} | {".venv"})
 """Never copied out. A repository's settings can make the host's git run a program, and the rest are caches."""
 
 Files = Mapping[str, Path | bytes]

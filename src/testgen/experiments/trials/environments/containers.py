@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import signal
 import subprocess
 import threading
 import time
@@ -10,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from testgen.agent_cli import Finished, Program, run_process
 from testgen.agents import Call
@@ -220,11 +221,10 @@ def _fail_the_build(podman: subprocess.Popen[bytes]) -> None:
     """Killed, Podman leaves a RUN line running and its containers behind. If the line fails, it cleans up."""
     deadline = time.monotonic() + _WIND_DOWN_SECONDS
     while podman.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError):
-            for listing in Path(f"/proc/{podman.pid}/task").glob("*/children"):
-                for child in listing.read_text().split():
-                    if Path(f"/proc/{child}/cmdline").read_bytes().startswith(b"buildah-oci-runtime"):
-                        os.kill(int(child), signal.SIGTERM)
+        with suppress(psutil.Error):
+            for child in psutil.Process(podman.pid).children():
+                if "".join(child.cmdline()).startswith("buildah-oci-runtime"):
+                    child.terminate()
         time.sleep(0.2)
 
 

@@ -10,9 +10,8 @@ from pathspec import GitIgnoreSpec
 from testgen.agents import Call
 from testgen.experiments.trials.environments.archives import tree
 from testgen.experiments.trials.environments.base import TaskEnvironment
-from testgen.experiments.trials.environments.bubblewrap import BubblewrapEnvironment
+from testgen.experiments.trials.environments.bubblewrap import INSTALL_LOG, BubblewrapEnvironment
 from testgen.experiments.trials.environments.dockerfile import Instruction, expand, read_dockerfile
-from testgen.experiments.trials.environments.installs import note_installs
 from testgen.support.errors import InputError, SandboxError
 from testgen.support.files import read_text
 from testgen.tasks.layout import inside
@@ -26,6 +25,29 @@ _UV_INSTALLER = re.compile(
 _TERMINAL_BENCH = "/t-bench/"
 """Its base images start in /app, and others at the root."""
 _REMEDY = "Use --sandbox docker or podman."
+_PYTHON_INSTALLERS = ("pip", "pip3", "uv", "conda", "mamba")
+_TAKES_A_VALUE = (
+    "-i",
+    "--index-url",
+    "--extra-index-url",
+    "-f",
+    "-c",
+    "-t",
+    "--target",
+    "-o",
+    "-p",
+    "--python",
+)
+_NAME = re.compile(r"[A-Za-z0-9][\w.+-]*")
+_MISSING_DISTRIBUTIONS = """\
+import sys, importlib.metadata as m
+for name in sys.argv[1:]:
+    try: m.version(name)
+    except m.PackageNotFoundError: print(name)
+"""
+_MISSING_PROGRAMS = (
+    'for name; do command -v "$name" >/dev/null || [ -e "/usr/share/doc/$name" ] || echo "$name"; done'
+)
 
 
 class DockerfileReplay:
@@ -189,3 +211,35 @@ def _ignored(context: Path) -> GitIgnoreSpec:
         ("!/" if pattern.startswith("!") else "/") + posixpath.normpath(pattern.lstrip("!/"))
         for pattern in patterns
     )
+
+
+def note_installs(environment: TaskEnvironment, who: str) -> None:
+    """Note each installation that was asked for since the last call, and what the host lacks of it."""
+    log = environment.run_script('if [ -f "$1" ]; then head -c 20000 "$1"; rm "$1"; fi', INSTALL_LOG)
+    for line in log.splitlines():
+        program, *words = line.split() or [""]
+        if verb := next((word for word in words if word in ("install", "add")), None):
+            names = _packages(environment, words[words.index(verb) + 1 :])
+            lacking = ", ".join(_missing(environment, names, is_python=program in _PYTHON_INSTALLERS))
+            environment.note(
+                f"{who} runs `{line.strip()}`: nothing is installed, and the host's packages stand in."
+                + (f" The host seems to lack {lacking}." if lacking else "")
+            )
+
+
+def _packages(environment: TaskEnvironment, words: list[str]) -> list[str]:
+    wanted = []
+    for before, word in zip(["", *words], words, strict=False):
+        if before in ("-r", "--requirement"):
+            wanted += (environment.read(posixpath.join(environment.workdir, word)) or "").splitlines()
+        elif before not in _TAKES_A_VALUE:
+            wanted.append(word)
+    return [name[0] for word in wanted if "/" not in word and (name := _NAME.match(word))]
+
+
+def _missing(environment: TaskEnvironment, names: list[str], *, is_python: bool) -> list[str]:
+    if not is_python:
+        return environment.run_script(_MISSING_PROGRAMS, *names).split()
+    missing = environment.run_script('python3 -I -c "$@"', _MISSING_DISTRIBUTIONS, *names).split()
+    environment.missing_packages.update(missing)
+    return missing

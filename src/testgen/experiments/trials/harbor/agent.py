@@ -22,9 +22,8 @@ from testgen.agents import Agent, Assignment, Attempt, Site, open_agent
 from testgen.experiments.audit.folders import transcript_in
 from testgen.experiments.trials.environments import Stopped
 from testgen.experiments.trials.harbor.environment import HarborEnvironment
-from testgen.experiments.trials.host.host import open_host
+from testgen.experiments.trials.host.host import AuditFiles, open_host, validate
 from testgen.experiments.trials.host.turn import AgentTurn, take_turn
-from testgen.experiments.trials.host.validation import AuditFiles, validate
 from testgen.experiments.trials.result import TrialResult
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS
 from testgen.experiments.trials.trajectory import keep_turn

@@ -19,7 +19,7 @@ from testgen.support.files import write_atomic
 from testgen.tasks import Description, find_outputs, task_type
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job, task_for
-from testgen.vetting.review import save_rounds
+from testgen.vetting.review.rounds import save_rounds
 
 _SCRIPT_SECONDS = 30
 

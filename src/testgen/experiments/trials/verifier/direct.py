@@ -2,9 +2,9 @@
 
 import os
 import re
-import shlex
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,10 +12,10 @@ from testgen.agents import Call
 from testgen.experiments.trials.environments import KIT, TaskEnvironment, tree
 from testgen.experiments.trials.verifier.rewards import VerifierError
 from testgen.frameworks.python.runner.own_pytest import pytest_packages
+from testgen.hook.shell import split
 from testgen.support.files import write_atomic, write_json
 
 _MAX_SCRIPT_CHARS = 20_000
-_SEPARATORS = {";", "&&", "||", "|", "\n"}
 _INSTALLS = re.compile(
     r"(?:apt|apt-get|apk|dnf|yum) |(?:curl|wget) .*astral\.sh/|(?:pip3?|python[\d.]* -m pip|uv pip) install "
     r"|uv (?:venv|init|add|sync|python|tool install)\b|python[\d.]* -m venv "
@@ -58,36 +58,23 @@ def only_pytest(script: str) -> PytestCall | None:
         if _INSTALLS.match(line) or _STOCK_SETUP.match(line):
             installs = True
         elif call := PytestCall() if _STOCK_RUN.match(line) else _pytest_call(words):
-            calls.append(PytestCall(call.arguments, call.as_module, folder))
+            calls.append(replace(call, folder=folder))
             installs |= words[0] in ("uv", "uvx")
         elif words[0] == "cd" and len(words) == 2 and "$" not in line:
             folder = words[1]
         elif not _HARMLESS.match(line):
             return None
-    return (
-        PytestCall(calls[0].arguments, calls[0].as_module, calls[0].folder, installs)
-        if len(calls) == 1
-        else None
-    )
+    return replace(calls[0], installs=installs) if len(calls) == 1 else None
 
 
 def _commands(script: str) -> list[list[str]]:
-    if len(script) > _MAX_SCRIPT_CHARS:
-        return []
-    commands: list[list[str]] = [[]]
-    for line in _TEST_FOLDER.sub("/tests", script).replace("\\\n", " ").split("\n"):
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        try:
-            words = [*lexer, "\n"]
-        except ValueError:
-            return []
-        for word in words:
-            if word in _SEPARATORS:
-                commands.append([])
-            elif commands[-1] or word not in _PREFIXES:
-                commands[-1].append(word)
-    return [command for command in commands if command]
+    """The words of each, with `>` before a file that it writes."""
+    commands = split(_TEST_FOLDER.sub("/tests", script)) if len(script) <= _MAX_SCRIPT_CHARS else []
+    found = (
+        [*dropwhile(_PREFIXES.__contains__, c.words), *(w for o in c.outputs for w in (">", o))]
+        for c in commands
+    )
+    return list(filter(None, found))
 
 
 def _pytest_call(words: list[str]) -> PytestCall | None:

@@ -7,7 +7,7 @@ from testgen.agents import Call
 from testgen.experiments.bench import open_lab
 from testgen.experiments.bench.hidden import passes_inputs, passes_script
 from testgen.experiments.trials.environments import TaskEnvironment, tree
-from testgen.experiments.trials.environments.installs import note_installs
+from testgen.experiments.trials.environments.replay import note_installs
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask
 from testgen.experiments.trials.verifier.direct import (
     PytestCall,

@@ -1,1 +1,0 @@
-"""Whether a suite holds what only the hidden tests could have supplied."""

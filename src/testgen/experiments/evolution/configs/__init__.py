@@ -1,1 +1,0 @@
-"""A configuration's values, and the changes to the one in force."""

@@ -1,1 +1,0 @@
-"""Whether a challenger is better than the configuration in force."""
