@@ -1,11 +1,15 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from testgen.cli.app import run
+from testgen.experiments.audit import audit
+from testgen.experiments.trials.curves import read_trials
 from testgen.experiments.trials.wrap import wrap
 from testgen.store import Store
 from tests.support import write_files
@@ -103,3 +107,14 @@ def test_what_would_fail_every_trial_is_refused_before_the_first(
     monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN", raising=False)
     exit_code, printed = invoke(*words)
     assert (exit_code, message in printed, (workspace / "trials").exists()) == (code, True, False)
+
+
+def test_a_trial_of_the_first_release_is_resumed_and_read(invoke, workspace):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/v1/trial", workspace, dirs_exist_ok=True)
+
+    code, printed = invoke("double", "--agent", f"command:{(workspace / 'agent.sh').read_text().strip()}")
+
+    assert (code, "reward 1" in printed, "finished already" in printed) == (0, True, True)
+    [row] = read_trials([workspace / "trials"])
+    assert (row.task_id, row.reward, row.tests_passed, row.iterations) == ("double", 1, True, 1)
+    assert audit(row.folder).transcript.endswith("trajectory.json")
