@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from testgen.sandbox.masking import Secrets
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -19,7 +21,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Command:
-    """A program to run with no network, none of the user's environment and none of their files.
+    """A program to run with none of the user's files, and of their environment and network only what they granted.
 
     System folders are readable. `scratch` is the only place that can be written, and holds the
     command's home and temporary folders. Paths are the same inside and outside.
@@ -35,6 +37,15 @@ class Command:
     limits: Limits = Limits()
     workspace: Path | None = None
     """The copy of a workspace in `scratch`. A sandbox that has an alias also shows it under that path."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Granted by the user. They outrank `env`, and appear on no command line."""
+    secrets: Secrets = field(default_factory=lambda: Secrets({}), repr=False)
+    """What is masked in the output."""
+    services: Sequence[int] = ()
+    """TCP ports of this machine, reached as 127.0.0.1:PORT. A sandbox that cannot open just those refuses."""
+    network: bool = False
+    takes_requests: bool = False
+    """A warm worker. Its owner takes a turn at the services for each request, and not for its whole life."""
 
 
 @dataclass(frozen=True)

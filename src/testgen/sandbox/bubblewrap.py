@@ -1,20 +1,24 @@
 """The bubblewrap back end: private namespaces that hold only what the command may see."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
+from testgen.sandbox.interpreter import interpreter_paths
 from testgen.sandbox.paths import overlaps, system_paths, view_of
 from testgen.sandbox.supervised import MEGABYTE, Supervised, complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.support.errors import SandboxError
 
 # As root, bubblewrap keeps its capabilities unless it is told otherwise.
-_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _KERNEL_FOLDERS = ("--proc", "/proc", "--dev", "/dev")
 _SEAL = ("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/")
 _OWN_PROCESSES = 2
+_FIRST_FREE_PORT = 1024
 
 
 class Bubblewrap(Supervised):
@@ -38,8 +42,14 @@ class Bubblewrap(Supervised):
             )
 
     def plan(self, command: Command) -> Plan:
-        view = view_of(command, system_paths())
-        argv = [self.program, *_ISOLATION, *self._kernel_folders(command.limits.file_mb)]
+        ports = () if command.network else tuple(command.services)
+        python = Path(os.path.realpath(sys.executable))
+        view = view_of(command, (*system_paths(), *(interpreter_paths(python) if ports else ())))
+        argv = [self.program, *ISOLATION, *self.kernel_folders(command.limits.file_mb)]
+        argv += ["--share-net"] if command.network else []
+        argv += (
+            ["--cap-add", "CAP_NET_BIND_SERVICE"] if any(port < _FIRST_FREE_PORT for port in ports) else []
+        )
         for path in view.readable:
             argv += ["--ro-bind", str(path), str(path)]
         argv += ["--bind", str(view.scratch), str(view.scratch)]
@@ -48,14 +58,23 @@ class Bubblewrap(Supervised):
         taken = (view.scratch, *view.readable, *view.links)
         if self._alias and command.workspace and not overlaps(Path(self._alias), taken):
             argv += ["--symlink", str(command.workspace), self._alias]
-        plan = plan_for([*argv, *_SEAL, "--", *entry_argv(command)], command.limits)
+        plan = plan_for([*argv, *_SEAL, "--", *_listen(python, ports), *entry_argv(command)], command.limits)
+        plan.services = ports
         plan.processes += _OWN_PROCESSES
         return plan
 
-    def _kernel_folders(self, shared_mb: int) -> list[str]:
+    def kernel_folders(self, shared_mb: int) -> list[str]:
         size = ["--size", str(max(shared_mb, 1) * MEGABYTE)] if self._can_size else []
         return [*_KERNEL_FOLDERS, *size, "--tmpfs", "/dev/shm"]
 
     def _try(self) -> str | None:
-        mounts = ["--ro-bind", "/", "/", *self._kernel_folders(1), *_SEAL]
-        return complaint([self.program, *_ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])
+        mounts = ["--ro-bind", "/", "/", *self.kernel_folders(1), *_SEAL]
+        return complaint([self.program, *ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])
+
+
+def _listen(python: Path, ports: tuple[int, ...]) -> list[str]:
+    if not ports:
+        return []
+    from testgen.sandbox.supervisor.relay import LISTEN
+
+    return [str(python), "-I", "-S", "-X", "utf8", "-c", LISTEN, ",".join(map(str, ports))]

@@ -1,5 +1,7 @@
 """The first steps inside any sandbox: set the environment, report the start, and run the program."""
 
+import os
+import shlex
 import site
 import sys
 from contextlib import suppress
@@ -14,9 +16,11 @@ STARTED = b"testgen-sandbox-started\n"
 _PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 _BLOCKS_PER_MB = 2048
 _OWN_FOLDERS = {"HOME": ".home", "TMPDIR": ".tmp"}
+_VARIABLES_FILE = ".variables"
 _SCRIPT = f"""\
 cd -- "$1" || exit
-shift; unset OLDPWD
+[ -z "$2" ] || . "$2" || exit
+shift 2; unset OLDPWD
 case $1 in */*) [ -f "$1" ] && [ -x "$1" ];; *) command -v -- "$1" >/dev/null;; esac ||
   {{ printf '%s: no such program in the sandbox' "$1" >&2; exit 127; }}
 echo {STARTED.decode().strip()} >&2
@@ -27,17 +31,31 @@ def prepare(command: Command) -> None:
     """Check that the command can be run, and make its home and temporary folders."""
     if not command.argv:
         raise SandboxError("The command is empty. Name a program to run.")
-    if any("\0" in text for text in (*command.argv, *command.env, *command.env.values())):
+    if any(
+        "\0" in text
+        for text in (*command.argv, *command.env, *command.env.values(), *command.variables.values())
+    ):
         raise SandboxError(f"{command.argv[0]}: an argument or variable holds a null character. Remove it.")
     try:
         for folder in _OWN_FOLDERS.values():
             with suppress(FileExistsError):
                 (command.scratch / folder).mkdir()
+        if command.variables:
+            _write_variables(command)
     except OSError as error:
         raise SandboxError(
             f"{command.scratch}: cannot be used as scratch ({error.strerror}). "
             "Check the path, permissions and free space."
         ) from None
+
+
+def _write_variables(command: Command) -> None:
+    """Anyone on the machine can read a command line. An earlier command may have left a link under this name."""
+    path = command.scratch / _VARIABLES_FILE
+    path.unlink(missing_ok=True)
+    lines = (f"export {shlex.quote(f'{name}={value}')}\n" for name, value in command.variables.items())
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(os.fsencode("".join(lines)))
 
 
 def entry_argv(command: Command, *, in_container: bool = False) -> list[str]:
@@ -52,7 +70,19 @@ def entry_argv(command: Command, *, in_container: bool = False) -> list[str]:
         blocks = command.limits.file_mb * _BLOCKS_PER_MB
         script = f'ulimit -c 0 && ulimit -f {blocks} || exit\n{_SCRIPT}"$@"; exit'
     cwd = (command.cwd or command.scratch).absolute()
-    return ["/usr/bin/env", "-i", *variables, "/bin/sh", "-c", script, "sandbox", str(cwd), *command.argv]
+    granted = str(command.scratch.absolute() / _VARIABLES_FILE) if command.variables else ""
+    return [
+        "/usr/bin/env",
+        "-i",
+        *variables,
+        "/bin/sh",
+        "-c",
+        script,
+        "sandbox",
+        str(cwd),
+        granted,
+        *command.argv,
+    ]
 
 
 def _environment(command: Command) -> dict[str, str]:

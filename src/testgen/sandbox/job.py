@@ -147,8 +147,9 @@ class Job:
         exit_code, exceeded = marshal.loads(report)
         return Completed(
             exit_code,
-            self._stdout.text(),
-            self._stderr.text() + _NOTES.get(exceeded, "").format(self._command.limits),
+            self._command.secrets.hide(self._stdout.text()),
+            self._command.secrets.hide(self._stderr.text())
+            + _NOTES.get(exceeded, "").format(self._command.limits),
             seconds=time.monotonic() - self._started,
             timed_out=self._timed_out or exceeded == "seconds",
             truncated=self._stdout.truncated or self._stderr.truncated,

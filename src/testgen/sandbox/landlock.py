@@ -6,6 +6,7 @@ import sys
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
 from testgen.sandbox.paths import system_paths, view_of
+from testgen.sandbox.services import cannot_limit
 from testgen.sandbox.supervised import Supervised, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.sandbox.supervisor.syscalls import ARCHITECTURES
@@ -21,11 +22,16 @@ class Landlock(Supervised):
         self._abi = abi
 
     def plan(self, command: Command) -> Plan:
+        if (
+            command.services and not command.network
+        ):  # Its rules name a port, and would open it on every host.
+            raise cannot_limit(self.name)
         view = view_of(command, system_paths())
         plan = plan_for(entry_argv(command), command.limits)
         plan.landlock_abi = self._abi
         plan.readable = tuple(map(str, view.readable))
         plan.scratch = str(view.scratch)
+        plan.network = command.network
         return plan
 
 

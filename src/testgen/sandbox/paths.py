@@ -18,6 +18,7 @@ _SETTINGS = (
     *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/openssl.cnf"),
     *("crypto-policies", "java*", "matplotlibrc", "perl", "python3*"),
 )
+_NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/gai.conf", "/etc/host.conf", "/etc/ca-certificates")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class View:
 
 def view_of(command: Command, system: Iterable[Path]) -> View:
     """What the command may see. A readable path that does not exist is left out."""
-    named = [*system, *(path for path in command.readable if os.path.exists(path))]  # noqa: PTH110
+    wanted = [*command.readable, *map(Path, _NETWORK_SETTINGS if command.network else ())]
+    named = [*system, *filter(os.path.exists, wanted)]
     scratch = command.scratch.resolve()
     readable = outermost(real for path in named if not is_within(real := path.resolve(), [scratch]))
     links = {link for path in (*named, command.scratch, command.cwd or scratch) for link in link_chain(path)}

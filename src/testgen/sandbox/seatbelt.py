@@ -1,6 +1,7 @@
 """The Seatbelt back end, for macOS."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from testgen.sandbox.base import Command
@@ -38,6 +39,13 @@ _POLICY = """\
 (allow network-bind network-inbound (local unix-socket (subpath (param "SCRATCH"))))
 (allow network-outbound (remote unix-socket (subpath (param "SCRATCH"))))
 """
+_SERVICE = '(allow network-outbound (remote tcp "localhost:{:d}"))\n'
+_NETWORK = """\
+(allow system-socket)
+(allow network-bind network-inbound (local ip))
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.trustd.agent"))
+"""
 
 
 class Seatbelt(Supervised):
@@ -55,12 +63,14 @@ class Seatbelt(Supervised):
 
     def plan(self, command: Command) -> Plan:
         view = view_of(command, filter(Path.exists, map(Path, _SYSTEM)))
-        return plan_for([*seatbelt_argv(view), *entry_argv(command)], command.limits)
+        confined = seatbelt_argv(view, command.services, command.network)
+        return plan_for([*confined, *entry_argv(command)], command.limits)
 
 
-def seatbelt_argv(view: View) -> list[str]:
+def seatbelt_argv(view: View, services: Sequence[int] = (), network: bool = False) -> list[str]:
     """Paths go in as parameters, so that no name can change the profile's meaning."""
     readable = {f"READABLE_{index}": path for index, path in enumerate(view.readable)}
     rules = (f'(allow file-read* file-map-executable (subpath (param "{name}")))\n' for name in readable)
     parameters = (f"-D{name}={path}" for name, path in {"SCRATCH": view.scratch, **readable}.items())
-    return [_PROGRAM, "-p", _POLICY + "".join(rules), *parameters, "--"]
+    granted = _NETWORK if network else "".join(map(_SERVICE.format, services))
+    return [_PROGRAM, "-p", _POLICY + "".join(rules) + granted, *parameters, "--"]

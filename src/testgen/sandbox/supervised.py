@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from testgen.sandbox.base import Command, Completed, Limits
 from testgen.sandbox.entry import entry_argv, prepare
 from testgen.sandbox.job import Job
+from testgen.sandbox.services import require_up, take_turn
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.support.errors import SandboxError
 
@@ -31,9 +32,15 @@ class Supervised(ABC):
         return self.run_all([command])[0]
 
     def run_all(self, commands: Sequence[Command]) -> list[Completed]:
-        """Run the commands side by side. An interrupt stops them all."""
+        """Run the commands side by side, unless they could meet at a service. An interrupt stops them all."""
+        if len(commands) > 1 and any(command.services or command.network for command in commands):
+            return list(map(self.run, commands))
         jobs: list[Job] = []
         with selectors.DefaultSelector() as selector, ExitStack() as cleanup:
+            for command in commands:
+                require_up(command.services)
+                if not command.takes_requests:
+                    cleanup.enter_context(take_turn(command))
             try:
                 for command in commands:
                     jobs.append(self._start(command, selector))

@@ -1,4 +1,8 @@
-"""Decide what of a workspace is copied for tests to run in, and copy it."""
+"""Decide what of a workspace tests may see, and copy it.
+
+Secrets and what tools leave behind stay out. Bulk is not copied but linked, read-only: it costs nothing, and is there
+if a test needs it.
+"""
 
 import hashlib
 import os
@@ -7,33 +11,38 @@ import shutil
 import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from testgen import roles
 from testgen.support.errors import InputError, RunnerError
+from testgen.workspace.git import Git
+from testgen.workspace.listing import SKIPPED_NAMES, ignored_paths, is_environment
+from testgen.workspace.project import Project
+from testgen.workspace.secrets import KEY_SUFFIXES, is_secret_name
 
-MAX_FILES = 50_000
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
 MAX_FILE_BYTES = 200_000_000
-
-_LEFT_OUT = re.compile(
-    r"\.(git|hg|svn|jj|testgen|tox|nox|cache|hypothesis|direnv|coverage|DS_Store|\w+_cache)|__pycache__"
-)
-_SECRET = re.compile(
-    r"\.env(\.(?!example$|sample$|template$|dist$).*)?|\.envrc|\.ssh|\.aws|\.gnupg|\.kube|\.docker|[._]netrc"
-    r"|\.pypirc|\.npmrc|\.pgpass|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
-    r"|.*\.(p12|pfx|keystore|jks|ppk|tfstate)|credentials\.json",
-    re.IGNORECASE,
-)
-_MAY_HOLD_KEY = (".pem", ".key")
+"""A larger file is linked, even if git tracks it."""
+BULK_FILES, BULK_BYTES = 1_000, 20_000_000
+"""An ignored file or folder past either is linked. Smaller ones, such as a generated module, are copied."""
+_MAX_INSPECTED = 500_000
+"""An ignored folder with more entries cannot be searched for secrets in a second or two, and is left out."""
+_PACKAGES = "node_modules"
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     name: str
     """The relative POSIX path."""
     status: os.stat_result
     link: str = ""
-    """Where the copy's link points, for links and for folders that are shared instead of copied."""
+    """Where the copy's link points, for links and for bulk."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +51,12 @@ class Snapshot:
 
     root: Path
     entries: tuple[Entry, ...]
-
-    @property
-    def shared(self) -> list[Path]:
-        """Folders that the copy links to, and that must therefore be readable."""
-        return [Path(entry.link) for entry in self.entries if entry.link.startswith("/")]
+    shared: tuple[Path, ...]
+    """What the copy links to, and must therefore be readable."""
+    withheld: tuple[str, ...]
+    """The secrets that were left out."""
+    surroundings: str
+    """Whatever else tests get from the project: its grants and its history."""
 
     def digest(self) -> str:
         """Changes when a file does. Folders count by name, since their times move with what is left out."""
@@ -56,13 +66,13 @@ class Snapshot:
             else (e.name, e.link)
             for e in self.entries
         ]
-        return hashlib.sha256(repr((str(self.root), facts)).encode()).hexdigest()
+        return hashlib.sha256(repr((str(self.root), self.surroundings, facts)).encode()).hexdigest()
 
     def copy_to(self, target: Path) -> None:
         target.mkdir()
         for entry in self.entries:
             try:
-                _copy(entry, self.root / entry.name, target / entry.name)
+                _copy(entry, f"{self.root}/{entry.name}", f"{target}/{entry.name}")
             except (FileNotFoundError, PermissionError):
                 continue  # gone since it was listed, or closed to this user and so to their tests
             except OSError as error:
@@ -72,40 +82,128 @@ class Snapshot:
                 ) from None
 
 
-def take_snapshot(root: Path, leave_out: Collection[str]) -> Snapshot:
+def snapshot_of(project: Project, leave_out: Collection[str] = ()) -> Snapshot:
+    root = project.root.resolve()
     if not root.is_dir():
         raise InputError(f"{root}: no such folder. Name the workspace.")
+    walk = _Walk(project, leave_out)
     entries, size = [], 0
-    for entry in _walk(root, leave_out):
+    for entry in walk.entries():
         entries.append(entry)
-        size += entry.status.st_size
-        if entry.status.st_size > MAX_FILE_BYTES:
-            raise InputError(
-                f"{root / entry.name}: larger than the limit of {MAX_FILE_BYTES:,} bytes for a file that "
-                "tests can see. Move it out of the workspace."
-            )
+        size += 0 if entry.link else entry.status.st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
             raise InputError(
                 f"{root}: more than the limit of {MAX_FILES:,} files or {MAX_BYTES:,} bytes for a workspace. "
-                "Run TestGen in the project's own folder, or move large data out of it."
+                "Run TestGen in the project's own folder, or leave data out with --exclude GLOB or .gitignore."
             )
-    return Snapshot(root, tuple(entries))
+    grants = (sorted(project.variables.items()), project.services, project.network, project.commit)
+    surroundings = hashlib.sha256(ascii(grants).encode()).hexdigest()
+    return Snapshot(root, tuple(entries), tuple(walk.shared), tuple(walk.withheld), surroundings)
 
 
-def _walk(root: Path, leave_out: Collection[str]) -> Iterator[Entry]:
-    folders = [""]
-    while folders:
-        folder = folders.pop()
-        for found in _list(root / folder):
-            name = folder + found.name
-            entry = None if name in leave_out else _entry(root, name, found)
-            if entry:
-                yield entry
-                if stat.S_ISDIR(entry.status.st_mode) and not entry.link:
-                    folders.append(f"{name}/")
+def take_snapshot(root: Path, leave_out: Collection[str]) -> Snapshot:  # OLD NAME
+    return snapshot_of(Project(root, Path()), leave_out)
 
 
-def _list(folder: Path) -> list[os.DirEntry[str]]:
+def exclusions(project: Project) -> "GitIgnoreSpec | None":
+    """`--exclude` reads like a line of `.gitignore`."""
+    if not project.exclude:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(
+            glob.removeprefix(".") if glob.startswith("./") else glob for glob in project.exclude
+        )
+    except (ValueError, re.error) as error:
+        raise InputError(f"--exclude: {error}. Write it as you would in .gitignore.") from None
+
+
+class _Walk:
+    def __init__(self, project: Project, leave_out: Collection[str]) -> None:
+        self._root, self._leave_out = project.root.resolve(), leave_out
+        self._excluded = exclusions(project)
+        self._granted = {str(path.parent.resolve() / path.name) for path in project.env_files}
+        self._ignored = set(ignored_paths(self._root))
+        self.shared: list[Path] = []
+        self.withheld: list[str] = []
+
+    def entries(self) -> Iterator[Entry]:
+        folders = [("", False)]
+        while folders:
+            folder, in_ignored = folders.pop()
+            for found in _list(f"{self._root}/{folder}"):
+                name = folder + found.name
+                is_ignored = in_ignored or name in self._ignored
+                try:
+                    entries = self._entries(name, found, is_ignored)
+                except OSError:
+                    continue
+                yield from entries
+                if len(entries) == 1 and stat.S_ISDIR(entries[0].status.st_mode) and not entries[0].link:
+                    folders.append((f"{name}/", is_ignored))
+
+    def _entries(self, name: str, found: os.DirEntry[str], is_ignored: bool) -> list[Entry]:
+        if self._is_unwanted(name, found):
+            return []
+        if _is_secret(found) and found.path not in self._granted and not self._is_fixture(name):
+            self.withheld.append(name)
+            return []
+        entry = Entry(name, found.stat(follow_symlinks=False))
+        if found.is_symlink():
+            target = Path(os.path.realpath(found.path))
+            inner = entry._replace(link=os.path.relpath(target, (self._root / name).parent))
+            return [inner] if target.is_relative_to(self._root) else []
+        if found.is_file():
+            is_bulk = entry.status.st_size > (BULK_BYTES if is_ignored else MAX_FILE_BYTES)
+            return [self._link(entry) if is_bulk else entry]
+        if not found.is_dir() or is_environment(found.path):
+            return []
+        if found.name == _PACKAGES:
+            return [self._link(entry)]
+        return self._ignored_folder(entry) if is_ignored else [entry]
+
+    def _ignored_folder(self, entry: Entry) -> list[Entry]:
+        """A bulky one stays a folder of links where it can, so that tests may still write a file in it."""
+        folder = self._root / entry.name
+        inner = list(islice(_below(str(folder)), _MAX_INSPECTED))
+        if len(inner) == _MAX_INSPECTED:
+            return []
+        if (
+            len(inner) <= BULK_FILES
+            and sum(f.stat(follow_symlinks=False).st_size for f in inner) <= BULK_BYTES
+        ):
+            return [entry]
+        start = len(f"{self._root}/")
+        if any(_is_secret(f) or f.name == ".git" or self._is_left_out(f.path[start:], f) for f in inner):
+            return [entry]  # A link would show all of it, so its parts are taken one by one.
+        linked, children = self._link(entry), _list(str(folder))
+        if len(children) > BULK_FILES:
+            return [linked]
+        return [entry, *(Entry(f.path[start:], f.stat(follow_symlinks=False), f.path) for f in children)]
+
+    def _link(self, entry: Entry) -> Entry:
+        self.shared.append(self._root / entry.name)
+        return entry._replace(link=str(self.shared[-1]))
+
+    def _is_unwanted(self, name: str, found: os.DirEntry[str]) -> bool:
+        return (found.name in SKIPPED_NAMES and found.name != _PACKAGES) or self._is_left_out(name, found)
+
+    def _is_left_out(self, name: str, found: os.DirEntry[str]) -> bool:
+        if name in self._leave_out:
+            return True
+        return bool(self._excluded and self._excluded.match_file(f"{name}/" if found.is_dir() else name))
+
+    def _is_fixture(self, name: str) -> bool:
+        """A key that is committed among the tests was made for them."""
+        return roles.is_test_side(self._root, name) and name in self._committed
+
+    @cached_property
+    def _committed(self) -> set[str]:
+        return set(Git(self._root).ask("ls-tree", "-r", "-z", "--name-only", "HEAD").split("\0"))
+
+
+def _list(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as found:
             return sorted(found, key=lambda entry: entry.name)
@@ -113,43 +211,31 @@ def _list(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _entry(root: Path, name: str, found: os.DirEntry[str]) -> Entry | None:
-    if _LEFT_OUT.fullmatch(found.name) or _SECRET.fullmatch(found.name):
-        return None
-    path = root / name
-    try:
-        status = found.stat(follow_symlinks=False)
-        if found.is_symlink():
-            target = Path(os.path.realpath(path))
-            return (
-                Entry(name, status, os.path.relpath(target, path.parent))
-                if target.is_relative_to(root)
-                else None
-            )
-        if found.is_dir():
-            link = str(path) if found.name == "node_modules" else ""
-            return None if _is_environment(path) else Entry(name, status, link)
-        return Entry(name, status) if found.is_file() and not _is_private_key(path) else None
-    except OSError:
-        return None
+def _below(folder: str) -> Iterator[os.DirEntry[str]]:
+    pending = [folder]
+    while pending:
+        found = _list(pending.pop())
+        pending += [entry.path for entry in found if entry.is_dir(follow_symlinks=False)]
+        yield from found
 
 
-def _is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+def _is_secret(found: os.DirEntry[str]) -> bool:
+    if found.name.lower().endswith(KEY_SUFFIXES) and found.is_file():
+        with Path(found.path).open("rb") as file:
+            return b"PRIVATE KEY" in file.read(65536)
+    return is_secret_name(found.name)
 
 
-def _is_private_key(path: Path) -> bool:
-    if path.suffix.lower() not in _MAY_HOLD_KEY:
-        return False
-    with path.open("rb") as file:
-        return b"PRIVATE KEY" in file.read(65536)
-
-
-def _copy(entry: Entry, source: Path, target: Path) -> None:
+def _copy(entry: Entry, source: str, target: str) -> None:
+    """Paths are plain text here: `pathlib` and `shutil` would double the time for a large project."""
     if entry.link:
-        target.symlink_to(entry.link)
+        os.symlink(entry.link, target)  # noqa: PTH211
     elif stat.S_ISDIR(entry.status.st_mode):
-        target.mkdir()
+        os.mkdir(target)  # noqa: PTH102
     else:
-        shutil.copyfile(source, target, follow_symlinks=False)
-        target.chmod(0o755 if entry.status.st_mode & 0o100 else 0o644)
+        mode = 0o755 if entry.status.st_mode & 0o100 else 0o644
+        with (
+            os.fdopen(os.open(source, os.O_RDONLY | os.O_NOFOLLOW), "rb", buffering=0) as old,
+            os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as new,
+        ):
+            shutil.copyfileobj(old, new)

@@ -12,6 +12,7 @@ from testgen.workspace.interpreter import find_python
 from testgen.workspace.project import Project
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_RESERVED = ("HOME", "TMPDIR")
 _LAST_PORT = 65535
 
 
@@ -40,6 +41,10 @@ def _variable(flag: str) -> tuple[str, str]:
     name, has_value, value = flag.partition("=")
     if not _NAME.fullmatch(name):
         raise InputError("--env: a name has only letters, digits and underscores. Write NAME or NAME=VALUE.")
+    if name in _RESERVED:
+        raise InputError(
+            f"--env {name}: tests get a {name} of their own, which is emptied for each run. Drop it."
+        )
     if not has_value and name not in os.environ:
         raise InputError(
             f"--env {name}: this variable is not set here. Export it, or write --env {name}=VALUE."
@@ -60,7 +65,7 @@ def _read_env_file(path: Path, earlier: dict[str, str], given: dict[str, str]) -
             blank = original.string[: -len(original.string.lstrip())]
             line = original.line + blank.count("\n")
             raise InputError(f"--env-file {path}: line {line} is not NAME=VALUE. Correct it.")
-        if name and value is not None:
+        if name and value is not None and name not in _RESERVED:
             found[name] = "".join(part.resolve(earlier | found | given) for part in parse_variables(value))
     return found
 

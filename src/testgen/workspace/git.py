@@ -169,19 +169,25 @@ class Git:
         done = self._start([*self._settings, *arguments])
         return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
-    def tell(self, *arguments: str) -> str:
-        done = self._start([*self._settings, *arguments])
+    def tell(self, *arguments: str, given: str = "") -> str:
+        done = self._start([*self._settings, *arguments], os.fsencode(given))
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise InputError(f"git {arguments[0]} failed ({said}). Check the repository with `git status`.")
         return os.fsdecode(done.stdout)
 
-    def _start(self, arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
+    def _start(self, arguments: list[str], given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         command = ["git", "--no-pager", "--literal-pathspecs", *arguments]
         env = {name: value for name, value in os.environ.items() if name not in _FOREIGN} | _VARIABLES
         try:
             return subprocess.run(
-                command, cwd=self.root, env=env, input=b"", capture_output=True, timeout=_SECONDS, check=False
+                command,
+                cwd=self.root,
+                env=env,
+                input=given,
+                capture_output=True,
+                timeout=_SECONDS,
+                check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             return subprocess.CompletedProcess(command, 1, b"", str(error).encode())

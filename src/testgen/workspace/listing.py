@@ -49,9 +49,9 @@ def is_skipped(path: str) -> bool:
     return not SKIPPED_NAMES.isdisjoint(path.split("/"))
 
 
-def is_environment(folder: Path) -> bool:
+def is_environment(folder: str | Path) -> bool:
     """Whether the folder is a virtual or a conda environment."""
-    return any(os.path.lexists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta"))
+    return any(os.path.lexists(f"{folder}/{marker}") for marker in ("pyvenv.cfg", "conda-meta"))
 
 
 def list_files(workspace: Path) -> list[str]:
@@ -60,11 +60,33 @@ def list_files(workspace: Path) -> list[str]:
     Caches, virtual environments and `.testgen/` are left out. A symlink is listed and never followed.
     """
     # Git lists nothing where an outer repository ignores the whole workspace.
-    paths = _from_git(workspace) or list(islice(_walk(str(workspace)), MAX_FILES))
+    paths = _from_git(workspace) or [
+        path for path, ignored in islice(_walk(str(workspace)), MAX_FILES) if not ignored
+    ]
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
     return sorted(path for path in paths if not path.startswith(environments) and not is_skipped(path))[
         :MAX_FILES
     ]
+
+
+def repository_of(workspace: Path) -> Git | None:
+    """The repository that tracks the workspace and has a commit. Where there can be none, git is not even started."""
+    real = workspace.resolve()
+    if not any(os.path.lexists(folder / ".git") for folder in (real, *real.parents)):
+        return None
+    git = Git(workspace)
+    return git if git.head and not git.ignores_root else None
+
+
+def ignored_paths(workspace: Path) -> list[str]:
+    """The outermost files and folders that are ignored."""
+    if git := repository_of(workspace):
+        paths = git.tell(
+            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+        ).split("\0")
+    else:
+        paths = [path for path, ignored in islice(_walk(str(workspace)), MAX_FILES) if ignored]
+    return [path.rstrip("/") for path in paths if path]
 
 
 def _from_git(workspace: Path) -> list[str]:
@@ -85,7 +107,8 @@ def _present(root: str, name: str) -> list[str]:
     return [f"{name}/{inner}" for inner in list_files(Path(root, name))] if stat.S_ISDIR(mode) else [name]
 
 
-def _walk(root: str) -> Iterator[str]:
+def _walk(root: str) -> Iterator[tuple[str, bool]]:
+    """Each file, and each ignored folder, with whether it is ignored."""
     pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
     while pending:
         prefix, rules = pending.pop()
@@ -100,12 +123,12 @@ def _walk(root: str) -> Iterator[str]:
             rules = [(prefix, spec), *rules]
         for name, is_folder in entries.items():
             path = f"{prefix}{name}/" if is_folder else prefix + name
-            if name in SKIPPED_NAMES or _is_ignored(path, rules):
+            if name in SKIPPED_NAMES:
                 continue
-            if is_folder:
-                pending.append((path, rules))
+            if (ignored := _is_ignored(path, rules)) or not is_folder:
+                yield path, ignored
             else:
-                yield path
+                pending.append((path, rules))
 
 
 def _ignore_rules(path: Path) -> "GitIgnoreSpec | None":

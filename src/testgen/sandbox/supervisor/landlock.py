@@ -24,6 +24,7 @@ _FILE_RIGHTS = _EXECUTE | _USE | _IOCTL_DEV
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 
 _AF_UNIX, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE_MASK = 1, 1, 5, 0xF
+_AF_INET, _AF_INET6 = 2, 10
 _SHARED_WITH_THE_USER = (
     *("add_key", "request_key", "keyctl", "mq_open", "mq_unlink", "shmget", "shmat", "shmctl"),
     *("semget", "semop", "semtimedop", "semctl", "msgget", "msgsnd", "msgrcv", "msgctl"),
@@ -44,7 +45,8 @@ def confine(plan: Plan, owner: int) -> None:
     linux.forbid_new_privileges()
     _restrict_files(plan)
     linux.drop_capabilities()
-    seccomp.install(system_call_rules(plan.landlock_abi, protected=(owner, os.getpgid(owner), os.getppid())))
+    protected = (owner, os.getpgid(owner), os.getppid())
+    seccomp.install(system_call_rules(plan.landlock_abi, protected, plan.network))
 
 
 def _restrict_files(plan: Plan) -> None:
@@ -72,10 +74,10 @@ def _grant(ruleset: int, path: str, rights: int) -> None:
     os.close(descriptor)
 
 
-def system_call_rules(abi: int, protected: tuple[int, ...]) -> dict[str, Rule]:
+def system_call_rules(abi: int, protected: tuple[int, ...], network: bool = False) -> dict[str, Rule]:
     """What seccomp has to refuse under this version of Landlock."""
     return {
-        **_socket_rules(abi),
+        **_socket_rules(abi, network),
         **(_signal_rules(protected) if abi < 6 else {}),
         **(_truncation_rules() if abi < 3 else {}),
         **dict.fromkeys(_SHARED_WITH_THE_USER, refuse(errno.EPERM)),
@@ -85,13 +87,14 @@ def system_call_rules(abi: int, protected: tuple[int, ...]) -> dict[str, Rule]:
     }
 
 
-def _socket_rules(abi: int) -> dict[str, Rule]:
+def _socket_rules(abi: int, network: bool) -> dict[str, Rule]:
     closed = refuse(errno.EACCES)
+    internet = when(0, [_AF_INET, _AF_INET6], ALLOW) if network else b""
     if abi >= 9:  # Landlock keeps Unix sockets from reaching anything outside.
-        return dict.fromkeys(("socket", "socketpair"), when(0, [_AF_UNIX], ALLOW) + closed)
+        return dict.fromkeys(("socket", "socketpair"), internet + when(0, [_AF_UNIX], ALLOW) + closed)
     # Half of a datagram pair could still send to any address.
     connected = when(1, [_SOCK_STREAM, _SOCK_SEQPACKET], ALLOW, mask=_SOCK_TYPE_MASK) + closed
-    return {"socket": closed, "socketpair": when(0, [_AF_UNIX], connected) + closed}
+    return {"socket": internet + closed, "socketpair": when(0, [_AF_UNIX], connected) + closed}
 
 
 def _signal_rules(protected: tuple[int, ...]) -> dict[str, Rule]:

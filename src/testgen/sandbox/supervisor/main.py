@@ -40,18 +40,30 @@ class _Watch:
             from .attributes import open_gate
 
             self._gate = open_gate(plan.scratch)
+        self._relay = None
+        if plan.services:
+            from .relay import Relay
+
+            self._relay = Relay(plan.services)
         for descriptor in (line, self._signals, *([self._gate.descriptor] if self._gate else [])):
             self._events.register(descriptor, select.POLLIN)
 
     def run(self) -> tuple[int, str | None]:
         # An engine's own long-lived processes are not ours to adopt and end.
-        tree = Tree(lambda: launch(self._plan, self._owner), adopt=not self._plan.remove)
+        tree = Tree(self._become_program, adopt=not self._plan.remove)
         try:
+            if self._relay:
+                self._relay.start()
             while self._wait(tree) and self._within_limits(tree):
                 pass
             return _KILLED if tree.exit_code is None else tree.exit_code, self._exceeded
         finally:
             self._clean_up(tree)
+
+    def _become_program(self) -> None:
+        if self._relay:
+            self._relay.hand_over()
+        launch(self._plan, self._owner)
 
     def _wait(self, tree: Tree) -> bool:
         """Let one interval pass. False as soon as the program has ended or has to."""

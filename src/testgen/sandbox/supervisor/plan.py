@@ -16,6 +16,8 @@ class Plan:
         landlock_abi: int = 0,
         readable: tuple[str, ...] = (),
         scratch: str = "",
+        network: bool = False,
+        services: tuple[int, ...] = (),
         remove: tuple[str, ...] = (),
     ) -> None:
         self.argv = argv
@@ -28,5 +30,8 @@ class Plan:
         self.landlock_abi = landlock_abi
         self.readable = readable
         self.scratch = scratch
+        self.network = network
+        # The supervisor relays these ports. The program must begin with `relay.LISTEN`.
+        self.services = services
         # With a command that removes a container, the program is only an engine's client.
         self.remove = remove

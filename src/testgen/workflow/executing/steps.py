@@ -124,7 +124,7 @@ class _StepRunner:
         if "\0" in command or len(command) > _MAX_COMMAND_CHARS:
             raise InputError(f"it holds a null character, or more than {_MAX_COMMAND_CHARS:,} characters.")
         if self._copy is None:
-            copy = open_copy(self._project, open_sandbox(self._sandbox), _PROGRAMS, with_history=True)
+            copy = open_copy(self._project, open_sandbox(self._sandbox), _PROGRAMS)
             self._copy = self._stack.enter_context(copy)
         script, values = as_variables(command, self.work.outputs)
         done = self._copy.run(

@@ -11,7 +11,7 @@ from testgen.frameworks.python.runner.imports import find_imports
 from testgen.frameworks.python.runner.stage import Stage, interpreter
 from testgen.sandbox import Command, Completed, Limits, Sandbox
 from testgen.workspace import Project
-from testgen.workspace.copying import take_snapshot
+from testgen.workspace.copying import snapshot_of
 
 _NODE_MODULES = "node_modules"
 _NODE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache", ".tmp")
@@ -45,12 +45,10 @@ class Copy:
 
 
 @contextmanager
-def open_copy(
-    project: Project, sandbox: Sandbox, programs: Sequence[str] = (), *, with_history: bool = False
-) -> Iterator[Copy]:
-    """Those `programs` that are on the user's PATH are on the copy's too. `with_history` shows `.git`, read-only."""
+def open_copy(project: Project, sandbox: Sandbox, programs: Sequence[str] = ()) -> Iterator[Copy]:
+    """Those `programs` that are on the user's PATH are on the copy's too."""
     root = project.root.resolve()
-    snapshot, imports = take_snapshot(root, ()), find_imports(Project(root, interpreter(project)))
+    snapshot, imports = snapshot_of(project), find_imports(Project(root, interpreter(project)))
     with closing(Stage(project, snapshot, imports)) as stage:
         template = stage.command(hash_seed=0)
         copy = stage.pristine.rename(template.scratch / "workspace")
@@ -68,9 +66,6 @@ def open_copy(
         # Node looks in the folders above, so the tests can import a framework that is installed elsewhere.
         if elsewhere := [folder for folder in installed if folder.name == _NODE_MODULES]:
             _link_packages(template.scratch / _NODE_MODULES, elsewhere)
-        if with_history and (root / ".git").is_dir() and not (root / ".git").is_symlink():
-            (copy / ".git").symlink_to(root / ".git")
-            readable.append(root / ".git")
         folders = [copy / _NODE_MODULES / ".bin", *(path.parent for path in found)]
         python_first, _, system = template.env["PATH"].partition(f"{stage.python.parent}{os.pathsep}")
         path = python_first + os.pathsep.join(map(str, [stage.python.parent, *folders, system]))

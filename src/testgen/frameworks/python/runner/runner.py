@@ -21,7 +21,7 @@ from testgen.frameworks.records import Run
 from testgen.sandbox import Sandbox
 from testgen.support.events import Listener, Progress, ignore
 from testgen.workspace import Change, Project
-from testgen.workspace.copying import Snapshot, take_snapshot
+from testgen.workspace.copying import Snapshot, snapshot_of
 
 T = TypeVar("T")
 NO_FILES: Mapping[str, bytes] = MappingProxyType({})
@@ -171,7 +171,7 @@ class Runner:
 
     @cached_property
     def _snapshot(self) -> Snapshot:
-        return take_snapshot(self._root, self._leave_out)
+        return snapshot_of(self.project, self._leave_out)
 
     @cached_property
     def _imports(self) -> Imports:

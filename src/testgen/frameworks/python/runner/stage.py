@@ -1,18 +1,22 @@
 """The scratch folder that workers share read-only, and the command that starts one of them."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import Imports
 from testgen.frameworks.python.runner.own_pytest import compile_own_pytest, lend_pytest
 from testgen.sandbox import Command, Limits, interpreter_paths
+from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
 from testgen.workspace import Project
 from testgen.workspace.copying import Snapshot
+from testgen.workspace.history import add_history, packed_history
 
 _PACKAGE = "_testgen_inside"
 _SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"
@@ -23,20 +27,25 @@ _LIFETIME = Limits(seconds=24 * 3600)
 class Stage:
     def __init__(self, project: Project, snapshot: Snapshot, imports: Imports) -> None:
         self.python = interpreter(project)
-        self._imports = imports
+        self._project, self._root, self._imports = project, snapshot.root, imports
+        self._secrets = _secrets(project, snapshot)
         self._scratch = tempfile.TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
         self._shared = Path(self._scratch.name).resolve() / "shared"
         self.pristine = self._shared / "workspace"
         try:
             shutil.copytree(Path(__file__).with_name("inside"), self._shared / _PACKAGE)
-            snapshot.copy_to(self.pristine)
+            with ThreadPoolExecutor() as background:
+                packing = background.submit(packed_history, project, self._shared)
+                snapshot.copy_to(self.pristine)
+            objects = [add_history(history, self.pristine)] if (history := packing.result()) else []
             lent = lend_pytest(self.python, self._shared / "borrowed")
         except BaseException:
             self.close()
             raise
         if lent or str(self.python) == sys.executable:
             compile_own_pytest()
-        self._readable = (*interpreter_paths(self.python), self._shared, *snapshot.shared, *lent)
+        project_paths = (*snapshot.shared, *objects, *imports.outside)
+        self._readable = (*interpreter_paths(self.python), self._shared, *project_paths, *lent)
 
     def command(self, hash_seed: int) -> Command:
         """Starts a worker in a new scratch folder of its own."""
@@ -51,7 +60,22 @@ class Stage:
             env,
             limits=_LIFETIME,
             workspace=scratch / "workspace",
+            variables=self._variables(scratch / "workspace", env),
+            secrets=self._secrets,
+            services=self._project.services,
+            network=self._project.network,
         )
+
+    def _variables(self, copy: Path, own: dict[str, str]) -> dict[str, str]:
+        """A path in the workspace leads to the copy, and the search paths keep what the stage put on them."""
+        workspace = re.compile(rf"{re.escape(str(self._root))}(?=$|[/:?])")
+        granted = {
+            name: workspace.sub(lambda _: str(copy), value) for name, value in self._project.variables.items()
+        }
+        for name in granted.keys() & {"PATH", "PYTHONPATH"}:
+            added = (str(copy / entry) for entry in granted[name].split(os.pathsep))
+            granted[name] = os.pathsep.join([own[name], *added])
+        return granted
 
     def _environment(self, copy: Path) -> dict[str, str]:
         modules = self._imports.modules.items()
@@ -80,6 +104,18 @@ class Stage:
 
     def close(self) -> None:
         self._scratch.cleanup()
+
+
+def _secrets(project: Project, snapshot: Snapshot) -> Secrets:
+    """A value such as `shop.settings` only names the project's own files, and masking it would garble every path."""
+    names = (
+        {word for entry in snapshot.entries for word in re.split(r"[/.]", entry.name)}
+        if project.variables
+        else set()
+    )
+    return Secrets(
+        project.variables, public=lambda value: names.issuperset(filter(None, re.split(r"[/.:]", value)))
+    )
 
 
 def interpreter(project: Project) -> Path:

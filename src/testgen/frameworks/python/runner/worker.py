@@ -4,9 +4,11 @@ import json
 import os
 import select
 import threading
+from dataclasses import replace
 from typing import Any
 
 from testgen.sandbox import Command, Completed, Sandbox
+from testgen.sandbox.services import take_turn
 from testgen.support.errors import RunnerError
 
 Message = dict[str, Any]
@@ -21,7 +23,7 @@ class WorkerLostError(Exception):
 class Worker:
     def __init__(self, sandbox: Sandbox, command: Command) -> None:
         self.scratch = command.scratch
-        self._program = command.argv[0]
+        self._command = command = replace(command, takes_requests=True)
         self._requests, self._replies = self._pipe("requests"), self._pipe("replies")
         self._lifeline = os.fdopen(self._pipe("lifeline"), "wb")
         self._ended, self._running = os.pipe()
@@ -35,9 +37,11 @@ class Worker:
         """The reply to a request. What its whole batch shares is sent only once."""
         if not self._ready:
             self._await_start()
-        self._send(request if job is self._job else {**request, "job": job})
-        self._job = job
-        return self._receive()
+        with take_turn(self._command, self._check_alive):
+            self._send(request if job is self._job else {**request, "job": self._revealed(job)})
+            self._job = job
+            reply = self._receive()
+        return self._masked(job, reply)
 
     def hang_up(self) -> None:
         """Make the worker end, whatever it is doing. Any thread may call this."""
@@ -48,6 +52,25 @@ class Worker:
         self._thread.join(_SECONDS_TO_END)
         for descriptor in (self._requests, self._replies, self._ended):
             os.close(descriptor)
+
+    def _masked(self, job: Message, reply: Message) -> Message:
+        masked = self._command.secrets.hide(reply)
+        if job.get("kind") == "observe" and masked.get("results") != reply.get("results"):
+            # What a call gives may become a test's expected value, which neither the secret nor its mask can be.
+            pairs = zip(reply["results"], masked["results"], strict=True)
+            masked["results"] = [new if new == old else ["opaque", "object"] for old, new in pairs]
+        return masked
+
+    def _revealed(self, job: Message) -> Message:
+        return (
+            job | {"select": list(map(self._command.secrets.reveal, job["select"]))}
+            if job.get("select")
+            else job
+        )
+
+    def _check_alive(self) -> None:
+        if not self._thread.is_alive():
+            raise WorkerLostError
 
     def _pipe(self, name: str) -> int:
         """Opened both ways, so that opening never waits for the other side."""
@@ -70,7 +93,7 @@ class Worker:
                 raise self._ending from None
             said = self._ending.stderr.strip()[-500:] if self._ending else ""
             raise RunnerError(
-                f"{self._program}: the test runner did not start in the sandbox ({said or 'no message'}). "
+                f"{self._command.argv[0]}: the test runner did not start in the sandbox ({said or 'no message'}). "
                 "It needs Python 3.9 or later; choose another interpreter with --python."
             ) from None
 

@@ -1,4 +1,4 @@
-"""Send imports of an editable install to the copy. Every Python in the sandbox runs this first."""
+"""Send imports of the project, however it is installed, to the copy. Every Python in the sandbox runs this first."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class CopyFinder:
-    """Stands in for the import hooks of editable installs, which name the real checkout."""
+    """Outranks installed copies, and the import hooks of editable installs, which name the real checkout."""
 
     def __init__(self, places: dict[str, str]) -> None:
         self._places = places

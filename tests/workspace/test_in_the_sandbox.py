@@ -1,0 +1,63 @@
+"""The project's environment as its tests meet it."""
+
+import shutil
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from testgen.frameworks.python.runner import Runner
+from testgen.workspace import UNCHANGED, Project
+from tests.support import write_files
+from tests.support.running import sandbox, solution, statuses
+
+TOKEN = "s3cr3t-0123456789-abcdefghijklmnopqrstuvwxyz"
+
+
+def open_runner(root, python=sys.executable, **grants):
+    return Runner(Project(root, Path(python), **grants), sandbox(), workers=1)
+
+
+def test_granted_values_reach_the_tests_and_do_not_come_back(workspace):
+    test = """
+        import os, pytest
+        def test_path(): assert open(os.environ["DATA"]).read() == "copy"
+        @pytest.mark.parametrize("token", [os.environ["TOKEN"]])
+        def test_token(token): assert token == "other"
+    """
+    write_files(workspace, {"shop_tests/test_it.py": test, "data.txt": "checkout"})
+    variables = {"TOKEN": TOKEN, "DATA": f"{workspace}/data.txt", "APP": "shop_tests"}
+    with open_runner(workspace, variables=variables) as runner:
+        (run,) = runner.run_tests(["shop_tests/test_it.py"], [solution("copy", "data.txt")])
+        chosen = "shop_tests/test_it.py::test_token[<$TOKEN>]"
+        (again,) = runner.run_tests(["shop_tests/test_it.py"], [UNCHANGED], select=[chosen])
+        ((seen,),) = runner.observe(["os.environ['TOKEN']"], [UNCHANGED], preamble="import os")
+    assert statuses(run) == {"test_path": "passed", "test_token[<$TOKEN>]": "failed"}
+    assert again.outcomes[chosen].exception == "AssertionError"
+    assert TOKEN[:8] not in repr(run)
+    assert TOKEN[-8:] not in repr(run)
+    assert seen.kind == "opaque"
+
+
+@pytest.mark.parametrize("place", ["packages/core/src/acme", "libs/acme"])
+def test_an_installed_copy_is_never_what_is_tested(workspace, tmp_path, place):
+    test = """
+        import subprocess, library, sibling
+        from acme import core, _version
+        def test_imported(): assert (core.WHO, library.WHO) == ("witness", "installed")
+        def test_subprocess():
+            code = "from acme import core; print(core.WHO)"
+            assert subprocess.check_output(["python", "-c", code], cwd="/") == b"witness\\n"
+    """
+    own = {f"{place}/__init__.py": "", f"{place}/core.py": "WHO = 'old'", "examples/library/__init__.py": ""}
+    write_files(workspace, {**own, "tests/test_who.py": test})
+    venv.create(tmp_path / "env", symlinks=True)
+    site = next(tmp_path.glob("env/lib/*/site-packages"))
+    shutil.copytree(workspace / place, site / "acme")
+    sibling = write_files(tmp_path / "sibling", {"sibling/__init__.py": ""})
+    library = {"library/__init__.py": "WHO = 'installed'", "library/more.py": ""}
+    write_files(site, {**library, "acme/_version.py": "", "sibling.pth": str(sibling)})
+    with open_runner(workspace, tmp_path / "env/bin/python") as runner:
+        (run,) = runner.run_tests(["tests/test_who.py"], [solution("WHO = 'witness'", f"{place}/core.py")])
+    assert statuses(run) == {"test_imported": "passed", "test_subprocess": "passed"}, run
