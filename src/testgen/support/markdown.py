@@ -38,13 +38,13 @@ def find_fences(text: str, *, indented: bool = True) -> list[Fence]:
     if "```" not in text and "~~~" not in text:
         return []
     lines, fences = lines_with_offsets(text), []
-    for token in _parser("fence", *(() if indented else ("code",))).parse(text.replace("\r\n", "\n")):
+    plain = "".join(f"{line.strip() if indented else line.rstrip()}\n" for _, line in lines)
+    for token in _parser("fence").parse(plain):
         if token.type == "fence" and token.map:
-            (start, _), (offset, last) = lines[token.map[0]], lines[token.map[1] - 1]
+            (start, _), *rest = block = lines[slice(*token.map)]
+            body = dedent("\n".join(line.removesuffix("\r") for _, line in rest[: token.content.count("\n")]))
             language = token.info.strip().lower().partition(" ")[0]
-            fences.append(
-                Fence(language, dedent(token.content.removesuffix("\n")), start, offset + len(last))
-            )
+            fences.append(Fence(language, body, start, block[-1][0] + len(block[-1][1])))
     return fences
 
 
@@ -54,7 +54,7 @@ def find_tables(text: str) -> Iterator[list[Row]]:
         return
     lines = lines_with_offsets(text)
     rows: list[Row] = []
-    for token in _parser("table").parse(text.replace("\r\n", "\n")):
+    for token in _parser("table").parse("\n".join(line.strip() for _, line in lines)):
         if token.type == "tr_open" and token.map:
             rows.append(Row(*lines[token.map[0]], []))
         elif token.type == "inline" and rows:
@@ -65,11 +65,11 @@ def find_tables(text: str) -> Iterator[list[Row]]:
 
 
 @cache
-def _parser(*rules: str) -> "MarkdownIt":
+def _parser(rule: str) -> "MarkdownIt":
     # Imported on use: it takes 40 ms, and many descriptions have no fence and no table.
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("zero").enable(rules).disable(["normalize", "inline"])
+    return MarkdownIt("zero").enable([rule, "code"]).disable(["normalize", "inline"])
 
 
 def fenced(code: str, language: str = "") -> str:
