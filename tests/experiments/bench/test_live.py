@@ -5,7 +5,7 @@ import json
 import pytest
 
 from testgen.experiments.bench.live.table import bench_model
-from testgen.experiments.bench.resuming import Crew
+from testgen.experiments.bench.resuming import Workers
 from testgen.experiments.bench.slices import Slice
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
@@ -46,7 +46,7 @@ def task_set(workspace):
 
 def run(task_set, server, **more):
     settings = Settings(model="openai:scripted", base_url=server.url)
-    return bench_model(task_set, Slice(), settings, Crew(), **more)
+    return bench_model(task_set, Slice(), settings, Workers(), **more)
 
 
 @pytest.mark.slow
@@ -82,9 +82,9 @@ def test_nonsense_is_a_bad_score_but_a_broken_model_is_an_error(task_set):
 
 
 def test_a_cluster_is_not_sent_files_that_it_cannot_see(task_set):
-    crew = Crew(scheduler="unused")
+    workers = Workers(scheduler="unused")
     with pytest.raises(InputError, match="share no folder"):
-        bench_model(task_set, Slice(), Settings(model="replay:calls.jsonl"), crew)
+        bench_model(task_set, Slice(), Settings(model="replay:calls.jsonl"), workers)
 
 
 def test_a_task_set_needs_a_model(task_set):

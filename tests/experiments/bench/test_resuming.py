@@ -1,7 +1,7 @@
 import pytest
 
 from testgen.experiments.bench import resuming
-from testgen.experiments.bench.resuming import Crew, run_resumably
+from testgen.experiments.bench.resuming import Workers, run_resumably
 
 
 class Squares:
@@ -14,11 +14,11 @@ class Squares:
         self.done.append(number)
         return number * number
 
-    def run(self, setting="usual", **crew):
+    def run(self, setting="usual", **workers):
         """The numbers that had to be worked out."""
         self.done = []
         keys = [(number, setting) for number in range(3)]
-        assert run_resumably(self, range(3), keys, int, Crew(**crew)) == [0, 1, 4]
+        assert run_resumably(self, range(3), keys, int, Workers(**workers)) == [0, 1, 4]
         return self.done
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from testgen.experiments.bench import spread, spreading
 from testgen.experiments.bench.recorded.table import bench_recordings
-from testgen.experiments.bench.resuming import Crew
+from testgen.experiments.bench.resuming import Workers
 from testgen.experiments.bench.slices import Slice
 from testgen.support.errors import BackendError, InputError
 from tests.support import unavailable
@@ -56,11 +56,11 @@ def test_two_workers_with_a_home_of_their_own_give_the_local_result(distributed,
         env={"TESTGEN_HOME": str(far_home)},
     ) as cluster:
         address = cluster.scheduler_address
-        remote = bench_recordings(data, ["standard"], Slice(), "auto", Crew(scheduler=address))
+        remote = bench_recordings(data, ["standard"], Slice(), "auto", Workers(scheduler=address))
         assert len(list(far_home.glob("bench/outcomes/*"))) == 2
         with pytest.raises(ValueError, match="invalid literal"):
             list(spread(int, ["x"], scheduler=address))
         monkeypatch.setattr(spreading, "code_digest", lambda: "another version")
         with pytest.raises(BackendError, match="different TestGen code"):
             list(spread(abs, [1], scheduler=address))
-    assert remote == bench_recordings(data, ["standard"], Slice(), "auto", Crew(fresh=True))
+    assert remote == bench_recordings(data, ["standard"], Slice(), "auto", Workers(fresh=True))

@@ -74,7 +74,7 @@ def command(
 
     Example: `testgen bench MbppPlus.jsonl.gz --model local --limit 30`
     """
-    from testgen.experiments.bench.resuming import Crew
+    from testgen.experiments.bench.resuming import Workers
     from testgen.experiments.bench.slices import Slice
 
     of_model: dict[str, object] = {
@@ -88,7 +88,7 @@ def command(
     of_speed = {"project": project, "solution": solution, "mutmut": mutmut, "repeats": repeats}
     of_tasks = {"task": task, "shuffle": shuffle, "offset": offset, "limit": limit, "jobs": jobs}
     chosen, display = Slice(tuple(task or ()), shuffle, offset or 0, limit), Display()
-    crew = Crew(jobs or 1, scheduler, fresh, display)
+    workers = Workers(jobs or 1, scheduler, fresh, display)
     if speed and data is None:
         from testgen.experiments.bench.speed.table import bench_speed, plan_speed
 
@@ -106,7 +106,7 @@ def command(
         _refuse({**of_speed, "variant": variant}, "a task set")
         with display:
             result = bench_model(
-                data, chosen, _for_model(data, settings), crew, seed=seed or 0, record=record
+                data, chosen, _for_model(data, settings), workers, seed=seed or 0, record=record
             )
         emit_json(asdict(result)) if as_json else _print_live(result)
     else:
@@ -114,9 +114,9 @@ def command(
         from testgen.experiments.bench.recorded.variants import pick_variants
 
         _refuse({**of_model, **of_speed, "python": python}, "recordings")
-        crew = replace(crew, jobs=jobs or os.cpu_count() or 1)
+        workers = replace(workers, jobs=jobs or os.cpu_count() or 1)
         with display:
-            tables = bench_recordings(data, pick_variants(variant or []), chosen, settings.sandbox, crew)
+            tables = bench_recordings(data, pick_variants(variant or []), chosen, settings.sandbox, workers)
         emit_json({"tables": [*map(asdict, tables)]}) if as_json else _print_recorded(tables)
 
 

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
     """Who does the work, and whether anything kept from earlier runs may be used."""
 
     jobs: int = 1
@@ -28,7 +28,7 @@ def run_resumably(
     jobs: Sequence[Job],
     keys: Sequence[object],
     kind: type[Result],
-    crew: Crew,
+    workers: Workers,
     *,
     resume: bool = True,
 ) -> list[Result]:
@@ -38,21 +38,23 @@ def run_resumably(
     adapter = TypeAdapter(kind)
     files = [cache_file("results", code_digest(), key) for key in keys]
     results: dict[int, Result] = {}
-    for index, file in enumerate(files if resume and not crew.fresh else ()):
+    for index, file in enumerate(files if resume and not workers.fresh else ()):
         try:
             results[index] = adapter.validate_python(Memory(file).get("result"))
         except ValidationError:
             continue
     if results:
-        crew.listener(
+        workers.listener(
             Notice(f"{len(results)} of {len(jobs)} tasks are kept from a run of the same code and settings.")
         )
     left = [index for index in range(len(jobs)) if index not in results]
-    crew.listener(Progress("tasks", len(results), len(jobs)))
-    with closing(spread(work, [jobs[i] for i in left], jobs=crew.jobs, scheduler=crew.scheduler)) as finished:
+    workers.listener(Progress("tasks", len(results), len(jobs)))
+    with closing(
+        spread(work, [jobs[i] for i in left], jobs=workers.jobs, scheduler=workers.scheduler)
+    ) as finished:
         for position, result in finished:
             results[left[position]] = result
             with Memory(files[left[position]]) as memory:
                 memory.put("result", adapter.dump_python(result))
-            crew.listener(Progress("tasks", len(results), len(jobs)))
+            workers.listener(Progress("tasks", len(results), len(jobs)))
     return [results[index] for index in range(len(jobs))]

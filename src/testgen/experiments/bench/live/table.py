@@ -9,7 +9,7 @@ from pathlib import Path
 from testgen.experiments.bench.intervals import Share, pooled, wilson
 from testgen.experiments.bench.live.task import Job, SuiteResult, TaskResult, bench_task
 from testgen.experiments.bench.memory import digest
-from testgen.experiments.bench.resuming import Crew, run_resumably
+from testgen.experiments.bench.resuming import Workers, run_resumably
 from testgen.experiments.bench.slices import Slice
 from testgen.models import open_model
 from testgen.models.recording import MAX_RECORDING_BYTES
@@ -56,21 +56,21 @@ def bench_model(
     task_set: Path,
     chosen: Slice,
     settings: Settings,
-    crew: Crew,
+    workers: Workers,
     *,
     seed: int = 0,
     record: Path | None = None,
 ) -> Table:
     """`settings.model` writes every suite, with its default configuration and a budget for each task."""
-    entries, model = chosen.of(_with_references(task_set, crew)), str(settings.model)
-    if crew.scheduler:
+    entries, model = chosen.of(_with_references(task_set, workers)), str(settings.model)
+    if workers.scheduler:
         _refuse_local_files(entries, model, record)
-    identity = (model if crew.scheduler else _identity(settings, crew), settings, seed)
-    jobs = [Job(entry, default_config(model), settings, seed, not crew.fresh, record) for entry in entries]
+    identity = (model if workers.scheduler else _identity(settings, workers), settings, seed)
+    jobs = [Job(entry, default_config(model), settings, seed, not workers.fresh, record) for entry in entries]
     keys = [(identity, astuple(entry), _folder_digest(entry.workspace)) for entry in entries]
-    crew.listener(Stage(f"Generating suites with {model}"))
+    workers.listener(Stage(f"Generating suites with {model}"))
     # A kept result would leave its calls out of the recording. The reply cache makes a rerun cheap.
-    tasks = run_resumably(bench_task, jobs, keys, TaskResult, crew, resume=record is None)
+    tasks = run_resumably(bench_task, jobs, keys, TaskResult, workers, resume=record is None)
     return Table(
         ", ".join(dict.fromkeys(task.model for task in tasks)),
         [_row(name, tasks) for name in ROWS],
@@ -81,13 +81,13 @@ def bench_model(
     )
 
 
-def _with_references(task_set: Path, crew: Crew) -> list[TaskEntry]:
+def _with_references(task_set: Path, workers: Workers) -> list[TaskEntry]:
     entries = read_task_set(task_set)
     usable = [entry for entry in entries if entry.key]
     if not usable:
         raise InputError(f"{task_set}: no task has a reference solution to score against. Use another set.")
     if len(usable) < len(entries):
-        crew.listener(
+        workers.listener(
             Notice(
                 f"{len(entries) - len(usable)} of {len(entries)} tasks have no reference, and are left out."
             )
@@ -103,10 +103,10 @@ def _refuse_local_files(entries: Sequence[TaskEntry], model: str, record: Path |
         )
 
 
-def _identity(settings: Settings, crew: Crew) -> tuple[str, str]:
+def _identity(settings: Settings, workers: Workers) -> tuple[str, str]:
     """Who really answers: `local` may stand for one of several models, and a recording may be replaced."""
     name = str(settings.model)
-    with closing(open_model(name, base_url=settings.base_url, listener=crew.listener)) as model:
+    with closing(open_model(name, base_url=settings.base_url, listener=workers.listener)) as model:
         path = _replayed(name)
         return model.profile.name, digest(path and read_bytes(path, MAX_RECORDING_BYTES))
 

@@ -10,7 +10,7 @@ from testgen.experiments.bench.recorded.data import read_recordings
 from testgen.experiments.bench.recorded.records import TaskResult
 from testgen.experiments.bench.recorded.task import Job, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
-from testgen.experiments.bench.resuming import Crew, run_resumably
+from testgen.experiments.bench.resuming import Workers, run_resumably
 from testgen.experiments.bench.slices import Slice
 from testgen.support.events import Stage
 
@@ -49,17 +49,17 @@ class Table:
 
 
 def bench_recordings(
-    folder: Path, variants: Sequence[str], chosen: Slice, sandbox: str, crew: Crew
+    folder: Path, variants: Sequence[str], chosen: Slice, sandbox: str, workers: Workers
 ) -> list[Table]:
     found = read_recordings(folder, gpt4=any(VARIANTS[name].gpt4_tests for name in variants))
     by_id = {recording.entry.id: recording for recording in found}
     recordings = [by_id[entry.id] for entry in chosen.of([recording.entry for recording in found])]
     tables = []
     for name in variants:
-        crew.listener(Stage(f"Vetting {VARIANTS[name].title}"))
-        jobs = [Job(recording, VARIANTS[name], sandbox, crew.fresh) for recording in recordings]
+        workers.listener(Stage(f"Vetting {VARIANTS[name].title}"))
+        jobs = [Job(recording, VARIANTS[name], sandbox, workers.fresh) for recording in recordings]
         keys = [(astuple(recording), VARIANTS[name], sandbox) for recording in recordings]
-        tasks = run_resumably(bench_task, jobs, keys, TaskResult, crew)
+        tasks = run_resumably(bench_task, jobs, keys, TaskResult, workers)
         rows = [_row(row, tasks) for row in ROWS if row in tasks[0].suites]
         tables.append(Table(name, VARIANTS[name].title, rows, tasks))
     return tables
