@@ -41,12 +41,13 @@ def test_testgens_own_commands_and_the_user_may_change_records(locked):
     assert run_shell("true") == {}
 
 
-def test_an_early_solution_is_reported_once_and_set_aside_on_request(workspace):
-    (workspace / "solution.py").write_text("old\n")
+def test_early_changes_are_reported_once_and_set_aside_on_request(workspace):
+    (workspace / "cart.py").write_text("old\n")
     state = begin(workspace)
-    assert run_shell("true") == {}
-    assert "before the lock" in refusal(run_shell("f=solution.py; echo new > $f"))
-    assert run_shell("true") == {}
+    reply = run_shell("for f in cart.py new.py notes.md; do echo new > $f; done")
+    assert "cart.py, new.py changed before the lock" in refusal(reply)
+    assert run_shell("true") == run_shell("touch notes.md") == {}
     assert cli("hook", "--restore").code == 0
-    assert (workspace / "solution.py").read_text() == "old\n"
-    assert next(state.private.rglob("set-aside/solution.py")).read_text() == "new\n"
+    assert sorted(path.name for path in workspace.glob("[a-z]*")) == ["cart.py", "notes.md"]
+    assert (workspace / "cart.py").read_text() == "old\n"
+    assert next(state.private.rglob("set-aside/cart.py")).read_text() == "new\n"

@@ -74,8 +74,20 @@ def test_a_tool_call_loads_nothing_slow(locked, workspace, name):
     assert not {"re", "json", "typing", "pathlib", "enum", "testgen.cli"} & set(done.stderr.split())
 
 
-def test_records_of_a_newer_version_are_left_alone(locked, workspace):
-    (locked.folder / "task.json").write_text('{"format": 2}')
+@pytest.mark.parametrize("record", ["active.json", "tasks/double/task.json", "tasks/double/lock.json"])
+def test_a_newer_or_unreadable_record_does_not_silence_the_hooks(locked, workspace, record):
+    path = workspace / ".testgen" / record
+    for content in (
+        json.dumps(json.loads(path.read_text()) | {"format": 99}),
+        '{"format": 99}',
+        "<<<<<<< HEAD",
+    ):
+        path.write_text(content)
+        assert refusal(before("Write", file_path=SUITE))
+
+
+def test_a_pointer_left_by_another_branch_is_no_task(locked, workspace):
+    (workspace / ".testgen/active.json").write_text('{"format": 1, "task": "elsewhere"}')
     assert before("Write", file_path=SUITE) == {}
 
 

@@ -1,13 +1,15 @@
 import pytest
 
+from testgen.tasks.stored import write_record
 from tests.support import write_files
 from tests.support.hooks import SUITE, before, refusal, send
 
 
 def test_outside_a_task_nothing_is_refused_or_written(locked, workspace, testgen_home):
     locked.close("finished")
+    kept = sorted(testgen_home.rglob("*"))
     assert before("Write", file_path=SUITE) == before("Read", file_path="/tests/a.py") == send("Stop") == {}
-    assert not list(testgen_home.iterdir())
+    assert sorted(testgen_home.rglob("*")) == kept
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,27 @@ def test_before_the_lock_the_agent_writes_its_own_files_but_no_solution(started,
     for path in (started.folder / "assumptions.md", started.folder / "draft.py", workspace / "conftest.py"):
         assert before("Write", file_path=str(path)) == {}
     assert before("Bash", command="rm solution.py") == {}
+
+
+def test_all_source_is_guarded_before_the_lock_and_nothing_else(started, workspace):
+    write_files(workspace, {"shop/cart.html": "", "README.md": "", "draft.py": ""})
+    for path in ("shop/orders.py", "shop/cart.html", "web/new.ts"):
+        assert "before the lock" in refusal(before("Edit", file_path=path))
+    for path in (
+        "tests/test_old.py",
+        "tests/data.json",
+        "README.md",
+        "draft.py",
+        "new.diff",
+        "../elsewhere.py",
+    ):
+        assert before("Edit", file_path=path) == {}
+
+
+def test_a_file_that_the_suite_shares_with_the_project_stays_open(locked):
+    write_record(locked.lock_file, files={SUITE: "0", "tests/test_old.py": "0"}, shared=["tests/test_old.py"])
+    assert refusal(before("Edit", file_path=SUITE))
+    assert before("Edit", file_path="tests/test_old.py") == {}
 
 
 def test_after_the_lock_the_solution_is_open_and_the_suite_is_not(locked, workspace):
@@ -129,13 +152,6 @@ def test_the_task_is_found_from_a_subfolder_and_from_outside(locked, workspace, 
     assert refusal(before("Edit", file_path=str(workspace / SUITE)))
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(workspace))
     assert refusal(before("Read", file_path="/tests/test.sh"))
-
-
-@pytest.mark.parametrize("command", ["testgen appeal t --decide test-wrong", "uv run testgen lock --force"])
-def test_the_users_decisions_go_to_the_user(locked, command):
-    assert before("Bash", command=command)["hookSpecificOutput"]["permissionDecision"] == "ask"
-    from_codex = send("PreToolUse", turn_id="1", tool_name="Bash", tool_input={"command": command})
-    assert "Ask the user" in refusal(from_codex)
 
 
 def test_giving_up_is_allowed_and_the_user_is_told(locked):

@@ -4,68 +4,21 @@ import os
 
 from testgen.hook.wire import Event, patched_files
 
-_PREFIXES = {
-    "sudo",
-    "env",
-    "time",
-    "timeout",
-    "nice",
-    "nohup",
-    "command",
-    "exec",
-    "xargs",
-    "uv",
-    "uvx",
-    "poetry",
-}
-_PREFIXES |= {"pipx", "run", "if", "then", "elif", "else", "while", "until", "do", "!", "{"}
+_PREFIXES = {"sudo", "env", "time", "timeout", "nice", "nohup", "command", "exec", "xargs", "run", "!", "{"}
+_PREFIXES |= {"if", "then", "elif", "else", "while", "until", "do"}
+_LAUNCHERS = {"uv", "uvx", "poetry", "pipx", "pipenv", "pdm", "conda", "pixi"}
+_SETS_VARIABLES = {"export", "declare", "typeset", "readonly", "local", ""}
+_OWN_NAMES = ("testgen", "testgen.sh")
 _SHELLS = {"sh", "bash", "zsh", "dash"}
 _READERS = {"cat", "tac", "nl", "head", "tail", "less", "more", "bat", "od", "xxd", "strings", "base64", "wc"}
-_READERS |= {
-    "ls",
-    "tree",
-    "diff",
-    "cmp",
-    "cut",
-    "sort",
-    "cp",
-    "mv",
-    "ln",
-    "rsync",
-    "tar",
-    "zip",
-    "cd",
-    "pushd",
-}
-_READERS |= {"pytest", "source", "."}
+_READERS |= {"ls", "tree", "diff", "cmp", "cut", "sort", "cp", "mv", "ln", "rsync", "tar", "zip"}
+_READERS |= {"cd", "pushd", "pytest", "source", "."}
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "perl"}
 """Their first operand is a pattern or a program."""
-_TAKES_COUNT_OR_FILTER = {
-    "-A",
-    "-B",
-    "-C",
-    "-m",
-    "-g",
-    "-t",
-    "--glob",
-    "--include",
-    "--exclude",
-    "--exclude-dir",
-}
-_TEXT_ONLY = {
-    "echo",
-    "printf",
-    "git",
-    "gh",
-    "docker",
-    "podman",
-    "kubectl",
-    "ssh",
-    "curl",
-    "export",
-    "test",
-    "[",
-}
+_TAKES_COUNT_OR_FILTER = {"-A", "-B", "-C", "-m", "-g", "-t"}
+_TAKES_COUNT_OR_FILTER |= {"--glob", "--include", "--exclude", "--exclude-dir"}
+_TEXT_ONLY = {"echo", "printf", "export", "test", "["}
+_TEXT_ONLY |= {"git", "gh", "docker", "podman", "kubectl", "ssh", "curl"}
 _OPENERS = ("open(", "Path(", "listdir(", "scandir(", "walk(", "glob(")
 _MAX_DEPTH = 3
 
@@ -80,8 +33,10 @@ class Access:
         self.removes: list[str] = []
         self.mentions: list[str] = []
         """Arguments of programs that are not known here. They may be paths."""
-        self.testgen: list[list[str]] = []
-        """The arguments of each TestGen command."""
+        self.testgen: list[tuple[str, list[str]]] = []
+        """The folder and the arguments of each TestGen command."""
+        self.assignments: list[str] = []
+        """Each `NAME=VALUE` that sets a variable."""
         if event.command:
             self._line(event.command, depth=0)
 
@@ -92,14 +47,18 @@ class Access:
             self.reads += self._paths(command.inputs)
             self.writes += self._paths(command.outputs)
             program, *args = _unwrapped(command.words) or [""]
+            setting = command.words if program in _SETS_VARIABLES else command.words[: -1 - len(args)]
+            self.assignments += [word for word in setting if "=" in word]
             self.reads += self._paths([program] if "/" in program else [])
             self._program(os.path.basename(program), args, command.document, depth)
 
     def _program(self, name: str, args: list[str], document: str, depth: int) -> None:
         operands = [arg for arg in args if not arg.startswith("-")]
         inline = any(arg.startswith("-") and arg.endswith("c") and arg[1] != "-" for arg in args)
-        if name in ("testgen", "testgen.sh"):
-            self.testgen.append(args)
+        if name in _OWN_NAMES:
+            self.testgen.append((self._cwd, args))
+        elif name == "eval":
+            self._line(" ".join(args), depth + 1)
         elif name == "apply_patch":
             self.writes += self._paths(patched_files(document or "\n".join(args)))
         elif name in _SHELLS and (inline or not operands):
@@ -107,8 +66,8 @@ class Access:
         elif name in _SHELLS:
             self._program(os.path.basename(operands[0]), args[args.index(operands[0]) + 1 :], "", depth)
             self.reads += self._paths(operands[:1])
-        elif name.startswith("python") and args[:1] == ["-m"] and args[1:]:
-            self._program(args[1], args[2:], document, depth)
+        elif name.startswith("python") and operands and "-m" in args[: (at := args.index(operands[0]))]:
+            self._program(operands[0], args[at + 1 :], document, depth)
         elif name.startswith("python"):
             self.reads += self._paths(
                 _opened(document + " ".join(operands)) if inline or document else operands[:1]
@@ -159,7 +118,15 @@ class Access:
 def _unwrapped(words: list[str]) -> list[str]:
     """A command without the keywords, variables and launchers, such as `timeout 60 uv run`, before it."""
     for at, word in enumerate(words):
-        if not (word in _PREFIXES or "=" in word or word.startswith("-") or word[0].isdigit()):
+        if word in _LAUNCHERS and "testgen" in words[at:]:  # as in `uvx --from . testgen`
+            return words[len(words) - 1 - words[::-1].index("testgen") :]
+        if not (
+            word in _PREFIXES
+            or word in _LAUNCHERS
+            or "=" in word
+            or word.startswith("-")
+            or word[0].isdigit()
+        ):
             return words[at:]
     return []
 

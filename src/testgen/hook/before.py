@@ -3,8 +3,10 @@
 import os
 
 from testgen.hook.access import Access
+from testgen.hook.consent import ask_user
 from testgen.hook.hidden import why_hidden
-from testgen.hook.task import CONTEST, GIVE_UP, POINTER, Task, is_under
+from testgen.hook.source import is_guarded
+from testgen.hook.task import CONTEST, GIVE_UP, POINTER, Task, home, is_under
 from testgen.hook.wire import Event, Reply
 
 _RECORDS = (
@@ -22,21 +24,22 @@ def check(event: Event, task: Task) -> Reply:
     access = Access(event)
     if reason := _bad_read(access, task, event.subagent) or _bad_change(access, task):
         return event.refuse(reason)
+    if any(words[:1] == ["hook"] and "--restore" not in words for _, words in access.testgen):
+        return event.refuse("only the agent program sends events to `testgen hook`.")
     if event.command:
         from testgen.hook.copies import before_shell
 
         before_shell(task, runs_testgen=bool(access.testgen))
-    return next(filter(None, (_oversee(args, event, task) for args in access.testgen)), {})
+    return ask_user(event, access, task) or _giving_up(event, access, task)
 
 
 def _bad_read(access: Access, task: Task, subagent: str) -> str:
     for path in (*access.reads, *filter(os.path.exists, access.mentions)):
         if what := why_hidden(path, task):
             return f"{path} holds {what}, so it is off limits. Work from the task's description alone."
-        if subagent.endswith("testgen-witness") and _relative(path, task) in (
-            task.suite,
-            f"{task.folder}/draft.py",
-        ):
+        name = _relative(path, task)
+        is_test = name == task.suite or name.startswith(f"{task.folder}/draft")
+        if is_test and subagent.endswith("testgen-witness"):
             return "a witness does not see the tests. Work from what `testgen witness` prints."
     return ""
 
@@ -58,7 +61,7 @@ def _bad_change(access: Access, task: Task) -> str:
 def _why_fixed(name: str, task: Task) -> str:
     folder, file = os.path.split(name)
     if name in task.locked or (task.is_locked and name == f"{task.folder}/task.md"):
-        return f"{name} is locked. Change the solution instead. If a test is wrong, run {CONTEST}."
+        return f"{name} is locked. Change the source instead. If a test is wrong, run {CONTEST}."
     if name == POINTER or (os.path.dirname(folder) == ".testgen/tasks" and file in _RECORDS):
         return f"only TestGen's commands change {name}. `testgen status` says what comes next; {GIVE_UP} gives up."
     if task.is_locked and file == "conftest.py" and is_under(f"/{task.suite}", f"/{folder}"):
@@ -67,26 +70,28 @@ def _why_fixed(name: str, task: Task) -> str:
 
 
 def _why_early(path: str, task: Task) -> str:
-    if is_under(path, os.path.realpath(task.private)):
-        witnesses = os.path.realpath(os.path.join(task.private, "witnesses"))
-        return "" if is_under(path, witnesses) else "only TestGen's commands change its private folder."
-    if not task.is_locked and path == os.path.realpath(task.path(task.solution)):
-        return (
-            f"no solution before the lock. Write {task.solution} after `testgen lock`; `testgen status` says "
-            "what comes next. A witness hands in its code with `testgen witness -`."
-        )
-    return ""
+    if is_under(path, os.path.realpath(os.path.join(task.private, "witnesses"))):
+        return ""
+    private = (task.private, os.path.join(home(), "grants"), os.path.join(home(), "asked"))
+    if any(is_under(path, os.path.realpath(folder)) for folder in private):
+        return "only TestGen's commands change its private folder."
+    name = _relative(path, task)
+    if (
+        task.is_locked
+        or path.startswith(("/dev/", "/proc/"))
+        or not is_guarded(task, name, exists=os.path.isfile(path))
+    ):
+        return ""
+    return (
+        f"no change to the source before the lock. Write {name} after `testgen lock`; `testgen status` says what "
+        f"comes next. Drafts and notes go in {task.folder}/, and a witness hands in its work with `testgen witness`."
+    )
 
 
-def _oversee(args: list[str], event: Event, task: Task) -> Reply:
-    """TestGen commands that are the user's to give, or to know of."""
-    flags = {arg.partition("=")[0] for arg in args}
-    if args[:1] == ["appeal"] and "--decide" in flags:
-        return event.leave_to_user("only the user decides an appeal.")
-    if task.is_locked and "--force" in flags and args[0] in ("lock", "vet", "answer", "generate", "start"):
-        return event.leave_to_user("this replaces a locked suite, which only the user may decide.")
-    if args[:1] == ["finish"] and "--abandon" in flags:
-        return event.tell_user(f"the agent is giving up on {task.name}: testgen {' '.join(args):.500}")
+def _giving_up(event: Event, access: Access, task: Task) -> Reply:
+    for _, words in access.testgen:
+        if words[:1] == ["finish"] and "--abandon" in words:
+            return event.tell_user(f"the agent is giving up on {task.name}: testgen {' '.join(words):.500}")
     return {}
 
 

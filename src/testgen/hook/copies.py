@@ -2,7 +2,7 @@
 
 import os
 
-from testgen.hook.task import FORMAT, POINTER, Task, read, write
+from testgen.hook.task import POINTER, Task, read, write
 
 _RECORDS = ("lock.json", "task.json", "answers.json", "appeals.json")
 
@@ -28,37 +28,27 @@ def changed_records(task: Task) -> dict[str, bytes | None]:
     kept = {f"{task.folder}/{name}": task.recall(name) for name in _RECORDS} if task.recall("seal") else {}
     changed = {path: content for path, content in kept.items() if read(task.path(path)) != content}
     if not read(task.path(POINTER)):
-        changed[POINTER] = f'{{\n  "format": {FORMAT},\n  "task": "{task.name}"\n}}\n'.encode()
+        changed[POINTER] = f'{{\n  "format": 1,\n  "task": "{task.name}"\n}}\n'.encode()
     return changed
 
 
 def changed_locked_files(task: Task) -> list[str]:
-    """Compare by hash, unless nothing has touched the files since they last matched."""
+    """Compare by hash, unless nothing has touched the files since the last look. So each change is told once."""
     stamps = repr([(path, digest, _stamp(task.path(path))) for path, digest in task.locked.items()]).encode()
-    if not task.locked or task.recall("intact") == stamps:
+    if not task.locked or task.recall("seen") == stamps:
         return []
-    changed = [path for path, digest in task.locked.items() if _digest(task.path(path)) != digest]
-    task.remember("intact", None if changed else stamps)
-    return changed
+    task.remember("seen", stamps)
+    return [path for path, digest in task.locked.items() if digest and _digest(task.path(path)) != digest]
 
 
-def early_solution(task: Task) -> dict[str, bytes | None]:
-    """The solution, with what it held when the task began, if it has changed before the lock."""
-    original = read(os.path.join(task.private, "original_solution"))
-    if task.is_locked or (task.solution_existed and original is None):
-        return {}
-    return {} if read(task.path(task.solution)) == original else {task.solution: original}
-
-
-def restore(task: Task) -> dict[str, bool]:
-    """Undo changes to the records and an early solution, setting them aside. Says which came back."""
-    results = _put_back(task, changed_records(task))
+def restore_records(task: Task) -> dict[str, bool]:
+    results = put_back(task, changed_records(task))
     task.remember("seal", None)
-    # The lock itself may just have come back, so the task is read again.
-    return results | _put_back(task, early_solution(Task(task.root, task.name)))
+    return results
 
 
-def _put_back(task: Task, contents: dict[str, bytes | None]) -> dict[str, bool]:
+def put_back(task: Task, contents: dict[str, bytes | None]) -> dict[str, bool]:
+    """Give files these contents, and set aside what they held. Says which came back."""
     return {
         path: task.remember(f"set-aside/{path}", read(task.path(path))) and write(task.path(path), content)
         for path, content in contents.items()

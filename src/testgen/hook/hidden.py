@@ -15,6 +15,8 @@ def why_hidden(path: str, task: Task) -> str:
     own = os.path.realpath(home())
     if is_under(path, os.path.join(own, "tasks")) or (path == own and not is_under(task.root, own)):
         return "TestGen's witnesses and held-back cases"
+    if is_under(path, os.path.join(own, "grants")):
+        return "the variables that the user granted"
     if path in (task.path(task.suite), task.path(task.solution)):
         return ""
     mounted = any(is_under(path, folder) and not is_under(task.root, folder) for folder in _MOUNTED)

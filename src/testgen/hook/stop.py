@@ -1,16 +1,12 @@
 """When the agent wants to stop: send it back while the task fails, but only so many times."""
 
 import re
-import subprocess
-import sys
 
 from testgen.hook.copies import changed_records
 from testgen.hook.task import CONTEST, GIVE_UP, Task
-from testgen.hook.wire import Event, Reply, loads, records, text
+from testgen.hook.wire import Event, Reply, records, text
 
 MAX_RETURNS = 3
-VERIFY_SECONDS = 540
-"""Under the 600 seconds that the installed hook is given, so that the user hears of a slow suite."""
 
 _MARKED_QUESTION = re.compile(r"^[^\w\n]{0,8}questions?\b[^\n:]{0,30}:", re.IGNORECASE | re.MULTILINE)
 _WAYS_OUT = f'To ask the user something, begin a line with "Question:" and stop. To give up, run {GIVE_UP}.'
@@ -33,7 +29,7 @@ def _before_lock(event: Event, task: Task) -> Reply:
 
 
 def _judge(event: Event, task: Task) -> Reply:
-    verdict = _verify(task)
+    verdict = task.ask_testgen("verify")
     if verdict.get("passed") is True:
         return _let_go(event, task, f"the verdict on {task.name} passes.")
     if "passed" not in verdict:
@@ -44,19 +40,6 @@ def _judge(event: Event, task: Task) -> Reply:
     if verdict.get("waiting_for_user") is True or _MARKED_QUESTION.search(event.last_message):
         return _let_go(event, task, f"{task.name} waits for your answer, and {problem}")
     return _send_back(event, task, problem, f"Put that right, or contest a wrong test with {CONTEST}.")
-
-
-def _verify(task: Task) -> dict[str, object]:
-    # -P keeps a `testgen` folder in the workspace from standing in for TestGen.
-    command = [sys.executable, "-P", "-m", "testgen", "verify", "--json"]
-    with subprocess.Popen(
-        command, cwd=task.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            return loads(process.communicate(timeout=VERIFY_SECONDS)[0])
-        except subprocess.TimeoutExpired:
-            process.terminate()  # it then clears its sandboxes away
-            return {"error": f"`testgen verify` took more than {VERIFY_SECONDS} seconds."}
 
 
 def _send_back(event: Event, task: Task, problem: str, step: str) -> Reply:

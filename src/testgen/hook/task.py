@@ -1,14 +1,20 @@
-"""The task in progress, read straight from `.testgen/`, and the hook's own notes about it."""
+"""The task in progress, read straight from `.testgen/`, and the hook's own notes about it.
+
+A record's format number is never looked at. The few fields read here keep their meaning in every format, and where
+they are missing the task still counts as open: a record that cannot be read must not switch the hooks off.
+"""
 
 import os
 import sys
 
-from testgen.hook.wire import loads, table, text
+from testgen.hook.wire import loads, table, text, texts
 
-FORMAT = 1
 HEARTBEAT = "heartbeat"
 POINTER = ".testgen/active.json"
 GIVE_UP = '`testgen finish --abandon --reason "..."`'
+_CLOSED = ("finished", "abandoned")
+COMMAND_SECONDS = 540
+"""Under the 600 seconds that the installed hook is given, so that the user hears of a slow suite."""
 CONTEST = '`testgen appeal TEST --reason "..."`'
 
 
@@ -19,15 +25,20 @@ class Task:
         self.root, self.name = root, name
         self.folder = f".testgen/tasks/{name}"
         record, lock = (_record(self.path(f"{self.folder}/{file}")) for file in ("task.json", "lock.json"))
-        self.solution, self.suite, key = (text(record, field) for field in ("solution", "suite", "key"))
-        self.solution_existed = record.get("solution_existed") is True
-        self.is_open = record.get("status") == "open" and key.isalnum() and _is_relative(self.solution)
+        solution, self.suite, key = (text(record, field) for field in ("solution", "suite", "key"))
+        self.solution = solution if _is_relative(solution) else ""
+        self.suite_files = list(filter(_is_relative, [self.suite, *texts(record, "more_suites")]))
+        has_record = os.path.exists(self.path(f"{self.folder}/task.json"))
+        self.is_open = has_record and record.get("status") not in _CLOSED
         self.is_locked = os.path.exists(self.path(f"{self.folder}/lock.json"))
-        files = table(lock, "files")
-        self.locked = {path: text(files, path) for path in files if _is_relative(path)}
-        """The digest of each file that may not change."""
-        self.private = os.path.join(home(), "tasks", key)
-        self.notes = os.path.join(self.private, f"hook.v{FORMAT}")
+        files = (
+            table(lock, "files") if "files" in lock or not self.is_locked else dict.fromkeys(self.suite_files)
+        )
+        shared = texts(lock, "shared")  # The project's own files, to which the suite only adds tests.
+        self.locked = {path: text(files, path) for path in files if _is_relative(path) and path not in shared}
+        """The digest of each file that may not change, where the lock gives one."""
+        self.private = os.path.join(home(), "tasks", key if key.isalnum() else "unknown")
+        self.notes = os.path.join(self.private, "hook.v1")
 
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
@@ -39,6 +50,21 @@ class Task:
 
     def is_watched(self) -> bool:
         return os.path.exists(os.path.join(self.private, HEARTBEAT))
+
+    def ask_testgen(self, *words: str) -> dict[str, object]:
+        """The JSON that one of TestGen's commands prints."""
+        import subprocess
+
+        # -P keeps a `testgen` folder in the workspace from standing in for TestGen.
+        command = [sys.executable, "-P", "-m", "testgen", *words, "--json"]
+        with subprocess.Popen(
+            command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            try:
+                return loads(process.communicate(timeout=COMMAND_SECONDS)[0])
+            except subprocess.TimeoutExpired:
+                process.terminate()  # it then clears its sandboxes away
+                return {"error": f"`testgen {words[0]}` took more than {COMMAND_SECONDS} seconds."}
 
     def recall(self, note: str) -> bytes | None:
         return read(os.path.join(self.notes, note))
@@ -68,12 +94,12 @@ def _task_in(root: str) -> Task | None:
 
 
 def _orphan(root: str) -> Task | None:
-    """A task that was locked under these hooks and never finished, though nothing points to it any more."""
-    tasks = os.path.join(root, ".testgen", "tasks")
+    """An open task, where the pointer cannot be read, or is gone though the task was locked under these hooks."""
+    tasks, has_pointer = os.path.join(root, ".testgen", "tasks"), os.path.exists(os.path.join(root, POINTER))
     for name in os.listdir(tasks) if os.path.isdir(tasks) else ():
-        if _record(os.path.join(tasks, name, "task.json")).get("status") == "open":
+        if _record(os.path.join(tasks, name, "task.json")).get("status") not in _CLOSED:
             task = Task(root, name)
-            if task.is_open and task.is_locked and task.is_watched():
+            if task.is_open and (has_pointer or (task.is_locked and task.is_watched())):
                 return task
     return None
 
@@ -110,6 +136,8 @@ def write(path: str, content: bytes | None) -> bool:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(temporary := f"{path}.{os.getpid()}.tmp", "wb") as file:
                 file.write(content)
+            if os.path.exists(path):
+                os.chmod(temporary, os.stat(path).st_mode)
             os.replace(temporary, path)
     except OSError:
         return False
@@ -117,8 +145,7 @@ def write(path: str, content: bytes | None) -> bool:
 
 
 def _record(path: str) -> dict[str, object]:
-    record = loads(read(path) or b"")
-    return record if record.get("format") == FORMAT else {}
+    return loads(read(path) or b"")
 
 
 def _is_relative(path: str) -> bool:

@@ -17,6 +17,7 @@ _MOMENTS = {
 _SHELLS = ("Bash", "Monitor", "run_shell_command")
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace")
 _GLOBBERS = ("Glob", "glob")
+_MODES_THAT_PROMPT = ("", "default", "acceptEdits", "plan")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 _PATCH_MARKS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
@@ -34,7 +35,11 @@ class Event:
         self.awaits_subagent = any(
             "agent" in text(job, "type") for job in records(fields, "background_tasks")
         )
+        self.session = text(fields, "session_id")
         self._from_codex = "turn_id" in fields
+        self._can_ask = self.name == "PreToolUse" and not self._from_codex
+        self.prompts_user = self._can_ask and text(fields, "permission_mode") in _MODES_THAT_PROMPT
+        """Whether a person sees what is left to the user."""
         self._read_tool(text(fields, "tool_name"), table(fields, "tool_input"))
 
     def _read_tool(self, tool: str, given: dict[str, object]) -> None:
@@ -51,10 +56,7 @@ class Event:
         elif tool in _GLOBBERS:
             self.reads = [os.path.join(*paths, text(given, "pattern"))]
         else:
-            listed = given.get("include")
-            self.reads = paths + [
-                p for p in (listed if isinstance(listed, list) else ()) if isinstance(p, str)
-            ]
+            self.reads = paths + texts(given, "include")
 
     def places(self) -> list[str]:
         """Where to look for the task. The agent may have left the workspace, or not have entered it."""
@@ -70,7 +72,7 @@ class Event:
 
     def leave_to_user(self, reason: str) -> Reply:
         """Only Claude Code can put a tool call to the user."""
-        if self.name == "PreToolUse" and not self._from_codex:
+        if self._can_ask:
             return self._specific(permissionDecision="ask", permissionDecisionReason=f"TestGen: {reason}")
         return self.refuse(f"{reason} Ask the user to run this command.")
 
@@ -100,6 +102,11 @@ def text(fields: dict[str, object], key: str) -> str:
 def table(fields: dict[str, object], key: str) -> dict[str, object]:
     value = fields.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def texts(fields: dict[str, object], key: str) -> list[str]:
+    value = fields.get(key)
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
 def records(fields: dict[str, object], key: str) -> list[dict[str, object]]:

@@ -7,7 +7,8 @@ import typer
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
 from testgen.hook import answer, copies
-from testgen.hook.task import find_task
+from testgen.hook.source import is_guarded
+from testgen.hook.task import Task, find_task
 from testgen.support.errors import InputError
 
 
@@ -15,8 +16,13 @@ def command(
     restore: Annotated[
         bool,
         typer.Option(
-            "--restore", help="Undo a shell command's change to TestGen's records, or an early solution."
+            "--restore",
+            help="Undo a shell command's change to TestGen's records, or to source before the lock.",
         ),
+    ] = False,
+    changed: Annotated[
+        bool,
+        typer.Option("--changed", hidden=True, help="For the hook: the source that changed before the lock."),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -26,6 +32,13 @@ def command(
     """
     if restore:
         _restore(as_json=as_json)
+    elif changed:
+        from testgen.workspace.base import content, digest
+
+        task = _task()
+        emit_json(
+            {"changed": {name: digest(content(Path(task.root), name)) for name in _early_changes(task)}}
+        )
     elif sys.stdin.isatty():
         raise InputError(
             "`testgen hook` reads an agent's event from a pipe. To try it, run `testgen doctor`."
@@ -34,11 +47,27 @@ def command(
         emit_json(answer(sys.stdin.buffer.read()))
 
 
-def _restore(*, as_json: bool) -> None:
+def _task() -> Task:
     task = find_task([str(Path.cwd())])
     if task is None:
         raise InputError("No task is in progress here, so there is nothing to restore.")
-    results = copies.restore(task)
+    return task
+
+
+def _early_changes(task: Task) -> dict[str, bytes | None]:
+    """The source that changed before the lock, as it was when the task began."""
+    from testgen.tasks.state import require_task
+
+    if task.is_locked:
+        return {}
+    undo = require_task(Path(task.root)).base.undo().files
+    return {name: old for name, old in undo.items() if is_guarded(task, name, exists=old is not None)}
+
+
+def _restore(*, as_json: bool) -> None:
+    results = copies.restore_records(_task())
+    task = _task()  # The lock itself may just have come back.
+    results |= copies.put_back(task, _early_changes(task))
     restored = [path for path, done in results.items() if done]
     failed = [path for path, done in results.items() if not done]
     if as_json:
