@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from testgen.frameworks.python.mutants.make import make_mutants
+from testgen.frameworks.python.runner.variants import swap_of
 from testgen.support.errors import InputError
 from tests.support import require_program
 
@@ -63,7 +64,7 @@ def test_every_mutant_of_real_code_parses_and_differs():
     assert len({content, *(mutant.content() for mutant in mutants)}) > 200
     for mutant in mutants:
         assert mutant.content() != content
-        ast.parse(mutant.swap().source if mutant.part else mutant.content())
+        ast.parse(swap_of(mutant)["source"] if mutant.part else mutant.content())
 
 
 def test_diffs_apply(tmp_path):

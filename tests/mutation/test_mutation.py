@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from testgen.frameworks.python.mutants.make import PythonMutator
 from testgen.mutation.score import mutate
 from testgen.support.errors import InputError
 from testgen.workspace import Change
@@ -51,6 +52,7 @@ SUITE = """
     def test_count_down(n): assert count_down(n) == 0
     def test_wrong(): assert stride(0) == "three"
 """
+CHECKOUT = solution(MODULE, "src/pkg/core.py")
 CONFTEST = """
     import pytest
     from pkg.core import Box
@@ -75,13 +77,12 @@ def runner(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(runner):
-    return mutate(runner, Change("checkout"), "src/pkg/core.py", ["tests"], all_killers=True)
+    return mutate(PythonMutator(runner), CHECKOUT, "src/pkg/core.py", ["tests"], all_killers=True)
 
 
 def on_draft(runner, code, draft, **options):
-    return mutate(
-        runner, solution(code), "solution.py", ["draft.py"], files={"draft.py": source(draft)}, **options
-    )
+    change = solution(code).with_files({"draft.py": source(draft)})
+    return mutate(PythonMutator(runner), change, "solution.py", ["draft.py"], **options)
 
 
 def fates(report):
@@ -97,7 +98,7 @@ def test_the_kill_matrix_is_that_of_running_everything_afresh(runner, report):
 
 
 def test_stopping_at_the_first_killer_changes_no_verdict(runner, report):
-    quick = mutate(runner, Change("checkout"), "src/pkg/core.py", ["tests"])
+    quick = mutate(PythonMutator(runner), CHECKOUT, "src/pkg/core.py", ["tests"])
     for first, every in zip(quick.results, report.results, strict=True):
         assert first.status == every.status
         assert len(first.killed_by) == (first.status == "killed")
@@ -169,4 +170,4 @@ def test_a_suite_with_no_passing_test_is_refused(runner, draft, said):
 
 def test_a_missing_solution_is_named(runner):
     with pytest.raises(InputError, match=r"gone\.py: no such file"):
-        mutate(runner, Change("checkout"), "gone.py", ["tests"])
+        mutate(PythonMutator(runner), CHECKOUT, "gone.py", ["tests"])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.records import Run, Selection
 from testgen.support.events import Listener
 from testgen.workspace import Change, Project
@@ -22,6 +23,11 @@ class Framework(Protocol):
     @property
     def fingerprint(self) -> str:
         """Changes with anything, other than the change under test, that results depend on."""
+        ...
+
+    @property
+    def mutator(self) -> Mutator | None:
+        """Optional: how to make mutants of the source."""
         ...
 
     def read(self, change: Change, path: str) -> bytes | None:

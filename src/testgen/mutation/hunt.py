@@ -1,75 +1,125 @@
 """Run on each mutant only the tests that reach it, likeliest killer first, and check every kill."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from testgen.frameworks.python.mutants.make import Mutant
-from testgen.frameworks.python.mutants.sites import Part
-from testgen.frameworks.python.runner import Variant, Variants
-from testgen.frameworks.records import Run
+from testgen.frameworks import Outcome, Run, file_of
+from testgen.frameworks.mutating import Mutant, Mutator, Variant
+from testgen.frameworks.records import FAILURES
 from testgen.mutation.report import MutantResult
+from testgen.workspace import Change
 
-REJECTS = ("failed", "error", "timeout", "crashed")
 _SCOUTS = 5
 """One mutant in this many goes first, to learn which tests are good at killing its neighbours."""
 
 
 class Hunt:
-    def __init__(self, variants: Variants, content: bytes, all_killers: bool) -> None:
-        self._variants, self._content, self._all_killers = variants, content, all_killers
-        self._coverage = variants.coverage
-        outcomes = variants.baseline.outcomes
-        passing = [test for test, outcome in outcomes.items() if outcome.status == "passed"]
-        self._position = {test: index for index, test in enumerate(passing)}
-        self._by_line: defaultdict[int | None, set[str]] = defaultdict(set)
-        for test in passing:
-            reached = self._coverage.by_test[test]
-            for line in [None] if reached is None else reached:
-                self._by_line[line].add(test)
-        self._kills: defaultdict[Part | range, Counter[str]] = defaultdict(Counter)
+    """The tests of one change against mutants of some of its files. `trace` adds tests, and `run` tries mutants."""
 
-    def run(self, mutants: list[Mutant]) -> list[MutantResult]:
-        covered = [mutant for mutant in mutants if self._reaching(mutant)]
-        runs = self._attack("Scouting mutants", [] if self._all_killers else covered[::_SCOUTS])
-        runs |= self._attack("Testing mutants", [mutant for mutant in covered if mutant not in runs])
+    def __init__(
+        self, mutator: Mutator, change: Change, paths: Sequence[str], *, all_killers: bool = False
+    ) -> None:
+        self._variants = mutator.variants(change, paths)
+        self._all_killers = all_killers
+        self.outcomes: dict[str, Outcome] = {}
+        """Of the code as it is."""
+        self.collection_errors: list[str] = []
+        self.loading: defaultdict[str, set[int]] = defaultdict(set)
+        self._shared: defaultdict[str, set[int]] = defaultdict(set)
+        self._blind: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_line: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
+        self._passing: dict[str, int] = {}
+        """Each test that may kill, and its position."""
+        self._kills: defaultdict[object, Counter[str]] = defaultdict(Counter)
+        self._withstood: defaultdict[Mutant, set[str]] = defaultdict(set)
+        self._sound: set[tuple[object, ...]] = set()
+
+    def trace(self, files: Sequence[str], tests: Sequence[str] | None = None) -> None:
+        run, coverages = self._variants.trace(files, tests)
+        passed = run.passed
+        self._passing |= {test: len(self.outcomes) + index for index, test in enumerate(passed)}
+        self.outcomes |= run.outcomes
+        self.collection_errors += run.collection_error.splitlines()
+        for path, coverage in coverages.items():
+            self.loading[path] |= coverage.loading
+            self._shared[path] |= coverage.shared
+            self._blind[path] |= coverage.blind.intersection(passed)
+            for test in passed:
+                for line in coverage.by_test.get(test, ()):
+                    self._by_line[path, line].add(test)
+
+    @property
+    def failing(self) -> dict[str, str]:
+        """Why each test fails that does on the code as it is."""
+        return {
+            test: ": ".join(
+                filter(None, [outcome.exception or outcome.status, outcome.message.partition("\n")[0]])
+            )
+            for test, outcome in self.outcomes.items()
+            if outcome.status in FAILURES
+        }
+
+    def saw(self, path: str, lines: Collection[int]) -> bool:
+        """Whether the tracer saw one of the lines run."""
+        return self._serves_all(path, lines) or bool(self._running(path, lines))
+
+    def untried(self, mutant: Mutant) -> set[str]:
+        """The tests that may yet kill it."""
+        path, lines = mutant.path, mutant.statement
+        if self._serves_all(path, lines):
+            return self._passing.keys() - self._withstood[mutant]
+        reaching = self._blind[path] | self._running(path, lines)
+        return (reaching & self._passing.keys()) - self._withstood[mutant]
+
+    def is_open(self, mutant: Mutant, result: MutantResult | None) -> bool:
+        return (result is None or result.status not in ("killed", "invalid")) and bool(self.untried(mutant))
+
+    def run_all(self, mutants: list[Mutant]) -> list[MutantResult]:
+        results = self.run([] if self._all_killers else mutants[::_SCOUTS], label="Scouting mutants")
+        while pending := [mutant for mutant in mutants if self.is_open(mutant, results.get(mutant))]:
+            results |= self.run(pending)
+        return [results.get(mutant) or MutantResult(mutant, "not covered") for mutant in mutants]
+
+    def run(
+        self, mutants: list[Mutant], seconds: float = math.inf, label: str = "Testing mutants"
+    ) -> dict[Mutant, MutantResult]:
+        """Each mutant meets tests that took about `seconds` in all, of those that it has not yet met."""
+        ranked = {m: tests for m in mutants if (tests := self._within(self._ranked(m), seconds))}
+        runs = self._try(label, {mutant: self._opening(mutant, tests) for mutant, tests in ranked.items()})
+        alive = [mutant for mutant in ranked if self._result(mutant, runs[mutant]).status == "survived"]
+        rest = {m: [test for test in ranked[m] if test not in self._withstood[m]] for m in alive}
+        runs |= self._try(label, {mutant: tests for mutant, tests in rest.items() if tests})
         runs |= self._retry_in_full(self._doubtful(runs))
-        return [self._result(mutant, runs.get(mutant)) for mutant in mutants]
-
-    def _attack(self, label: str, mutants: list[Mutant]) -> dict[Mutant, Run]:
-        ranked = {mutant: self._ranked(mutant) for mutant in mutants}
-        opening = {mutant: self._opening(mutant, tests) for mutant, tests in ranked.items()}
-        runs = self._try(label, opening)
-        alive = [
-            m for m in mutants if opening[m] != ranked[m] and self._result(m, runs[m]).status == "survived"
-        ]
-        runs |= self._try(label, {m: [t for t in ranked[m] if t not in runs[m].outcomes] for m in alive})
         for mutant, run in runs.items():
-            self._kills[mutant.statement].update(self._killers(run))
-            if mutant.part:
-                self._kills[mutant.part].update(self._killers(run))
-        return runs
+            self._kills[mutant.path, mutant.statement].update(self._killers(run))
+            self._kills[mutant.path, mutant.part].update(self._killers(run) if mutant.part else ())
+        return {mutant: self._result(mutant, runs.get(mutant)) for mutant in mutants}
 
     def _try(self, label: str, tests: Mapping[Mutant, Sequence[str]]) -> dict[Mutant, Run]:
-        plans = [Variant(tests[m], m.content, m.swap if self._can_swap(m) else None) for m in tests]
-        return dict(
-            zip(tests, self._variants.run(label, plans, stop_early=not self._all_killers), strict=True)
+        variants = [Variant(tests[mutant], mutant, self._can_swap(mutant)) for mutant in tests]
+        runs = dict(
+            zip(tests, self._variants.run(label, variants, stop_early=not self._all_killers), strict=True)
         )
+        for mutant, run in runs.items():
+            # A run may end at a test that cannot kill. Otherwise a test that is absent has no more to say.
+            ended = any(outcome.status in FAILURES for outcome in run.outcomes.values())
+            self._withstood[mutant].update(run.outcomes if ended else tests[mutant])
+        return runs
 
-    def _reaching(self, mutant: Mutant) -> Collection[str]:
-        lines, coverage = mutant.statement, self._coverage
-        if not coverage.loading.isdisjoint(lines) or not coverage.shared.isdisjoint(lines):
-            return self._position
-        return self._by_line[None] | self._running(lines)
+    def _serves_all(self, path: str, lines: Collection[int]) -> bool:
+        return not (self.loading[path].isdisjoint(lines) and self._shared[path].isdisjoint(lines))
 
-    def _running(self, lines: Iterable[int]) -> set[str]:
-        return set().union(*(self._by_line.get(line, ()) for line in lines))
+    def _running(self, path: str, lines: Iterable[int]) -> set[str]:
+        return set().union(*(self._by_line.get((path, line), ()) for line in lines))
 
     def _ranked(self, mutant: Mutant) -> list[str]:
         if self._all_killers:
-            return sorted(self._reaching(mutant), key=self._position.__getitem__)
-        part, here = mutant.part, self._kills[mutant.statement]
-        near, name = (self._kills[part], part.name.strip("_").lower()) if part else (here, "")
-        users = self._running(part.uses if part and part.kind == "constant" else mutant.statement)
+            return sorted(self.untried(mutant), key=self._passing.__getitem__)
+        path, part = mutant.path, mutant.part
+        here, near = self._kills[path, mutant.statement], self._kills[path, part]
+        name = part.name.strip("_").lower() if part else ""
+        users = self._running(path, part.uses if part and part.kind == "constant" else mutant.statement)
 
         def unlikeliness(test: str) -> tuple[int, ...]:
             return (
@@ -77,54 +127,68 @@ class Hunt:
                 -near[test],
                 test not in users,
                 name not in test.lower(),
-                self._position[test],
+                self._passing[test],
             )
 
-        return sorted(self._reaching(mutant), key=unlikeliness)
+        return sorted(self.untried(mutant), key=unlikeliness)
+
+    def _within(self, tests: list[str], seconds: float) -> list[str]:
+        for count, test in enumerate(tests):
+            seconds -= self.outcomes[test].seconds
+            if seconds < 0:
+                return tests[: count + 1]
+        return tests
 
     def _opening(self, mutant: Mutant, ranked: list[str]) -> list[str]:
-        """A mutant that is imported afresh pays for each file collected, so it meets the likeliest first."""
-        if self._all_killers or self._can_swap(mutant):
+        """A mutant that is loaded afresh pays for each file of tests, so it meets the likeliest first."""
+        if self._all_killers:
             return ranked
-        file = ranked[0].partition("::")[0]
-        return [test for test in ranked if test.partition("::")[0] == file]
+        return [test for test in ranked if file_of(test) == file_of(ranked[0])]
 
     def _can_swap(self, mutant: Mutant) -> bool:
-        """Not if the part was used during import: what came of it then would stay unmutated."""
-        return mutant.part is not None and self._coverage.loading.isdisjoint(mutant.part.uses)
+        """Not if the part was used during loading: what came of it then would stay unmutated."""
+        return mutant.part is not None and self.loading[mutant.path].isdisjoint(mutant.part.uses)
 
     def _doubtful(self, runs: dict[Mutant, Run]) -> list[Mutant]:
         """Mutants killed by tests that fail on the original too, when they run in that company and order."""
         orders = {m: (self._can_swap(m), *run.outcomes) for m, run in runs.items() if self._killers(run)}
-        longest = _without_prefixes(orders.values())
-        controls = [
-            Variant([*map(str, tests)], lambda: self._content, (lambda: None) if swapped else None)
-            for swapped, *tests in longest
+        longest = [
+            order for order in _without_prefixes([*orders.values(), *self._sound]) if order not in self._sound
         ]
-        checked = zip(longest, self._variants.run("Checking kills", controls, stop_early=True), strict=True)
-        unsound = {(order[0], *run.outcomes) for order, run in checked if self._killers(run)}
+        controls = [Variant([*map(str, tests)], None, bool(swap)) for swap, *tests in longest]
+        unsound = set()
+        for order, run in zip(
+            longest, self._variants.run("Checking kills", controls, stop_early=True), strict=True
+        ):
+            if self._killers(run):
+                unsound.add((order[0], *run.outcomes))
+            else:
+                self._sound.add(order)
         return [m for m, order in orders.items() if any(order[: len(start)] == start for start in unsound)]
 
     def _retry_in_full(self, mutants: list[Mutant]) -> dict[Mutant, Run]:
-        """The slow way: a fresh import and the whole suite in its own order."""
+        """The slow way: loaded afresh, with whole files of tests in their own order."""
         if not mutants:
             return {}
-        contents = [lambda: self._content, *(mutant.content for mutant in mutants)]
-        plans = [Variant(list(self._coverage.by_test), content) for content in contents]
-        control, *runs = self._variants.run("Retesting mutants", plans, stop_early=False)
+        files = {file_of(test) for mutant in mutants for test in self._withstood[mutant]}
+        tests = [test for test in self.outcomes if file_of(test) in files]
+        variants = [Variant(tests, mutant) for mutant in (None, *mutants)]
+        control, *runs = self._variants.run("Retesting mutants", variants, stop_early=False)
         for flaky in self._killers(control):
-            del self._position[flaky]
+            del self._passing[flaky]
+        for mutant in mutants:
+            self._withstood[mutant].update(tests)
         return dict(zip(mutants, runs, strict=True))
 
     def _killers(self, run: Run) -> tuple[str, ...]:
         return tuple(
-            t for t, outcome in run.outcomes.items() if outcome.status in REJECTS and t in self._position
+            t for t, outcome in run.outcomes.items() if outcome.status in FAILURES and t in self._passing
         )
 
     def _result(self, mutant: Mutant, run: Run | None) -> MutantResult:
         if run is None:
-            return MutantResult(mutant, "not covered")
-        if not run.outcomes or run.collection_error not in self._variants.baseline.collection_error:
+            return MutantResult(mutant, "survived" if self._withstood[mutant] else "not covered")
+        if not run.outcomes or not set(run.collection_error.splitlines()) <= set(self.collection_errors):
             return MutantResult(mutant, "invalid")
         killers = self._killers(run)[: None if self._all_killers else 1]
         return MutantResult(mutant, "killed" if killers else "survived", killers)

@@ -1,41 +1,85 @@
-"""Mutation of a workspace's own solution, as `testgen mutate` does it."""
+"""Mutation of a workspace's own code, as `testgen mutate` does it."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from testgen.frameworks.python.runner import Runner
-from testgen.mutation.score import MutationReport, mutate
-from testgen.sandbox import open_sandbox
+from testgen.frameworks import open_framework
+from testgen.mutation.changes import mutate_change
+from testgen.mutation.report import MutationReport
+from testgen.mutation.score import mutate
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
 from testgen.support.files import STDIN, read_text
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, inside, solution_path
-from testgen.tasks.state import active_task
-from testgen.workspace import Change, Project
-from testgen.workspace.interpreter import find_python
+from testgen.tasks.state import TaskState
+from testgen.workspace import Change
+from testgen.workspace.base import Base
+from testgen.workspace.git import Git
+from testgen.workspace.sides import Sides
 
 
 def mutate_workspace(
     workspace: Path,
+    state: TaskState | None,
     tests: Sequence[str],
     settings: Settings,
     *,
+    since: str | None = None,
+    seconds: float,
     limit: int | None = None,
     listener: Listener = ignore,
 ) -> MutationReport:
-    """With no `tests`, use the task's suite if there is one, and else whatever a bare `pytest` collects."""
-    state = active_task(workspace)
-    solution = solution_path(
-        workspace, settings.solution or (state.task.solution if state else DEFAULT_SOLUTION)
-    )
-    suite = state.suite if state else DEFAULT_SUITE
-    paths, files = _locate(workspace, tests or ([suite] if (workspace / suite).is_file() else []))
-    project = Project(workspace, find_python(workspace, settings.python))
-    with Runner(
-        project, open_sandbox(settings.sandbox), test_timeout=settings.test_timeout, listener=listener
-    ) as runner:
-        return mutate(runner, Change(solution), solution, paths, files=files, limit=limit)
+    """Mutate what changed since a commit or since the task began, or else the whole of one file.
+
+    With no `tests`, a file meets the task's suite if there is one, and else all of the project's tests.
+    """
+    if since is not None and settings.solution and not inside(workspace, settings.solution):
+        raise InputError(f"{settings.solution}: this is outside the workspace. Give a path inside it.")
+    base = _base(workspace, state, settings, since)
+    suite = [
+        path for path in (state.suite_files if state else [DEFAULT_SUITE]) if (workspace / path).is_file()
+    ]
+    with open_framework(
+        workspace, settings, listener=listener, commit=base.commit if base else ""
+    ) as framework:
+        paths, files = _locate(workspace, tests or suite)
+        now = Change("workspace", files)
+        if base:
+            sides = Sides(base, settings.test_command)
+            changed = [path for path in sides.source if _is_asked_for(workspace, settings, path)]
+            folders = tuple("" if path == "." else f"{path}/" for path in paths if path not in files)
+            first = [*files, *(path for path in framework.test_files() if path.startswith(folders))]
+            return mutate_change(
+                framework,
+                base.restore(changed, "base").with_files(files),
+                now,
+                tests=first if tests else [*first, *sides.test_files],
+                seconds=seconds,
+                limit=limit,
+                only_these_tests=bool(tests),
+            )
+        path = solution_path(
+            workspace, settings.solution or (state and state.task.solution) or DEFAULT_SOLUTION
+        )
+        if framework.mutator is None:
+            raise InputError(f"TestGen cannot make mutants for {framework.name}. Choose another --framework.")
+        solution = now.with_files({path: framework.read(Change(path), path)})
+        return mutate(framework.mutator, solution, path, paths, limit=limit)
+
+
+def _base(workspace: Path, state: TaskState | None, settings: Settings, since: str | None) -> Base | None:
+    if since is not None:
+        return Base(workspace, Git(workspace).base_of(since))
+    if not state or settings.solution:
+        return None
+    if state.task.solution and (workspace / state.task.solution).is_file() and not state.solution_existed:
+        return None  # The task is to write this one file.
+    return state.stored_base("base.json")
+
+
+def _is_asked_for(workspace: Path, settings: Settings, path: str) -> bool:
+    return not settings.solution or inside(workspace, settings.solution) == path
 
 
 def _locate(workspace: Path, tests: Sequence[str]) -> tuple[list[str], dict[str, bytes]]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from testgen.frameworks.python.mutants.make import Mutant
+from testgen.frameworks.mutating import Mutant
 
 Fate = Literal["killed", "survived", "not covered", "invalid"]
 
@@ -17,10 +17,29 @@ class MutantResult:
     status: Fate
     killed_by: tuple[str, ...] = ()
 
+    @property
+    def file(self) -> str:
+        return self.mutant.path
+
+    @property
+    def line(self) -> int:
+        return self.mutant.line
+
+    @property
+    def before(self) -> str:
+        return self.mutant.before
+
+    @property
+    def after(self) -> str:
+        return self.mutant.after
+
     def to_json(self) -> dict[str, Any]:
         mutant = self.mutant
         return {
+            "file": mutant.path,
             "line": mutant.line,
+            "before": mutant.before,
+            "after": mutant.after,
             "description": mutant.description,
             "status": self.status,
             "killed_by": list(self.killed_by),

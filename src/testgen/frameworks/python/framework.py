@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 
 from testgen import roles
+from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.python.selection import bearing_on
 from testgen.frameworks.records import Run, Selection
@@ -34,6 +35,12 @@ class PythonFramework:
     @property
     def fingerprint(self) -> str:
         return self.runner.fingerprint
+
+    @property
+    def mutator(self) -> Mutator:
+        from testgen.frameworks.python.mutants.make import PythonMutator
+
+        return PythonMutator(self.runner)
 
     def read(self, change: Change, path: str) -> bytes | None:
         return self.runner.read(change, path)

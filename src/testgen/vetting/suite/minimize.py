@@ -48,14 +48,14 @@ def find_kills(
     path, limit = target.task.solution, _affordable(cases, target)
 
     def hunt() -> tuple[int, list[tuple[str, ...]], list[str]]:
+        from testgen.frameworks.python.mutants.make import PythonMutator
         from testgen.mutation.score import mutate
 
         report = mutate(
-            executions.runner,
-            witness,
+            PythonMutator(executions.runner),
+            witness.with_files({name: source.encode() for name, source in sources.items()}),
             path,
             sorted({node.partition("::")[0] for node in ids}),
-            files={name: source.encode() for name, source in sources.items()},
             select=list(ids),
             all_killers=True,
             lines=_changed_lines(baseline.files.get(path) or b"", witness.files[path] or b""),

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from testgen.frameworks.python.runner import Coverage, Runner, Variants
+from testgen.frameworks.mutating import Coverage
+from testgen.frameworks.python.mutants.make import PythonMutator
+from testgen.frameworks.python.runner import Runner
 from testgen.mutation.score import mutate
 from testgen.workflow.definitions import Module
 from testgen.workflow.paths import Target
@@ -45,12 +47,19 @@ class Change:
 def measure(runner: Runner, change: Change, tests: Sequence[str]) -> tuple[list[Gap], int]:
     """The gaps, and how many mutants were tried."""
     solution = Overlay("workspace", {change.path: runner.read(Overlay(""), change.path)})
-    variants = Variants(runner, solution, change.path, tests)
-    missed = _not_run(change, variants.coverage)
+    baseline, coverage = PythonMutator(runner).variants(solution, [change.path]).trace(tests)
+    missed = _not_run(change, coverage[change.path])
     gaps = list(uncovered(change, missed))
-    if not any(outcome.status == "passed" for outcome in variants.baseline.outcomes.values()):
+    if not any(outcome.status == "passed" for outcome in baseline.outcomes.values()):
         return gaps + unmeasured(change, "No test of it passes, so mutants could not be tried."), 0
-    report = mutate(runner, solution, change.path, tests, lines=change.lines - missed, limit=MUTANTS_PER_FILE)
+    report = mutate(
+        PythonMutator(runner),
+        solution,
+        change.path,
+        tests,
+        lines=change.lines - missed,
+        limit=MUTANTS_PER_FILE,
+    )
     survivors = [result.mutant for result in report.survivors]
     gaps += [
         Gap(kind="mutant", target=change.target_at(m.line), detail=f"Line {m.line}: {m.description}")
@@ -72,7 +81,7 @@ def unmeasured(change: Change, why: str) -> list[Gap]:
 
 def _not_run(change: Change, coverage: Coverage) -> frozenset[int]:
     """Empty if a test runs a subprocess, in which any line may run unseen. The mutants tell then."""
-    if None in coverage.by_test.values():
+    if coverage.blind:
         return frozenset()
     ran = coverage.loading.union(coverage.shared, *filter(None, coverage.by_test.values()))
     return frozenset(line for span in change.module.statements() if ran.isdisjoint(span) for line in span)

@@ -5,7 +5,8 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from testgen.frameworks.mutating import Edit, SourceFile
 
 
 def _both_ways(*pairs: str) -> dict[str, str]:
@@ -64,20 +65,15 @@ _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.Li
 Located = ast.expr | ast.stmt | ast.keyword
 
 
-@dataclass(frozen=True)
-class Edit:
-    start: int
-    end: int
-    text: str
-    description: str
-
-
 class Editor:
     """Proposes the edits for each node of one file."""
 
-    def __init__(self, source: bytes) -> None:
-        self.source = source
-        self.line_starts = [0, *itertools.accumulate(len(line) + 1 for line in source.split(b"\n"))]
+    def __init__(self, file: SourceFile) -> None:
+        self.source, self.line_starts = file.text, file.line_starts
+
+    def trap(self, node: Located) -> Edit:
+        """In place of a simple statement, or of the expression that a compound one starts with."""
+        return self._replace(node, '__import__("os")._exit(1)', "stop here")
 
     def edits(self, node: ast.AST) -> Iterator[Edit]:
         yield from self._operators(node)

@@ -1,36 +1,16 @@
 """Walk a file for the places worth mutating, and say which part of the module holds each."""
 
 import ast
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
 
-_NO_BEHAVIOUR = frozenset({"annotation", "returns", "type_params", "msg", "cause"})
-_REPORTING = re.compile(
-    r"(_*(log|logger|logging)\.(debug|info|warning|error|exception|critical)|(warnings\.)?warn)$",
-    re.IGNORECASE,
-)
-_DECLARATIONS = frozenset({"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "getLogger"})
+from testgen.frameworks.mutating import Part
+from testgen.frameworks.python.mutants.exempt import Definition, Exempt, last_name
+
 _PURE = frozenset({"compile", "frozenset", "set", "tuple", "list", "dict", "range", "maketrans", "split"})
 _BLIND_DECORATORS = frozenset({"staticmethod", "classmethod"})
 """Others may read a function's defaults when it is defined."""
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
-
-
-@dataclass(frozen=True)
-class Part:
-    """An outermost function or a module's constant: what can be replaced once the module is loaded."""
-
-    kind: Literal["body", "default", "constant"]
-    name: str
-    owner: str
-    """The class, for a method."""
-    lines: range
-    uses: frozenset[int]
-    """The part has been put to use once one of these lines has run."""
 
 
 @dataclass(frozen=True)
@@ -41,33 +21,23 @@ class Site:
     owner: str = ""
 
 
-def walk(tree: ast.Module) -> Iterator[tuple[ast.AST, Site]]:
+def walk(tree: ast.Module, exempt: Exempt) -> Iterator[tuple[ast.AST, Site]]:
     constants = _constants(tree)
     pending: list[tuple[ast.AST, Site]] = [(node, Site(part=constants.get(node))) for node in tree.body]
     while pending:
         node, site = pending.pop()
-        if _is_exempt(node):
+        if node in exempt:
             continue
         if isinstance(node, ast.stmt):
             site = replace(site, statement=_lines(node))
-        yield node, site
+        if not exempt.is_guard(node):
+            yield node, site
         if site.part is None and isinstance(node, Definition):
             pending += _within_function(node, site)
         elif site.part is None and isinstance(node, ast.ClassDef):
-            pending += [(child, replace(site, owner=node.name)) for child in _children(node)]
+            pending += [(child, replace(site, owner=node.name)) for child in exempt.children(node)]
         else:
-            pending += [(child, site) for child in _children(node)]
-
-
-def _children(node: ast.AST) -> Iterator[ast.AST]:
-    """Annotations and the wording of errors are not what tests are for."""
-    for name, value in () if isinstance(node, ast.Raise | ast.JoinedStr) else ast.iter_fields(node):
-        if name not in _NO_BEHAVIOUR:
-            yield from (
-                child
-                for child in (value if isinstance(value, list) else [value])
-                if isinstance(child, ast.AST)
-            )
+            pending += [(child, site) for child in exempt.children(node)]
 
 
 def _within_function(node: Definition, site: Site) -> Iterator[tuple[ast.AST, Site]]:
@@ -75,7 +45,7 @@ def _within_function(node: Definition, site: Site) -> Iterator[tuple[ast.AST, Si
     part = Part("body", node.name, site.owner, site.statement, frozenset(body))
     yield from ((statement, replace(site, part=part)) for statement in node.body)
     yield from ((decorator, site) for decorator in node.decorator_list)
-    unread = all(_last_name(decorator) in _BLIND_DECORATORS for decorator in node.decorator_list)
+    unread = all(last_name(decorator) in _BLIND_DECORATORS for decorator in node.decorator_list)
     for default in filter(None, [*node.args.defaults, *node.args.kw_defaults]):
         swappable = unread and isinstance(default, ast.Constant)
         yield default, Site(body, replace(part, kind="default")) if swappable else site
@@ -106,7 +76,7 @@ def _constants(tree: ast.Module) -> dict[ast.stmt, Part]:
 
 def _is_pure(value: ast.expr, stores: Counter[str]) -> bool:
     return not any(
-        (isinstance(node, ast.Call) and _last_name(node.func) not in _PURE)
+        (isinstance(node, ast.Call) and last_name(node.func) not in _PURE)
         or (isinstance(node, ast.Name) and stores[node.id] > 1)
         for node in ast.walk(value)
     )
@@ -115,25 +85,3 @@ def _is_pure(value: ast.expr, stores: Counter[str]) -> bool:
 def _lines(node: ast.stmt) -> range:
     first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", []))])
     return range(first, (node.end_lineno or first) + 1)
-
-
-def _is_exempt(node: ast.AST) -> bool:
-    """Docstrings, logging, declarations for type checkers, and module metadata such as `__all__`."""
-    match node:
-        case ast.Expr(value=ast.Constant()) | ast.Compare(left=ast.Name(id="__name__")):
-            return True
-        case ast.Expr(value=ast.Call(func=ast.Name(id=name))):
-            return bool(_REPORTING.match(name))
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=method))):
-            return bool(_REPORTING.match(f"{_last_name(owner)}.{method}"))
-        case ast.Call(func=function):
-            return _last_name(function) in _DECLARATIONS
-        case ast.If(test=test):
-            return _last_name(test) == "TYPE_CHECKING"
-        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return name.startswith("__") and name.endswith("__")
-    return False
-
-
-def _last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")

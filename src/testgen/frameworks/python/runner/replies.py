@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from testgen.frameworks.python.runner.records import Coverage, Observation
+from testgen.frameworks.mutating import Coverage
+from testgen.frameworks.python.runner.records import Observation
 from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Outcome, Run, Status
 from testgen.support.calls import NotLiteralError, parse_literal
@@ -54,17 +55,21 @@ def read_run(reply: Message, *, own_settings: bool) -> Run:
         return Run(outcomes, error, outputs=outputs)
 
 
-def read_coverage(reply: Message) -> Coverage:
+def read_coverage(reply: Message, paths: Sequence[str]) -> dict[str, Coverage]:
+    """From what `inside/tracing.py` gave for each test."""
     with _well_formed():
-        traces = {
-            node: result[4]
-            for node, result in zip(reply["steps"], reply["results"], strict=True)
-            if result[4:]
-        }
-        by_test = {node: None if t["lines"] is None else frozenset(t["lines"]) for node, t in traces.items()}
-        shared = frozenset(line for trace in traces.values() for line in trace["shared"])
-        lines, seconds = reply.get("loading", ([], 0.0))
-        return Coverage(by_test, frozenset(lines), shared, float(seconds))
+        results = zip(reply.get("steps", ()), reply.get("results", ()), strict=True)
+        traces = {test: result[4] for test, result in results if result[4:]}
+        found = {}
+        for path in paths:
+            seen = {test: trace[path] for test, trace in traces.items() if path in trace}
+            found[path] = Coverage(
+                {test: frozenset(lines) for test, (lines, _, _) in seen.items()},
+                frozenset(reply.get("loading", [{}])[0].get(path, [()])[0]),
+                frozenset(line for _, shared, _ in seen.values() for line in shared),
+                frozenset(test for test, (_, _, blind) in seen.items() if blind),
+            )
+        return found
 
 
 def read_observations(reply: Message, count: int) -> list[Observation]:

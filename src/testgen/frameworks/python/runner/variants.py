@@ -1,14 +1,12 @@
-"""Run one suite against many variants of one file, collecting the tests only once where that is sound."""
+"""Run tests on many mutants, collecting the tests only once where that is sound."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
+from testgen.frameworks.mutating import Coverage, Mutant, Variant
 from testgen.frameworks.python.runner import replies
-from testgen.frameworks.python.runner.records import Coverage, Swap
-from testgen.frameworks.python.runner.runner import NO_FILES, Runner
+from testgen.frameworks.python.runner.runner import Runner
 from testgen.frameworks.python.runner.worker import Message
-from testgen.frameworks.records import Run
+from testgen.frameworks.records import Run, file_of
 from testgen.workspace import Change
 
 _TRACING_SLOWDOWN = 6
@@ -18,87 +16,84 @@ _GRACE, _MARGIN = 0.1, 4
 """A test may use this many processor seconds, plus this many times what it took under the tracer."""
 
 
-@dataclass(frozen=True)
-class Variant:
-    """Some tests to run, in this order, on other content for the file."""
+class ForkedVariants:
+    """A worker loads the tests, and for each mutant forks and swaps the changed part into the loaded module."""
 
-    tests: Sequence[str]
-    content: Callable[[], bytes]
-    swap: Callable[[], Swap | None] | None = None
-    """Gives the one part that differs (None if none does). Without it, the file is imported afresh."""
+    def __init__(self, runner: Runner, change: Change, paths: Sequence[str]) -> None:
+        self._runner, self._change, self._paths = runner, change, list(paths)
+        self._limits: dict[str, float] = {}
+        self._loading = 0.0
+        self._direct = True
 
-
-class Variants:
-    def __init__(
-        self,
-        runner: Runner,
-        solution: Change,
-        path: str,
-        tests: Sequence[str],
-        *,
-        files: Mapping[str, bytes] = NO_FILES,
-        select: Sequence[str] | None = None,
-    ) -> None:
-        self._runner, self._path, self._select = runner, path, select
-        self._job: Message = runner.requests.test_job(tests, files, None) | {"plain": False, "path": path}
-        self._job |= runner.requests.solution_under_test(self._job, solution)
-
-    @cached_property
-    def baseline(self) -> Run:
-        """The tests on the solution as it is."""
-        return replies.read_run(self._traced, own_settings=False)
-
-    @cached_property
-    def coverage(self) -> Coverage:
-        return replies.read_coverage(self._traced)
+    def trace(
+        self, files: Sequence[str], tests: Sequence[str] | None = None
+    ) -> tuple[Run, dict[str, Coverage]]:
+        job = self._job(files)
+        job |= {name: job[name] * _TRACING_SLOWDOWN for name in ("timeout", "loading")}
+        job |= {"trace": self._paths, "select": tests}
+        (reply,) = self._runner.ask("Running the tests unchanged", job, 1, lambda _: {}, lambda _, sent: sent)
+        run = replies.read_run(reply, own_settings=False)
+        self._limits |= {test: _GRACE + _MARGIN * outcome.seconds for test, outcome in run.outcomes.items()}
+        self._loading += float(reply.get("loading", [0, 0])[1])
+        self._direct &= bool(reply.get("direct"))
+        return run, replies.read_coverage(reply, self._paths)
 
     def run(self, label: str, variants: Sequence[Variant], *, stop_early: bool) -> list[Run]:
-        """One run per variant. With `stop_early`, each ends at its first failure."""
         runs: dict[int, Run | None] = {}
-        if not self._traced.get("direct") or self.coverage.loading_seconds > _CHEAP_LOADING:
+        if not self._direct or self._loading > _CHEAP_LOADING:
             swapped = {index: variant for index, variant in enumerate(variants) if variant.swap}
-            runs.update(self._ask(label, self._swap_job, swapped, stop_early))
+            runs |= self._ask(label, swapped, stop_early, swap=True)
         rest = {index: variant for index, variant in enumerate(variants) if runs.get(index) is None}
-        runs.update(self._ask(label, self._fresh_job, rest, stop_early))
+        runs |= self._ask(label, rest, stop_early, swap=False)
         return [run for _, run in sorted(runs.items()) if run]
 
     def _ask(
-        self, label: str, job: Message, variants: dict[int, Variant], stop_early: bool
+        self, label: str, variants: dict[int, Variant], stop_early: bool, *, swap: bool
     ) -> dict[int, Run | None]:
         queue = list(variants.values())
+        if not queue:
+            return {}
+        job: Message = self._job(_files(queue)) | {"limits": self._limits}
+        if swap:
+            job |= {"kind": "swap", "mutated": sorted({v.mutant.path for v in queue if v.mutant})}
+            job["loading"] *= _TRACING_SLOWDOWN
+        else:
+            job["loading"] = 5 * _GRACE + _MARGIN * self._loading
 
         def request(index: int) -> Message:
-            variant = queue[index]
-            overlay = job["overlay"] | {self._path: variant.content().decode("latin-1")}
-            common: Message = {"overlay": overlay, "select": variant.tests, "stop_early": stop_early}
-            if job["kind"] == "swap":
-                swap = variant.swap and variant.swap()
-                return common | {"swap": swap and vars(swap)}
-            files = sorted({test.partition("::")[0] for test in variant.tests})
-            return common | {"paths": files}
+            variant, mutant = queue[index], queue[index].mutant
+            overlay = job["overlay"] | ({mutant.path: mutant.content().decode("latin-1")} if mutant else {})
+            how: Message = {"swap": mutant and swap_of(mutant)} if swap else {"paths": _files([variant])}
+            return {"overlay": overlay, "select": variant.tests, "stop_early": stop_early, **how}
 
         def read(_: int, reply: Message) -> Run | None:
-            lost = job["kind"] == "swap" and "steps" not in reply
+            lost = swap and "steps" not in reply
             return None if lost or reply.get("declined") else replies.read_run(reply, own_settings=True)
 
         return dict(zip(variants, self._runner.ask(label, job, len(queue), request, read), strict=True))
 
-    @cached_property
-    def _traced(self) -> Message:
-        slower: Message = {name: self._job[name] * _TRACING_SLOWDOWN for name in ("timeout", "loading")}
-        job = self._job | slower | {"trace": self._path, "select": self._select}
-        return self._runner.ask("Running the tests unchanged", job, 1, lambda _: {}, lambda _, reply: reply)[
-            0
-        ]
+    def _job(self, files: Sequence[str]) -> Message:
+        """What is the same for every mutant goes in `files`, which a worker compiles only once."""
+        requests, laid = self._runner.requests, self._change.files
+        same = {path: data for path, data in laid.items() if data is not None and path not in self._paths}
+        job = requests.test_job(files, same, None) | {"plain": False}
+        rest = Change(self._change.name, {path: data for path, data in laid.items() if path not in same})
+        mutated = Change("mutated", dict.fromkeys(self._paths, b""))
+        return (
+            job | requests.solution_under_test(job, rest) | {"modules": requests.solution(mutated)["modules"]}
+        )
 
-    @cached_property
-    def _fresh_job(self) -> Message:
-        limits = {
-            node: _GRACE + _MARGIN * outcome.seconds for node, outcome in self.baseline.outcomes.items()
-        }
-        loading = 5 * _GRACE + _MARGIN * self.coverage.loading_seconds
-        return self._job | {"limits": limits, "loading": loading}
 
-    @cached_property
-    def _swap_job(self) -> Message:
-        return self._job | {"kind": "swap", "limits": self._fresh_job["limits"]}
+def _files(variants: Sequence[Variant]) -> list[str]:
+    return sorted({file_of(test) for variant in variants for test in variant.tests})
+
+
+def swap_of(mutant: Mutant) -> Message | None:
+    """The mutated part alone, so that it compiles by itself on its own lines and under its class's name."""
+    if not (part := mutant.part):
+        return None
+    first = part.lines.start
+    text = mutant.source.lines(first, part.lines[-1], mutant.edit)
+    header = f"class {part.owner}:" if part.owner else "if True:"
+    above = "\n" * (first - 2) + f"{header}\n" if text[0] in " \t" else "\n" * (first - 1)
+    return {"path": mutant.path, "kind": part.kind, "line": first, "name": part.name, "source": above + text}

@@ -83,9 +83,9 @@ class Recorder:
             self.note("foreign", foreign)
 
 
-def _start_tracer(root: str, path: str | None) -> Tracer | None:
-    if path is None:
+def _start_tracer(root: str, paths: list[str] | None) -> Tracer | None:
+    if not paths:
         return None
     from .tracing import Tracer
 
-    return Tracer(f"{root}/{path}")
+    return Tracer(root, paths)

@@ -123,11 +123,11 @@ class _AfterCollection(_Forking):
     """Serves variants of one file, by swapping the part that differs into the loaded module."""
 
     def run(self, items: dict[str, pytest.Item]) -> None:
-        swapper = Swapper(self._root, self._job["path"])
+        swappers = {path: Swapper(self._root, path) for path in self._job["mutated"]}
         shortcuts = self.shortcuts(items)
 
         def swap_and_run(request: Message) -> None:
-            if request["swap"] is None or swapper.apply(request["swap"]):
+            if request["swap"] is None or swappers[request["swap"]["path"]].apply(request["swap"]):
                 self.run_in_order(items, shortcuts)
             else:
                 self.recorder.decline()
