@@ -18,6 +18,10 @@ import json, os, sys, pytest
 class Statuses:
     seen = {}
 
+    def pytest_collectreport(self, report):
+        if report.skipped:
+            self.seen[report.nodeid] = "skipped"
+
     def pytest_runtest_logreport(self, report):
         if hasattr(report, "wasxfail"):
             status = "xfailed" if report.skipped else "xpassed"

@@ -1,10 +1,11 @@
 """What TestGen needs of a test framework. `tests/frameworks/test_conformance.py` holds each one to it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.records import Run, Selection
+from testgen.sandbox import Sandbox
 from testgen.support.events import Listener
 from testgen.workspace import Change, Project
 
@@ -16,6 +17,8 @@ class Framework(Protocol):
     """
 
     name: str
+    lacks: tuple[str, ...]
+    """The optional abilities that it does not have: "mutants", "cheat checks", "probes" and "fast path"."""
     project: Project
     listener: Listener
     test_timeout: float
@@ -51,3 +54,20 @@ class Framework(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+class FrameworkClass(Protocol):
+    """What `choose.py` lists."""
+
+    def detect(self, project: Project) -> bool:
+        """Whether the project's files, or its test command, point to this framework. Nothing is run."""
+        ...
+
+    def __call__(
+        self,
+        project: Project,
+        sandbox: Sandbox,
+        test_timeout: float,
+        listener: Listener,
+        leave_out: Collection[str],
+    ) -> Framework: ...

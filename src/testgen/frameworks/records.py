@@ -29,6 +29,8 @@ class Selection:
     """The limit for each test. Default: the setting `test_timeout`."""
     exact: bool = False
     """Run as the project's own command would: no shortcut is taken, and one slow test costs no other its time."""
+    unfiltered: bool = False
+    """Run every test in the files, whatever the project's settings or command would deselect by name or tag."""
     seed: int = 0
     """Varies whatever the language leaves to chance, such as the order of a set."""
     outputs: Sequence[str] = ()
@@ -51,6 +53,7 @@ class Run:
     """Some tests on one change, by id, in the order run."""
 
     outcomes: Mapping[str, Outcome]
+    """A file that skips itself as a whole stands here under its path."""
     collection_error: str = ""
     """Why some files did not build or load, as `file: cause` lines. Their tests are missing from `outcomes`."""
     outputs: Mapping[str, bytes] = field(default_factory=dict)

@@ -1,8 +1,11 @@
 """Turn a worker's replies into records. They passed through untrusted code, so all is checked."""
 
 import functools
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,18 +14,28 @@ from testgen.frameworks.python.runner.records import Observation
 from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Outcome, Run, Status
 from testgen.support.calls import NotLiteralError, parse_literal
-from testgen.support.errors import RunnerError
+from testgen.support.errors import InputError, RunnerError
+from testgen.workspace import Project
 
+NOTHING_RAN = "While the tests were being loaded: "
+_SCRATCH = re.compile(r"(?:/[^/\s'\"]{1,255}){0,20}/testgen-\w+/(?:worker-\w+|shared)(?:/workspace)?/?")
 _WORST_LAST = ("passed", "xpassed", "skipped", "xfailed", "failed", "error", "timeout", "crashed")
 _STATUSES = frozenset(get_args(Status))
 
 
-def check(reply: Message, python: Path) -> None:
+def check(reply: Message, project: Project) -> None:
     """Raise if the reply is no result at all."""
-    if "no_pytest" in reply:
+    python = project.python
+    if "wrong_command" in reply:
+        raise InputError(
+            f"The test command {reply['wrong_command']}\n"
+            "Give the command that runs the project's tests with --test-command."
+        )
+    if "no_runner" in reply:
+        name, cause = reply["no_runner"]
         raise RunnerError(
-            f"{python}: cannot import pytest ({reply['no_pytest']}). "
-            f"Install it with `{python} -m pip install pytest`, or choose another interpreter with --python."
+            f"{python}: cannot import {name} ({cause}). "
+            f"Install it with `{python} -m pip install {name}`, or choose another interpreter with --python."
         )
     if "broken" in reply:
         raise RunnerError(f"The test runner broke. Please report this:\n{reply['broken']}")
@@ -41,18 +54,40 @@ def read_run(reply: Message, *, own_settings: bool) -> Run:
             f"pytest refused to start. Correct the project's pytest settings.\n{reply['refusal']}"
         )
     with _well_formed():
-        error = str(reply.get("collection_error") or reply.get("refusal") or "")
+        error = "\n".join(dict.fromkeys(reply.get("unloaded_files", ()))) or str(reply.get("refusal", ""))
         outputs = read_outputs(reply, list(reply.get("outputs", ())))
         if "unloaded" in reply:
-            why = error or f"While the tests were being imported: {reply['unloaded'][1]}"
-            return Run({}, why, outputs=outputs)
-        outcomes: dict[str, Outcome] = {}
+            return Run({}, NOTHING_RAN + " ".join((error or reply["unloaded"][1]).split()), outputs=outputs)
+        outcomes = {
+            str(path): Outcome("skipped", "", str(why)) for path, why in reply.get("skipped_files", ())
+        }
         for node, result in zip(reply["steps"], reply["results"], strict=True):
             outcome = _outcome(*result[:4])
             earlier = outcomes.setdefault(str(node), outcome)
             if _WORST_LAST.index(outcome.status) > _WORST_LAST.index(earlier.status):
                 outcomes[node] = outcome
         return Run(outcomes, error, outputs=outputs)
+
+
+def without_places(run: Run, project: Project) -> Run:
+    """Ids and messages go into records that are committed and compared, so they name no folder of this machine."""
+    places = {project.root, project.python.parent.parent, Path(sys.prefix), Path(sys.base_prefix)}
+    prefixes = sorted((f"{place}/" for place in places if len(place.parts) > 2), key=len, reverse=True)
+
+    def relative(text: str) -> str:
+        if "/" in text:
+            text = _SCRATCH.sub("", text) if "/testgen-" in text else text
+            for prefix in prefixes:
+                text = text.replace(prefix, "")
+        return text
+
+    outcomes = {
+        relative(test) if "[" in test else test: replace(o, message=relative(o.message))
+        if "/" in o.message
+        else o
+        for test, o in run.outcomes.items()
+    }
+    return replace(run, outcomes=outcomes, collection_error=relative(run.collection_error))
 
 
 def read_coverage(reply: Message, paths: Sequence[str]) -> dict[str, Coverage]:

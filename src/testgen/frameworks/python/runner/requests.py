@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path, PurePosixPath
 
+from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.runner.imports import Imports
+from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.settings import BLOCKED_PLUGINS, CONFIG_FILES, find_settings
 from testgen.frameworks.python.runner.worker import Message
 from testgen.support.errors import InputError
@@ -15,25 +17,33 @@ _SHORTEST_TEST, _SHORTEST_CALL = 0.2, 0.002
 """Processor seconds that a step still gets after its solution has timed out several times."""
 _SCRIPT_FACTOR, _SUITE_FACTOR = 4, 6
 """How many test timeouts a build script gets, and the importing of more than one test file."""
+_COMMAND_FACTOR = 24
+"""The same for a project's command to reach its first test. It may have to migrate a database."""
 
 
 class Requests:
-    def __init__(self, pristine: Path, imports: Imports, test_timeout: float) -> None:
+    def __init__(self, pristine: Path, imports: Imports, launch: Launch, test_timeout: float) -> None:
+        self._launch = launch
         self._pristine, self._imports, self._test_timeout = pristine, imports, test_timeout
 
-    def test_job(self, paths: Sequence[str], files: Mapping[str, bytes], timeout: float | None) -> Message:
+    def test_job(
+        self, paths: Sequence[str], files: Mapping[str, bytes], timeout: float | None, *, exact: bool = False
+    ) -> Message:
         limit = timeout or self._test_timeout
         paths = list(dict.fromkeys(map(inside_workspace, paths)))
         one_file = len(paths) == 1 and paths[0].endswith(".py")
+        factor = _COMMAND_FACTOR if self._launch.argv else 1 if one_file and not exact else _SUITE_FACTOR
         return {
             "kind": "test",
+            "launch": vars(self._launch),
             "paths": paths,
             "files": _pack(files),
+            "plain": exact,
             "hypothesis": any(b"hypothesis" in source for source in self._test_sources(paths, files)),
             "blocked_plugins": BLOCKED_PLUGINS,
             "timeout": limit,
             "floor": _SHORTEST_TEST,
-            "loading": max(limit, self._test_timeout) * (1 if one_file else _SUITE_FACTOR),
+            "loading": max(limit, self._test_timeout) * factor,
         }
 
     def observe_job(self, calls: Sequence[str], preamble: str, timeout: float) -> Message:
@@ -60,24 +70,41 @@ class Requests:
                 return self.read(name)
             return None if overlay[name] is None else overlay[name].encode("latin-1")
 
+        if self._launch.argv:
+            sources = {path: read(path) or b"" for path in job["paths"] if path.endswith(".py")}
+            return request | {"pytest_style": {path: pytest_style(text) for path, text in sources.items()}}
         folders = {
             folder for path in job["paths"] or ["tests"] for folder in PurePosixPath(path, "_").parents
         }
         configured = has_settings(solution) or any(read(str(f / "conftest.py")) for f in folders)
+        settings = find_settings(job["paths"], read, self._launch.pytest_options, exact=job["plain"])
         return request | {
-            "settings": asdict(find_settings(job["paths"], read)),
-            "share_start": not configured,
+            "settings": asdict(settings),
+            "share_start": not configured and not job["plain"],
         }
 
+    def exists(self, name: str, laid: Mapping[str, bytes | None]) -> bool:
+        """Whether there is such a file or folder, once these files are laid over the workspace."""
+        name = inside_workspace(name)
+        if name in laid:
+            return laid[name] is not None
+        return (self._pristine / name).exists() or any(path.startswith(f"{name}/") for path in laid)
+
     def read(self, name: str) -> bytes | None:
-        path = self._pristine / name
-        return path.read_bytes() if path.is_file() else None
+        return read_file(self._pristine, name)
 
     def _test_sources(self, paths: Sequence[str], files: Mapping[str, bytes]) -> Iterator[bytes]:
         yield from (content for name, content in files.items() if name.endswith(".py"))
         for path in (self._pristine / name for name in paths or ["."]):
             found = path.rglob("*test*.py") if path.is_dir() else [path]
             yield from (file.read_bytes() for file in found if file.is_file())
+
+
+def read_file(root: Path, name: str) -> bytes | None:
+    try:
+        return (root / name).read_bytes() if (root / name).is_file() else None
+    except OSError:
+        return None
 
 
 def has_settings(solution: Change) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -12,9 +13,10 @@ from typing import Self, TypeVar
 from testgen import __version__
 from testgen.frameworks.python.runner import replies
 from testgen.frameworks.python.runner.imports import Imports, find_imports, site_folders
+from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.pool import Pool
 from testgen.frameworks.python.runner.records import Observation
-from testgen.frameworks.python.runner.requests import Requests, has_settings, inside_workspace
+from testgen.frameworks.python.runner.requests import Requests, has_settings, inside_workspace, read_file
 from testgen.frameworks.python.runner.stage import Stage, interpreter
 from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Run
@@ -36,12 +38,14 @@ class Runner:
         project: Project,
         sandbox: Sandbox,
         *,
+        launch: Launch | None = None,
         test_timeout: float = 5.0,
         workers: int | None = None,
         listener: Listener = ignore,
         leave_out: Iterable[str | Path] = (),
     ) -> None:
         self.project, self.test_timeout, self.listener = project, test_timeout, listener
+        self.launch = launch or Launch()
         self.workers = workers or min(_cores(), _MAX_WORKERS)
         self._sandbox = sandbox
         self._root = project.root.resolve()
@@ -66,9 +70,8 @@ class Runner:
         """Changes when the workspace, the interpreter or its installed packages do."""
         python = interpreter(self.project)
         installed = [(str(path), path.stat().st_mtime_ns) for path in (python, *site_folders(python))]
-        return hashlib.sha256(repr((__version__, self._snapshot.digest(), installed)).encode()).hexdigest()[
-            :24
-        ]
+        parts = (__version__, self._snapshot.digest(), installed, vars(self.launch))
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
     def run_tests(
         self,
@@ -80,6 +83,7 @@ class Runner:
         hash_seed: int = 0,
         timeout: float | None = None,
         plain: bool = False,
+        unfiltered: bool = False,
         outputs: Sequence[str] = (),
     ) -> list[Run]:
         """One run per solution. No `paths` means whatever a bare `pytest` collects.
@@ -87,19 +91,40 @@ class Runner:
         `files` are laid over each solution. `select` gives node ids to run in exactly that order; a
         repeated one keeps its worst outcome. `plain` forces pytest's own protocol.
         """
-        job = self.requests.test_job(paths, files, timeout) | {
+        options = {
             "select": None if select is None else list(select),
-            "plain": plain,
             "outputs": list(map(inside_workspace, outputs)),
+            "unfiltered": unfiltered,
         }
-        return self.ask(
-            "Running tests",
-            job,
-            len(solutions),
-            lambda index: self.requests.solution_under_test(job, solutions[index]),
-            lambda index, reply: replies.read_run(reply, own_settings=has_settings(solutions[index])),
-            hash_seed,
-        )
+
+        def run(paths: Sequence[str], solutions: Sequence[Change]) -> list[Run]:
+            job = self.requests.test_job(paths, files, timeout, exact=plain) | options
+            return self.ask(
+                "Running tests",
+                job,
+                len(solutions),
+                lambda index: self.requests.solution_under_test(job, solutions[index]),
+                lambda index, reply: replies.read_run(reply, own_settings=has_settings(solutions[index])),
+                hash_seed,
+            )
+
+        def present(solution: Change) -> tuple[str, ...]:
+            laid = solution.with_files(files).files
+            return tuple(path for path in paths if self.requests.exists(path, laid))
+
+        runs: dict[int, Run] = {}
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for index, solution in enumerate(solutions):
+            groups.setdefault(present(solution), []).append(index)
+        for found, indexes in groups.items():
+            group = [solutions[index] for index in indexes]
+            batch = run(found, group) if found or not paths else [Run({})] * len(group)
+            missing = Run(
+                {}, "\n".join(f"{path}: there is no such file" for path in paths if path not in found)
+            )
+            for index, first in zip(indexes, batch, strict=True):
+                runs[index] = _joined([_isolated(first, found, run, solutions[index]), missing])
+        return [replies.without_places(runs[index], self.project) for index in range(len(solutions))]
 
     def observe(
         self, calls: Sequence[str], solutions: Sequence[Change], *, preamble: str, timeout: float = 0.25
@@ -143,7 +168,7 @@ class Runner:
             return []
 
         def checked(index: int, reply: Message) -> T:
-            replies.check(reply, self.project.python)
+            replies.check(reply, self.project)
             return read(index, reply)
 
         results: dict[int, T] = {}
@@ -155,7 +180,15 @@ class Runner:
 
     def read(self, solution: Change, path: str) -> bytes | None:
         """A file as tests see it under a solution, or None if there is none."""
-        return solution.files[path] if path in solution.files else self.requests.read(inside_workspace(path))
+        if path in solution.files:
+            return solution.files[path]
+        if "requests" in vars(self):  # the copy exists, and the workspace may have moved on since
+            return self.requests.read(inside_workspace(path))
+        return read_file(self._root, path) if inside_workspace(path) in self._copied else None
+
+    @cached_property
+    def _copied(self) -> frozenset[str]:
+        return frozenset(entry.name for entry in self._snapshot.entries)
 
     def _pool(self, hash_seed: int) -> Pool:
         # The usual seed stays warm; of the others, only the latest does.
@@ -167,7 +200,7 @@ class Runner:
 
     @cached_property
     def requests(self) -> Requests:
-        return Requests(self._stage.pristine, self._imports, self.test_timeout)
+        return Requests(self._stage.pristine, self._imports, self.launch, self.test_timeout)
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -180,6 +213,35 @@ class Runner:
     @cached_property
     def _stage(self) -> Stage:
         return Stage(self.project, self._snapshot, self._imports)
+
+
+def _isolated(
+    first: Run,
+    paths: Sequence[str],
+    run: Callable[[Sequence[str], Sequence[Change]], list[Run]],
+    solution: Change,
+) -> Run:
+    """Where loading ended the whole run, halve the files until it costs only those that are to blame."""
+    cause = first.collection_error.removeprefix(replies.NOTHING_RAN)
+    if cause == first.collection_error:
+        return first
+    if len(paths) > 1:
+        halves = (paths[: len(paths) // 2], paths[len(paths) // 2 :])
+        runs = [run(half, [solution])[0] for half in halves]
+        if runs != [first, first]:
+            return _joined(
+                [_isolated(each, half, run, solution) for each, half in zip(runs, halves, strict=True)]
+            )
+    return Run({}, "\n".join(f"{path}: {cause}" for path in paths) or cause)
+
+
+def _joined(runs: Sequence[Run]) -> Run:
+    outcomes = {test: outcome for run in runs for test, outcome in run.outcomes.items()}
+    return replace(
+        runs[0],
+        outcomes=outcomes,
+        collection_error="\n".join(filter(None, (run.collection_error for run in runs))),
+    )
 
 
 def _cores() -> int:

@@ -1,5 +1,6 @@
 """Read a project's pytest settings, and drop the options that would distort or slow a run."""
 
+import argparse
 import configparser
 import functools
 import posixpath
@@ -7,7 +8,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -38,6 +39,9 @@ _TAKES_VALUE = re.compile(
     r"|--(only-rerun|basetemp|rootdir|timeout(-method)?|junit-?xml|html|json-report-file|ctrf|report-log)"
     r"|--(tb|color|capture|durations(-min)?)"
 )
+_DECIDES_OUTCOMES = re.compile(r"--(reruns[\w-]*|only-rerun|retries|timeout[\w-]*)")
+"""These are dropped only to save time, so an exact run keeps them."""
+_SEARCH_KEYS = ("testpaths", "python_files", "norecursedirs")
 _HARMLESS_KEYS = frozenset(
     {"addopts", "doctest_optionflags", "markers", "minversion", "norecursedirs", "pythonpath", "testpaths"}
 )
@@ -51,20 +55,37 @@ class Settings:
     simple: bool = True
     """Whether the direct path can honour all of it."""
     pythonpath: tuple[str, ...] = ()
-    testpaths: tuple[str, ...] = ()
     default_search: bool = True
     """Whether pytest looks for tests in a folder by its default rules."""
+    testpaths: tuple[str, ...] = ()
+    python_files: tuple[str, ...] = ("test_*.py", "*_test.py")
+    norecursedirs: tuple[str, ...] | None = None
 
 
-def find_settings(paths: Sequence[str], read: Callable[[str], bytes | None]) -> Settings:
-    """The settings that pytest would find for these paths. `read` gives a workspace file, if it exists."""
+def find_settings(
+    paths: Sequence[str],
+    read: Callable[[str], bytes | None],
+    flags: Sequence[str] = (),
+    *,
+    exact: bool = False,
+) -> Settings:
+    """The settings that pytest would find for these paths, given these flags. `read` gives a workspace file."""
+    named, flags = _take_config_flag(flags)
     start = PurePosixPath(posixpath.commonpath(paths) if paths else ".")
-    for folder in (start, *start.parents):
-        for name in (str(folder / name) for name in CONFIG_FILES):
-            content = read(name)
-            if content is not None and (settings := _parse(name, content)):
-                return settings
-    return Settings()
+    usual = (str(folder / name) for folder in (start, *start.parents) for name in CONFIG_FILES)
+    found = (_parse(name, text) for name in ([named] if named else usual) if (text := read(name)) is not None)
+    settings = next(filter(None, found), Settings(named))
+    options = (*_kept(settings.options, exact), *_kept(flags, exact))
+    simple = settings.simple and set(options) <= {"--strict-markers", "--doctest-modules"}
+    default_search = settings.norecursedirs is None and "--doctest-modules" not in options
+    return replace(settings, options=options, simple=simple, default_search=default_search)
+
+
+def _take_config_flag(flags: Sequence[str]) -> tuple[str, list[str]]:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-c", "--config-file", nargs="?", default="")
+    known, rest = parser.parse_known_args(flags)
+    return known.config_file or "", rest
 
 
 @functools.lru_cache(maxsize=32)
@@ -73,15 +94,13 @@ def _parse(name: str, content: bytes) -> Settings | None:
         values = read_section(posixpath.basename(name), content.decode("utf-8-sig"))
         if values is None:
             return None
-        options = tuple(_kept(_words(values.get("addopts", ""))))
+        options = tuple(_words(values.get("addopts", "")))
         folder = posixpath.dirname(name)
         pythonpath = tuple(posixpath.join(folder, entry) for entry in _words(values.get("pythonpath", "")))
-        testpaths = tuple(_words(values.get("testpaths", "")))
+        lists = {key: tuple(_words(values[key])) for key in _SEARCH_KEYS if key in values}
     except (ValueError, TypeError, AttributeError, configparser.Error):
         return Settings(name, simple=False)  # pytest says what is wrong with it
-    simple = values.keys() <= _HARMLESS_KEYS and set(options) <= {"--strict-markers", "--doctest-modules"}
-    default_search = "norecursedirs" not in values and "--doctest-modules" not in options
-    return Settings(name, options, simple, pythonpath, testpaths, default_search)
+    return Settings(name, options, values.keys() <= _HARMLESS_KEYS, pythonpath, True, **lists)
 
 
 def read_section(name: str, text: str) -> dict[str, Any] | None:
@@ -103,12 +122,14 @@ def _words(value: str | list[str]) -> list[str]:
     return shlex.split(value) if isinstance(value, str) else [str(word) for word in value]
 
 
-def _kept(words: list[str]) -> Iterator[str]:
+def _kept(words: Sequence[str], exact: bool) -> Iterator[str]:
     awaits_value = False
     for word in words:
         if awaits_value and not word.startswith("-"):
             awaits_value = False
             continue
-        awaits_value = bool(_TAKES_VALUE.fullmatch(word))
-        if not _DROPPED.fullmatch(word.partition("=")[0]):
+        name = word.partition("=")[0]
+        dropped = _DROPPED.fullmatch(name) and not (exact and _DECIDES_OUTCOMES.fullmatch(name))
+        awaits_value = bool(dropped and _TAKES_VALUE.fullmatch(word))
+        if not dropped:
             yield word

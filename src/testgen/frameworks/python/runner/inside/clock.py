@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 from signal import ITIMER_PROF, setitimer
 
 from .channel import Message
+from .journal import shared_memory
 
 _SHARES = (1.0, 0.1, 0.1, 0.01)
 """The share of the full limit that is left after each timeout."""
@@ -18,10 +18,11 @@ _LIMIT, _TIMEOUTS, _SLOWEST = range(3)
 
 
 class Clock:
-    def __init__(self, request: Message) -> None:
+    def __init__(self, request: Message, file: str = "") -> None:
         self._full, self._floor, self._loading = request["timeout"], request["floor"], request["loading"]
-        self._state = memoryview(mmap.mmap(-1, 24)).cast("d")
+        self._state = memoryview(shared_memory(24, file)).cast("d")
         self._state[_LIMIT] = self._loading
+        self._shrinks = not request.get("plain")
 
     def start_loading(self) -> None:
         self._state[_LIMIT] = self._loading
@@ -44,7 +45,7 @@ class Clock:
             self._state[_SLOWEST] = used
 
     def count_timeout(self) -> None:
-        self._state[_TIMEOUTS] += 1
+        self._state[_TIMEOUTS] += self._shrinks
 
     def patience(self, longest_wait: float) -> float:
         """Wall-clock seconds for a step that sleeps, blocks or waits for a subprocess."""

@@ -13,15 +13,25 @@ _CAPACITY = 64 * 2**20
 _encode = JSONEncoder().encode
 
 
+def shared_memory(size: int, file: str = "") -> mmap.mmap:
+    """Forks see it. So does any other process that maps the same `file`."""
+    if not file:
+        return mmap.mmap(-1, size)
+    with open(file, "a+b") as opened:
+        opened.truncate(size)
+        return mmap.mmap(opened.fileno(), size)
+
+
 class Journal:
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, _CAPACITY)
+    def __init__(self, file: str = "") -> None:
+        self._memory = shared_memory(_CAPACITY, file)
         self._read = 0
         self._writer = 0
 
     def claim(self) -> None:
         """Make this process the only writer."""
         self._writer = os.getpid()
+        self._memory.seek(self._memory.find(b"\0", 0))
 
     def write(self, kind: str, value: object) -> None:
         if getpid() != self._writer:

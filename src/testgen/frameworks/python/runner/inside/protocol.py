@@ -15,7 +15,7 @@ from .channel import Message
 from .direct import run_case
 from .recorder import Recorder, Result
 from .shortcut import plain_cases
-from .surroundings import describe
+from .surroundings import describe, set_variables
 
 _OPTIONS = (
     *("--capture=no", "--tb=no", "--continue-on-collection-errors", "-q", "--no-header", "--color=no"),
@@ -32,12 +32,15 @@ def run_pytest(root: str, request: Message, recorder: Recorder) -> None:
 
 
 def start_pytest(root: str, request: Message, driver: Driver) -> None:
+    set_variables(request["launch"]["variables"])
     _steady_hypothesis()
     settings = request["settings"]
     places = ["--rootdir", root, "-o", f"cache_dir={os.environ['TMPDIR']}/pytest_cache"]
     places += ["-c", os.path.join(root, settings["file"])] if settings["file"] else ["-c", os.devnull]
     places += ["--confcutdir", os.path.dirname(os.path.join(root, settings["file"] or "none"))]
-    blocked = [part for name in request["blocked_plugins"] for part in ("-p", f"no:{name}")]
+    # Retries cost time, and can decide an outcome.
+    names = [name for name in request["blocked_plugins"] if not (request["plain"] and name == "pytest_retry")]
+    blocked = [part for name in names for part in ("-p", f"no:{name}")]
     paths = [os.path.join(root, path) for path in request["paths"]]
     with driver:
         pytest.main([*settings["options"], *_OPTIONS, *places, *blocked, *paths], plugins=[driver])
@@ -78,6 +81,7 @@ class Driver:
         self._seen: set[pytest.Item] = set()
         self._complaints = _Complaints()
         self._explained = False
+        self._error: BaseException | None = None
 
     def __enter__(self) -> None:
         sys.stderr = self._complaints
@@ -100,22 +104,61 @@ class Driver:
         if outcome.excinfo:
             self._collection_failed("conftest.py", outcome.excinfo[1])
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        """A script's own options reach pytest unfiltered. These would stop early, or run the tests elsewhere."""
+        config.option.maxfail = 0
+        if hasattr(config.option, "numprocesses"):
+            config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        yield
+
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection(self) -> Generator[None, Any, None]:
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
         sys.stderr = sys.__stderr__
+        if self._job["paths"]:  # in place of those that the project's command or settings name
+            session.config.args = [os.path.join(self._root, path) for path in self._job["paths"]]
         outcome = yield
         if outcome.excinfo:
             self._collection_failed("", outcome.excinfo[1])
             os._exit(0)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        """Rendering the traceback could use up the test's time."""
+        if self.recorder.planned:
+            self.recorder.note("crash", f"stopped by {excinfo.typename}")
+            os._exit(0)
+
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         if report.when == "collect":
-            self._collection_failed(node.nodeid, call.excinfo.value)
+            self._collection_failed(self._id(node), call.excinfo.value)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.skipped:
+            self.recorder.file_skipped(
+                self._id(collector), str(report.longrepr[-1]).removeprefix("Skipped: ")
+            )
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        collected = list(items)
+        yield
+        if self._job.get("unfiltered"):
+            items[:] = dict.fromkeys([*items, *collected])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        self.run({item.nodeid: item for item in session.items})
+        self.run({self._id(item): item for item in session.items})
         os._exit(0)
+
+    def _id(self, node: Any) -> str:
+        """Relative to the workspace, though a script may have started pytest in another folder."""
+        if str(node.config.rootpath) == self._root:
+            return str(node.nodeid)
+        file = os.path.relpath(getattr(node, "path", None) or node.fspath, self._root)
+        return file + "".join(node.nodeid.partition("::")[1:])
 
     def run(self, items: dict[str, pytest.Item]) -> None:
         # Under the tracer, pytest's protocol takes many times longer than most tests.
@@ -155,9 +198,17 @@ class Driver:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         # Nobody reads pytest's rendering of the traceback, which takes longer than most tests.
         item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
-        report = (yield).get_result()
-        result = _result(report, call.excinfo.value if call.excinfo else None)
-        if result.status != "passed" and self._result.status not in ("failed", "error"):
+        yield
+        self._error = call.excinfo.value if call.excinfo else None
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """Plugins have had their say by now: a failure may have become a first try."""
+        result = _result(report, self._error)
+        if report.outcome in ("rerun", "retried"):
+            self._result = Result("passed")
+        elif report.skipped and hasattr(report, "context"):
+            pass  # one subtest does not skip the test
+        elif result.status != "passed" and self._result.status not in ("failed", "error"):
             self._result = result
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection
 from time import perf_counter, process_time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .channel import Message
 from .clock import Clock
@@ -24,14 +24,13 @@ class Result(NamedTuple):
 
 class Recorder:
     def __init__(
-        self, root: str, request: Message, clock: Clock, journal: Journal, steps: list[str] | None
+        self, root: str, request: Message, clock: Clock, journal: Journal, steps: list[Any] | None
     ) -> None:
         self.note = journal.write
         self.planned = False
         self._request, self._clock, self._steps = request, clock, steps
         self._origins = Origins(root, request)
         self._prefix = f"{root}/"  # differs between workers, so it is kept out of messages
-        self._errors: list[str] = []
         self._started = 0.0
         self._proven = 0
         self.tracer = _start_tracer(root, request.get("trace"))
@@ -41,21 +40,37 @@ class Recorder:
         self.note("declined", True)
 
     def collection_failed(self, path: str, error: BaseException) -> None:
-        where = f"{path}: " if path else ""
-        self._errors.append(f"{where}{type(error).__name__}: {describe(error)}".replace(self._prefix, ""))
-        self.note("collection_error", "\n".join(self._errors[:20]))
+        self.not_loaded(path, f"{type(error).__name__}: {describe(error)}")
+
+    def file_skipped(self, path: str, reason: str) -> None:
+        steps = self._request.get("select")
+        if steps is None or any(step.partition("::")[0] == path for step in steps):
+            self.note("skipped_files", [[path, reason]])
+
+    def not_loaded(self, path: str, cause: str) -> None:
+        line = f"{path}: {cause}" if path else cause
+        self.note("unloaded_files", [" ".join(line.replace(self._prefix, "").split())])
 
     def plan(self, collected: Collection[str]) -> list[str]:
         """The tests to run, in order."""
-        nodes = (
-            list(collected) if self._steps is None else [node for node in self._steps if node in collected]
-        )
+        cases: dict[str, list[str]] = {}
+        places = {}
+        for node in collected:
+            function = node.partition("[")[0]
+            places[node] = [function, len(cases.setdefault(function, []))]
+            cases[function].append(node)
+        nodes = list(collected) if self._steps is None else _resolve(self._steps, cases, places)
         self._prove_origins()
         if self.tracer:
             self.note("loading", [self.tracer.end_loading(), process_time()])
         self.note("plan", nodes)
+        self.note("places", [places[node] for node in nodes])
         self.planned = True
         return nodes
+
+    def wind_down(self) -> None:
+        """After the last test, a runner still has its databases to drop."""
+        self._clock.start_loading()
 
     def start(self, node: str) -> None:
         self._started = perf_counter()
@@ -81,6 +96,26 @@ class Recorder:
         foreign = self._origins.foreign()
         if foreign:
             self.note("foreign", foreign)
+
+
+def _resolve(steps: list[Any], cases: dict[str, list[str]], collected: Collection[str]) -> list[str]:
+    """A case may hold the clock or a random value, and then has another id in each process.
+
+    So an id that is not found stands for its function's cases, and after a crash the supervisor names the
+    rest by their places among those.
+    """
+    nodes: list[str] = []
+    named = {step for step in steps if isinstance(step, str)}
+    expanded = set()
+    for step in steps:
+        if not isinstance(step, str):
+            nodes += cases.get(step[0], [])[step[1] : step[1] + 1]
+        elif step in collected:
+            nodes.append(step)
+        elif (function := step.partition("[")[0]) == step or function not in expanded:
+            expanded.add(function)
+            nodes += [node for node in cases.get(function, []) if node not in named]
+    return nodes
 
 
 def _start_tracer(root: str, paths: list[str] | None) -> Tracer | None:

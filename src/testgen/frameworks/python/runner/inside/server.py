@@ -62,8 +62,8 @@ class Server:
             if "outputs" not in reply:
                 reply["outputs"] = read_outputs(self._root, self._job.get("outputs", []))
             return reply if "strays" in reply else {**reply, "strays": strays_remain()}
-        except warming.NoPytestError as error:
-            return {"no_pytest": str(error)}
+        except warming.NoRunnerError as error:
+            return {"no_runner": error.args}
         except Exception:
             import traceback
 
@@ -78,7 +78,9 @@ class Server:
         forget_folder_listings()
         self._bytecode.learn(self._root, overlay)
 
-    def _supervise(self, request: Message, clock: Clock, work: Work) -> Message:
+    def _supervise(
+        self, request: Message, clock: Clock, work: Work, open_journal: Callable[[], Journal] = Journal
+    ) -> Message:
         def in_copy(journal: Journal, steps: Any) -> None:
             enter(self._root)
             self._bytecode.install()
@@ -88,7 +90,7 @@ class Server:
 
         gc.freeze()  # a collection in a child would touch, and so copy, every page
         return self._patterns.learn(
-            self._bytecode.take_note(supervise(in_copy, request, clock, self._channel))
+            self._bytecode.take_note(supervise(in_copy, request, clock, self._channel, open_journal))
         )
 
     def _observe(self, request: Message) -> Message:
@@ -108,6 +110,11 @@ class Server:
 
     def _test(self, request: Message) -> Message:
         self._prepare(request["overlay"])
+        if request["launch"]["argv"]:
+            from .command import ProjectCommand
+
+            command = ProjectCommand(self._root, request)
+            return command.explain(self._supervise(request, command.clock, command.run, command.open_journal))
         # One solution may need pytest for reasons of its own. Two in a row point to the tests.
         direct = self._declined < 2 and self._direct_path(request)
         if direct:
@@ -144,7 +151,7 @@ class Server:
 
     def _direct_path(self, request: Message) -> Callable[[Recorder], None] | None:
         settings = request["settings"]
-        if request["plain"] or not settings["simple"]:
+        if request["plain"] or not settings["simple"] or request["launch"]["variables"]:
             return None
         if not warming.direct_path_is_safe(request["blocked_plugins"]):
             return None
@@ -159,6 +166,8 @@ class Server:
         return direct.run
 
     def _swap(self, request: Message) -> Message:
+        if self._job["launch"]["argv"]:
+            return {"declined": True}
         if not self._session:
             self._prepare(self._job["overlay"])
             warming.load_plugins(self._root, self._job)

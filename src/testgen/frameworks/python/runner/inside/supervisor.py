@@ -32,8 +32,7 @@ class Attempt:
         self.stalled = False
         self._longest_wait = 0.0
 
-    def run(self, work: Work, steps: Any, clock: Clock, channel: Channel) -> None:
-        journal = Journal()
+    def run(self, work: Work, steps: Any, clock: Clock, channel: Channel, journal: Journal) -> None:
         exited, held = os.pipe()
         child = os.fork()
         if not child:
@@ -72,7 +71,7 @@ class Attempt:
         for kind, value in entries:
             if kind == "result":
                 self.results.append(value)
-            elif kind == "compiled":
+            elif kind in ("compiled", "plan", "places", "unloaded_files", "skipped_files"):
                 self.notes.setdefault(kind, []).extend(value)
             else:
                 self.notes[kind] = value
@@ -100,33 +99,41 @@ def _failure(status: int, stalled: bool, crash: str) -> list[str]:
     return ["crashed", crash or f"the process exited with status {code}"]
 
 
-def supervise(work: Work, request: Message, clock: Clock, channel: Channel) -> Message:
+def supervise(
+    work: Work,
+    request: Message,
+    clock: Clock,
+    channel: Channel,
+    open_journal: Callable[[], Journal] = Journal,
+) -> Message:
     """The children's notes, with `steps` and their `results`, or `unloaded` if no plan was made."""
     reply: Message = {"steps": [], "results": []}
     steps: Any = request.get("select")
+    left: list[Any] = []
     stalls = 0
     while True:
         attempt = Attempt()
-        attempt.run(work, steps, clock, channel)
-        plan = attempt.notes.pop("plan", None)
+        attempt.run(work, steps, clock, channel, open_journal())
+        plan, places = attempt.notes.pop("plan", None), attempt.notes.pop("places", None)
         reply = {**attempt.notes, **reply}
         if plan is None:
-            return (
-                _give_up(reply, steps, attempt) if reply["steps"] else {**reply, "unloaded": attempt.failure}
-            )
+            return _give_up(reply, left, attempt) if left else {**reply, "unloaded": attempt.failure}
         finished = attempt.results[: len(plan)]
         if len(finished) < len(plan) and not attempt.notes.get("stopped"):
             finished.append(attempt.failure)
         reply["steps"] += plan[: len(finished)]
         reply["results"] += finished
-        steps = plan[len(finished) :]
-        if not steps or request.get("stop_early"):
+        left, steps = plan[len(finished) :], (places or plan)[len(finished) :]
+        if not left or request.get("stop_early"):
             return reply
         if attempt.failure[0] == "timeout":
             clock.count_timeout()
-        stalls = (0 if attempt.results else stalls) + attempt.stalled
+        if request.get("plain"):  # its limits do not shrink, so every timeout is costly
+            stalls += attempt.failure[0] == "timeout"
+        else:
+            stalls = (0 if attempt.results else stalls) + attempt.stalled
         if stalls >= _HOPELESS:
-            return _give_up(reply, steps, attempt)
+            return _give_up(reply, left, attempt)
 
 
 def _give_up(reply: Message, steps: list[Any], last: Attempt) -> Message:

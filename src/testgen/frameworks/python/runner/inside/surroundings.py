@@ -45,6 +45,13 @@ def enter(root: str) -> None:
     sys.argv[:] = ["pytest"]
 
 
+def set_variables(variables: dict[str, str]) -> None:
+    """Those that lead the test command. PYTHONPATH is added to, since it also leads imports to the copy."""
+    added = [os.path.abspath(entry) for entry in variables.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    sys.path[1:1] = added
+    os.environ.update(variables, PYTHONPATH=os.pathsep.join([os.environ["PYTHONPATH"], *added]))
+
+
 def forget_folder_listings() -> None:
     """The overlay came after imports last looked, perhaps within one tick of the clock."""
     for finder in sys.path_importer_cache.values():

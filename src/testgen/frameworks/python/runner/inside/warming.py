@@ -21,8 +21,8 @@ _IMPORTED_LATE = ("pdb", "_pytest.junitxml", "_pytest.unittest", "_pytest.helpco
 _KNOWN_RELEASES = ("8", "9")
 
 
-class NoPytestError(Exception):
-    pass
+class NoRunnerError(Exception):
+    """The name of a package that runs tests, and why it cannot be imported."""
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def load_pytest(root: str) -> None:
         try:
             importlib.import_module("pytest")
         except Exception as error:
-            raise NoPytestError(f"{type(error).__name__}: {error}") from None
+            raise NoRunnerError("pytest", f"{type(error).__name__}: {error}") from None
 
 
 def load_plugins(root: str, request: Message) -> None:

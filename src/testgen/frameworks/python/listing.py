@@ -1,0 +1,65 @@
+"""The tests in a Python file, read from its source."""
+
+import ast
+import functools
+import hashlib
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_MAY_BE_PYTEST_STYLE = re.compile(rb"^((async )?def test|class Test\w*(\((object)?\))?:)", re.MULTILINE)
+
+
+def list_tests(path: str, source: bytes) -> dict[str, str]:
+    """Test functions by id, each with a digest that formatting, comments and docstrings do not move."""
+    return dict(_tests(_parse(source).body, f"{path}::"))
+
+
+@functools.lru_cache(maxsize=64)
+def pytest_style(source: bytes) -> list[str]:
+    """The top-level functions and classes that pytest takes for tests, and unittest passes over."""
+    if not _MAY_BE_PYTEST_STYLE.search(source):
+        return []
+    tree = _parse(source)
+    # What the file itself uses is a helper or a mixin, whatever its name.
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return [
+        node.name
+        for node in tree.body
+        if (isinstance(node, _Function) and node.name.startswith("test")) or _is_bare_test_class(node)
+        if isinstance(node, _Function | ast.ClassDef) and node.name not in used
+    ]
+
+
+def _is_bare_test_class(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.ClassDef) or not node.name.startswith("Test"):
+        return False
+    return all(ast.unparse(base) == "object" for base in node.bases) and any(_tests(node.body, ""))
+
+
+def _parse(source: bytes) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+def _tests(body: Sequence[ast.stmt], prefix: str, outer: Sequence[ast.AST] = ()) -> Iterator[tuple[str, str]]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _tests(node.body, f"{prefix}{node.name}::", [*outer, *node.decorator_list])
+        elif isinstance(node, _Function):
+            if node.name.startswith("test") and not any("fixture" in _name(d) for d in node.decorator_list):
+                code = node.body[ast.get_docstring(node) is not None :]
+                parts = map(ast.dump, [*outer, *node.decorator_list, node.args, *code])
+                # A `u` before a string is formatting too.
+                text = ascii(list(parts)).replace(", kind='u'", "")
+                yield prefix + node.name, hashlib.sha256(text.encode()).hexdigest()[:12]
+        elif isinstance(node, ast.If | ast.Try | ast.With):
+            yield from _tests([*node.body, *getattr(node, "orelse", ())], prefix, outer)
+
+
+def _name(decorator: ast.expr) -> str:
+    return ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator).rpartition(".")[2]

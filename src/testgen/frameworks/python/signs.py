@@ -1,0 +1,39 @@
+"""What a Python project's files and test command say about how its tests are run."""
+
+import re
+import shlex
+from pathlib import Path
+
+from testgen.frameworks.python.runner.imports import site_folders
+from testgen.frameworks.python.runner.launch import parse_command
+from testgen.frameworks.python.runner.requests import read_file
+from testgen.frameworks.python.runner.settings import find_settings
+from testgen.workspace import Project
+
+_RUNNERS = {
+    "pytest": re.compile(r"\b(pytest|py\.test)\b"),
+    "django": re.compile(r"\bmanage\.py\b|\bdjango\b"),
+    "unittest": re.compile(r"\bunittest\b"),
+}
+
+
+def named_by_command(project: Project) -> str:
+    """The runner that the test command mentions, or failing that the scripts that it names. Empty if none."""
+    if not project.test_command:
+        return ""
+    launch = parse_command(project.test_command)
+    if not launch.argv:
+        return "pytest"
+    words = shlex.split(launch.argv[2]) if launch.argv[:2] == ("sh", "-c") else list(launch.argv)
+    scripts = [*words, *(["Makefile"] if "make" in words else [])]
+    texts = [" ".join(words), *((read_file(project.root, name) or b"").decode("latin-1") for name in scripts)]
+    return next((name for text in texts for name, sign in _RUNNERS.items() if sign.search(text)), "")
+
+
+def is_set_up_for_pytest(root: Path, folder: str = ".") -> bool:
+    settings = find_settings([folder], lambda name: read_file(root, name))
+    return bool(settings.file) or any((root / at / "conftest.py").exists() for at in (".", "tests", folder))
+
+
+def is_installed(project: Project, package: str) -> bool:
+    return any((site / package).is_dir() for site in site_folders(project.python))

@@ -1,0 +1,1 @@
+"""unittest behind the seam."""
