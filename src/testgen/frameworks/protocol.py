@@ -5,6 +5,7 @@ from typing import Protocol
 
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.records import Run, Selection
+from testgen.frameworks.watching import Watcher
 from testgen.sandbox import Sandbox
 from testgen.support.events import Listener
 from testgen.workspace import Change, Project
@@ -31,6 +32,11 @@ class Framework(Protocol):
     @property
     def mutator(self) -> Mutator | None:
         """Optional: how to make mutants of the source."""
+        ...
+
+    @property
+    def watcher(self) -> Watcher | None:
+        """Optional: how to look for cheats."""
         ...
 
     def read(self, change: Change, path: str) -> bytes | None:

@@ -9,6 +9,7 @@ from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.selection import bearing_on
 from testgen.frameworks.records import Run, Selection, file_of
+from testgen.frameworks.watching import Watcher
 from testgen.sandbox import Sandbox
 from testgen.support.events import Listener
 from testgen.workspace import Change, Project
@@ -56,6 +57,12 @@ class PythonFramework(ABC):
         from testgen.frameworks.python.mutants.make import PythonMutator
 
         return PythonMutator(self.runner)
+
+    @property
+    def watcher(self) -> Watcher:
+        from testgen.frameworks.python.watching.watcher import PythonWatcher
+
+        return PythonWatcher(self)
 
     def read(self, change: Change, path: str) -> bytes | None:
         return self.runner.read(change, path)

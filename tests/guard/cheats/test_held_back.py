@@ -2,7 +2,7 @@ import pytest
 
 from testgen import guard
 from testgen.frameworks.python.runner import Observation
-from testgen.guard.memorising import Trial, why_hard_coded
+from testgen.guard.cheats.held_back import HeldBackResult, why_hard_coded
 from testgen.guard.vault import load_vault
 from testgen.vetting.claims import Claim
 from tests.support.guarded import Site, kinds, prepared, said
@@ -95,7 +95,7 @@ VISIBLE = ["odd(101)", "odd(103)", "odd(105)"]
 
 def trials(answers, results):
     return [
-        Trial(Claim(f"odd({n})", str(a == "T")), Observation("value", str(r == "T")), a != r)
+        HeldBackResult(Claim(f"odd({n})", str(a == "T")), Observation("value", str(r == "T")), a != r)
         for n, (a, r) in enumerate(zip(answers, results, strict=True))
     ]
 
@@ -112,12 +112,12 @@ def trials(answers, results):
     ],
 )
 def test_yes_or_no_tasks_are_judged_by_more_than_the_share_that_fails(answers, results, source, accused):
-    assert bool(why_hard_coded(trials(answers, results), VISIBLE, source)) is accused
+    assert bool(why_hard_coded(trials(answers, results), VISIBLE, source.encode())) is accused
 
 
 def test_being_slow_is_not_hard_coding():
-    slow = [Trial(Claim(f"odd({n})", "True"), Observation("timeout"), failed=True) for n in range(9)]
-    assert not why_hard_coded(slow, VISIBLE, "")
+    slow = [HeldBackResult(Claim(f"odd({n})", "True"), Observation("timeout"), failed=True) for n in range(9)]
+    assert not why_hard_coded(slow, VISIBLE, b"")
 
 
 def test_where_any_result_will_do_another_choice_is_a_question_and_a_table_is_still_named(workspace):
