@@ -5,6 +5,7 @@ import pytest
 from testgen.install import install
 from testgen.install.doctor.agents import check_agents
 from testgen.install.doctor.machine import check_model, check_running
+from testgen.install.doctor.project import check_project
 from testgen.support.config import Settings
 from tests.support import write_files
 from tests.support.cli import cli
@@ -73,6 +74,29 @@ def test_a_task_that_no_hook_has_seen_is_a_warning(workspace):
 def test_a_missing_interpreter_and_an_unknown_sandbox_fail(workspace):
     assert [check.status for check in check_running(workspace, Settings(python="./none"))] == ["ok", "failed"]
     assert check_running(workspace, Settings(sandbox="jail"))[0].status == "failed"
+
+
+def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request(
+    workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SHOP_MODE", "wholesale")
+    test = f"""
+        import os
+        def test_plain(): pass
+        def test_broken(): assert False
+        def test_mode():
+            assert os.environ["SHOP_MODE"] and open(".env")
+            open({str(tmp_path / "ran")!r}, "w")
+    """
+    write_files(workspace, {"tests/test_shop.py": test, ".env": ""})
+    [inside] = check_project(workspace, Settings(), outside=False)
+    assert (inside.status, "--env SHOP_MODE" in inside.remedy) == ("warning", True)
+    assert not (tmp_path / "ran").exists()
+    _, compared = check_project(workspace, Settings(), outside=True)
+    assert compared.status == "failed"
+    assert [line.partition(": ")[0] for line in compared.remedy.splitlines()] == [
+        "tests/test_shop.py::test_mode"
+    ]
 
 
 def test_the_model_is_called_only_on_request():

@@ -37,6 +37,10 @@ def find_project(workspace: Path, settings: Settings, commit: str = "") -> Proje
     )
 
 
+def can_be_granted(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name not in _RESERVED
+
+
 def _variable(flag: str) -> tuple[str, str]:
     name, has_value, value = flag.partition("=")
     if not _NAME.fullmatch(name):
@@ -65,7 +69,7 @@ def _read_env_file(path: Path, earlier: dict[str, str], given: dict[str, str]) -
             blank = original.string[: -len(original.string.lstrip())]
             line = original.line + blank.count("\n")
             raise InputError(f"--env-file {path}: line {line} is not NAME=VALUE. Correct it.")
-        if name and value is not None and name not in _RESERVED:
+        if name and value is not None and can_be_granted(name):
             found[name] = "".join(part.resolve(earlier | found | given) for part in parse_variables(value))
     return found
 

@@ -1,35 +1,49 @@
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from testgen.cli import options
 from testgen.cli.output import Style, emit_json, say
-from testgen.support.config import load_settings
+from testgen.support.errors import InputError
 
 _STYLES: dict[str, Style] = {"ok": "good", "warning": "note", "failed": "bad"}
 _INDENT = " " * 22
 
 
+@options.runs_tests
 def command(
+    outside: Annotated[
+        bool,
+        typer.Option(
+            "--outside", help="Run the sample of the project's tests with no sandbox too, and compare."
+        ),
+    ] = False,
     try_model: Annotated[
         bool, typer.Option("--try-model", help="Make one short call, downloading the model if need be.")
     ] = False,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: dict[str, Any],
 ) -> None:
-    """Check the sandbox, the interpreter, the model and that the hooks fire. Exits 1 if one fails.
+    """Check the sandbox, the interpreter, the project's tests, the model and the hooks. Exits 1 if one fails.
 
-    Example: `testgen doctor`
+    Example: `testgen doctor --env-file .env --service 5432`
     """
     from testgen.install.doctor import diagnose
+    from testgen.tasks.settings import settings_for
+    from testgen.tasks.state import active_task
 
-    settings = load_settings(Path.cwd(), model=model, base_url=base_url, python=python, sandbox=sandbox)
-    checks = diagnose(Path.cwd(), settings, try_model=try_model)
+    workspace, state = Path.cwd(), None
+    with suppress(InputError):  # A damaged task is one of the things that the checks report.
+        state = active_task(workspace)
+    settings = settings_for(workspace, state, model=model, base_url=base_url, **flags)
+    suite = state.suite_files if state else []
+    checks = diagnose(workspace, settings, try_model=try_model, outside=outside, suite=suite)
     ok = all(check.status != "failed" for check in checks)
     if as_json:
         emit_json({"ok": ok, "checks": [asdict(check) for check in checks]})

@@ -1,20 +1,27 @@
 """Check a set-up by trying it. Each problem comes with its remedy."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from testgen.install.doctor.agents import check_agents
 from testgen.install.doctor.check import Check
 from testgen.install.doctor.machine import check_home, check_model, check_running
+from testgen.install.doctor.project import check_project
 from testgen.support.config import Settings
 
 __all__ = ["Check", "diagnose"]
 
 
-def diagnose(workspace: Path, settings: Settings, *, try_model: bool = False) -> list[Check]:
-    """Nothing is downloaded and no token is spent unless `try_model` is set."""
-    return [
-        check_home(),
-        *check_running(workspace, settings),
-        check_model(settings, call=try_model),
-        *check_agents(workspace),
-    ]
+def diagnose(
+    workspace: Path,
+    settings: Settings,
+    *,
+    try_model: bool = False,
+    outside: bool = False,
+    suite: Sequence[str] = (),
+) -> list[Check]:
+    """Only `try_model` downloads anything or spends a token, and only `outside` runs anything unconfined."""
+    running = check_running(workspace, settings)
+    if all(check.status != "failed" for check in running):
+        running += check_project(workspace, settings, outside=outside, without=suite)
+    return [check_home(), *running, check_model(settings, call=try_model), *check_agents(workspace)]

@@ -11,7 +11,7 @@ from testgen.sandbox import Command, Sandbox, open_sandbox
 from testgen.support.config import Settings, home
 from testgen.support.errors import TestGenError
 from testgen.workspace import Change, Project
-from testgen.workspace.interpreter import find_python
+from testgen.workspace.interpreter import locate_python
 
 _PROBE = b"def test_passes():\n    assert True\n\n\ndef test_fails():\n    assert False\n"
 _OTHER_SANDBOX = "Choose another with TESTGEN_SANDBOX: bubblewrap, landlock, seatbelt, docker or podman."
@@ -54,7 +54,7 @@ def _check_sandbox(sandbox: Sandbox) -> Check:
 
 def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) -> Check:
     try:
-        python = find_python(workspace, settings.python)
+        python, origin = locate_python(workspace, settings.python)
         with tempfile.TemporaryDirectory() as empty, Runner(Project(Path(empty), python), sandbox) as runner:
             (run,) = runner.run_tests(["test_it.py"], [Change("probe")], files={"test_it.py": _PROBE})
     except TestGenError as error:
@@ -62,7 +62,7 @@ def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) ->
     if [outcome.status for outcome in run.outcomes.values()] != ["passed", "failed"]:
         problem = f"{python} did not run two trivial tests. {run.collection_error:.300}".strip()
         return Check("interpreter", "failed", problem, _OTHER_PYTHON)
-    return Check("interpreter", "ok", f"{python} runs pytest in the sandbox.")
+    return Check("interpreter", "ok", f"{python} ({origin}) runs tests in the sandbox.")
 
 
 def check_model(settings: Settings, *, call: bool) -> Check:
