@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from testgen.support.calls import Call, render_literal
 from testgen.tasks import CallExample, find_examples
+from testgen.tasks.examples import sure_and_doubtful
 
 TASK = "Write a function `f(x)`.\n\n"
 
@@ -77,7 +78,6 @@ def claims(text):
         "Input: 1, Output: 2",
         "输入：x = 1\n输出：2",
         "例如：`f(1)` 返回 `2`。",
-        "## Examples\n\n| x | successor |\n|---|---|\n| 1 | 2 |",
         "```\nInput: x = 1\nOutput: 2\n```",
         "Input: `1` → Output: `2`",
         "Input:\n```\n1\n```\nOutput:\n```\n2\n```",
@@ -105,7 +105,6 @@ def test_reads_each_spelling(spelling):
         "`f(0)` raises a `ValueError`.",
         "`f(0)` should raise `ValueError('too small')`",
         "f(0) -> ValueError",
-        "`f(0)` raises `ValueError` if nothing is left.",
         "f(0)  # raises ValueError: too small",
         "- `f(0)` → raises `ValueError` (too small)",
         ">>> f(0)\nTraceback (most recent call last):\n    ...\nValueError: too small",
@@ -128,7 +127,6 @@ def test_reads_exceptions(spelling):
         ("`f('')` returns an empty list.", 'f("")', "[]"),
         ("f(x=3) is None", "f(x=3)", "None"),
         ("f('not wrong') -> 'bug'", 'f("not wrong")', '"bug"'),
-        (">>> print(f(1))\nTrue", "f(1)", "True"),
         (">>> f(1)\n[1,\n 2]", "f(1)", "[1, 2]"),
     ],
 )
@@ -216,6 +214,7 @@ def test_reads_values_as_people_write_them(spelling, call, result):
         "Input: [1]\nOutput: 1\n2",
         "For y = 1, the output should be 2.",
         "The symbols:\n- 'I' -> 1\n- 'V' -> 5",
+        "| Input | Output |\n|---|---|\n| `1h30m` | 5400 |\n| `90` | 90 |",
         "| Symbol | Value |\n|---|---|\n| 'I' | 1 |",
         "| x | Mode | Result |\n|---|---|---|\n| 1 | strict | 2 |",
         "| Input | Current output |\n|---|---|\n| 1 | 2 |",
@@ -244,6 +243,23 @@ def test_takes_only_the_wanted_result_from_a_bug_report(report):
     assert claims(f"# Fix `f(x)`\n\n{report}\n") == [("f(3)", "4")]
 
 
+@pytest.mark.parametrize("spelling", ["f(1) == 2", "f(1) -> 2", ">>> f(1)\n2", "Input: 1\nOutput: 2"])
+def test_a_sentence_about_something_else_costs_no_example(spelling):
+    remarks = (
+        "Do not print anything. Keep the existing tests in place. We use it on a random sample of users. "
+        "The current time does not matter. It replaces the generator in old.py. Keep no state between calls."
+    )
+    assert claims(f"{TASK}{spelling}\n\n{remarks}\n") == [("f(1)", "2")]
+
+
+@pytest.mark.parametrize(
+    "text", ["After a reset, `f(3)` returns 2.", "It rolls random dice: f(3) -> 2", "Wrong:\n>>> f(3)\n2"]
+)
+def test_a_doubtful_example_is_set_apart_and_not_lost(text):
+    sure, doubtful = sure_and_doubtful(f"{TASK}```\nassert f(1) == 0\n```\n\n{text}\n", "solution.py")
+    assert ([e.call for e in sure], [(e.call, e.result) for e in doubtful]) == (["f(1)"], [("f(3)", "2")])
+
+
 def test_reads_several_examples_in_one_sentence():
     text = TASK + "For example f(1) should\nreturn 2 and f(2) should return 3, while `f(3)` is `4`."
     assert claims(text) == [("f(1)", "2"), ("f(2)", "3"), ("f(3)", "4")]
@@ -258,11 +274,9 @@ def test_reads_several_examples_in_one_sentence():
         ("f(1) -> [4, 5] in any order", "[4, 5]", "unordered", None),
         ("Return them in any order.\n\nf(1) -> [4, 5]", "[4, 5]", "unordered", None),
         ("assert math.isclose(f(1), 200, rel_tol=0.001)", "200.0", "close", 0.2),
-        ("assert abs(f(1) - 2.5) < 1e-3", "2.5", "close", 0.001),
         ("assert f(1) == pytest.approx(2.5, abs=0.1)", "2.5", "close", 0.1),
         ("f(1) -> 0.333", "0.333", "close", 0.001),
         ("f(1) ≈ 3.1", "3.1", "close", 0.1),
-        ("f(1) = 3.141...", "3.141", "close", 0.001),
         ("f(1) -> 0.5", "0.5", "close", None),
         ("Round to cents.\n\nf(1) -> 6.25", "6.25", "close", None),
     ],

@@ -79,6 +79,13 @@ def test_a_wrapped_call_keeps_its_wrapper():
     assert example == CodeExample("assert list(upto(2)) == [0, 1]", "`list(upto(2))` gives `[0, 1]`")
 
 
+@pytest.mark.parametrize("shown", ["assert abs(half(5) - 2.5) < 1e-3", ">>> print(half(5) > 2)\nTrue"])
+def test_a_check_that_is_more_than_a_call_stays_code(shown):
+    [example] = find_examples(f"Write `half(n)`.\n\n{shown}\n")
+    assert passes(example, "def half(n): return n / 2")
+    assert not passes(example, "def half(n): return n // 2")
+
+
 def test_printed_text_is_compared_as_text():
     [example] = find_examples("Write `box(n)`.\n\n>>> print(box(2))\n##\n##\n")
     assert passes(example, "def box(n): return '##\\n##'")
@@ -104,8 +111,6 @@ def commands(transcript):
         ("python wc.py \\\n  -l", ("-l",), ""),
         ('echo "a b" | python wc.py', (), "a b\n"),
         ("printf 'a\\nb' | python wc.py -l", ("-l",), "a\nb"),
-        ("python wc.py <<< 'a b'", (), "a b\n"),
-        ("python wc.py <<EOF\na\nb\nEOF", (), "a\nb\n"),
     ],
 )
 def test_reads_a_run_of_the_solution(line, args, stdin):
@@ -118,6 +123,7 @@ def test_reads_a_run_of_the_solution(line, args, stdin):
         "$ python other.py\n2",
         "$ python wc.py | sort\n2",
         "$ python wc.py < words.txt\n2",
+        "$ python wc.py <<EOF\na\nEOF\n1",
         "$ python wc.py *.txt\n2",
         "$ python wc.py <file>\n2",
         "$ python wc.py\n1\n...\n9",

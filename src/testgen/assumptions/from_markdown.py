@@ -77,9 +77,9 @@ def _declared(section: Section) -> list[tuple[str, str, tuple[str, ...]]]:
 
 def _interface(lines: list[str]) -> str:
     text = textwrap.dedent("\n".join(lines)).strip("\n")[:_MAX_INTERFACE_CHARS]
-    first, *others = find_fences(text) or [None]
-    if first and not (first.start or others or re.search(r"(?m)^\s*[-*] |`", text[first.end :])):
-        return first.body
+    blocks = find_fences(text)
+    if blocks and not blocks[0].start and not re.search(r"(?m)^\s*[-*] |`|~~~", text[blocks[0].end :]):
+        return blocks[0].body
     return re.sub(r"\n+(?:-{3,}|(?:Let me know|I hope|Would you like).*)\Z", "", text)
 
 

@@ -9,11 +9,17 @@ from itertools import islice
 
 from testgen.support.calls import parse_python
 from testgen.support.markdown import find_fences, lines_with_offsets
-from testgen.tasks.examples.checks import is_elided
-from testgen.tasks.examples.outcomes import ARROW, Outcome, allows_any_order, read_claim, read_outcome
 from testgen.tasks.examples.reading import Reading
-from testgen.tasks.examples.sessions import Step
-from testgen.tasks.examples.values import as_python, read_value
+from testgen.tasks.examples.results import (
+    ANY_ORDER,
+    ARROW,
+    Shown,
+    as_python,
+    read_claim,
+    read_result,
+    read_value,
+)
+from testgen.tasks.examples.sessions import Step, is_elided
 from testgen.tasks.markup import MAX_SPAN, STRING, after_brackets
 
 Session = list[Step]
@@ -32,7 +38,6 @@ _RESULT_COMMENT = re.compile(
 _ARROW_AFTER_CALL = re.compile(
     rf"^(?![ \t]*+(?:async|def) )((?:{STRING}|[^\n#'\"“‘]){{0,500}}?\))(?=[ \t]*+(?:{ARROW}))", re.M
 )
-_LINE_STRUCTURE = re.compile(rf"{STRING}|#.*|[(\[{{\n]")
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|#.*")
 _SAYS_VARIES = re.compile(r"\b(?:random|may|might|var(?:y|ies)|wrong|bug|currently|should)\b", re.I)
 _MAX_STATEMENT_LINES = 60
@@ -60,7 +65,7 @@ def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -
     index = after_source
     while index < len(lines) and _is_output(lines[index][1]):
         index += 1
-    shown = _DOCSTRING_END.sub(
+    output = _DOCSTRING_END.sub(
         "", textwrap.dedent("\n".join(line for _, line in lines[after_source:index]))
     ).rstrip()
     start, end = lines[first][0], lines[index - 1][0] + len(_DOCSTRING_END.sub("", lines[index - 1][1]))
@@ -69,11 +74,11 @@ def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -
         # A gap in the session. It covers no text, so other readers may still make sense of the line.
         return [Step(ast.Expr(ast.Constant(...)), start, start)], index
     *earlier, last = (Step(statement, start, end) for statement in module.body)
-    if "+ELLIPSIS" in source and "..." in shown:
-        return [*earlier, replace(last, shown="...")], index
+    if "+ELLIPSIS" in source and "..." in output:
+        return [*earlier, replace(last, output="...")], index
     comment = _comment(source.split("\n")[(last.statement.end_lineno or 1) - 1])
-    outcome = _doctest_outcome(shown, comment) if shown else read_claim(comment, 0)
-    return [*earlier, replace(last, outcome=outcome, shown=shown)], index
+    shown = _doctest_result(output, comment) if output else read_claim(comment, 0)
+    return [*earlier, replace(last, shown=shown, output=output)], index
 
 
 def _doctest_source(lines: list[tuple[int, str]], first: int) -> tuple[str, int]:
@@ -83,7 +88,7 @@ def _doctest_source(lines: list[tuple[int, str]], first: int) -> tuple[str, int]
         line = lines[index][1]
         if dots := _CONTINUATION.match(line):
             source += "\n" + line[dots.end() :]
-        elif _is_output(line) and _is_open(source):
+        elif _is_output(line) and not after_brackets(f"({source})", 0):
             source += "\n" + line
         else:
             break
@@ -91,32 +96,28 @@ def _doctest_source(lines: list[tuple[int, str]], first: int) -> tuple[str, int]
     return source, index
 
 
-def _is_open(source: str) -> bool:
-    return not after_brackets(f"({source})", 0)
-
-
 def _is_output(line: str) -> bool:
     return bool(line.strip()) and not _PROMPT.match(line) and not _BOUNDARY.match(line)
 
 
-def _doctest_outcome(shown: str, comment: str) -> Outcome | None:
-    if shown.startswith("Traceback"):
-        names = _RAISED.findall(shown)
+def _doctest_result(output: str, comment: str) -> Shown | None:
+    if output.startswith("Traceback"):
+        names = _RAISED.findall(output)
         # A frame in a source file was pasted from a real crash, which is what the task is to end.
-        is_crash = re.search(r'File "[^"<]+\.py", line', shown)
-        return Outcome(exception=names[-1]) if names and not is_crash else None
-    outcome = read_outcome(shown, 0) or read_claim(shown, 0)
-    if not outcome or _SAYS_VARIES.search(comment):
+        is_crash = re.search(r'File "[^"<]+\.py", line', output)
+        return Shown(exception=names[-1]) if names and not is_crash else None
+    shown = read_result(output, 0) or read_claim(output, 0)
+    if not shown or _SAYS_VARIES.search(comment):
         return None
     # Several values in a row were printed, not returned. Prose may follow a result.
-    rest = shown[outcome.end :].partition("\n")[2]
+    rest = output[shown.end :].partition("\n")[2]
     if (
         read_value(rest, 0)
         or rest.startswith("...")
         or (rest and not re.match(r"\s*(?:#|\w+:|\S+ \S+ )", rest))
     ):
         return None
-    return replace(outcome, unordered=outcome.unordered or allows_any_order(comment))
+    return replace(shown, unordered=shown.unordered or bool(ANY_ORDER.search(comment)))
 
 
 def _with_silent_nones(session: Session, reading: Reading) -> Session:
@@ -124,12 +125,12 @@ def _with_silent_nones(session: Session, reading: Reading) -> Session:
     calls = [
         reading.own_call(s.statement.value) if isinstance(s.statement, ast.Expr) else None for s in session
     ]
-    answered = {call.function for call, step in zip(calls, session, strict=True) if call and step.outcome}
-    if not answered or not reading.caveats.mentions_none:
+    answered = {call.function for call, step in zip(calls, session, strict=True) if call and step.shown}
+    if not answered or not re.search(r"\b(?:None|Optional)\b", reading.text):
         return session
     return [
-        replace(step, outcome=Outcome())
-        if call and call.function in answered and not (step.shown or step.outcome)
+        replace(step, shown=Shown())
+        if call and call.function in answered and not (step.output or step.shown)
         else step
         for call, step in zip(calls, session, strict=True)
     ]
@@ -175,25 +176,19 @@ def _bodies(module: ast.Module) -> Iterator[list[ast.stmt]]:
 def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> Step:
     last = min(statement.end_lineno or statement.lineno, len(lines)) - 1
     start, (offset, line) = lines[min(statement.lineno - 1, last)][0], lines[last]
-    if raised := _expected_exception(statement):
-        return Step(raised[0], start, offset + len(line), Outcome(exception=raised[1], demanded=True))
+    match statement:
+        case ast.With(items=[ast.withitem(context_expr=ast.Call(func=func, args=[kind, *_]))], body=[body]):
+            name = ast.unparse(kind).rpartition(".")[2]
+            if ast.unparse(func).endswith("raises") and name.isidentifier():
+                return Step(body, start, offset + len(line), Shown(exception=name, demanded=True))
     pointed = _ARROW_AFTER_CALL.match(line)
     comment = line[pointed.end() :] if pointed else _comment(line)
     if not comment and last + 1 < len(lines) and _RESULT_COMMENT.match(lines[last + 1][1]):
         offset, line = lines[last + 1]
         comment = line
-    outcome = None if isinstance(statement, ast.Assert) else read_claim(comment, 0)
-    end = offset + (len(line) - len(comment) + (outcome.end if outcome else 0))
-    return Step(statement, start, end, outcome)
-
-
-def _expected_exception(statement: ast.stmt) -> tuple[ast.stmt, str] | None:
-    match statement:
-        case ast.With(items=[ast.withitem(context_expr=ast.Call(func=func, args=[kind, *_]))], body=[body]):
-            name = ast.unparse(kind).rpartition(".")[2]
-            if ast.unparse(func).endswith("raises") and name.isidentifier():
-                return body, name
-    return None
+    shown = None if isinstance(statement, ast.Assert) else read_claim(comment, 0)
+    end = offset + (len(line) - len(comment) + (shown.end if shown else 0))
+    return Step(statement, start, end, shown)
 
 
 def _comment(line: str) -> str:
@@ -207,22 +202,14 @@ def lone_asserts(text: str, reading: Reading) -> Iterator[Session]:
     for match in islice(_ASSERT.finditer(text), _MAX_ASSERTS):
         start = match.start(1)
         rest = text[start : start + MAX_SPAN]
-        source = _DOCSTRING_END.sub(
-            "", _logical_line(rest.partition("`")[0] if match[0].startswith("`") else rest)
-        )
-        if (module := _parse(source, reading)) and module.body and isinstance(module.body[0], ast.Assert):
-            yield [Step(module.body[0], start, start + len(source))]
-
-
-def _logical_line(text: str) -> str:
-    """The first line, and those after it while a bracket is open."""
-    position = 0
-    while mark := _LINE_STRUCTURE.search(text, position):
-        end = after_brackets(text, mark.start()) if mark[0] in "([{" else mark.end()
-        if mark[0] == "\n" or not end:
-            return text[: mark.start()] if end else text.partition("\n")[0]
-        position = end
-    return text
+        lines = re.split("`" if match[0].startswith("`") else r"\n\W*assert", rest)[0].split("\n")
+        # The statement goes on while a bracket is open.
+        for count in range(1, min(len(lines), _MAX_STATEMENT_LINES) + 1):
+            source = _DOCSTRING_END.sub("", "\n".join(lines[:count]))
+            if (module := _parse(source, reading)) and module.body and isinstance(module.body[0], ast.Assert):
+                yield [Step(module.body[0], start, start + len(source))]
+            if module or after_brackets(f"({source})", 0):
+                break
 
 
 def _parse(source: str, reading: Reading) -> ast.Module | None:

@@ -1,36 +1,33 @@
-"""Decide from its surroundings whether a stated result is what the task wants.
+"""Tell from its surroundings that a stated result may not be what the task wants.
 
-Descriptions also show what broken code does today, what a solution must not do, and results that hold
-only after some earlier step.
+Descriptions also show what broken code does today, and results that hold only after some earlier step.
+Words cannot settle that, so they only set an example apart: see `sure_and_doubtful`.
 """
 
 import re
 from bisect import bisect_right
 
-from testgen.support.markdown import find_fences, lines_with_offsets
+from testgen.support.markdown import lines_with_offsets, without_fences
 from testgen.tasks.functions import Names
+from testgen.tasks.records import CallExample
 
-_FAULT = (
+_FAULT = re.compile(
     r"\b(?:currently|at (?:the moment|present)|right now|today|(?<!is )(?<!be )(?<!are )used to|previously"
     r"|wrong(?:ly)?|incorrect(?:ly)?|mistake\w*|erroneous\w*|bug(?:gy)?|broken|naive\w*|observed|got"
-    r"|counter[- ]?examples?|non-?examples?|before the (?:fix|change)|reproduc\w+|repro"
+    r"|counter[- ]?examples?|non-?examples?|before the (?:fix|change)|reproduc\w+|repro|out of scope|non-goals?"
     r"|(?:current|old|existing|previous|actual) (?:behaviou?r|output|result|implementation|code|version)s?"
-    r"|not (?:like this|this|acceptable|what|correct|right|ok))\b|[❌✗✘🚫]|目前|现在|错误|实际"
-)
-_SAYS_FAULT = re.compile(_FAULT, re.I)
-_FAULT_LABEL = re.compile(
-    rf"{_FAULT}|\bwhat not\b|\bout of scope\b|\bnon-goals?\b"
-    r"|^\W*(?:actual(?:ly)?|current|before|now|bad|old|don't|do not|avoid|not)"
-    r"(?: examples?| this| do this)?\W*$"
-    r"|\b(?:must|should|shall|do|does)(?: not|n't| never) (?:happen|hold|do this|behave|be true|pass)\b",
+    r"|what not|not (?:like this|this|acceptable|what|correct|right|ok|happen|hold|do this|behave|be true))\b"
+    r"|^\W*(?:actual(?:ly)?|current|before|now|bad|old|don't|do not|avoid|not)(?: examples?| this| do this)?\W*$"
+    r"|[❌✗✘🚫]|目前|现在|错误|实际",
     re.I,
 )
 _CONDITIONAL = re.compile(
-    r"\b(?:if|unless|when(?!\W+(?:called|calling|you call))|whether|after|once|then|again|second|suppose"
-    r"|assum\w+|with|without|given|not|never|no longer|nor|instead|actual(?:ly)?|now|bad|before|might|may"
-    r"|could)\b|n't\b|如果|之后",
+    r"\b(?:if|unless|when(?!\W+(?:called|calling|you call))|whether|after|once|then|again|second|suppose|assum\w+"
+    r"|with|without|given|not|never|no longer|nor|instead|actual(?:ly)?|now|bad|before|might|may|could)\b"
+    r"|n't\b|如果|之后",
     re.I,
 )
+# "If the list is empty," only describes the arguments. "If the cache is warm," adds a condition.
 _OPENING_CLAUSE = re.compile(r"\W*(?:if|when|with|without|given|for)\b[^,:]*[,:]", re.I)
 _STATE = re.compile(
     r"\b(?:set|enabled|disabled|mode|env\w*|config\w*|setting|flag|cache|file|exists?|already|registered"
@@ -39,17 +36,14 @@ _STATE = re.compile(
 )
 _BUG_OPENING = re.compile(
     r"\b(?:bugs?|buggy|is broken|regression(?! line| model)|crash(?:es)?|incorrectly|wrongly|debug|repair"
-    r"|fails (?:on|for|when|with|to)|mishandles|(?:does not|doesn't) work"
-    r"|(?:wrong|incorrect) (?:result|answer|value|output)s?|(?:is|are) (?:wrong|incorrect))\b"
-    r"|(?:^\W*|please |[.:] )fix\b",
+    r"|fails (?:on|for|when|with|to)|mishandles|(?:does not|doesn't) work|(?:is|are) (?:wrong|incorrect)"
+    r"|(?:wrong|incorrect) (?:result|answer|value|output)s?)\b|(?:^\W*|please |[.:] )fix\b",
     re.I | re.M,
+)
+_BUG_SECTION = re.compile(
+    r"(?im)^[#* ]{0,9}(?:(?:actual|current|observed)(?: \w+)?|(?:\w+ )?to reproduce)[*: ]*$"
 )
 _NEW_WORK = re.compile(r"\b(?:write|implement|create) (?:a|an|the) (?:\w+ )?(?:function|class)", re.I)
-_BUG_SECTION = re.compile(
-    r"^[#* ]{0,9}(?:(?:actual|current|observed)(?: behaviou?r| results?| output)?"
-    r"|(?:steps |how )?to reproduce)[*: ]*$",
-    re.I | re.M,
-)
 _WANTED = re.compile(
     r"\b(?:expect\w*|should|must|desired|correct|want(?:ed)?|acceptance|after (?:the|your) (?:fix|change)"
     r"|once fixed)\b|^\W*(?:after|good)\W*$",
@@ -62,88 +56,107 @@ _RETRACTS = re.compile(
     re.I,
 )
 _TRAILING_FIX = re.compile(r"\b(?:should (?:be|return|give|have)|expected|actual|now|current)\b", re.I)
-_HEADING = re.compile(r"(#{1,6}) ")
+# Only what is said of the function itself counts: "Do not print anything" and "a random sample of users" do not.
+_IT = r"(?i)(?:\b(?:it|which|that|function|write|implement)|\)`?),?(?: (?:should|must|will))? "
+_NOT_RETURNED = re.compile(
+    rf"{_IT}(?:prints?\b|(?:sort|revers|modif|updat|shuffl|chang|work)[^.\n]{{0,40}} in.place)"
+)
+_NO_PLAIN_RESULT = re.compile(
+    rf"{_IT}(?:(?:is |returns? )?an? (?:generator|iterator|coroutine)|(?:return|roll|pick|choos|generat|draw)\w*"
+    r"(?: [\w`]+){0,3} random)|async def|depends on earlier calls"
+)
+_EXACT_NUMBER = re.compile(r"\b(?:an?|as) `?(?:\w+\.)?(?:Decimal|Fraction)\b")
+_STAND_IN = re.compile(r'\.\.\.|…|YYYY|HH:MM|(?<=^"<)\w{3,}(?=>"$)')
+_SHORTENS = re.compile(r"ellips|truncat|shorten|abbreviat|dots|[`\"'](?:\.\.\.|…)[`\"']", re.I)
 _SENTENCE_START = re.compile(
     r".*(?:(?<!e\.g)(?<!i\.e)[.!?;]\s|\n\s*\n|\n\s*(?:[-*+•]|\d+[.)]) |\"\"\"|:\n)", re.S
 )
 _QUOTED = re.compile(r"\"[^\"\n]*\"|(?<!\w)'[^'\n]*'|\w+\([^()\n]*\)")
+_LABEL = re.compile(
+    r"(?i:(?!\W*(?:input|output|explanation)s?\W*$|traceback ))(?:.*:[*_]*|\*\*[^*]+\*\*|[A-Za-z-]+(?: [a-z]+)?)"
+)
 
 
 class Surroundings:
     """The headings, lead-ins and sentences around the places in one description."""
 
     def __init__(self, text: str, names: Names) -> None:
-        self._text = text
-        self._is_bug_report = not names.is_stub and (names.shows_present_code or _is_bug_report(text))
-        self._fences = find_fences(text)
-        self._fence_starts = [fence.start for fence in self._fences]
+        self.trusting = self.has_doubted = False
+        self._text, self._prose = text, without_fences(text)
+        opening = _QUOTED.sub("", text.lstrip()[:300])
+        reports_bug = _BUG_SECTION.search(text) or (
+            _BUG_OPENING.search(opening) and not _NEW_WORK.search(opening)
+        )
+        self._is_bug_report = not names.is_stub and bool(names.shows_present_code or reports_bug)
+        returns = not _NOT_RETURNED.search(text) or re.search(r"(?i)return|\) -> \w[^\n:]{0,80}:", text)
+        self._has_plain_results = returns and not _NO_PLAIN_RESULT.search(text)
+        self._is_exact = bool(_EXACT_NUMBER.search(text))
+        self._shortens = bool(_SHORTENS.search(text))
         self._starts, self._labels = self._find_labels(names.is_stub)
 
     def doubts(self, start: int, end: int, demanded: bool = False) -> bool:
         """Whether the claim between two positions may be something other than a requirement."""
         before, after = self._before(start), _QUOTED.sub("", self._text[end : end + 200].partition("\n")[0])
         after = re.split(r"\. |; ", after)[0]
-        heading, lead_in = self.labels(start)
-        # "If the list is empty," only describes the arguments. "If the cache is warm," adds a condition.
-        if (
-            (clause := _OPENING_CLAUSE.match(before))
-            and not speaks_of_state(clause[0])
-            and not _SAYS_FAULT.search(clause[0])
+        if (clause := _OPENING_CLAUSE.match(before)) and not (
+            _STATE.search(clause[0]) or _FAULT.search(clause[0])
         ):
             before = before[clause.end() :]
         if demanded:
-            return bool(
-                _CONDITIONAL.search(re.sub(r"(?i)\b(?:after|once) (?:the |your )?fix\w*|\bnow\b", "", before))
-            )
-        if (
+            before = re.sub(r"(?i)\b(?:after|once) (?:the |your )?fix\w*|\bnow\b", "", before)
+            return self._doubt(_CONDITIONAL.search(before))
+        # After a claim in a code block comes the prose that follows the block.
+        following = self._text if self._prose.startswith(self._text[start:end], start) else self._prose
+        return self._doubt(
             _CONDITIONAL.search(before)
-            or _SAYS_FAULT.search(f"{before} {after}")
+            or _FAULT.search(f"{before} {after}")
             or _TRAILING_FIX.search(after)
-        ):
-            return True
-        if self.is_counter_example(start) or _RETRACTS.match(self._following(end)):
-            return True
-        return self._is_bug_report and not (
-            _WANTED.search(before) or _WANTED.search(lead_in or heading) or self._specifies(start, end)
+            or self.is_counter_example(start)
+            or _RETRACTS.match(following[end : end + 2000].lstrip()[:200])
+            or (self._is_bug_report and not (_WANTED.search(before) or self._is_specified(start, end)))
         )
 
     def doubts_assertion(self, start: int, end: int) -> bool:
-        """Whether an assert is shown as one that holds today or must not hold."""
+        """Whether an assert is shown as one that holds today or must not hold. One that is said to fail is wanted."""
         remark = self._before(start) + self._text[start : end + 100].partition("\n")[0].partition("#")[2]
-        label = " ".join(self.labels(start))
-        fails = re.search(r"\b(?:fail|reproduc|repro\b)", f"{label} {remark}", re.I)
-        return not fails and (self.is_counter_example(start) or bool(_SAYS_FAULT.search(remark)))
+        fails = re.search(r"\b(?:fail|reproduc|repro\b)", " ".join([*self.labels(start), remark]), re.I)
+        return self._doubt(not fails and (self.is_counter_example(start) or _FAULT.search(remark)))
 
-    def is_counter_example(self, position: int) -> bool:
-        """Whether the heading or the lead-in announces wrong behaviour."""
-        heading, lead_in = self.labels(position)
-        if _FAULT_LABEL.search(lead_in):
-            return True
-        return bool(_FAULT_LABEL.search(heading)) and not _WANTED.search(lead_in)
-
-    def announces_examples(self, position: int) -> bool:
-        """Whether the lead-in or, without one, the heading says that examples follow."""
-        heading, lead_in = self.labels(position)
-        return bool(re.search(r"\bexamples?\b|\be\.g\.", lead_in or heading, re.I))
+    def doubts_result(self, example: CallExample) -> bool:
+        """Whether the result is a stand-in, or is printed, yielded or random. Code that compares means it."""
+        stand_in = _STAND_IN.search(example.result)
+        is_stand_in = stand_in and stand_in[0] not in example.call and not self._shortens
+        is_plain = self._has_plain_results and not (
+            self._is_exact and re.fullmatch(r"-?\d+\.\d+", example.result)
+        )
+        return self._doubt(is_stand_in or not (is_plain or re.match(r"assert|.*==(?!>)", example.quote)))
 
     def labels(self, position: int) -> tuple[str, str]:
         """The section's heading, and the sentence that introduces the list or block at the position."""
         return self._labels[bisect_right(self._starts, position) - 1]
 
-    def _specifies(self, start: int, end: int) -> bool:
+    def _doubt(self, cause: object) -> bool:
+        self.has_doubted |= bool(cause)
+        return bool(cause) and not self.trusting
+
+    def is_counter_example(self, position: int) -> bool:
+        heading, lead_in = self.labels(position)
+        return bool(_FAULT.search(lead_in) or (_FAULT.search(heading) and not _WANTED.search(lead_in)))
+
+    def _is_specified(self, start: int, end: int) -> bool:
         """In a bug report, "Example" may show the bug. It does not when it ends a specification."""
         heading, lead_in = self.labels(start)
-        return bool(
+        return bool(_WANTED.search(lead_in or heading)) or bool(
             re.fullmatch(r"\W*examples?\W*", lead_in or heading, re.I)
             and re.search(r"\b(?:must|should)\b", self._text[:start])
             and not re.search(r"(?i)\b(?:expect|should|instead|wrong)", self._text[end : end + 400])
         )
 
     def _before(self, position: int) -> str:
-        """The words of the sentence up to the position. A claim that opens its line has none."""
+        """The words of the sentence up to the position. A claim that opens its line has none, unless it wrapped."""
         window = self._text[max(0, position - 300) : position]
         line = window.rpartition("\n")[2]
-        if not re.search(r"[^\W\d]", line) and not self._is_wrapped(window):
+        if not re.search(r"[^\W\d]", line) and not re.search(r"[a-z`,]\n[ \t]*+`\Z", window[-40:]):
             return line
         opening = _SENTENCE_START.match(window)
         sentence = window[opening.end() if opening else 0 :]
@@ -151,38 +164,23 @@ class Surroundings:
             "", re.split(r"(?i)\b(?:for example|for instance|e\.g\.|examples?:)", sentence)[-1]
         )
 
-    @staticmethod
-    def _is_wrapped(window: str) -> bool:
-        return bool(re.search(r"[a-z`,]\n[ \t]*+`\Z", window[-40:]))
-
-    def _fence_end(self, position: int) -> int | None:
-        index = bisect_right(self._fence_starts, position) - 1
-        return self._fences[index].end if index >= 0 and position < self._fences[index].end else None
-
-    def _following(self, position: int) -> str:
-        """What comes after the claim, or after the code block that holds it."""
-        position = self._fence_end(position) or position
-        return self._text[position : position + 200]
-
     def _find_labels(self, is_stub: bool) -> tuple[list[int], list[tuple[str, str]]]:
         starts, labels, heading, paragraph, fresh = [0], [("", "")], "", "", True
         for offset, raw in lines_with_offsets(self._text):
-            line, fenced = raw.strip()[-400:], is_stub or self._fence_end(offset) is not None
-            lead_in = None
-            if not fenced and (title := _HEADING.match(line)):
+            line, lead_in = raw.strip()[-400:], None
+            is_code = is_stub or not self._prose.startswith(raw, offset)
+            if not is_code and (title := re.match(r"(#{1,6}) ", line)):
                 # The document's title names the task, so "Fix the bug" there taints nothing.
                 heading, lead_in, paragraph = line if offset > 2 or len(title[1]) > 1 else "", "", ""
             elif line.startswith(("```", "~~~")):
                 lead_in, paragraph = _last_sentence(paragraph) or None, ""
-            elif fenced and line.startswith("#"):
-                lead_in = line if _FAULT_LABEL.search(line) or _WANTED.search(line) else None
+            elif is_code and line.startswith("#"):
+                lead_in = line if _FAULT.search(line) or _WANTED.search(line) else None
             elif line.startswith(("def ", "class ")):
                 lead_in = ""
-            elif line and (is_stub or not fenced or _is_label(line)):
-                paragraph = (
-                    "" if fenced and not is_stub else (line if fresh else f"{paragraph[-300:]} {line}")
-                )
-                if _is_label(line):
+            elif line:
+                paragraph = "" if is_code and not is_stub else line if fresh else f"{paragraph[-300:]} {line}"
+                if _LABEL.fullmatch(line):
                     lead_in = (
                         line if line[0].isupper() and len(line) < 25 else _last_sentence(paragraph or line)
                     )
@@ -191,24 +189,6 @@ class Surroundings:
                 starts.append(offset + len(raw))
                 labels.append((heading, lead_in))
         return starts, labels
-
-
-def speaks_of_state(clause: str) -> bool:
-    """Whether a condition is about something other than the call's arguments."""
-    return bool(_STATE.search(clause))
-
-
-def _is_bug_report(text: str) -> bool:
-    opening = _QUOTED.sub("", text.lstrip()[:300])
-    return bool(_BUG_SECTION.search(text) or (_BUG_OPENING.search(opening) and not _NEW_WORK.search(opening)))
-
-
-def _is_label(line: str) -> bool:
-    if re.fullmatch(r"\W*(?:input|output|explanation)s?\W*|traceback .*", line, re.I):
-        return False
-    return line.rstrip("*_").endswith(":") or bool(
-        re.fullmatch(r"\*\*[^*]+\*\*|[A-Za-z-]+(?: [a-z]+)?", line)
-    )
 
 
 def _last_sentence(paragraph: str) -> str:

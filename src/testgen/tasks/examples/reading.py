@@ -3,59 +3,57 @@
 import ast
 import re
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from testgen.support.calls import RAISES, Call, parse_call, parse_python, render_literal
-from testgen.tasks.examples.caveats import Caveats
 from testgen.tasks.examples.doubt import Surroundings
-from testgen.tasks.examples.outcomes import Outcome
-from testgen.tasks.examples.values import holds_float
-from testgen.tasks.functions import Names, read_names
+from testgen.tasks.examples.results import ANY_ORDER, Shown, holds_float
+from testgen.tasks.functions import read_names
 from testgen.tasks.markup import STRING
 from testgen.tasks.records import CallExample, Example, Function
 
+Found = tuple[int, Example]
+"""An example, after the position at which the description gives it."""
+
 _ACCEPTS: dict[str, tuple[type, ...]] = {
-    "str": (str,),
-    "bool": (bool,),
-    "int": (int, float),
-    "float": (int, float),
-    "list": (list,),
-    "tuple": (tuple,),
-    "dict": (dict,),
+    **{kind.__name__: (kind,) for kind in (str, bool, list, tuple, dict)},
+    **dict.fromkeys(("int", "float"), (int, float)),
     "set": (set, frozenset),
-    "none": (),
-    # A list shown for one of these lists its items; the result itself would not equal it.
-    "iterator": (),
-    "generator": (),
+    # A literal shown for one of these describes the result, and would not equal it.
+    **dict.fromkeys(("none", "iterator", "generator"), ()),
+    **dict.fromkeys(("decimal", "fraction"), (int,)),
 }
 _DECIMAL = re.compile(rf"{STRING}|(\d*)\.(\d+)(?![\deE])")
+_HAS_STATE = re.compile(
+    r"(?:subsequent|successive|previous|earlier) calls|time it is called|(?:global|shared) state"
+)
+_RESULT_CLAUSE = re.compile(
+    r"\b(?:order of the )?(?:returns?|returned|results?|output|answer)\b[^.\n]{0,120}", re.I
+)
 
 
-@dataclass(frozen=True)
-class Found:
-    """An example, and where the description gives it."""
+class Signature:
+    """What a function's signature says about the calls that it takes."""
 
-    position: int
-    example: Example
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What a signature says about the calls that it takes."""
-
-    types: dict[str, str]
-    """Each parameter's outermost type, and the result's under "return", in lower case."""
-    required: int = 0
-    most: int | None = None
-    keywords: frozenset[str] | None = None
+    def __init__(self, function: Function) -> None:
+        module = parse_python(f"def {function.signature}: ...") or ast.parse("def unknown(*_, **__): ...")
+        node = module.body[0]
+        assert isinstance(node, ast.FunctionDef)
+        self._function, self._arguments = function, node.args
+        self._positional = [*node.args.posonlyargs, *node.args.args]
+        declared = {a.arg: a.annotation for a in (*self._positional, *node.args.kwonlyargs)} | {
+            "return": node.returns
+        }
+        self.types = {name: _outer_type(annotation) for name, annotation in declared.items() if annotation}
+        """Each parameter's outermost type, and the result's under "return", in lower case."""
+        self.required = len(self._positional) - len(node.args.defaults)
 
     def takes(self, call: Call) -> bool:
-        named = {name for name, _ in call.keywords}
         return (
             self.required <= len(call.values)
-            and (self.most is None or len(call.args) <= self.most)
-            and (self.keywords is None or named <= self.keywords)
+            and bool(self._arguments.vararg or len(call.args) <= len(self._positional))
+            and bool(self._arguments.kwarg or dict(call.keywords).keys() <= set(self._function.parameters))
         )
 
     def suits(self, values: dict[str, Any]) -> bool:
@@ -68,29 +66,35 @@ class Reading:
     """One description, as every reader of its examples needs it."""
 
     def __init__(self, text: str, solution: str) -> None:
-        self.text = text
-        self.solution = solution
-        self.names: Names = read_names(text)
+        self.text, self.solution, self.names = text, solution, read_names(text)
         self.functions = {function.name: function for function in self.names.wanted}
+        self.signatures = {function.name: Signature(function) for function in self.names.wanted}
         self.surroundings = Surroundings(text, self.names)
-        self.shapes = {function.name: _shape(function) for function in self.names.wanted}
-        self.caveats = Caveats.of(text, self.names)
         parts = solution.removesuffix(".py").removesuffix("/__init__").split("/")
         self.modules = _dotted(parts)
         """The names under which the solution may be imported."""
-        self.qualifiers = _qualifiers(parts, text) - set(self.functions)
-        """What may stand before the dot in a call of the solution: its module, a package or an alias."""
+        packages = {name for end in range(len(parts)) for name in _dotted(parts[: end + 1])}
+        aliases = {
+            alias for name, alias in re.findall(r"\bimport ([\w.]+) as (\w+)", text) if name in packages
+        }
+        self.qualifiers = (packages | aliases) - set(self.functions)
+        """What may stand before the dot in a call of the solution."""
+        self.has_state = bool(_HAS_STATE.search(text))
+        """Calls in one code block then stay together, in their order."""
+        self._rounds = bool(re.search(r"(?i)\bround", text))
+        self._any_order = any(
+            ANY_ORDER.search(clause) and not re.search(r"\b(?:input|given|sorted|arrive|come)", clause)
+            for clause in _RESULT_CLAUSE.findall(text)
+        )
 
-    def subject(self, position: int) -> Function | None:
+    def function_at(self, position: int) -> Function | None:
         """The function meant by an example that names none: the only one, or the one its section names."""
         public = [f for f in self.names.wanted if not f.name.startswith("_")]
         if len(public) > 1:
             heading, lead_in = self.surroundings.labels(position)
             defined = re.findall(r"def (\w+)", self.text[:position])[-1:] if self.names.is_stub else []
-            for words in (defined, re.findall(r"\w+", lead_in), re.findall(r"\w+", heading)):
-                if named := [function for function in public if function.name in words]:
-                    public = named
-                    break
+            places = (defined, re.findall(r"\w+", lead_in), re.findall(r"\w+", heading))
+            public = next(filter(None, ([f for f in public if f.name in words] for words in places)), public)
         return public[0] if len(public) == 1 and not public[0].is_class else None
 
     def own_call(self, node: ast.expr) -> Call | None:
@@ -100,40 +104,39 @@ class Reading:
             return replace(call, function=self.names.wanted[0].name)
         return call if call and call.function in self.functions else None
 
-    def example(self, call: Call, outcome: Outcome, quote: str) -> CallExample | None:
+    def reads_state(self, call: Call | None) -> bool:
+        """Among several functions, one without arguments reads what the others set."""
+        return bool(
+            len(self.functions) > 1
+            and call
+            and not call.values
+            and not self.functions[call.function].is_class
+        )
+
+    def example(self, call: Call, shown: Shown, quote: str) -> CallExample | None:
         """None when the claim cannot be meant literally, because it does not fit the signature."""
-        shape = self.shapes[call.function]
-        if outcome.exception:
-            fits = shape.takes(call) or outcome.exception == "TypeError"
-            return CallExample(str(call), RAISES + outcome.exception, quote) if fits else None
-        fits = shape.takes(call) and shape.suits({"return": outcome.value})
-        if not fits or self.functions[call.function].is_class:
+        signature = self.signatures[call.function]
+        if shown.exception:
+            fits = signature.takes(call) or shown.exception == "TypeError"
+            return CallExample(str(call), RAISES + shown.exception, quote) if fits else None
+        example = CallExample(str(call), render_literal(shown.value), quote)
+        fits = signature.takes(call) and signature.suits({"return": shown.value})
+        if not fits or self.functions[call.function].is_class or self.surroundings.doubts_result(example):
             return None
-        example = CallExample(str(call), render_literal(outcome.value), quote)
-        if not self._is_literal(example, outcome):
-            return None
-        if (outcome.unordered or self.caveats.any_order) and isinstance(outcome.value, list | tuple):
+        if (shown.unordered or self._any_order) and isinstance(shown.value, list | tuple):
             return replace(example, comparison="unordered")
-        if holds_float(outcome.value):
-            return replace(example, comparison="close", tolerance=self.tolerance(outcome))
+        if holds_float(shown.value):
+            return replace(example, comparison="close", tolerance=self.tolerance(shown))
         return example
 
-    def _is_literal(self, example: CallExample, outcome: Outcome) -> bool:
-        """Code that compares a result means just that. Looser spellings need the description's support."""
-        if self.caveats.stands_for_something(example.result, example.call):
-            return False
-        if example.quote.startswith("assert"):
-            return True
-        is_inexact = self.caveats.exact_numbers and holds_float(outcome.value)
-        return not (is_inexact or self.caveats.varies or self.caveats.shows_other_than_results)
-
-    def tolerance(self, outcome: Outcome) -> float | None:
+    def tolerance(self, shown: Shown) -> float | None:
         """One unit of the last digit, for a number that looks rounded for display."""
-        numbers = [(m[1], m[2]) for m in _DECIMAL.finditer(outcome.source) if m[2]]
-        if not outcome.rough:
+        numbers = [(m[1], m[2]) for m in _DECIMAL.finditer(shown.source) if m[2]]
+        if not shown.rough:
             # Where the task itself rounds, the digits shown are the result.
-            long = [(w, d) for w, d in numbers if len(d) > 1 and len((w + d).lstrip("0")) > 1]
-            numbers = [] if self.caveats.rounds else long
+            numbers = [
+                (w, d) for w, d in numbers if not self._rounds and len(d) > 1 and len((w + d).lstrip("0")) > 1
+            ]
         places = max((len(decimals) for _, decimals in numbers), default=0)
         return float(f"1e-{places}") if 0 < places < 9 else None
 
@@ -143,32 +146,8 @@ def _dotted(parts: list[str]) -> set[str]:
     return names - sys.stdlib_module_names if len(parts) > 1 else names
 
 
-def _qualifiers(parts: list[str], text: str) -> set[str]:
-    names = {name for end in range(len(parts)) for name in _dotted(parts[: end + 1])}
-    return names | {alias for name, alias in re.findall(r"\bimport ([\w.]+) as (\w+)", text) if name in names}
-
-
-def _shape(function: Function) -> Shape:
-    module = parse_python(f"def {function.signature}: ...")
-    if not module or not isinstance(node := module.body[0], ast.FunctionDef):
-        return Shape({})
-    arguments = node.args
-    positional = [*arguments.posonlyargs, *arguments.args]
-    annotations = {a.arg: a.annotation for a in (*positional, *arguments.kwonlyargs)} | {
-        "return": node.returns
-    }
-    return Shape(
-        types={name: _outer_type(annotation) for name, annotation in annotations.items() if annotation},
-        required=len(positional) - len(arguments.defaults),
-        most=None if arguments.vararg else len(positional),
-        keywords=None if arguments.kwarg else frozenset(function.parameters),
-    )
-
-
 def _outer_type(annotation: ast.expr) -> str:
-    source = re.sub(r"^(?:typing\.)?Optional\[(.*)\]$| \| None$", r"\1", ast.unparse(annotation))
-    return (
-        "union"
-        if "|" in re.sub(r"\[.*\]", "", source)
-        else source.partition("[")[0].rpartition(".")[2].lower()
+    outer = re.sub(
+        r"\[.*\]", "", re.sub(r"^(?:typing\.)?Optional\[(.*)\]$| \| None$", r"\1", ast.unparse(annotation))
     )
+    return "union" if "|" in outer else outer.rpartition(".")[2].lower()

@@ -13,7 +13,6 @@ from testgen.tasks.paths import last_named_file, named_outputs
 from testgen.tasks.records import CommandExample, FileExample
 
 _PROMPT = re.compile(r"([ \t]*+)[$%] (\S.*)")
-_HEREDOC = re.compile(r"<<[ \t]*+['\"]?(\w+)['\"]?[ \t]*+$")
 _PYTHON = re.compile(r"(?:\S*/)?(?:python[\d.]*|py)")
 _CHANGES_STATE = re.compile(
     r"-*(?:add|set|put|init|create|new|insert|remove|rm|delete|del|done|update|save|import|push|clear)"
@@ -33,23 +32,24 @@ _HEDGED = re.compile(
 
 
 @dataclass
-class _Command:
+class _Typed:
     start: int
     end: int
     line: str
     output: list[str] = field(default_factory=list)
 
 
-def command_examples(text: str, reading: Reading) -> Iterator[Found]:
+def runs(reading: Reading) -> Iterator[Found]:
     """Runs of the solution after a `$` prompt, up to the first command that later ones may depend on."""
-    commands = _commands(text)
+    text, commands = reading.text, _commands(reading.text)
     shown_files: set[str] = set()
-    for command, following in pairwise([*commands, _Command(0, 0, "")]):
-        stdin, args = _invocation(command, reading)
+    for command, following in pairwise([*commands, _Typed(0, 0, "")]):
+        stdin, args = _invocation(command.line, reading)
         if args is None:
-            if not re.match(
+            runs_it = PurePosixPath(reading.solution).name in command.line and ">" not in command.line
+            if not runs_it and not re.match(
                 r"(?:cat|head|ls|pip|cd|chmod|pytest)\b[^>]*$|echo \$\?", command.line
-            ) and not _runs(command, reading):
+            ):
                 return
             shown_files.update(command.line.split()[1:] if command.line.startswith(("cat", "head")) else ())
             continue
@@ -61,20 +61,20 @@ def command_examples(text: str, reading: Reading) -> Iterator[Found]:
         )
         if stdout and not unsure and not reading.surroundings.doubts(command.start, command.end):
             quote = text[command.start : command.end].strip()
-            yield Found(command.start, CommandExample(args, stdout + "\n", quote, stdin))
+            yield command.start, CommandExample(args, stdout + "\n", quote, stdin)
         if any(map(_CHANGES_STATE.fullmatch, args[:3])):
             return
 
 
-def _commands(text: str) -> list[_Command]:
-    commands: list[_Command] = []
+def _commands(text: str) -> list[_Typed]:
+    commands: list[_Typed] = []
     indent, fenced = None, False
     for offset, line in lines_with_offsets(text):
         if line.lstrip().startswith(("```", "~~~")):
             indent, fenced = None, not fenced
         elif prompt := _PROMPT.match(line):
             indent = prompt[1]
-            commands.append(_Command(offset, offset + len(line), prompt[2].strip()))
+            commands.append(_Typed(offset, offset + len(line), prompt[2].strip()))
         elif indent is None or not (fenced or (line.strip(" \t\"'") and line.startswith(indent))):
             indent = None
         elif commands[-1].line.endswith("\\"):
@@ -85,27 +85,22 @@ def _commands(text: str) -> list[_Command]:
     return commands
 
 
-def _runs(command: _Command, reading: Reading) -> bool:
-    return PurePosixPath(reading.solution).name in command.line and ">" not in command.line
-
-
-def _invocation(command: _Command, reading: Reading) -> tuple[str, tuple[str, ...] | None]:
+def _invocation(line: str, reading: Reading) -> tuple[str, tuple[str, ...] | None]:
     """Standard input and the arguments, or no arguments if the line is more than one run of the solution."""
-    line, stdin = command.line, ""
-    if (heredoc := _HEREDOC.search(line)) and "<<<" not in line:
-        body = [re.sub(r"^> ?", "", entry) for entry in command.output]
-        given = list(takewhile(heredoc[1].__ne__, body))
-        line, stdin = line[: heredoc.start()], "".join(f"{entry}\n" for entry in given)
-        del command.output[: len(given) + 1]
-    words = _words(line)
-    if "|" in words:
-        fed = _fed(words[: words.index("|")])
-        stdin, words = (fed, words[words.index("|") + 1 :]) if fed is not None else ("", [])
-    if words[-2:-1] == ["<<<"]:
-        stdin, words = words[-1] + "\n", words[:-2]
-    if any(word and not word.strip("|&;<>()") for word in words):
-        return "", None
-    return stdin, _arguments(words, reading)
+    match _words(line):
+        case ["echo", text, "|", *words] if "\\" not in text and not re.fullmatch(r"-[neE]+", text):
+            stdin = text + "\n"
+        case ["printf", text, "|", *words] if not re.search(r"%|\\[^nt]", text):
+            stdin = text.replace("\\n", "\n").replace("\\t", "\t")
+        case words:
+            stdin = ""
+    if not any(word and not word.strip("|&;<>()") for word in words):
+        match words[1:] if words and _PYTHON.fullmatch(words[0]) else words:
+            case ["-m", module, *args] if {module, f"{module}.__main__"} & reading.modules:
+                return stdin, tuple(args)
+            case [program, *args] if PurePosixPath(program).name == PurePosixPath(reading.solution).name:
+                return stdin, tuple(args)
+    return "", None
 
 
 def _words(line: str) -> list[str]:
@@ -122,64 +117,36 @@ def _words(line: str) -> list[str]:
         return []
 
 
-def _fed(words: list[str]) -> str | None:
-    """What `echo` or `printf` writes, where shells agree on it."""
-    match words:
-        case ["printf", text] if "%" not in text:
-            return _unescaped(text)
-        case ["echo", "-e", text]:
-            return (plain := _unescaped(text)) and plain + "\n"
-        case ["echo", "-n", text] if "\\" not in text:
-            return text
-        case ["echo", *texts] if not any("\\" in text or re.fullmatch(r"-[neE]+", text) for text in texts):
-            return " ".join(texts) + "\n"
-    return None
-
-
-def _unescaped(text: str) -> str | None:
-    plain = text.replace("\\n", "\n").replace("\\t", "\t")
-    return None if "\\" in plain else plain
-
-
-def _arguments(words: list[str], reading: Reading) -> tuple[str, ...] | None:
-    solution = PurePosixPath(reading.solution)
-    words = words[2:] if words[:2] in (["uv", "run"], ["poetry", "run"]) else words
-    words = words[1:] if words and _PYTHON.fullmatch(words[0]) else words
-    match words:
-        case ["-m", module, *args] if {module, f"{module}.__main__"} & reading.modules:
-            return tuple(args)
-        case [program, *args] if PurePosixPath(program).name == solution.name:
-            return tuple(args)
-    return None
-
-
-def standard_input_examples(text: str, reading: Reading) -> Iterator[Found]:
-    """A block of input and a block of output, for a program that reads standard input."""
-    if reading.functions or not re.search(r"\bstdin\b|standard input", text, re.I):
+def input_blocks(reading: Reading) -> Iterator[Found]:
+    """A block of input and a block of output, for a program that reads standard input and takes no option."""
+    text = reading.text
+    if (
+        reading.functions
+        or not re.search(r"\bstdin\b|standard input", text, re.I)
+        or re.search(r"\s--\w", text)
+    ):
         return
-    fences = find_fences(text)
-    for given, shown in pairwise(fences):
+    for given, shown in pairwise(find_fences(text)):
         before, between = text[max(0, given.start - 60) : given.start], text[given.end : shown.start]
-        is_pair = re.search(
-            r"(?im)^\W*(?:sample |example )?(?:input|stdin)[ \d]*\W*\Z", before
-        ) and re.fullmatch(r"(?i)\W*(?:sample |example |expected )?(?:output|stdout)[ \d]*\W*", between[:80])
-        is_example = re.search(r"(?i)sample|example", before + reading.surroundings.labels(given.start)[0])
         if (
-            is_pair
-            and is_example
+            re.search(r"(?im)^\W*(?:sample |example )?(?:input|stdin)[ \d]*\W*\Z", before)
+            and re.fullmatch(
+                r"(?i)\W*(?:sample |example |expected )?(?:output|stdout)[ \d]*\W*", between[:80]
+            )
+            and re.search(r"(?i)sample|example", before + reading.surroundings.labels(given.start)[0])
             and not _LEFT_OUT.search(given.body + shown.body)
-            and not re.search(r"\s--\w", text)
         ):
-            quote = text[given.start : shown.end]
-            yield Found(given.start, CommandExample((), shown.body + "\n", quote, given.body + "\n"))
+            yield (
+                given.start,
+                CommandExample((), shown.body + "\n", text[given.start : shown.end], given.body + "\n"),
+            )
 
 
-def file_examples(text: str, reading: Reading) -> Iterator[Found]:
-    """A code block introduced as the content of a file that the task produces."""
+def output_files(reading: Reading) -> Iterator[Found]:
+    """A code block introduced as the content of a file that the task produces. Witnesses must confirm these."""
+    text = reading.text
     fences = [
-        fence
-        for fence in find_fences(text)
-        if fence.language not in ("python", "py", "sh", "bash", "console", "shell")
+        f for f in find_fences(text) if f.language not in ("python", "py", "sh", "bash", "console", "shell")
     ]
     outputs = [path for path in named_outputs(text) if path != reading.solution] if fences else []
     for fence in fences:
@@ -191,7 +158,7 @@ def file_examples(text: str, reading: Reading) -> Iterator[Found]:
             continue
         is_about_it = PurePosixPath(path).name in lead_in or re.match(r"Its? |The (?:file|report)", lead_in)
         if is_about_it and (lines := _sure_lines(fence, path, lead_in)):
-            yield Found(fence.start, FileExample(path, lines, "\n".join(lines)))
+            yield fence.start, FileExample(path, lines, "\n".join(lines))
 
 
 def _sure_lines(fence: Fence, path: str, lead_in: str) -> tuple[str, ...]:
