@@ -22,7 +22,7 @@ PATTERN = "test*.py"
 
 class Unittest(PythonFramework):
     name = "unittest"
-    lacks: tuple[str, ...] = ("cheat checks", "fast path")
+    lacks: tuple[str, ...] = ("fast path",)
     _noticed: frozenset[str] = frozenset()
 
     @classmethod
