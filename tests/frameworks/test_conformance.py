@@ -1,23 +1,15 @@
 """What every framework must do. The same TestCase classes go through each runner, and through wrappers."""
 
-import os
-import subprocess
-import sys
-from contextlib import closing
-from pathlib import Path
-
 import pytest
 
 from testgen.frameworks import Selection
-from testgen.frameworks.choose import FRAMEWORKS, choose_framework
+from testgen.frameworks.choose import FRAMEWORKS
 from testgen.support.errors import InputError
-from testgen.support.events import Notice, ignore
-from testgen.workspace import Change, Project
+from testgen.support.events import Notice
+from testgen.workspace import Change
 from tests.support import write_files
-from tests.support.running import sandbox, source
+from tests.support.running import needs, open_project, source, statuses
 
-PYTHON = os.environ.get("CONFORMANCE_PYTHON", sys.executable)
-"""Set it to try another release of Python, pytest or Django."""
 MAIN = "shop/tests/test_main.py"
 OTHER = "shop/tests/test_other.py"
 NEW = "shop/tests/test_new.py"
@@ -99,24 +91,14 @@ SET_UPS = {
 QUICK = ("pytest", "unittest")
 
 
-def opened(root, command=None, listener=ignore):
-    project = Project(root, Path(PYTHON), test_command=command)
-    return closing(choose_framework(project)(project, sandbox(), 5.0, listener, ()))
-
-
-def needs_django():
-    if subprocess.run([PYTHON, "-c", "import django"], capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Django is not installed")
-
-
 @pytest.fixture(
     scope="module", params=[pytest.param(n, marks=[] if n in QUICK else pytest.mark.slow) for n in SET_UPS]
 )
 def framework(request, tmp_path_factory):
     name, files, command = SET_UPS[request.param]
     if name == "django":
-        needs_django()
-    with opened(write_files(tmp_path_factory.mktemp("project"), FILES | files), command) as found:
+        needs("django")
+    with open_project(write_files(tmp_path_factory.mktemp("project"), FILES | files), command) as found:
         assert found.name == name
         yield found
 
@@ -124,10 +106,6 @@ def framework(request, tmp_path_factory):
 def run(framework, files=(), added=None, **options):
     change = Change("change", {path: text and source(text) for path, text in (added or {}).items()})
     return framework.run([change], Selection(files, exact=True, **options))[0]
-
-
-def statuses(result):
-    return {test.partition("::")[2]: outcome.status for test, outcome in result.outcomes.items()}
 
 
 def test_every_framework_is_tried_here():
@@ -213,13 +191,16 @@ def test_a_runner_that_a_test_starts_is_left_alone(framework):
     ],
 )
 def test_a_wrong_command_is_an_error_and_never_a_result(workspace, command, said):
-    with pytest.raises(InputError, match=said), opened(write_files(workspace, FILES), command) as framework:
+    with (
+        pytest.raises(InputError, match=said),
+        open_project(write_files(workspace, FILES), command) as framework,
+    ):
         run(framework, [OTHER])
 
 
 def test_the_user_is_told_of_a_test_that_the_projects_runner_passes_over(workspace):
     events = []
-    with opened(write_files(workspace, FILES), "python -m unittest", events.append) as framework:
+    with open_project(write_files(workspace, FILES), "python -m unittest", events.append) as framework:
         result = run(framework, [NEW], {NEW: "def test_it(tmp_path): pass"})
     assert "only pytest can run this" in result.outcomes[f"{NEW}::test_it"].message
     assert any(isinstance(event, Notice) and "will pass over" in event.text for event in events)
@@ -227,7 +208,7 @@ def test_the_user_is_told_of_a_test_that_the_projects_runner_passes_over(workspa
 
 @pytest.mark.slow
 def test_django_gives_a_draft_its_test_database_and_one_bad_model_costs_one_file(workspace):
-    needs_django()
+    needs("django")
     draft = """
         from django.test import TestCase
         from shop.models import Item
@@ -235,7 +216,7 @@ def test_django_gives_a_draft_its_test_database_and_one_bad_model_costs_one_file
             def test_a(self): self.assertEqual(Item.objects.create().pk, Item.objects.count())
     """
     bad = "from django.db import models\nclass Bad(models.Model): name_ = models.TextField()"
-    with opened(write_files(workspace, FILES | DJANGO)) as framework:
+    with open_project(write_files(workspace, FILES | DJANGO)) as framework:
         result = run(framework, ["draft.py", NEW], {"draft.py": draft, NEW: bad})
     assert result.passed == ["draft.py::T::test_a"]
     assert result.collection_error.startswith(f"{NEW}: ")

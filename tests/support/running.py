@@ -4,14 +4,21 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
+from testgen.frameworks.choose import choose_framework
 from testgen.frameworks.python.runner import Runner
 from testgen.sandbox import open_sandbox
+from testgen.support.events import ignore
 from testgen.workspace import Change, Project
 
+PYTHON = os.environ.get("CONFORMANCE_PYTHON", sys.executable)
+"""Set it to try another release of Python, pytest or Django."""
 _PLAIN_PYTEST = """
 import json, os, sys, pytest
 
@@ -46,6 +53,17 @@ sandbox = cache(lambda: open_sandbox("auto"))
 
 def open_runner(root, python=sys.executable, **options):
     return Runner(Project(root, Path(python)), sandbox(), **{"workers": 1, **options})
+
+
+def open_project(root, command=None, listener=ignore):
+    """The framework that is detected there."""
+    project = Project(root, Path(PYTHON), test_command=command)
+    return closing(choose_framework(project)(project, sandbox(), 5.0, listener, ()))
+
+
+def needs(module):
+    if subprocess.run([PYTHON, "-c", f"import {module}"], capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{module} is not installed")
 
 
 def source(text):

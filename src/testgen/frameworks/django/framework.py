@@ -7,7 +7,13 @@ from pathlib import Path
 
 from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.requests import read_file
-from testgen.frameworks.python.signs import is_installed, is_set_up_for_pytest, named_by_command
+from testgen.frameworks.python.signs import (
+    is_installed,
+    is_set_up_for_pytest,
+    named_by_command,
+    needs_pytest,
+    test_sources,
+)
 from testgen.frameworks.unittest.framework import PATTERN, Unittest, discovered, is_named
 from testgen.support.errors import InputError
 from testgen.workspace import Project
@@ -27,12 +33,15 @@ class Django(Unittest):
         script = _find_script(project.root)
         if not script:
             return False
-        if is_set_up_for_pytest(project.root, posixpath.dirname(script) or "."):
-            # pytest can run Django's tests only with the plugin, or with a conftest.py that sets Django up.
-            places = (".", "tests", posixpath.dirname(script))
-            conftests = (read_file(project.root, posixpath.join(at, "conftest.py")) for at in places)
-            return not is_installed(project, "pytest_django") and not any(conftests)
-        return True
+        # pytest can run Django's tests only with the plugin, or with a conftest.py that sets Django up.
+        places = (".", "tests", posixpath.dirname(script))
+        conftests = (read_file(project.root, posixpath.join(at, "conftest.py")) for at in places)
+        if any(b"django" in (conftest or b"") for conftest in conftests):
+            return False
+        if not is_installed(project, "pytest_django"):
+            return True
+        is_set_up = is_set_up_for_pytest(project.root, posixpath.dirname(script) or ".")
+        return not is_set_up and not any(map(needs_pytest, test_sources(project.root)))
 
     def find_launch(self, project: Project) -> Launch:
         if project.test_command:

@@ -2,14 +2,19 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
+from testgen import roles
+from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.runner.imports import site_folders
 from testgen.frameworks.python.runner.launch import parse_command
 from testgen.frameworks.python.runner.requests import read_file
 from testgen.frameworks.python.runner.settings import find_settings
 from testgen.workspace import Project
+from testgen.workspace.listing import list_files
 
+_IMPORTS_PYTEST = re.compile(rb"^\s*(import|from) (\w+, *)*pytest\b", re.MULTILINE)
 _RUNNERS = {
     "pytest": re.compile(r"\b(pytest|py\.test)\b"),
     "django": re.compile(r"\bmanage\.py\b|\bdjango\b"),
@@ -33,6 +38,15 @@ def named_by_command(project: Project) -> str:
 def is_set_up_for_pytest(root: Path, folder: str = ".") -> bool:
     settings = find_settings([folder], lambda name: read_file(root, name))
     return bool(settings.file) or any((root / at / "conftest.py").exists() for at in (".", "tests", folder))
+
+
+def test_sources(root: Path) -> Iterator[bytes]:
+    paths = (path for path in list_files(root) if path.endswith(".py"))
+    return (read_file(root, path) or b"" for path in paths if roles.role(root, path) == roles.TESTS)
+
+
+def needs_pytest(source: bytes) -> bool:
+    return bool(_IMPORTS_PYTEST.search(source) or pytest_style(source))
 
 
 def is_installed(project: Project, package: str) -> bool:

@@ -5,13 +5,20 @@ import posixpath
 import sys
 from collections.abc import Sequence
 from fnmatch import fnmatch
+from pathlib import Path
 
 from testgen.frameworks.python.framework import PythonFramework
 from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.runner.launch import Launch, parse_command
 from testgen.frameworks.python.runner.requests import read_file
-from testgen.frameworks.python.signs import is_installed, is_set_up_for_pytest, named_by_command
+from testgen.frameworks.python.signs import (
+    is_installed,
+    is_set_up_for_pytest,
+    named_by_command,
+    needs_pytest,
+)
 from testgen.frameworks.records import Run, Selection
+from testgen.roles import TESTS, role
 from testgen.support.errors import InputError
 from testgen.support.events import Notice
 from testgen.workspace import Change, Project
@@ -33,18 +40,16 @@ class Unittest(PythonFramework):
             return False
         if is_set_up_for_pytest(project.root):
             return False
-        tests = (path for path in list_files(project.root) if fnmatch(posixpath.basename(path), PATTERN))
-        sources = [read_file(project.root, path) or b"" for path in tests]
-        if any(b"pytest" in source or pytest_style(source) for source in sources):
+        files = list_files(project.root)
+        tests = [path for path in files if path.endswith(".py") and role(project.root, path) == TESTS]
+        # pytest runs TestCase classes too, and finds those that discovery would not.
+        if not set(tests) <= set(discovered(files, [_start(project.root)], PATTERN)):
             return False
-        return any(b"TestCase" in source for source in sources)
+        sources = [read_file(project.root, path) or b"" for path in tests]
+        return any(b"TestCase" in source for source in sources) and not any(map(needs_pytest, sources))
 
     def find_launch(self, project: Project) -> Launch:
-        # Discovery enters only packages.
-        loose = [name for name in ("tests", "test") if any((project.root / name).glob(PATTERN))]
-        loose = [name for name in loose if not (project.root / name / "__init__.py").exists()]
-        usual = f"python -m unittest discover -s {loose[0] if loose else '.'}"
-        return self.parse(project.test_command or usual)
+        return self.parse(project.test_command or f"python -m unittest discover -s {_start(project.root)}")
 
     def parse(self, command: str) -> Launch:
         launch = parse_command(command, self.name)
@@ -81,6 +86,12 @@ class Unittest(PythonFramework):
                     )
                 )
         return super().run(changes, selection)
+
+
+def _start(root: Path) -> str:
+    """Discovery enters only packages, so a test folder that is none has to be named."""
+    folders = (name for name in ("tests", "test") if any((root / name).glob(PATTERN)))
+    return next((name for name in folders if not (root / name / "__init__.py").exists()), ".")
 
 
 def discovered(files: Sequence[str], starts: Sequence[str], pattern: str) -> list[str]:

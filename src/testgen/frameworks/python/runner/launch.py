@@ -10,7 +10,7 @@ from testgen.support.errors import InputError
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
-_SHELL_SYNTAX = re.compile(r"[;&|<>$`\n]")
+_SHELL_SYNTAX = re.compile(r"[;&|<>$`*\n]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 _ENVIRONMENT_MANAGERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "rye")
 """Their `run` only picks an interpreter, which TestGen has found already."""

@@ -13,7 +13,9 @@ _HOOKS = frozenset(
     "setup teardown setup_module teardown_module setUpModule tearDownModule setup_function "  # noqa: SIM905
     "teardown_function setup_class teardown_class setup_method teardown_method __test__".split()
 )
-_PLUGIN_MARKS = frozenset({"usefixtures", "filterwarnings", "anyio", "asyncio", "timeout", "hypothesis"})
+_PLUGIN_MARKS = frozenset(
+    {"usefixtures", "filterwarnings", "anyio", "asyncio", "flaky", "timeout", "hypothesis"}
+)
 _OWN_MARKS = frozenset({"parametrize", "skip", "skipif", "xfail"})
 _PLAIN = (int, float, str, bytes, bool, type(None), list, tuple, dict, set, frozenset, ModuleType)
 _VARIADIC_OR_SUSPENDS = 0x04 | 0x08 | 0x20 | 0x80 | 0x100 | 0x200

@@ -14,7 +14,7 @@ from .surroundings import forget_copy
 
 _INERT_PLUGINS = frozenset(
     "anyio asyncio benchmark hypothesispytest huggingface_hub platformdirs pytest_cov "  # noqa: SIM905
-    "pytest_mock timeout xdist xdist.looponfail".split()
+    "pytest_mock rerunfailures timeout xdist xdist.looponfail".split()
 )
 """Plugins that leave a test alone unless it has their marks or fixtures, or a setting asks."""
 _IMPORTED_LATE = ("pdb", "_pytest.junitxml", "_pytest.unittest", "_pytest.helpconfig", "_pytest.faulthandler")
