@@ -85,9 +85,10 @@ def shop(folder):
 
 
 def agent_logs(folder):
-    claude = transcripts.claude(transcripts.FOLLOWED)
+    steps = transcripts.FOLLOWED
+    claude = transcripts.claude(steps)
     files = {
-        "claude-code.txt": claude,
+        "claude-code.txt": transcripts.claude([*steps[:-1], steps[2], steps[-1]]),  # the suite is edited late
         "codex.jsonl": transcripts.codex(transcripts.FOLLOWED),
         "trials/split-bill__claude/logs/agent/claude-code.txt": claude,
         "jobs/nightly/split-bill__1/agent/claude-code.txt": claude,

@@ -23,6 +23,7 @@ from testgen.tasks import TaskEntry
 
 ALPHA = 0.05
 STAKE = 0.9
+"""Nearly all, since most differences are small. Under 1, so that one total loss does not end the bet."""
 MAX_PAIRS = 60
 NEEDED_EVIDENCE = 1 / ALPHA
 MIN_PAIRS = math.ceil(math.log(NEEDED_EVIDENCE, 1 + STAKE))
@@ -31,6 +32,7 @@ MIN_PAIRS = math.ceil(math.log(NEEDED_EVIDENCE, 1 + STAKE))
 # Dropping a challenger never adopts one, so these two cost only a little power.
 _CLEARLY_WORSE = 5
 _PAIRS_TO_GET_AHEAD = 20
+# A loser that gained this much on one type of task, over this many pairs, gets a contest on that type alone.
 _PROMISING_GAIN = 0.1
 _PROMISING_PAIRS = 3
 
