@@ -1,32 +1,27 @@
 """The Python API. The command line calls these same functions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
-from testgen.support.config import load_settings
+from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
-from testgen.support.files import STDIN, read_text
+from testgen.support.files import STDIN
 from testgen.tasks import Description, read_description
 from testgen.tasks.layout import inside
+from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import find_task, require_task
-from testgen.vetting.job import Ask, check_writable, open_job, task_for
+from testgen.vetting.job import Ask, check_writable, open_job, read_inputs, task_for, with_suite_placed
 from testgen.vetting.questions.answers import read_answers
 from testgen.vetting.report import VetReport
-from testgen.vetting.saved import VetInputs, load_report
 from testgen.vetting.vet import Policy
-from testgen.vetting.witnesses import task_witnesses
 
 if TYPE_CHECKING:
     from testgen.generation import GenerateReport
 
 PathLike = str | Path
-_NO_WITNESSES = (
-    "The last vetting had witnesses and this one has none, so no test is agreed any more. "
-    "Vet again with --witnesses DIR."
-)
 
 
 def generate(
@@ -47,10 +42,9 @@ def generate(
     time_budget: float | None = None,
     force: bool = False,
     workspace: PathLike = ".",
-    python: PathLike | None = None,
-    sandbox: str | None = None,
     ask: Ask | None = None,
     listener: Listener = ignore,
+    **flags: Unpack[ProjectFlags],
 ) -> "GenerateReport":
     """Turn a description into a vetted suite, write it, and save the run.
 
@@ -64,9 +58,8 @@ def generate(
         raise InputError("Give either a task file, or --suite with --task ID or --random.")
     _one_from_stdin(task, suite, answers)
     budgets = {"token_budget": token_budget, "time_budget": time_budget}
-    settings = load_settings(
-        root, model=model, base_url=base_url, solution=solution, python=python, sandbox=sandbox, **budgets
-    )
+    chosen = {"model": model, "base_url": base_url, "solution": solution, **budgets, **flags}
+    settings = settings_for(root, None, base=None, **chosen)
     given, kind = _answers(answers), job.known_type(task_type)
     if suite is None:
         description = read_description(task or "")
@@ -77,6 +70,7 @@ def generate(
         description, task_id = Description(entry.name, entry.description), entry.id
         settings = replace(settings, solution=settings.solution or entry.solution)
     state = task_for(description, root, settings, out)
+    settings = settings_for(root, state, base=None, **chosen)
     replayed = (settings.model or "").partition("replay:")[2]
     materials = [path for path in (suite, answers, record, replayed) if path and isinstance(path, str | Path)]
     order = job.Order(
@@ -90,52 +84,53 @@ def generate(
         out=str(out) if out and not inside(root, out) else None,
         force=force,
     )
-    return job.generate_task(state, settings, order, ask, listener)
+    report = job.generate_task(state, settings, order, ask, listener)
+    remember(require_task(root), **flags)
+    return report
 
 
 def vet(
     task: PathLike,
-    tests: PathLike,
+    tests: PathLike | Sequence[PathLike],
     *,
     witnesses: PathLike | None = None,
+    witness: PathLike | Sequence[PathLike] = (),
     answers: PathLike | Mapping[str, str] | None = None,
     out: PathLike | None = None,
     solution: PathLike | None = None,
     minimize: bool = False,
     force: bool = False,
     workspace: PathLike = ".",
-    python: PathLike | None = None,
-    sandbox: str | None = None,
     ask: Ask | None = None,
     listener: Listener = ignore,
+    **flags: Unpack[ProjectFlags],
 ) -> VetReport:
-    """Vet the draft in `tests` against the task's examples and witnesses, and write the suite.
+    """Vet the drafts in `tests`, files or diffs, against the task's examples and witnesses, and write the suite.
 
+    `witnesses` is a folder of them, and `witness` names diffs, branches or worktrees.
     `out` and `solution` are relative to the workspace, and the other paths to the current folder.
     No model is called. A suite with no blocking test is written too, and its report is not `ok`.
     """
-    root = _workspace(workspace)
-    _one_from_stdin(task, tests, answers)
-    settings = load_settings(root, solution=solution, python=python, sandbox=sandbox)
-    state = task_for(read_description(task), root, settings, out)
-    materials = [path for path in (task, tests, witnesses, answers) if isinstance(path, str | Path)]
-    inputs = VetInputs(
-        draft=read_text(tests),
-        draft_name="draft.py" if str(tests) == STDIN else _in(root, tests) or Path(tests).name,
-        witnesses=task_witnesses(state, witnesses),
+    root, drafts, named = _workspace(workspace), _listed(tests), _listed(witness)
+    _one_from_stdin(task, *drafts, answers)
+    state = task_for(read_description(task), root, load_settings(root, solution=solution, **flags), out)
+    settings, given = settings_for(root, state, **flags), _answers(answers)
+    inputs = read_inputs(state, drafts, witnesses, named)
+    materials = [path for path in (*drafts, witnesses, *named, answers) if isinstance(path, str | Path)]
+    left_out = [relative for path in materials if Path(path).exists() and (relative := _in(root, path))]
+    inputs = replace(
+        inputs,
         policy=Policy(minimize=minimize),
-        leave_out=[relative for path in materials[1:] if (relative := _in(root, path))],
+        leave_out=[*left_out, *inputs.leave_out],
         out=str(out) if out and not inside(root, out) else None,
     )
-    given = _answers(answers)
+    state = state if out else with_suite_placed(state, inputs)
     check_writable(state, inputs.out, force=force)
-    forgotten = witnesses is None and not inputs.witnesses and (load_report(state) or {}).get("witnesses")
     with open_job(state, settings, inputs.leave_out, listener) as job:
         job.add_answers(given, inputs)
-        vetting = job.vet_asking(inputs, ask)
-        if forgotten:
-            vetting = replace(vetting, warnings=[*vetting.warnings, _NO_WITNESSES])
-        return job.commit(inputs, vetting)
+        report = job.commit(inputs, job.vet_asking(inputs, ask), force=force)
+    remember(job.state, **flags)
+    return report
 
 
 def answer(
@@ -143,10 +138,9 @@ def answer(
     *,
     force: bool = False,
     workspace: PathLike = ".",
-    python: PathLike | None = None,
-    sandbox: str | None = None,
     ask: Ask | None = None,
     listener: Listener = ignore,
+    **flags: Unpack[ProjectFlags],
 ) -> VetReport:
     """Answer questions of the task in progress, by id, call or test, and write its suite again.
 
@@ -155,8 +149,11 @@ def answer(
     from testgen.generation.job import answer_task
 
     root = _workspace(workspace)
-    state, settings = require_task(root), load_settings(root, python=python, sandbox=sandbox)
-    return answer_task(state, settings, _answers(answers), force=force, ask=ask, listener=listener)
+    state = require_task(root)
+    settings = settings_for(root, state, **flags)
+    report = answer_task(state, settings, _answers(answers), force=force, ask=ask, listener=listener)
+    remember(require_task(root), **flags)
+    return report
 
 
 def _workspace(workspace: PathLike) -> Path:
@@ -169,6 +166,10 @@ def _workspace(workspace: PathLike) -> Path:
 def _one_from_stdin(*sources: object) -> None:
     if [str(source) for source in sources].count(STDIN) > 1:
         raise InputError("Only one file can come from standard input. Name the others.")
+
+
+def _listed(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [given] if isinstance(given, str | Path) else list(given)
 
 
 def _in(root: Path, path: PathLike) -> str | None:

@@ -15,7 +15,7 @@ ASSUMPTIONS = "### ENTITIES\n- n: the drafter's own idea\n### INTERFACE\ndef dou
 
 
 def stored(state):
-    return [dict(witness.files) for witness in task_witnesses(state, None)]
+    return [dict(witness.files) for witness in task_witnesses(state, None).changes]
 
 
 def test_the_brief_has_the_answers_and_the_interface_and_nothing_else_of_the_drafters(workspace):

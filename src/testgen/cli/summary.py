@@ -6,25 +6,29 @@ from testgen.cli.output import clip, count, say, section, table, warn
 from testgen.cli.questions import context_lines, headline, option_lines
 from testgen.vetting.questions.question import Question
 from testgen.vetting.report import ReportedTest, VetReport
+from testgen.vetting.suite.minimize import ADDS_NOTHING
 
 _MEANINGS = {
     "example": "the description gives the result",
     "answered": "a person gave the result",
     "agreed": "enough qualified witnesses pass them",
     "quoted": "they quote the description; not backed by execution",
-    "unconfirmed": "too little evidence; marked xfail",
+    "unconfirmed": "too little evidence; they do not block",
     "refuted": "left out",
 }
 _QUESTIONS_SHOWN = 3
 
 
 def print_summary(report: VetReport) -> None:
+    wrote = f"Wrote {', '.join(report.suite_files or [report.suite])}"
     if report.ok:
-        say(f"Wrote {report.suite}: {count(report.blocking, 'blocking test')}.", "good")
+        say(f"{wrote}: {count(report.blocking, 'blocking test')}.", "good")
     elif report.blocking:
-        say(f"Wrote {report.suite}, but every blocking test passes before any work is done.", "bad")
+        say(f"{wrote}, but every blocking test passes before any work is done.", "bad")
     else:
-        say(f"Wrote {report.suite}, but it has no blocking test, so it proves nothing yet.", "bad")
+        say(f"{wrote}, but it has no blocking test, so it proves nothing yet.", "bad")
+    if report.changes_existing_code and not report.reproduces:
+        say("Nothing reproduces the bug or shows the change: no test with evidence fails on the base.", "bad")
     for line in table((number, kind, _MEANINGS[kind]) for kind, number in report.counts.items() if number):
         say(f"  {line}")
     for line in _facts(report):
@@ -51,6 +55,12 @@ def print_questions(questions: tuple[Question, ...], limit: int = _QUESTIONS_SHO
 
 def remedy(report: VetReport) -> str:
     """What would give a suite that is not `ok` its first useful test."""
+    if report.changes_existing_code:
+        first = "Answer a question, or add" if report.questions else "Add"
+        return (
+            f"{first} a test that fails now and that two witnesses pass. "
+            "Or go on without one: `testgen lock --force` still guards the project's own tests."
+        )
     if report.blocking:
         return "Add a test or an example of the new behaviour."
     if report.questions:
@@ -62,7 +72,17 @@ def _facts(report: VetReport) -> list[str]:
     qualified = sum(witness.qualified for witness in report.witnesses)
     facts = [f"Witnesses: {qualified} of {len(report.witnesses)} qualified."] if report.witnesses else []
     failed = [witness for witness in report.witnesses if not witness.qualified]
-    facts += [f"  {witness.name}: {clip(witness.reason)}" for witness in failed[:3] if qualified < 2]
+    facts += [
+        f"  {witness.name}: {clip(witness.reason)}"
+        for witness in failed[:3]
+        if qualified < 2 or len(report.witnesses) <= 5
+    ]
+    if report.changes_existing_code:
+        proofs = [test for test in report.tests if test.blocking and not test.regression and test.suite_id]
+        facts += [
+            f"Fails on the base: {clip(test, 200)}"
+            for test in [*dict.fromkeys(str(t.suite_id) for t in proofs)][:5]
+        ]
     if derived := sum(test.id.startswith("derived::") and test.blocking for test in report.tests):
         facts.append(f"Added {count(derived, 'test')} on varied inputs where the witnesses agree.")
     if report.mutation and report.mutation.mutants:
@@ -71,7 +91,7 @@ def _facts(report: VetReport) -> list[str]:
         )
     if regressions := sum(test.regression and test.blocking for test in report.tests):
         facts.append(f"Regression checks, which pass before any work is done: {regressions}.")
-    if dropped := sum(not test.in_suite and test.evidence != "refuted" for test in report.tests):
+    if dropped := sum(test.reason == ADDS_NOTHING for test in report.tests):
         facts.append(f"Dropped {count(dropped, 'test')} that added neither a requirement nor a kill.")
     return facts
 

@@ -18,7 +18,7 @@ VERSIONS = {
     "ending.json": 1,
     # In TESTGEN_HOME
     "base.json": 1,
-    "inputs.json": 1,
+    "inputs.json": 2,
     "report.json": 1,
     "held_back.json": 1,
     "executions.json": 1,

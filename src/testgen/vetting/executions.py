@@ -1,4 +1,4 @@
-"""The runner with a memory, so that vetting again runs only what is new."""
+"""A framework with a memory, so that vetting again runs only what is new."""
 
 import hashlib
 import json
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from testgen import __version__
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.python.framework import PythonFramework
 from testgen.frameworks.python.runner import Observation, Runner
-from testgen.frameworks.records import Outcome, Run
+from testgen.frameworks.records import Outcome, Run, Selection
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
 from testgen.tasks.stored import read_record, version_of
@@ -22,34 +24,41 @@ _observation = lru_cache(maxsize=4096)(Observation)
 class Executions:
     """Results by solution name. Identical solutions run once."""
 
-    def __init__(self, runner: Runner, cache: Path | None = None, *, salt: str = "") -> None:
-        """`salt` names anything else that results depend on, such as the time limit."""
-        self.runner = runner
+    def __init__(self, framework: Framework, cache: Path | None = None) -> None:
+        self.framework = framework
         self.fresh = 0
         """How many executions the memory could not supply."""
         self._cache = cache
-        self._world = _key(__version__, runner.fingerprint, salt)
+        self._world = _key(__version__, framework.name, framework.fingerprint, framework.test_timeout)
         self._known: dict[str, Any] = self._load()
         self._used: set[str] = set()
+
+    @property
+    def runner(self) -> Runner:
+        """What only Python offers: trying calls, and building a solution with a script."""
+        assert isinstance(self.framework, PythonFramework)
+        return self.framework.runner
 
     def run(
         self,
         paths: Sequence[str],
         solutions: Sequence[Change],
         *,
-        sources: Mapping[str, str] | None = None,
+        sources: Mapping[str, str | bytes | None] | None = None,
         select: Sequence[str] | None = None,
         hash_seed: int = 0,
         repeats: bool = False,
+        exact: bool = False,
     ) -> dict[str, Run]:
         """Run test files, some given as `sources`. With `repeats`, identical solutions each get a run."""
-        files = {path: source.encode() for path, source in (sources or {}).items()}
-        job = _key(paths, files, select, hash_seed)
+        files = {path: s.encode() if isinstance(s, str) else s for path, s in (sources or {}).items()}
+        job = _key(paths, files, select, hash_seed, exact)
         keys = {s.name: _key(job, s.digest, s.name if repeats else "") for s in solutions}
         missing = {keys[s.name]: s for s in solutions if keys[s.name] not in self._known}
         if missing:
-            runs = self.runner.run_tests(
-                paths, [*missing.values()], files=files, select=select, hash_seed=hash_seed
+            runs = self.framework.run(
+                [s.with_files(files) for s in missing.values()],
+                Selection(paths, select, exact=exact, seed=hash_seed),
             )
             self.fresh += len(runs)
             for key, run in zip(missing, runs, strict=True):

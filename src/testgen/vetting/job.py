@@ -1,33 +1,47 @@
-"""Vetting as a step in a task's life: it keeps answers and executions, and writes the suite."""
+"""Vetting as a step in a task's life: it reads what it is given, keeps answers and executions, and writes the suite."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from testgen.frameworks.python.drafts.draft import Draft
-from testgen.frameworks.python.runner import Runner
-from testgen.frameworks.python.suites.assembly import is_unedited_suite
-from testgen.sandbox import open_sandbox
+from testgen import roles
+from testgen.frameworks.choose import open_framework
+from testgen.frameworks.python.drafts.draft import imported_modules
+from testgen.frameworks.records import function_of
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
-from testgen.support.files import read_text, write_atomic
 from testgen.tasks import Description, Task, guess_solution
-from testgen.tasks.layout import DEFAULT_SOLUTION, default_suite, inside, solution_path
+from testgen.tasks.layout import DEFAULT_SOLUTION, inside, solution_path
 from testgen.tasks.state import TaskState, find_task, new_task
+from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions
 from testgen.vetting.questions.answers import canonical_key
 from testgen.vetting.questions.question import Question
 from testgen.vetting.report import VetReport, make_report
-from testgen.vetting.saved import StoredAnswers, VetInputs, load_answers, save_answers, save_vetting
-from testgen.vetting.vet import Materials, Vetting, vet_draft
-from testgen.workspace import Project
-from testgen.workspace.interpreter import find_python
+from testgen.vetting.saved import (
+    StoredAnswers,
+    VetInputs,
+    load_answers,
+    load_report,
+    save_answers,
+    save_vetting,
+)
+from testgen.vetting.suite.files import check_unedited, free_suite_name, last_written, own_suite, write_files
+from testgen.vetting.suite.files import check_writable as check_writable
+from testgen.vetting.vet import Materials, Vetting, parse_drafts, vet_draft
+from testgen.vetting.witnesses import BUILD_SCRIPT, task_witnesses
+from testgen.workspace import Change
+from testgen.workspace.base import digest
 
 MAX_ASKED = 3
 Ask = Callable[[Question], str | None]
 """Puts a question to a person. None means that they want no more questions."""
+_NO_WITNESSES = (
+    "The last vetting had witnesses and this one has none, so no test is agreed any more. "
+    "Vet again with --witnesses DIR."
+)
 
 
 def task_for(
@@ -39,56 +53,96 @@ def task_for(
     solution = solution_path(workspace, settings.solution or guessed or DEFAULT_SOLUTION)
     task = Task(known.task.name if known else description.name, description.text, workspace, solution)
     chosen = inside(workspace, out) if out else None
-    suite = chosen or (known.suite if known else _free_suite_name(workspace, task.name))
+    suite = chosen or (known.suite if known else free_suite_name(workspace, task.name))
     if suite == solution or not str(out or suite).endswith(".py"):
         raise InputError(f"--out {out}: the suite needs a .py file of its own. Choose another name.")
     if known and (known.task.solution == solution or known.lock_file.exists()):
         return replace(known, task=task, suite=suite)
     state = new_task(task, suite)
-    return replace(state, folder=known.folder, key=known.key) if known else state
+    return replace(state, folder=known.folder, key=known.key, settings=known.settings) if known else state
 
 
-def check_writable(state: TaskState, out: str | None, *, force: bool) -> None:
-    """Refuse, before any work is done, to replace a suite that is locked or that a person wrote."""
-    path = state.task.workspace / (out or state.suite)
-    if path.is_dir():
-        raise InputError(f"{out or state.suite}: this is a folder. Name a file for the suite with --out.")
-    if force or not path.exists():
-        return
-    if state.lock_file.exists() and not out:
-        raise InputError(
-            f"{state.suite}: it is locked. Contest a test with `testgen appeal`, or use --force."
-        )
-    if not _is_replaceable(path):
-        raise InputError(
-            f"{out or state.suite}: TestGen did not write it, or it was edited since. "
-            "Choose another file with --out, or replace it with --force."
-        )
+def read_inputs(
+    state: TaskState, tests: Sequence[str | Path], folder: str | Path | None, named: Sequence[str | Path]
+) -> VetInputs:
+    """The drafts in `tests`, and the witnesses in a folder or `named`."""
+    drafts, warnings = read_drafts(tests, state.base)
+    witnesses = task_witnesses(state, folder, named)
+    if folder is None and not witnesses.changes and (load_report(state) or {}).get("witnesses"):
+        warnings.append(_NO_WITNESSES)
+    warnings += [f"The witness {name} is left out: {why}" for name, why in witnesses.unusable.items()]
+    first = next((draft for draft in drafts if LOOSE in draft.files), Change("draft.py"))
+    more = [draft for draft in drafts if draft is not first]
+    solution = {state.task.solution, BUILD_SCRIPT}
+    files = [witness.files for witness in witnesses.changes if witness.files]
+    lacks_solution = bool(files) and all(solution.isdisjoint(some) for some in files)
+    has_diff = bool(warnings and not drafts) or any(LOOSE not in draft.files for draft in more)
+    source = (first.files.get(LOOSE) or b"").decode()
+    return VetInputs(
+        draft=source,
+        draft_name=first.name,
+        witnesses=witnesses.changes,
+        # The suite will change these files, and the memory of executions should outlast that.
+        leave_out=sorted(
+            {p for d in more for p in d.files if p and roles.is_test_side(state.task.workspace, p)}
+        ),
+        more_drafts=more,
+        unusable=witnesses.unusable,
+        in_repository=witnesses.are_edits
+        or lacks_solution
+        or (not files and (has_diff or _tests_the_project(source, state))),
+        warnings=warnings,
+    )
+
+
+def _tests_the_project(draft: str, state: TaskState) -> bool:
+    """Whether a draft is about code that is there, where nobody has named a solution."""
+    if state.task.solution != DEFAULT_SOLUTION or state.solution_existed or DEFAULT_SOLUTION in draft:
+        return False
+    modules = imported_modules(draft)
+    return bool(modules) and DEFAULT_SOLUTION.removesuffix(".py") not in modules
+
+
+def with_suite_placed(state: TaskState, inputs: VetInputs) -> TaskState:
+    """A suite that is not written yet goes beside its draft, or among the tests of the code that it is about."""
+    root = state.task.workspace
+    if (root / state.suite).exists() or state.suite != free_suite_name(root, state.task.name):
+        return state
+    is_placed = roles.role(root, inputs.draft_name) == roles.TESTS and (root / inputs.draft_name).is_file()
+    near = {inputs.draft_name} if is_placed and "/" in inputs.draft_name else set()
+    changed = {path for witness in inputs.witnesses for path in witness.files if "/" in path}
+    return replace(state, suite=free_suite_name(root, state.task.name, near or changed))
 
 
 @contextmanager
 def open_job(
     state: TaskState, settings: Settings, leave_out: Sequence[str] = (), listener: Listener = ignore
 ) -> Iterator["VetJob"]:
-    workspace = state.task.workspace
-    project = Project(workspace, find_python(workspace, settings.python))
-    # Solutions are laid over the copy, so what the workspace holds in their place must not void the memory.
-    omitted = [state.suite, state.task.solution, *leave_out]
-    sandbox = open_sandbox(settings.sandbox)
-    with Runner(
-        project, sandbox, test_timeout=settings.test_timeout, listener=listener, leave_out=omitted
-    ) as runner:
-        cache = state.private / "executions.json"
-        yield VetJob(state, Executions(runner, cache, salt=str(settings.test_timeout)), load_answers(state))
+    """`leave_out` are TestGen's own materials. A file of the base's among them is there as it was."""
+    root, base = state.task.workspace, state.base
+    # Solutions and suites are laid over the copy, so what the workspace holds in their place must not void the memory.
+    suites = [own_suite(state), *last_written(state)]
+    omitted = [*suites, state.task.solution, *leave_out]
+    undone = base.undo().files if (state.private / "base.json").exists() else {}
+    source = {path: data for path, data in undone.items() if not roles.is_test_side(root, path)}
+    source = {p: data for p, data in source.items() if not any(f"{p}/".startswith(f"{o}/") for o in omitted)}
+    kept = {path: data for path in suites[1:] if (data := base.read(path)) is not None}
+    with open_framework(
+        root, settings, listener=listener, leave_out=omitted, commit=base.commit
+    ) as framework:
+        executions = Executions(framework, state.private / "executions.json")
+        files = source | kept | {state.task.solution: state.original_solution}
+        yield VetJob(state, executions, load_answers(state), Change("base", files))
 
 
 @dataclass
 class VetJob:
-    """One task and one warm runner, for any number of rounds of vetting."""
+    """One task and one warm framework, for any number of rounds of vetting."""
 
     state: TaskState
     executions: Executions
     stored: StoredAnswers
+    base: Change
 
     def add_answers(self, answers: Mapping[str, str], inputs: VetInputs | None = None) -> None:
         added = {canonical_key(key): value for key, value in answers.items()}
@@ -99,17 +153,8 @@ class VetJob:
         current = self._digests(self.stored.tests, inputs)
         stale = {key for key, digest in self.stored.tests.items() if current.get(key) != digest}
         answers = {key: value for key, value in self.stored.answers.items() if key not in stale}
-        state = self.state
-        materials = Materials(
-            state.task,
-            state.suite,
-            inputs.draft,
-            inputs.draft_name,
-            inputs.witnesses,
-            answers,
-            state.original_solution,
-        )
-        return vet_draft(materials, self.executions, inputs.policy)
+        vetting = vet_draft(self._materials(inputs, answers), self.executions, inputs.policy)
+        return replace(vetting, warnings=[*inputs.warnings, *vetting.warnings])
 
     def vet_asking(self, inputs: VetInputs, ask: Ask | None) -> Vetting:
         """Vet, and again after each answer, since one answer often settles the next question too."""
@@ -122,14 +167,43 @@ class VetJob:
             vetting = self.vet(inputs)
         return vetting
 
-    def commit(self, inputs: VetInputs, vetting: Vetting) -> VetReport:
+    def commit(self, inputs: VetInputs, vetting: Vetting, *, force: bool = False) -> VetReport:
         """Write the suite, and keep what the task's later steps need."""
-        report = make_report(vetting, inputs.out or self.state.suite)
-        save_vetting(self.state, inputs, vetting, report)
+        own, earlier = vetting.target.suite, list(last_written(self.state))
+        others = {path: data for path, data in vetting.files.items() if path != own}
+        if not force:
+            check_unedited(self.state, [*others, *earlier])
+        files = {(inputs.out or own) if path == own else path: data for path, data in vetting.files.items()}
+        first, *rest = vetting.files
+        had_own = own in (load_report(self.state) or {}).get("suite_files", ())
+        self.state = replace(self.state, suite=first, more_suites=tuple(rest))
+        self._keep_answers()  # this takes the base, so it comes before the suite is there
+        write_files(self.state, files, [*earlier, *([own] if had_own else [])])
+        report = replace(make_report(vetting, *files), solution=self.state.task.solution)
+        save_vetting(
+            self.state, inputs, vetting, report, {path: digest(data) for path, data in others.items()}
+        )
         self.executions.save()
-        self._keep_answers()
-        write_atomic(self.state.task.workspace / report.suite, vetting.suite)
         return report
+
+    def _materials(self, inputs: VetInputs, answers: Mapping[str, str]) -> Materials:
+        state = self.state
+        drafted = {path for draft in inputs.more_drafts for path in draft.files if path in inputs.leave_out}
+        base = self.base.with_files(
+            {path: data for path in drafted if (data := state.base.read(path)) is not None}
+        )
+        return Materials(
+            state.task,
+            own_suite(state),
+            inputs.draft,
+            inputs.draft_name,
+            inputs.witnesses,
+            answers,
+            base,
+            inputs.more_drafts,
+            inputs.unusable,
+            inputs.in_repository,
+        )
 
     def _keep_answers(self) -> None:
         self.state.activate()
@@ -137,22 +211,11 @@ class VetJob:
             save_answers(self.state, self.stored)
 
     def _digests(self, keys: Mapping[str, str], inputs: VetInputs) -> dict[str, str]:
-        prefix = f"{inputs.draft_name}::"
-        names = {key: key.removeprefix(prefix).partition("[")[0] for key in keys if key.startswith(prefix)}
-        functions = Draft(inputs.draft, inputs.draft_name, "").functions if names else {}
-        return {key: functions[name].digest for key, name in names.items() if name in functions}
-
-
-def _is_replaceable(path: Path) -> bool:
-    try:
-        text = read_text(path, limit=50_000_000)
-    except InputError:
-        return False
-    return is_unedited_suite(text)
-
-
-def _free_suite_name(workspace: Path, name: str) -> str:
-    """A project's own test_<task>.py is no reason to fail: the suite goes beside it."""
-    suite = default_suite(workspace, name)
-    taken = "/" in suite and (workspace / suite).exists() and not _is_replaceable(workspace / suite)
-    return default_suite(workspace, f"{name}_testgen") if taken else suite
+        """Of the tests that the keys name."""
+        if not any("::" in key for key in keys):
+            return {}
+        drafts, _ = parse_drafts(self._materials(inputs, {}), self.executions.framework)
+        known = {
+            f"{d.name}::{name}": function.digest for d in drafts for name, function in d.functions.items()
+        }
+        return {key: known[function_of(key)] for key in keys if function_of(key) in known}

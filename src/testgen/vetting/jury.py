@@ -1,2 +1,2 @@
 # OLD NAME
-from testgen.vetting.evidence.vote import MIN_AGREEING as MIN_AGREEING  # OLD NAME
+from testgen.vetting.evidence.qualifying import MIN_AGREEING as MIN_AGREEING  # OLD NAME

@@ -1,11 +1,13 @@
 """The vet report: what `vet`, `generate` and `answer` return, and print with `--json`."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from testgen.frameworks.python.drafts.cases import EVIDENCE, Evidence, VettedTest
 from testgen.vetting.questions.question import Question
+from testgen.vetting.suite.minimize import ADDS_NOTHING
 from testgen.vetting.vet import Vetting
 
 
@@ -24,6 +26,8 @@ class ReportedTest:
     """Its literal claims, such as `median([1, 3]) == 2`."""
     witnesses: dict[str, bool]
     """Whether each qualified witness passed it."""
+    suite_id: str | None = None
+    """For a blocking test of a draft, the id of its function in the suite."""
 
     __test__ = False
 
@@ -63,11 +67,19 @@ class VetReport:
     superseded: tuple[str, ...]
     """Project tests that every witness breaks: the task probably changes what they check."""
     warnings: tuple[str, ...]
+    suite_files: tuple[str, ...] = field(default=(), kw_only=True)
+    """Every file that was written: new ones, and the project's own with tests added."""
+    changes_existing_code: bool = field(default=False, kw_only=True)
+
+    @property
+    def reproduces(self) -> bool:
+        """Whether a blocking test fails on the base."""
+        return self.ok
 
     @property
     def counts(self) -> dict[Evidence, int]:
         """Tests by evidence, without those dropped only to keep the suite short."""
-        counts = Counter(test.evidence for test in self.tests if test.in_suite or test.evidence == "refuted")
+        counts = Counter(test.evidence for test in self.tests if test.reason != ADDS_NOTHING)
         return {evidence: counts[evidence] for evidence in EVIDENCE}
 
     @property
@@ -81,12 +93,13 @@ class VetReport:
             "questions": questions,
             "witnesses": [asdict(witness) for witness in self.witnesses],
             "mutation": self.mutation and asdict(self.mutation),
+            "reproduces": self.reproduces,
             "counts": self.counts,
             "blocking": self.blocking,
         }
 
 
-def make_report(vetting: Vetting, suite: str) -> VetReport:
+def make_report(vetting: Vetting, suite: str, *more_files: str) -> VetReport:
     qualified = [witness.name for witness in vetting.witnesses if not witness.disqualified]
     kills = vetting.kills
     return VetReport(
@@ -94,7 +107,7 @@ def make_report(vetting: Vetting, suite: str) -> VetReport:
         task=vetting.target.task.name,
         suite=suite,
         solution=vetting.target.task.solution,
-        tests=tuple(_reported(test, qualified) for test in vetting.tests),
+        tests=tuple(_reported(test, qualified, vetting.suite_ids) for test in vetting.tests),
         questions=tuple(vetting.questions),
         uncovered=tuple(vetting.uncovered),
         witnesses=tuple(
@@ -105,19 +118,22 @@ def make_report(vetting: Vetting, suite: str) -> VetReport:
         held_back=len(vetting.held_back),
         superseded=tuple(vetting.superseded),
         warnings=tuple(vetting.warnings),
+        suite_files=(suite, *more_files),
+        changes_existing_code=vetting.repairs,
     )
 
 
-def _reported(test: VettedTest, qualified: list[str]) -> ReportedTest:
+def _reported(test: VettedTest, qualified: list[str], suite_ids: Mapping[str, str]) -> ReportedTest:
     case, ballots = test.case, test.case.ballots
     return ReportedTest(
         id=case.id,
         evidence=test.evidence,
         blocking=test.blocking,
-        reason="it adds neither a requirement nor a kill" if test.dropped else test.reason,
+        reason=test.reason,
         requirement=case.requirement or case.quote,
         in_suite=test.in_suite,
         regression=case.regression,
         checks=tuple(map(str, case.claims)),
         witnesses={name: ballots[name] for name in qualified if name in ballots},
+        suite_id=suite_ids.get(case.id),
     )

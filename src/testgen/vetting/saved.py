@@ -1,12 +1,12 @@
 """What a task keeps between commands, so that it can be vetted again after an answer."""
 
-import base64
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from testgen.frameworks.python.drafts.cases import Case
-from testgen.frameworks.python.suites.checks import checks_file, checks_path
+from testgen.frameworks.python.suites.checks import check_id, checks_file, checks_path
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
@@ -27,6 +27,13 @@ class VetInputs:
     """Workspace paths that are TestGen's own materials, and no part of the project."""
     out: str | None = None
     """Where the suite goes, if that is outside the workspace."""
+    more_drafts: Sequence[Change] = ()
+    """Changes to the base's test side, and further plain drafts."""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """Why a witness does not apply, by name."""
+    in_repository: bool = False
+    """The witnesses may change any source, and no one file is the solution."""
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,10 @@ def load_inputs(state: TaskState) -> VetInputs:
         )
     record = read_record(path)
     try:
-        witnesses = [Change(name, _decoded(files)) for name, files in record["witnesses"].items()]
-        policy = Policy(**record["policy"])
-        return VetInputs(
-            record["draft"], record["draft_name"], witnesses, policy, record["leave_out"], record["out"]
-        )
+        del record["format"]
+        changes = {part: _decoded(record.get(part, {})) for part in ("witnesses", "more_drafts")}
+        record.update(changes, policy=Policy(**record["policy"]))
+        return VetInputs(**record)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise damaged(path) from None
 
@@ -72,31 +78,51 @@ def load_report(state: TaskState) -> dict[str, Any] | None:
     return read_record(path) if path.exists() else None
 
 
-def save_vetting(state: TaskState, inputs: VetInputs, vetting: Vetting, report: VetReport) -> None:
-    witnesses = {witness.name: _encoded(witness.files) for witness in inputs.witnesses}
-    write_record(state.private / "inputs.json", **(asdict(inputs) | {"witnesses": witnesses}))
+def qualified_witnesses(state: TaskState) -> list[Change]:
+    """Those of the last vetting, as changes to the base."""
+    names = {w["name"] for w in (load_report(state) or {}).get("witnesses", ()) if w["qualified"]}
+    return [witness for witness in load_inputs(state).witnesses if witness.name in names] if names else []
+
+
+def save_vetting(
+    state: TaskState, inputs: VetInputs, vetting: Vetting, report: VetReport, written: Mapping[str, str]
+) -> None:
+    changes = {"witnesses": _encoded(inputs.witnesses), "more_drafts": _encoded(inputs.more_drafts)}
+    write_record(
+        state.private / "inputs.json", **(vars(inputs) | changes | {"policy": asdict(inputs.policy)})
+    )
     asked = (load_report(state) or {}).get("asked", {}) | {
         question.id: question.key for question in report.questions
     }
     survivors = vetting.kills.survivors if vetting.kills else ()
-    write_record(state.private / "report.json", **report.to_json(), asked=asked, survivors=survivors)
+    notes = {"asked": asked, "survivors": survivors, "written": written, "own_suite": vetting.target.suite}
+    write_record(state.private / "report.json", **report.to_json(), **notes)
     _save_held_back(state, vetting)
 
 
 def _save_held_back(state: TaskState, vetting: Vetting) -> None:
-    """`source` is a pytest file to run at `path`, whose `test_N` checks the Nth claim."""
+    """`source` is a test file to run at `path`, in which the Nth of `tests` checks the Nth claim."""
     cases = [Case(str(claim), "derived", (claim,)) for claim in vetting.held_back]
     write_record(
         state.private / "held_back.json",
         claims=[asdict(claim) for claim in vetting.held_back],
         path=checks_path(vetting.target),
+        tests=[check_id(vetting.target, number) for number in range(len(cases))],
         source=checks_file(cases, vetting.target),
     )
 
 
-def _encoded(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
-    return {path: None if data is None else base64.b64encode(data).decode() for path, data in files.items()}
+def _encoded(changes: Sequence[Change]) -> dict[str, dict[str, str | None]]:
+    return {
+        change.name: {
+            path: None if data is None else b64encode(data).decode() for path, data in change.files.items()
+        }
+        for change in changes
+    }
 
 
-def _decoded(files: Mapping[str, str | None]) -> dict[str, bytes | None]:
-    return {path: None if text is None else base64.b64decode(text) for path, text in files.items()}
+def _decoded(record: Mapping[str, Mapping[str, str | None]]) -> list[Change]:
+    return [
+        Change(name, {path: None if text is None else b64decode(text) for path, text in files.items()})
+        for name, files in record.items()
+    ]

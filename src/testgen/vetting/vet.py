@@ -1,32 +1,41 @@
-"""Vetting, from a draft and witnesses to a suite. No model is called, and no file is written."""
+"""Vetting, from drafts and witnesses to a suite. No model is called, and no file is written."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from testgen.frameworks.python.drafts.cases import VettedTest
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target, find_target
-from testgen.frameworks.python.suites.assembly import write_suite
+from testgen.support.errors import InputError
 from testgen.support.events import Stage
 from testgen.tasks import Task, find_examples
-from testgen.vetting.base import untouched
-from testgen.vetting.evidence import derived
-from testgen.vetting.evidence.answered import answered_tests, applicable, rulings
-from testgen.vetting.evidence.examples import example_cases
-from testgen.vetting.evidence.qualifying import Panel, examine
-from testgen.vetting.evidence.runs import find_unsteady, run_draft
-from testgen.vetting.evidence.vote import MIN_AGREEING, Jury, WitnessResult
-from testgen.vetting.evidence.weighing import Judge
+from testgen.vetting.base import UNTOUCHED, untouched
+from testgen.vetting.drafts import find_drafts
+from testgen.vetting.evidence import derived, qualifying
+from testgen.vetting.evidence.answered import answered_tests, applicable
+from testgen.vetting.evidence.examples import example_cases, weigh_example
+from testgen.vetting.evidence.qualifying import MIN_AGREEING, Witness
+from testgen.vetting.evidence.runs import (
+    CANNOT_RUN,
+    UnloadableDraftError,
+    find_unsteady,
+    run_checks,
+    run_draft,
+)
+from testgen.vetting.evidence.vote import Vote
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.inputs import inputs_to_try, known_domain
 from testgen.vetting.probes.prober import Prober
 from testgen.vetting.questions.answers import parse_answers
-from testgen.vetting.questions.choosing import Asker
+from testgen.vetting.questions.choosing import MAX_QUESTIONS, Asker
 from testgen.vetting.questions.question import Question
+from testgen.vetting.suite.assemble import Assembler
 from testgen.vetting.suite.minimize import Kills, find_kills, minimize
 from testgen.vetting.witnesses import lay_over
-from testgen.workspace import Change
+from testgen.workspace import UNCHANGED, Change
 
 _MUTATION_POOL = 40
 
@@ -35,13 +44,19 @@ _MUTATION_POOL = 40
 class Materials:
     task: Task
     suite: str
-    """Where the suite will be, relative to the workspace."""
+    """Where the task's own test file will be, relative to the workspace."""
     draft: str = ""
     draft_name: str = "draft.py"
     witnesses: Sequence[Change] = ()
+    """Changes to the base."""
     answers: Mapping[str, str] = field(default_factory=dict)
-    original: bytes | None = None
-    """The solution file as it was when the task began."""
+    base: Change = UNCHANGED
+    """Laid over the workspace as tests see it, this gives the base."""
+    more_drafts: Sequence[Change] = ()
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """Why a witness does not apply, by name."""
+    in_repository: bool = False
+    """The task is a change to a project's source, wherever that may be, and not one file to write."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +72,19 @@ class Policy:
 
 @dataclass(frozen=True)
 class Vetting:
+    """Everything that vetting concluded."""
+
     target: Target
     draft: Draft
     """The parse that `tests` point into. `write_suite` needs this very one."""
     suite: str
-    """The suite's source."""
+    """The source of the task's own test file."""
+    files: Mapping[str, bytes]
+    """The whole suite, by path."""
+    suite_ids: Mapping[str, str]
     tests: list[VettedTest]
     questions: list[Question]
-    witnesses: list[WitnessResult]
+    witnesses: list[Witness]
     held_back: list[Claim]
     best_witness: Change | None
     kills: Kills | None
@@ -72,6 +92,8 @@ class Vetting:
     """Too few qualified witnesses agree with the answers to back any new test."""
     superseded: list[str]
     warnings: list[str]
+    repairs: bool
+    """The task changes code that is already there."""
 
     subject = property(lambda self: self.target)  # OLD NAME
 
@@ -82,7 +104,7 @@ class Vetting:
     @property
     def ok(self) -> bool:
         """Whether some blocking test fails until the work is done."""
-        return any(not test.case.regression for test in self.blocking)
+        return any(test.reproduces for test in self.tests)
 
     @property
     def uncovered(self) -> list[str]:
@@ -93,70 +115,172 @@ class Vetting:
 
 
 def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
-    task, runner = materials.task, executions.runner
-    draft = Draft(materials.draft, materials.draft_name, task.description)
-    shown = find_examples(task.description, task.solution)
-    target = find_target(task, materials.suite, runner.project, shown, draft)
-    baseline = untouched(target, materials.original)
-    witnesses = lay_over(baseline, materials.witnesses, runner, task.solution)
-    examples, answers = example_cases(shown, target), parse_answers(materials.answers)
+    framework, in_repository = executions.framework, materials.in_repository
+    (own, *more), warnings = parse_drafts(materials, framework)
+    drafts, answers = [own, *more], parse_answers(materials.answers)
+    target, shown, baseline = _setting(materials, own, executions)
+    repairs = in_repository or bool(baseline.files.get(target.task.solution))
 
-    runner.listener(Stage("Examining the witnesses"))
-    exam = examine(examples, answers, target, executions, baseline, witnesses)
-    panel = Panel(witnesses, exam.witnesses)
+    framework.listener(Stage("Examining the witnesses"))
+    witnesses = _witnesses(materials, baseline, executions)
+    usable = qualifying.qualified(witnesses)
+    shown = run_checks(shown, target, executions, [baseline, *usable])
+    examples = [weigh_example(case, shown, answers, usable) for case in shown]
+    witnesses = [qualifying.after_examples(witness, examples) for witness in witnesses]
+    heard = qualifying.worth_running(witnesses)
 
-    runner.listener(Stage("Running the draft"))
-    cases = run_draft(draft, target, executions, baseline, panel.heard)
-    cases = find_unsteady(cases, draft, target, executions, panel.best(cases, count=2))
-    answers, warnings = applicable(answers, target, [*examples, *cases])
+    framework.listener(Stage("Running the draft"))
+    cases: list[Case] = []
+    for draft in drafts:
+        try:
+            cases += run_draft(draft, target, executions, baseline, heard)
+        except UnloadableDraftError as error:
+            if not in_repository and not more:
+                raise
+            warnings.append(str(error))
+    for draft in (
+        () if in_repository else drafts
+    ):  # in a repository the suite is run again instead, which is less
+        cases = find_unsteady(cases, draft, target, executions, qualifying.best(witnesses, cases, 2))
+    answers, ignored = applicable(answers, target, [*shown, *cases])
+    warnings += [
+        *ignored,
+        *{f"A test fails whatever the code: {c.defect}" for c in cases if CANNOT_RUN in c.defect},
+    ]
 
-    runner.listener(Stage("Trying derived inputs"))
-    domain = known_domain(target, exam.examples, cases)
-    prober = Prober(executions, target, panel.heard, [claim for case in examples for claim in case.claims])
-    probes = prober.probe(
-        [*answers.results, *inputs_to_try(target, exam.examples, cases, domain, panel.heard)]
-    )
-    panel = panel.without_duds(probes, cases)
+    framework.listener(Stage("Trying derived inputs"))
+    domain = known_domain(target, examples, cases)
+    prober = Prober(executions, target, heard, [claim for case in shown for claim in case.claims])
+    inputs = [] if in_repository else inputs_to_try(target, examples, cases, domain, heard)
+    probes = prober.probe([*answers.results, *inputs])
+    if not in_repository:
+        witnesses = [qualifying.after_results(witness, probes, cases) for witness in witnesses]
+
+    superseded: list[str] = []
+    if repairs:
+        framework.listener(Stage("Running the project's tests on the witnesses"))
+        edited = {draft.path for draft in more if draft.original}
+        witnesses, superseded = qualifying.after_project_tests(witnesses, cases, executions, baseline, edited)
 
     answered = answered_tests(answers, probes)
-    ruled = list(rulings(answered, cases, answers))
-    doubt = exam.doubt({name for ruling in ruled for name in ruling.contradicted})
-    jury = Jury(panel.results, ruled, domain, precision=policy.precision, doubt=doubt)
-    judge = Judge([*exam.examples, *answered], answers.verdicts, jury, trust_quotes=policy.trust_quotes)
-    tests = _without_repeats([*exam.examples, *answered, *map(judge.judge, cases)])
-    questions = Asker(target, domain, jury, prober, answers, panel.weights(jury)).questions(tests, probes)
+    vote = Vote(
+        witnesses,
+        examples,
+        answered,
+        cases,
+        answers.verdicts,
+        domain,
+        policy.precision,
+        policy.trust_quotes,
+        repairs,
+    )
+    tests = _without_repeats([*examples, *answered, *map(vote.weigh, cases)])
+    if in_repository:
+        tests = vote.without_idle_checks(tests)
+    asker = Asker(target, vote, prober, answers)
+    questions = asker.questions(tests, probes)
 
-    agreed = derived.agreed_tests(probes, tests, answers, jury, domain)
+    agreed = derived.agreed_tests(probes, tests, answers, vote)
     # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
-    examined = any(test.believed for test in (*exam.examples, *answered))
+    examined = any(test.believed for test in (*examples, *answered))
     # Nor does their shared choice, where the task allows others.
-    candidates = agreed if examined and not derived.allows_several_results(task.description) else []
-    tests += derived.pick_derived(candidates, tests, jury)
-    best = next(iter(panel.best([test.case for test in tests if test.blocking], count=1)), None)
+    candidates = agreed if examined and not derived.allows_several_results(target.task.description) else []
+    tests += derived.pick_derived(candidates, tests, vote)
+    leaders = qualifying.best(witnesses, [test.case for test in tests if test.blocking], 2)
 
     kills = None
     if policy.minimize:
-        runner.listener(Stage("Mutating the best witness"))
         tests = list(dict.fromkeys(tests + derived.spread(candidates, _MUTATION_POOL)))
-        kills = find_kills(tests, draft, target, executions, best, baseline) if best else None
+        if leaders and not in_repository and not more:
+            framework.listener(Stage("Mutating the best witness"))
+            kills = find_kills(tests, own, target, executions, leaders[0], baseline)
         asked = {question.test for question in questions if question.test}
         tests = minimize(tests, kills.by_test if kills else {}, asked, whole_tables=policy.whole_tables)
+
+    assembler = Assembler(drafts, target, executions, baseline, superseded)
+    is_plain = not (in_repository or more or target.unittest)
+    suite = assembler.assemble(tests) if is_plain else assembler.confirmed(tests, leaders)
+    if in_repository and not any(test.reproduces for test in suite.tests):
+        open_ = {question.key: question for question in (*asker.last_resort(suite.tests), *questions)}
+        questions = [*questions, *(q for q in open_.values() if q not in questions)][:MAX_QUESTIONS]
 
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
     return Vetting(
         target=target,
-        draft=draft,
-        suite=write_suite(draft, tests, target, baseline),
-        tests=tests,
+        draft=own,
+        suite=suite.own,
+        files=suite.files,
+        suite_ids=suite.ids,
+        tests=suite.tests,
         questions=questions,
-        witnesses=list(panel.results),
+        witnesses=witnesses,
         held_back=derived.held_back(agreed, visible),
-        best_witness=best,
+        best_witness=next(iter(leaders), None),
         kills=kills,
-        needs_witnesses=len(jury.unrefuted) < MIN_AGREEING,
-        superseded=exam.superseded,
+        needs_witnesses=len(vote.unrefuted) < MIN_AGREEING,
+        superseded=superseded,
         warnings=warnings,
+        repairs=repairs,
     )
+
+
+def parse_drafts(materials: Materials, framework: Framework) -> tuple[list[Draft], list[str]]:
+    """That of the task's own file comes first, even if it is empty. Then warnings of what cannot be used."""
+    task, warnings = materials.task, []
+    try:
+        own = Draft(materials.draft, materials.draft_name, task.description)
+    except InputError as error:
+        if not materials.more_drafts:
+            raise
+        own, warnings = Draft("", materials.draft_name, ""), [f"{error} Its tests are left out."]
+    more, problems = find_drafts(materials.more_drafts, own, task, materials.suite, framework, materials.base)
+    return [own, *more], warnings + problems
+
+
+def _setting(materials: Materials, draft: Draft, executions: Executions) -> tuple[Target, list[Case], Change]:
+    """How tests reach the solution, the description's examples, and the untouched workspace."""
+    framework, base = executions.framework, materials.base
+    task = (
+        replace(materials.task, solution=_most_changed(materials))
+        if materials.in_repository
+        else materials.task
+    )
+    found = find_examples(task.description, task.solution) if task.solution else []
+    target = Target(task, materials.suite, "", {})
+    if task.solution:
+        target = find_target(task, materials.suite, framework.project, found, draft)
+    target = replace(target, unittest=framework.name != "pytest")
+    if not materials.in_repository:
+        return target, example_cases(found, target), untouched(target, base.files.get(task.solution), base)
+    # What a report shows may be the bug, or need a set-up that it leaves out. So it counts once a witness gives it.
+    examples = [replace(case, tentative=True) for case in example_cases(found, target)]
+    solution = {task.solution: framework.read(base, task.solution)} if task.solution else {}
+    return target, examples, Change(UNTOUCHED, {**base.files, **solution})
+
+
+def _most_changed(materials: Materials) -> str:
+    """The module that a report's examples are likeliest to call, or "" if the witnesses have none in common."""
+    changed = Counter(
+        path for w in materials.witnesses for path, data in w.files.items() if data and path.endswith(".py")
+    )
+    common = [path for path, times in changed.most_common() if 2 * times > len(materials.witnesses)]
+    return materials.task.solution if materials.task.solution in common else next(iter(common), "")
+
+
+def _witnesses(materials: Materials, baseline: Change, executions: Executions) -> list[Witness]:
+    solution = materials.task.solution
+    laid = lay_over(baseline, materials.witnesses, executions.runner, solution)
+    witnesses = []
+    for given, change in zip(materials.witnesses, laid, strict=True):
+        if materials.in_repository:
+            reason = "" if given.files else "it changes no source"
+        else:
+            reason = "" if (change.files.get(solution) or b"").strip() else f"it gives no {solution}"
+        reason = materials.unusable.get(given.name, reason)
+        witnesses.append(
+            Witness(change, reason, runs=False, examples_passed=0.0) if reason else Witness(change)
+        )
+    return witnesses
 
 
 def _without_repeats(tests: Sequence[VettedTest]) -> list[VettedTest]:

@@ -1,43 +1,76 @@
-"""Read witnesses from a folder, and lay them over the workspace."""
+"""Read witnesses: files, folders, diffs, branches and worktrees."""
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path, PurePosixPath
 
+from testgen import roles
 from testgen.frameworks.python.runner import Runner
 from testgen.support.errors import InputError
 from testgen.support.files import decode, read_bytes
 from testgen.tasks.state import TaskState
 from testgen.workspace import Change
+from testgen.workspace.base import MAX_KEPT_BYTES
+from testgen.workspace.diffs import MAX_FILES, DoesNotApplyError, is_diff, read_change
+from testgen.workspace.listing import is_environment, is_skipped
 
 MAX_WITNESSES = 1000
-_MAX_FILES = 2000
-_MAX_FILE_BYTES = 20_000_000
-_CLUTTER = ("__pycache__", "node_modules", "venv", "Thumbs.db")
-# A witness is a solution. It has no business deciding how the tests run.
-_TEST_SETTINGS = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "sitecustomize.py")
 BUILD_SCRIPT = "testgen_build.py"
 """Where a witness keeps the Python that writes a solution which is not Python, such as a CSV report."""
+STORED_DIFF = "testgen_witness.diff"
+"""Where a witness that is a folder keeps a diff."""
+
+
+@dataclass
+class Witnesses:
+    changes: list[Change] = field(default_factory=list)
+    """Each holds the source files in which it differs from the base."""
+    unusable: dict[str, str] = field(default_factory=dict)
+    """Why a witness does not apply, by name."""
+    are_edits: bool = False
+    """Some came as diffs, branches or worktrees, so no one file is the solution."""
+
+
+def task_witnesses(
+    state: TaskState, folder: str | Path | None, named: Sequence[str | Path] = ()
+) -> Witnesses:
+    """Each entry of the folder and each one named or, with neither, those that were stored for the task."""
+    stored = state.private / "witnesses"
+    if folder is None and not named and stored.is_dir():
+        folder = stored
+    found, solution, root = Witnesses(), state.task.solution, state.task.workspace
+    for source in [*(_entries(Path(folder)) if folder is not None else ()), *dict.fromkeys(named)]:
+        path, taken = Path(source), {change.name for change in found.changes}
+        name = (
+            path.resolve().name
+            if path.exists() and not path.is_symlink()
+            else path.name
+            if path.exists()
+            else str(source)
+        )
+        name = next(n for number in count(1) if (n := name + f" ({number})" * (number > 1)) not in taken)
+        path = path / STORED_DIFF if (path / STORED_DIFF).is_file() else path
+        is_edit = is_diff(path) or (path / ".git").exists() or (source in named and not path.is_file())
+        try:
+            files = (
+                read_change(path if path.exists() else source, state.base)
+                if is_edit
+                else _read(path, solution)
+            ).files
+        except DoesNotApplyError as error:
+            files, found.unusable[name] = {}, str(error).partition(": ")[2]
+        found.are_edits |= is_edit
+        # A witness is a solution. It has no business changing the tests, or deciding how they run.
+        own = {p: data for p, data in files.items() if p == solution or roles.role(root, p) == roles.SOURCE}
+        found.changes.append(Change(name, own))
+    return found
 
 
 def read_witnesses(folder: Path, solution: str) -> list[Change]:
     """Each entry of the folder is one witness: a file, or a folder laid over the workspace."""
-    if not folder.is_dir():
-        raise InputError(
-            f"{folder}: not a folder. Give a folder with one file or subfolder for each witness."
-        )
-    entries = sorted(entry for entry in folder.iterdir() if not _is_clutter(entry.name))
-    if len(entries) > MAX_WITNESSES:
-        raise InputError(f"{folder}: more than {MAX_WITNESSES:,} witnesses. Three to five are enough.")
-    return [_from_folder(e, solution) if e.is_dir() else _from_file(e, solution) for e in entries]
-
-
-def task_witnesses(state: TaskState, folder: str | Path | None) -> list[Change]:
-    """Those in the folder given or, without one, those that were stored for the task."""
-    stored = state.private / "witnesses"
-    if folder is None and not stored.is_dir():
-        return []
-    return read_witnesses(Path(folder or stored), state.task.solution)
+    return [_read(entry, solution) for entry in _entries(folder)]
 
 
 def witness_from_source(name: str, source: str, solution: str) -> Change:
@@ -53,45 +86,51 @@ def lay_over(baseline: Change, witnesses: Sequence[Change], runner: Runner, solu
     return list(laid.values())
 
 
-def _from_file(path: Path, solution: str) -> Change:
-    content = _content(path)
-    is_script = path.suffix.lower() == ".py" and not solution.endswith(".py")
-    return Change(path.name, {BUILD_SCRIPT if is_script else solution: content})
+def _entries(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder}: not a folder. Give a folder with one file, diff or subfolder for each witness."
+        )
+    entries = sorted(entry for entry in folder.iterdir() if not _is_clutter(entry.name))
+    if len(entries) > MAX_WITNESSES:
+        raise InputError(f"{folder}: more than {MAX_WITNESSES:,} witnesses. Three to five are enough.")
+    return entries
 
 
-def _from_folder(folder: Path, solution: str) -> Change:
+def _read(path: Path, solution: str) -> Change:
+    if not path.is_dir():
+        is_script = path.suffix.lower() == ".py" and not solution.endswith(".py")
+        return Change(path.name, {BUILD_SCRIPT if is_script else solution: _content(path)})
     files: dict[str, bytes | None] = {}
-    for path in _walk(folder):
-        files[path.relative_to(folder).as_posix()] = _content(path)
-        if len(files) > _MAX_FILES:
-            raise InputError(f"{folder}: more than {_MAX_FILES:,} files. Keep only what the witness changes.")
+    for file in _walk(path):
+        files[file.relative_to(path).as_posix()] = _content(file)
+        if len(files) > MAX_FILES:
+            raise InputError(f"{path}: more than {MAX_FILES:,} files. Keep only what the witness changes.")
     name = PurePosixPath(solution).name
     if solution not in files and name in files:
         files[solution] = files.pop(name)
-    scripts = [path for path in files if path.endswith(".py")]
+    scripts = [file for file in files if file.endswith(".py") and not roles.is_test_side(path, file)]
     if solution not in files and not solution.endswith(".py") and len(scripts) == 1:
         files[BUILD_SCRIPT] = files.pop(scripts[0])
-    return Change(folder.name, files)
+    return Change(path.name, files)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        folders[:] = sorted(n for n in folders if not _is_clutter(n) and not is_environment(Path(parent, n)))
         paths = (Path(parent, name) for name in sorted(names) if not _is_clutter(name))
-        yield from (path for path in paths if path.name not in _TEST_SETTINGS and not path.is_symlink())
+        yield from (path for path in paths if not path.is_symlink())
 
 
 def _content(path: Path) -> bytes:
     if not path.is_file():
         raise InputError(f"{path}: not an ordinary file. Remove it from the witnesses.")
-    data = read_bytes(path, _MAX_FILE_BYTES)
-    if path.suffix.lower() != ".py":
-        return data
+    data = read_bytes(path, MAX_KEPT_BYTES)
     try:
-        return decode(data, str(path)).encode()
+        return decode(data, str(path)).encode() if path.suffix.lower() == ".py" else data
     except InputError:
         return data  # it will not load, which disqualifies it and harms nothing else
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER or name.endswith((".pyc", "~"))
+    return name.startswith(".") or is_skipped(name) or name.endswith((".pyc", "~"))

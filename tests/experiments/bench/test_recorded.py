@@ -95,9 +95,9 @@ def test_the_reference_answers_as_a_person_would():
         for name, check in {"yes": "double(3) > 5", "no": "double(3) > 9", "skip": "double(None) > 0"}.items()
     )
     with open_lab(DOUBLE, test_timeout=0.3) as lab:
-        vetting = vet_draft(Materials(lab.task, lab.suite, draft), Executions(lab.runner), Policy())
+        vetting = vet_draft(Materials(lab.task, lab.suite, draft), Executions(lab.framework), Policy())
         reference = lab.solution("def double(n):\n    while n < 0: pass\n    return 2 * n\n")
-        oracle = Oracle(reference, draft, Executions(lab.runner))
+        oracle = Oracle(reference, draft, Executions(lab.framework))
         calls = [Question(f"double({n})", None, (), (), "") for n in (4, None, -1)]
         tests = [Question(None, f"draft.py::test_{name}", (), (), "") for name in ("yes", "no", "skip")]
         assert [oracle.answer(q, vetting) for q in calls + tests] == [

@@ -7,10 +7,12 @@ from testgen.cli import options
 from testgen.cli.commands.vet import finish
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
+from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 from testgen.vetting.questions.answers import read_answers
 
 
+@options.runs_tests
 def command(
     question: Annotated[
         str | None, typer.Argument(metavar="ID", help="The question's id, call or test.")
@@ -21,9 +23,9 @@ def command(
     ] = None,
     answers: options.Answers = None,
     force: options.Force = False,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Answer open questions and write the suite again. With no arguments, ask or list them.
 
@@ -36,7 +38,7 @@ def command(
         given[question] = value or ""
     with Display(log_stages=False) as display:
         ask = None if given else terminal_asker(display, as_json=as_json)
-        report = api.answer(given, force=force, python=python, sandbox=sandbox, ask=ask, listener=display)
+        report = api.answer(given, force=force, ask=ask, listener=display, **flags)
     finish(report, as_json=as_json)
 
 

@@ -8,17 +8,28 @@ from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
 from testgen.cli.summary import print_summary, remedy
+from testgen.support.config import ProjectFlags
 from testgen.vetting.report import VetReport
 
 
+@options.runs_tests
 def command(
     task: options.TaskFile,
     tests: Annotated[
-        str, typer.Option("--tests", metavar="DRAFT", help="The draft: an ordinary pytest file.")
+        list[str],
+        typer.Option(
+            "--tests",
+            metavar="DRAFT",
+            help="A draft: a test file, or a .diff that adds tests. May be repeated.",
+        ),
     ],
     witnesses: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="A folder in which each file or subfolder is one witness."),
+        typer.Option(metavar="DIR", help="A folder in which each file, diff or subfolder is one witness."),
+    ] = None,
+    witness: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X", help="One witness: a diff, a branch or a worktree. May be repeated."),
     ] = None,
     answers: options.Answers = None,
     out: options.SuiteOut = None,
@@ -27,9 +38,9 @@ def command(
         bool, typer.Option("--minimize", help="Drop tests that add neither a requirement nor a kill.")
     ] = False,
     force: options.Force = False,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Turn a draft into a suite, keeping only tests with evidence. Calls no model.
 
@@ -40,15 +51,15 @@ def command(
             task,
             tests,
             witnesses=witnesses,
+            witness=witness or (),
             answers=answers,
             out=out,
             solution=solution,
             minimize=minimize,
             force=force,
-            python=python,
-            sandbox=sandbox,
             ask=terminal_asker(display, as_json=as_json),
             listener=display,
+            **flags,
         )
     finish(report, as_json=as_json)
 

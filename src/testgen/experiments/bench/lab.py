@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from testgen.frameworks.pytest.framework import Pytest
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.records import Run
 from testgen.sandbox import open_sandbox
@@ -26,6 +27,14 @@ class Lab:
     suite: str
     """Where a suite for the task goes."""
     runner: Runner
+
+    @cached_property
+    def framework(self) -> Pytest:
+        """The same runner, behind the seam."""
+        runner = self.runner
+        framework = Pytest(runner.project, runner._sandbox, runner.test_timeout, runner.listener)
+        framework.runner = runner
+        return framework
 
     def solution(self, source: str, name: str = "solution") -> Change:
         return Change(name, {self.task.solution: encoded(source)})

@@ -1,6 +1,6 @@
-"""What answers mean for the suite and for the witnesses."""
+"""What answers mean for the suite."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
@@ -8,9 +8,8 @@ from testgen.frameworks.python.drafts.claims import Claim, builtin_exception
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.records import Outcome
 from testgen.support.calls import RAISES, parse_call
-from testgen.vetting.evidence.vote import Ruling
 from testgen.vetting.probes.prober import Probe
-from testgen.vetting.questions.answers import NO, YES, Answers
+from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
 
 _PASSED, _FAILED = Outcome("passed"), Outcome("failed")
 
@@ -56,20 +55,16 @@ def outcomes_of(claim: Claim, probe: Probe) -> dict[str, Outcome]:
     return {name: outcomes.get(result, _FAILED) for name, result in seen.items() if result not in unsure}
 
 
-def rulings(answered: Sequence[VettedTest], cases: Sequence[Case], answers: Answers) -> Iterator[Ruling]:
-    for test in answered:
-        yield _ruling(test.case, holds=True)
-    for case in cases:
-        verdict = next(
-            (answers.verdicts[key] for key in (case.id, *case.calls) if key in answers.verdicts), None
-        )
-        if verdict in (YES, NO):
-            yield _ruling(case, holds=verdict == YES)
-
-
-def _ruling(case: Case, *, holds: bool) -> Ruling:
-    upheld = frozenset(name for name, passed in case.ballots.items() if passed == holds)
-    return Ruling(case.calls[0] if len(case.calls) == 1 else None, upheld, frozenset(case.ballots) - upheld)
+def by_verdict(case: Case, verdicts: Mapping[str, str]) -> VettedTest | None:
+    """What follows when a person has said yes, no or skip to this test or to its input."""
+    said = [verdicts[key] for key in (case.id, *case.calls) if key in verdicts]
+    if SKIP in said:
+        return VettedTest(case, "refuted", "a person said that it is outside the task", believed=False)
+    if NO in said:
+        return VettedTest(case, "refuted", "a person said that it should not hold", believed=False)
+    if verdicts.get(case.id) == YES or (said and len(case.claims) == 1 and case.only_claims):
+        return VettedTest(case, "answered", "a person said that it should hold", believed=True)
+    return None
 
 
 def _may_be_a_subclass(claim: Claim, result: str) -> bool:

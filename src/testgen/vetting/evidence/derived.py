@@ -13,8 +13,8 @@ from testgen.frameworks.python.drafts.claims import Claim, function_of
 from testgen.frameworks.python.suites.checks import is_checkable
 from testgen.support.calls import RAISES
 from testgen.vetting.evidence.answered import outcomes_of
-from testgen.vetting.evidence.vote import Jury
-from testgen.vetting.probes.domain import Domain, traits
+from testgen.vetting.evidence.vote import Vote
+from testgen.vetting.probes.domain import traits
 from testgen.vetting.probes.prober import Probe
 from testgen.vetting.probes.varying import size
 from testgen.vetting.questions.answers import Answers
@@ -36,27 +36,28 @@ def allows_several_results(description: str) -> bool:
 
 
 def agreed_tests(
-    probes: Mapping[str, Probe], tests: Sequence[VettedTest], answers: Answers, jury: Jury, domain: Domain
+    probes: Mapping[str, Probe], tests: Sequence[VettedTest], answers: Answers, vote: Vote
 ) -> list[VettedTest]:
     """A test for each new input with enough agreement, away from where the witnesses are under suspicion."""
+    domain = vote.domain
     spoken_for = {call for test in tests for call in test.case.calls}
     suspect = [next(iter(test.case.calls), None) for test in tests if test.disputed]
-    suspect += [ruling.call for ruling in jury.rulings if ruling.upheld.isdisjoint(jury.qualified)]
+    suspect += [sides.call for sides in vote.answers if sides.upheld.isdisjoint(vote.qualified)]
     usable = (
         probe
         for call, probe in probes.items()
         if call not in spoken_for and call not in answers and not domain.strangeness(call)
-        if all(jury.related(doubted, [call]) is False for doubted in suspect)
+        if all(domain.related(doubted, [call]) is False for doubted in suspect)
     )
-    return [test for probe in usable if (test := _agreed_test(probe, jury))]
+    return [test for probe in usable if (test := _agreed_test(probe, vote))]
 
 
 def pick_derived(
-    candidates: Sequence[VettedTest], suite: Sequence[VettedTest], jury: Jury
+    candidates: Sequence[VettedTest], suite: Sequence[VettedTest], vote: Vote
 ) -> list[VettedTest]:
     """The few that add something: each rejects a witness that the suite lets through, or is a new kind of input."""
     blocking = [test.case for test in suite if test.blocking]
-    passing = {name for name in jury.qualified if all(case.ballots.get(name, True) for case in blocking)}
+    passing = {name for name in vote.qualified if all(case.ballots.get(name, True) for case in blocking)}
     covered = {trait for case in blocking for call in case.calls for trait in traits(call)}
     remaining = sorted(candidates, key=lambda test: size(test.case.calls[0]))
     picked: list[VettedTest] = []
@@ -96,14 +97,14 @@ def _is_plain(claim: Claim) -> bool:
     return len(claim.result) <= _MAX_RESULT_CHARS and is_checkable(claim)
 
 
-def _agreed_test(probe: Probe, jury: Jury) -> VettedTest | None:
-    votes = jury.votes(probe.ballots, [probe.call])
+def _agreed_test(probe: Probe, vote: Vote) -> VettedTest | None:
+    votes = vote.votes(probe.ballots, [probe.call])
     tally = probe.tally(votes)
     if not tally or any(result.startswith(RAISES) for result, _ in tally):
         return None
     result, support = tally[0]
     claim = probe.claim(result)
-    if not jury.agrees(support, len(votes) - support, drafted=False) or not _is_plain(claim):
+    if not vote.agrees(support, len(votes) - support, drafted=False) or not _is_plain(claim):
         return None
     case = Case(f"derived::{probe.call}", "derived", (claim,), True, outcomes=outcomes_of(claim, probe))
     return VettedTest(

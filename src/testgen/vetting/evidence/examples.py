@@ -1,14 +1,24 @@
-"""Turn a description's examples into cases."""
+"""The description's examples as cases, and when one of them is not believed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from testgen.frameworks.python.drafts.cases import Case
+from testgen.frameworks.python.drafts.cases import Case, VettedTest, got_to_run
 from testgen.frameworks.python.drafts.claims import Claim
+from testgen.frameworks.python.drafts.draft import without_layout
 from testgen.frameworks.python.drafts.target import LINES, PROGRAM, Target
 from testgen.support.calls import Call, render_literal
 from testgen.tasks.records import CallExample, CodeExample, CommandExample, Example, FileExample
+from testgen.vetting.evidence.answered import by_verdict
 from testgen.vetting.probes.programs import usual_run
+from testgen.vetting.questions.answers import Answers
+from testgen.workspace import Change
+
+# It takes this many different witnesses, all of them passing this many other examples, to outweigh one.
+_OVERRULING_WITNESSES = 3
+_OVERRULING_EXAMPLES = 2
+_OVERRULING_SHARE = 0.8
+_GIVEN = "the description gives this result"
 
 
 def example_cases(examples: Iterable[Example], target: Target) -> list[Case]:
@@ -17,6 +27,58 @@ def example_cases(examples: Iterable[Example], target: Target) -> list[Case]:
         for case in _cases(example, number, target):
             cases.setdefault(case.id, case)
     return list(cases.values())
+
+
+def weigh_example(
+    case: Case, cases: Sequence[Case], answers: Answers, witnesses: Sequence[Change]
+) -> VettedTest:
+    """An example is believed unless a person, or overwhelming evidence, says otherwise."""
+    if verdict := by_verdict(case, answers.verdicts):
+        return verdict
+    if answered := [claim for claim in case.claims if claim.call in answers.results]:
+        if not all(claim.accepts(answers.results[claim.call]) for claim in answered):
+            return VettedTest(case, "refuted", "a person gave another result", believed=False)
+    elif case.regression:
+        return _weigh_present(case, cases, witnesses)
+    elif not any(case.ballots.values()):
+        return _weigh_unreproduced(case, cases, witnesses)
+    return VettedTest(case, "example", _GIVEN, believed=True)
+
+
+def _weigh_present(case: Case, cases: Sequence[Case], witnesses: Sequence[Change]) -> VettedTest:
+    """One that already holds may be what has to stay, or the very output that a report complains of."""
+    wanted = [other for other in cases if not other.regression and any(other.ballots.values())]
+    able = [w.name for w in witnesses if all(other.ballots.get(w.name) for other in wanted)]
+    kept = sum(bool(case.ballots.get(name)) for name in able)
+    changed = sum(got_to_run(case.outcomes[name]) for name in able)
+    if changed > kept:
+        return VettedTest(
+            case, "refuted", "it shows the bug: it holds now, and the witnesses change it", believed=False
+        )
+    if case.tentative or changed == kept:
+        reason = "it holds before any work is done, so it may show the bug"
+        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=changed == kept)
+    return VettedTest(case, "example", _GIVEN, believed=True)
+
+
+def _weigh_unreproduced(case: Case, cases: Sequence[Case], witnesses: Sequence[Change]) -> VettedTest:
+    others = [other for other in cases if any(other.ballots.values())]
+    able = [
+        w
+        for w in witnesses
+        if all(o.ballots.get(w.name) for o in others) and got_to_run(case.outcomes[w.name])
+    ]
+    overruled = (
+        len(others) >= _OVERRULING_EXAMPLES
+        and len(able) >= _OVERRULING_SHARE * len(witnesses)
+        and len({case.outcomes[witness.name].message for witness in able}) == 1
+        and len({tuple(without_layout(data or b"") for data in w.files.values()) for w in able})
+        >= _OVERRULING_WITNESSES
+    )
+    if case.tentative or overruled:
+        reason = "the description shows it, but no witness reproduces it"
+        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=bool(able))
+    return VettedTest(case, "example", _GIVEN, believed=True, disputed=len(able) > 1)
 
 
 def _cases(example: Example, number: int, target: Target) -> Iterator[Case]:

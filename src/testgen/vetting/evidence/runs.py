@@ -1,46 +1,65 @@
-"""Run a draft on the witnesses and the untouched workspace, and find the tests that cannot be used."""
+"""Run candidate tests on the witnesses and the untouched workspace, and find those that cannot be used."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from testgen.frameworks.python.drafts.cases import Case
+from testgen.frameworks.causes import likely_cause
+from testgen.frameworks.python.drafts.cases import Case, got_to_run
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.drafts.vacuity import UNFILLED
 from testgen.frameworks.python.suites.assembly import with_path_setup
-from testgen.frameworks.python.suites.checks import checks_file, checks_path
-from testgen.frameworks.records import Outcome, Run
+from testgen.frameworks.python.suites.checks import check_id, checks_file, checks_path
+from testgen.frameworks.records import Outcome, Run, function_of
 from testgen.support.errors import InputError
 from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.executions import Executions
-from testgen.workspace import Change
+from testgen.workspace import Change, Project
 
 MAX_TESTS = 5000
+CANNOT_RUN = "it cannot run under TestGen: "
 _REPEAT_SECONDS = 4.0
 _MOST_REPEATS, _FEWEST_REPEATS = 4, 1
 _HASH_SEEDS = (1, 2, 3)
 
 
+class UnloadableDraftError(InputError):
+    """Among several drafts, or in a repository, it costs only that draft's tests."""
+
+
+def run_checks(
+    cases: Sequence[Case], target: Target, executions: Executions, solutions: Sequence[Change]
+) -> list[Case]:
+    """Examples and other cases of TestGen's own, with their outcomes. `solutions` may include the base."""
+    if not cases:
+        return []
+    path = checks_path(target)
+    runs = executions.run([path], solutions, sources={path: checks_file(cases, target)})
+    return [_with_outcomes(case, check_id(target, number), runs) for number, case in enumerate(cases)]
+
+
 def runnable_source(draft: Draft, target: Target) -> str:
     """What is run, at the suite's own path so that the same `conftest.py` and relative paths apply."""
-    return with_path_setup(draft.with_optional_imports(), target)
+    source = draft.with_optional_imports()
+    return source if draft.original else with_path_setup(source, replace(target, suite=_place(draft, target)))
 
 
 def run_draft(
     draft: Draft, target: Target, executions: Executions, baseline: Change, witnesses: Sequence[Change]
 ) -> list[Case]:
-    """One case for each test that pytest collects."""
+    """One case for each of the draft's tests that the framework finds."""
     if not draft.tree.body:
         return []
-    sources = {target.suite: runnable_source(draft, target)}
-    runs = executions.run([target.suite], [*witnesses, baseline], sources=sources)
-    names = _collected(draft, runs)
-    counts, seen = Counter(map(_function_name, names)), Counter[str]()
+    path = _place(draft, target)
+    select = [f"{path}::{name}" for name in draft.functions] if draft.original else None
+    runs = executions.run([path], [*witnesses, baseline], sources=_files(draft, target), select=select)
+    names = _collected(draft, runs, executions)
+    counts, seen = Counter(map(function_of, names)), Counter[str]()
     spellings, cases = target.spellings(draft), []
     for name in names:
-        function = draft.functions.get(_function_name(name))
-        case = Case(f"{draft.name}::{name}", "draft", function=function)
+        function = draft.functions.get(function_of(name))
+        case = Case(f"{draft.name}::{name}", "draft", draft=draft, function=function)
         if function:
             one_per_row = function.table and len(function.table.rows) == counts[function.name]
             row = seen[function.name] if one_per_row else None
@@ -48,8 +67,9 @@ def run_draft(
             claims = draft.claims(function, row, spellings)
             case = replace(case, claims=claims.found, only_claims=claims.complete, row=row)
             case = replace(case, requirement=function.requirement, quote=function.quote)
-        case = with_outcomes(case, f"{target.suite}::{name}", runs)
-        cases.append(replace(case, defect=_defect(case, draft, target, baseline, runs)))
+        case = _with_outcomes(case, f"{path}::{name}", runs)
+        defect = _cannot_run(case, executions.framework.project) or _cannot_fail(case, target, baseline)
+        cases.append(replace(case, defect=defect))
     return cases
 
 
@@ -60,26 +80,40 @@ def find_unsteady(
     executions: Executions,
     witnesses: Sequence[Change],
 ) -> list[Case]:
-    """Run the cases again, several times and backwards, and mark those whose outcome changes."""
-    steady = [case for case in reversed(cases) if not case.defect and not case.timed_out]
+    """Run a draft's cases again, several times and backwards, and mark those whose outcome changes."""
+    steady = [c for c in reversed(cases) if c.draft is draft and not c.defect and not c.timed_out]
     if not steady or not witnesses:
         return list(cases)
-    sources = {target.suite: runnable_source(draft, target)}
-    nodes = [f"{target.suite}::{case.name}" for case in steady]
+    path, sources = _place(draft, target), _files(draft, target)
+    nodes = [f"{path}::{case.name}" for case in steady]
     seconds = sum(case.outcomes[witnesses[0].name].seconds for case in steady)
     repeats = _MOST_REPEATS if seconds * _MOST_REPEATS < _REPEAT_SECONDS else _FEWEST_REPEATS
     copies = [Change(f"{w.name}\0{number}", w.files) for w in witnesses for number in range(repeats)]
-    runs = executions.run([target.suite], copies, sources=sources, select=nodes, repeats=True)
-    # The order of a set of strings changes from one Python process to the next.
-    for seed in (
-        _HASH_SEEDS
-        if re.search(r"\b(?:list|tuple|join|iter|str)\((?:set\(|\{)|\bhash\(", draft.source)
-        else ()
-    ):
-        again = executions.run([target.suite], witnesses, sources=sources, select=nodes, hash_seed=seed)
+    runs = executions.run([path], copies, sources=sources, select=nodes, repeats=True)
+    for seed in _HASH_SEEDS if draft.may_depend_on_hashes else ():
+        again = executions.run([path], witnesses, sources=sources, select=nodes, hash_seed=seed)
         runs |= {f"{name}\0seed {seed}": run for name, run in again.items()}
     defects = {case: _unsteadiness(case, node, runs) for case, node in zip(steady, nodes, strict=True)}
     return [replace(case, defect=defects[case]) if defects.get(case) else case for case in cases]
+
+
+def _place(draft: Draft, target: Target) -> str:
+    return draft.path or target.suite
+
+
+def _files(draft: Draft, target: Target) -> dict[str, str | bytes]:
+    return {**draft.support, _place(draft, target): runnable_source(draft, target)}
+
+
+def _with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
+    outcomes = {
+        name: run.outcomes.get(node) or Outcome("error", "ImportError", run.collection_error)
+        for name, run in runs.items()
+    }
+    before = outcomes.pop(UNTOUCHED, None)
+    return replace(
+        case, outcomes=outcomes, before=before, regression=bool(before and before.status == "passed")
+    )
 
 
 def _unsteadiness(case: Case, node: str, runs: Mapping[str, Run]) -> str:
@@ -95,58 +129,61 @@ def _unsteadiness(case: Case, node: str, runs: Mapping[str, Run]) -> str:
     return ""
 
 
-def _collected(draft: Draft, runs: Mapping[str, Run]) -> list[str]:
-    """The draft's node ids, without the file."""
+def _collected(draft: Draft, runs: Mapping[str, Run], executions: Executions) -> list[str]:
+    """The draft's test ids, without the file."""
+    framework = executions.framework
     listings = Counter(tuple(run.outcomes) for run in runs.values() if not run.collection_error)
     if listings:
-        names = [
-            node.partition("::")[2] for node in max(listings, key=lambda nodes: (listings[nodes], len(nodes)))
-        ]
-    elif len(runs) > 1:
-        cause = next(iter(runs.values())).collection_error.strip().splitlines()[-1]
-        raise InputError(f"{draft.name}: pytest cannot collect it with any witness ({cause}). Correct it.")
+        longest = max(listings, key=lambda nodes: (listings[nodes], len(nodes)))
+        names = [node.partition("::")[2] for node in longest if "::" in node]
     else:
+        said = next(iter(runs.values())).collection_error.strip()
+        cause = _not_granted(framework.project, said)
+        if cause or len(runs) > 1 or draft.path:
+            remedy = cause or f"{said.splitlines()[-1]}. Correct it."
+            raise UnloadableDraftError(
+                f"{draft.name}: {framework.name} cannot collect it with any witness: {remedy}"
+            )
         names = list(draft.functions)  # it needs a solution even to be collected, and there is none
+    if not names and draft.functions and framework.name != "pytest":
+        raise UnloadableDraftError(
+            f"{draft.name}: this project's runner ({framework.name}) finds no test in it. "
+            "Write its tests in a TestCase class, or give --framework pytest."
+        )
     if len(names) > MAX_TESTS:
         raise InputError(f"{draft.name}: more than {MAX_TESTS:,} tests. Split the task.")
     return names
 
 
-def _function_name(name: str) -> str:
-    return name.partition("[")[0]
-
-
-def _defect(case: Case, draft: Draft, target: Target, baseline: Change, runs: Mapping[str, Run]) -> str:
-    if case.function and case.function.vacuous:
-        return case.function.vacuous
-    before = runs[UNTOUCHED].outcomes.get(f"{target.suite}::{case.name}")
-    never_judged = (
-        not case.ballots if case.outcomes else before and before.status in ("skipped", "xfailed", "xpassed")
-    )
-    if never_judged:
-        return "it cannot fail: it is skipped or marked xfail"
-    if case.regression and case.function and not baseline.files.get(target.task.solution):
-        failed_somewhere = not all(case.ballots.values())
-        if not failed_somewhere and not draft.reaches_beyond(case.function, target.module):
-            return "it cannot fail: it passes with no solution at all"
+def _cannot_run(case: Case, project: Project) -> str:
+    """A test that stops at the same error whatever the code is may only lack a variable or a service."""
+    errors = {(o.exception, o.message) for o in (*case.outcomes.values(), case.before) if o}
+    if case.before and len(errors) == 1 and case.before.exception not in ("", "AssertionError", "Failed"):
+        cause = _not_granted(project, case.before)
+        return cause and CANNOT_RUN + cause
     return ""
 
 
-def run_checks(
-    cases: Sequence[Case], target: Target, executions: Executions, solutions: Sequence[Change]
-) -> list[Case]:
-    """The cases with their outcomes. `solutions` may include the untouched workspace."""
-    if not cases:
-        return []
-    path = checks_path(target)
-    runs = executions.run([path], solutions, sources={path: checks_file(cases, target)})
-    return [with_outcomes(case, f"{path}::test_{number}", runs) for number, case in enumerate(cases)]
+def _not_granted(project: Project, failure: Outcome | str) -> str:
+    cause = likely_cause(project, failure)
+    return cause if "grant" in cause.lower() else ""
 
 
-def with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
-    outcomes = {
-        name: run.outcomes.get(node) or Outcome("error", "ImportError", run.collection_error)
-        for name, run in runs.items()
-    }
-    before = outcomes.pop(UNTOUCHED, None)
-    return replace(case, outcomes=outcomes, regression=bool(before and before.status == "passed"))
+def _cannot_fail(case: Case, target: Target, baseline: Change) -> str:
+    function, solution = case.function, target.task.solution
+    # A test of a crash needs no assertion: that the code as it stands fails it shows that it can fail.
+    is_new_work = baseline.files.get(solution, b"") is None
+    if (
+        function
+        and function.vacuous
+        and (function.vacuous == UNFILLED or is_new_work or not got_to_run(case.before))
+    ):
+        return function.vacuous
+    skipped = case.before and case.before.status in ("skipped", "xfailed", "xpassed")
+    if not case.ballots if case.outcomes else skipped:
+        return "it cannot fail: it is skipped or marked xfail"
+    if case.regression and function and case.draft and solution and not baseline.files.get(solution):
+        failed_somewhere = not all(case.ballots.values())
+        if not failed_somewhere and not case.draft.reaches_beyond(function, target.module):
+            return "it cannot fail: it passes with no solution at all"
+    return ""

@@ -1,90 +1,201 @@
-"""Which witnesses have a say on a test, and how many of them make an agreement."""
+"""The vote: when a draft's test is believed. docs/evidence.md has these rules in words.
+
+Answers come first, then examples, then the qualified witnesses, then quotes of the description.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
-from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.cases import Case, Evidence, VettedTest
+from testgen.frameworks.python.drafts.claims import Claim
+from testgen.vetting.evidence.answered import by_verdict
+from testgen.vetting.evidence.qualifying import MIN_AGREEING as MIN_AGREEING
+from testgen.vetting.evidence.qualifying import Witness, runners_up
 from testgen.vetting.probes.domain import Domain
+from testgen.vetting.questions.answers import NO, YES
 
 Ballot = TypeVar("Ballot", bound=Hashable)
 
-MIN_AGREEING = 2
+# Where many witnesses fail, some of the rest passed by luck. Each failure counts as this much of a vote against.
+_DOUBT_PER_FAILURE = 0.03
+_DOUBT_PER_WRONG_ANSWER = 0.1
+_FREE_FAILURES = 2
+# How much it matters, for a question, to tell such a witness from the others.
+_RUNNER_UP_WEIGHT = 0.1
+_CONTRADICTED_WEIGHT = 0.2
+_SOURCES = {"example": "the description gives this result", "answered": "a person gave this result"}
 
 
 @dataclass(frozen=True)
-class WitnessResult:
-    name: str
-    examples_passed: float
-    """A share, from 0 to 1."""
-    disqualified: str = ""
-    """The reason, or "" for a witness that qualifies."""
-    runs: bool = True
-    """It loads, and finishes."""
-    examined: bool = True
-    """There were examples for it to pass."""
-
-
-@dataclass(frozen=True)
-class Ruling:
-    """An answer, as it bears on the witnesses."""
+class Sides:
+    """How an answer parts the witnesses."""
 
     call: str | None
     upheld: frozenset[str]
     contradicted: frozenset[str]
 
+    @classmethod
+    def on(cls, case: Case, *, holds: bool) -> "Sides":
+        upheld = frozenset(name for name, passed in case.ballots.items() if passed == holds)
+        return cls(case.calls[0] if len(case.calls) == 1 else None, upheld, frozenset(case.ballots) - upheld)
 
-class Jury:
-    def __init__(
-        self,
-        witnesses: Sequence[WitnessResult],
-        rulings: Sequence[Ruling],
-        domain: Domain,
-        *,
-        precision: float,
-        doubt: float,
-    ) -> None:
-        """`doubt` counts as that many votes against every test."""
-        self.qualified = [witness.name for witness in witnesses if not witness.disqualified]
-        self.rulings = rulings
-        self._domain = domain
-        # The default weight of 0.6 asks for 80%, so one buggy witness in five has no veto.
-        self._share = 0.5 + precision / 2
-        self._doubt = doubt
 
-    @property
-    def unrefuted(self) -> list[str]:
-        """The qualified witnesses that no answer contradicts."""
-        return [name for name in self.qualified if not any(name in r.contradicted for r in self.rulings)]
+@dataclass(frozen=True)
+class Vote:
+    witnesses: Sequence[Witness]
+    examples: Sequence[VettedTest]
+    answered: Sequence[VettedTest]
+    """The tests made from results that a person gave."""
+    cases: Sequence[Case]
+    verdicts: Mapping[str, str]
+    domain: Domain
+    precision: float
+    trust_quotes: bool
+    repairs: bool
+    """The witnesses change code that is already there."""
+
+    def weigh(self, case: Case) -> VettedTest:
+        if case.defect:
+            return VettedTest(case, "refuted", case.defect, believed=False)
+        return by_verdict(case, self.verdicts) or self._by_known_results(case) or self._by_witnesses(case)
+
+    def without_idle_checks(self, tests: Sequence[VettedTest]) -> list[VettedTest]:
+        """A test that passes on the base may pin the bug. It stays only if enough fixes of the bug all pass it."""
+        proofs = [test.case for test in tests if test.reproduces]
+        fixes = [name for name in self.qualified if proofs and all(case.ballots.get(name) for case in proofs)]
+
+        def is_idle(test: VettedTest) -> bool:
+            kept = len(fixes) >= MIN_AGREEING and all(test.case.ballots.get(name) for name in fixes)
+            return test.believed and test.case.regression and test.evidence != "answered" and not kept
+
+        reason = "it passes on the base, and too few witnesses are known to fix the bug and keep it"
+        return [VettedTest(t.case, "unconfirmed", reason, believed=False) if is_idle(t) else t for t in tests]
+
+    def agrees(self, support: int, against: int, *, drafted: bool, reproduces: bool = False) -> bool:
+        """Whether that many witnesses are enough. The author of a draft is one more independent voice."""
+        # The default precision of 0.6 asks for 80%, so one buggy witness in five has no veto. That existing code
+        # fails a test which independent changes make pass is evidence in itself, and real fixes are often wrong.
+        share = 0.2 + self.precision / 2 if reproduces else 0.5 + self.precision / 2
+        voices = support + drafted
+        return support >= MIN_AGREEING and voices >= share * (voices + against + self._doubt) - 1e-9
 
     def votes(self, ballots: Mapping[str, Ballot], calls: Sequence[str]) -> dict[str, Ballot]:
         """The ballots that count for a test on these calls."""
         cast = {name: ballots[name] for name in self.qualified if name in ballots}
-        silenced = {name for ruling in self.rulings for name in self._discounted(ruling, cast, calls)}
+        silenced = {name for sides in self.answers for name in self._discounted(sides, cast, calls)}
         return {name: ballot for name, ballot in cast.items() if name not in silenced}
 
-    def agrees(self, support: int, against: int, *, drafted: bool) -> bool:
-        """Whether that many witnesses are enough. The author of a draft is one more independent voice."""
-        voices = support + drafted
-        return support >= MIN_AGREEING and voices >= self._share * (voices + against + self._doubt) - 1e-9
+    @cached_property
+    def qualified(self) -> list[str]:
+        return [witness.name for witness in self.witnesses if not witness.disqualified]
 
-    def related(self, first: str | None, calls: Sequence[str]) -> bool | None:
-        """Whether one input is the same kind of case as any of some others. None if it cannot be told."""
-        if first is None or not calls:
+    @cached_property
+    def unrefuted(self) -> list[str]:
+        """The qualified witnesses that no answer contradicts."""
+        return [name for name in self.qualified if not any(name in s.contradicted for s in self.answers)]
+
+    @cached_property
+    def answers(self) -> list[Sides]:
+        sides = [Sides.on(test.case, holds=True) for test in self.answered]
+        for case in self.cases:
+            said = next((self.verdicts[key] for key in (case.id, *case.calls) if key in self.verdicts), None)
+            sides += [Sides.on(case, holds=said == YES)] if said in (YES, NO) else []
+        return sides
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """How much it matters, for a question, to tell each witness from the others."""
+        weights = dict.fromkeys(self.qualified, 1.0)
+        if not self.agrees(len(self.unrefuted), 0, drafted=True):
+            weights |= {
+                w.name: _RUNNER_UP_WEIGHT * (w.examples_passed + 0.1) for w in runners_up(self.witnesses)
+            }
+        for sides in self.answers:
+            weights |= {
+                name: weights[name] * _CONTRADICTED_WEIGHT for name in sides.contradicted & {*weights}
+            }
+        return weights
+
+    def _by_known_results(self, case: Case) -> VettedTest | None:
+        known = [(claim, *self._known[claim.call]) for claim in case.claims if claim.call in self._known]
+        for claim, settled, evidence in known:
+            if not claim.accepts(settled.result):
+                source = "the description" if evidence == "example" else "an answer"
+                return VettedTest(case, "refuted", f"{source} says {settled}", believed=False)
+        if not case.only_claims or len(known) < len(case.claims):
             return None
-        if first in calls:
-            return True
-        if all(function_of(call) != function_of(first) for call in calls):
-            return False
-        novel = self._domain.novelties(first)
-        return any(novel & self._domain.novelties(call) for call in calls) if novel else None
+        # A test may be stricter than the example that it repeats (`is True`, exact floats).
+        votes = self.votes(case.ballots, case.calls)
+        evidence = "answered" if any(kind == "answered" for *_, kind in known) else "example"
+        if evidence == "example" and votes and not any(votes.values()):
+            return None
+        return VettedTest(case, evidence, _SOURCES[evidence], believed=True)
 
-    def _discounted(self, ruling: Ruling, cast: Mapping[str, Ballot], calls: Sequence[str]) -> set[str]:
+    def _by_witnesses(self, case: Case) -> VettedTest:
+        votes = self.votes(case.ballots, case.calls)
+        passed = sum(votes.values())
+        failed = len(votes) - passed
+        tally = f"{passed} of {len(votes)} qualified witnesses pass it"
+        if self.agrees(passed, failed, drafted=True):
+            return VettedTest(case, "agreed", tally, believed=True)
+        reproduces = self.repairs and not case.regression
+        if (
+            reproduces
+            and votes.get(self._leader)
+            and self.agrees(passed, failed, drafted=True, reproduces=True)
+        ):
+            return VettedTest(case, "agreed", f"it fails on the base, and {tally}", believed=True)
+        if case.quote and failed and not passed:
+            reason = f"it quotes the description, but {tally}"
+            return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
+        if not case.quote and self.agrees(failed, passed, drafted=False):
+            return VettedTest(case, "refuted", tally + _first_failure(case, votes), believed=False)
+        if case.quote and not failed and passed < MIN_AGREEING:
+            if case.regression and self.repairs:  # a report quotes the wrong behaviour too
+                return VettedTest(
+                    case, "unconfirmed", "it only quotes, and passes on the base", believed=False
+                )
+            reason = "it quotes the description, and is not backed by execution"
+            return VettedTest(case, "quoted", reason, believed=self.trust_quotes)
+        return VettedTest(case, "unconfirmed", _too_little(passed, failed, tally), believed=False)
+
+    @cached_property
+    def _known(self) -> dict[str, tuple[Claim, Evidence]]:
+        settled = (test for test in (*self.examples, *self.answered) if test.believed)
+        return {claim.call: (claim, test.evidence) for test in settled for claim in test.case.claims}
+
+    @cached_property
+    def _leader(self) -> str:
+        """The witness that passes most. It must pass all that a bare share backs, or no solution might."""
+        backed = (self.votes(case.ballots, case.calls) for case in self.cases if not case.defect)
+        passing = ([name for name, passed in votes.items() if passed] for votes in backed)
+        score = Counter(
+            name for names in passing if len(names) >= MIN_AGREEING for name in names * len(names)
+        )
+        return max(self.unrefuted or self.qualified, key=score.__getitem__, default="")
+
+    @cached_property
+    def _doubt(self) -> float:
+        """How many of the qualified witnesses may have passed by luck, judging by how many failed."""
+        failed = [witness for witness in self.witnesses if witness.disqualified and not witness.does_nothing]
+        exam = [test for test in self.examples if test.believed]
+        luck = _DOUBT_PER_FAILURE * max(0, len(failed) - _FREE_FAILURES)
+        if {claim.result for test in exam for claim in test.case.claims} in ({"True"}, {"False"}):
+            return max(
+                0, sum(witness.runs for witness in failed) - 1
+            )  # a coin toss passes as often as it fails
+        # Without an example, the answers are the only exam, and a far weaker one.
+        contradicted = {name for sides in self.answers for name in sides.contradicted}
+        return luck + (0 if exam else _DOUBT_PER_WRONG_ANSWER * max(0, len(contradicted) - _FREE_FAILURES))
+
+    def _discounted(self, sides: Sides, cast: Mapping[str, Ballot], calls: Sequence[str]) -> set[str]:
         """An answer discounts the witnesses that it contradicts, but only on related behaviour."""
-        wrong = {name for name in cast if name in ruling.contradicted}
-        right = Counter(ballot for name, ballot in cast.items() if name in ruling.upheld)
-        related = self.related(ruling.call, calls)
+        wrong = {name for name in cast if name in sides.contradicted}
+        right = Counter(ballot for name, ballot in cast.items() if name in sides.upheld)
+        related = self.domain.related(sides.call, calls)
         if related is False or not right:
             return wrong if related else set()
         usual, backing = right.most_common(1)[0]
@@ -92,3 +203,18 @@ class Jury:
         # The inputs do not tell, so go by behaviour: the witnesses part here as they did on the answer.
         same_split = backing >= MIN_AGREEING or differing == wrong
         return differing if related or same_split else set()
+
+
+def _too_little(passed: int, failed: int, tally: str) -> str:
+    if not passed and not failed:
+        return "no qualified witness could judge it"
+    return f"only {tally}" if failed else f"{tally}, which is too few"
+
+
+def _first_failure(case: Case, votes: Mapping[str, bool]) -> str:
+    outcome = case.outcomes[next(name for name, passed in votes.items() if not passed)]
+    if outcome.message.startswith("async def functions are not natively supported"):
+        return " (no pytest plugin runs async tests here: call asyncio.run in a plain test)"
+    if outcome.exception in ("", "AssertionError", "Failed"):
+        return ""
+    return f" ({outcome.exception}: {outcome.message.strip().partition(chr(10))[0][:100]})"

@@ -1,11 +1,12 @@
 """What an input is like, and whether it looks like the inputs that the task is known to take."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import Any
 
+from testgen.frameworks.python.drafts.claims import function_of
 from testgen.support.calls import parse_call
 
 Trait = tuple[str, str]
@@ -54,6 +55,17 @@ class Domain:
 
     def strange_kinds(self, call: str) -> set[str]:
         return {kind for _, kind in self.novelties(call) if self._cost(kind)}
+
+    def related(self, first: str | None, calls: Sequence[str]) -> bool | None:
+        """Whether one input is the same kind of case as any of some others. None if it cannot be told."""
+        if first is None or not calls:
+            return None
+        if first in calls:
+            return True
+        if all(function_of(call) != function_of(first) for call in calls):
+            return False
+        novel = self.novelties(first)
+        return any(novel & self.novelties(call) for call in calls) if novel else None
 
     def _cost(self, kind: str) -> int:
         if kind in self._excluded or kind.startswith("type "):

@@ -1,18 +1,16 @@
 """Choose what to ask a person: the inputs whose answers would separate the witnesses most."""
 
-import ast
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
-from testgen.frameworks.python.drafts.cases import Case, VettedTest
+from testgen.frameworks.python.drafts.cases import VettedTest, got_to_run
 from testgen.frameworks.python.drafts.claims import function_of
 from testgen.frameworks.python.drafts.target import Target
 from testgen.support.calls import RAISES
-from testgen.vetting.evidence.vote import Jury
-from testgen.vetting.probes.domain import Domain
+from testgen.vetting.evidence.vote import Vote
 from testgen.vetting.probes.prober import Probe, Prober
 from testgen.vetting.probes.programs import input_rows
 from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
@@ -46,12 +44,9 @@ class _Candidate:
 @dataclass(frozen=True)
 class Asker:
     target: Target
-    domain: Domain
-    jury: Jury
+    vote: Vote
     prober: Prober
     answers: Answers
-    weights: Mapping[str, float]
-    """How much it matters to tell each witness from the others."""
 
     def questions(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[Question]:
         """Disputes between the description and the witnesses, then one question for each cause of disagreement."""
@@ -62,18 +57,32 @@ class Asker:
         questions = [self._question(candidate) for candidate in (*disputes, *self._shrink(chosen))]
         return list({question.key: question for question in reversed(questions)}.values())[::-1]
 
+    def last_resort(self, tests: Sequence[VettedTest]) -> list[Question]:
+        """Where nothing reproduces a bug, a test that every witness fails may be right, and all of them wrong."""
+        open_ = (
+            t
+            for t in tests
+            if not (t.believed or t.case.defect or t.case.regression or t.case.id in self.answers)
+        )
+        failing = [test for test in open_ if test.case.function and got_to_run(test.case.before)]
+        failing.sort(key=lambda test: getattr(test.case.before, "exception", "") != "AssertionError")
+        why = "it fails on the base, and too few witnesses pass it"
+        return [replace(self._question(_Candidate(t.case.ballots, test=t)), why=why) for t in failing]
+
     def _about(self, test: VettedTest, probes: Mapping[str, Probe]) -> _Candidate:
         """Ask about the input on which the test fails where there is one, else about the whole test."""
         for claim in test.case.claims:
             probe = probes.get(claim.call)
-            if probe and any(not claim.accepts(result) for result, _ in probe.tally(self.weights)):
+            if probe and any(not claim.accepts(result) for result, _ in probe.tally(self.vote.weights)):
                 return _Candidate(probe.ballots, probe, test)
         return _Candidate(test.case.ballots, test=test)
 
     def _candidates(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> Iterable[_Candidate]:
         settled = {call for t in tests if t.evidence in ("example", "answered") for call in t.case.calls}
         found = {
-            call: _Candidate(p.ballots, p) for call, p in probes.items() if len(p.tally(self.weights)) > 1
+            call: _Candidate(p.ballots, p)
+            for call, p in probes.items()
+            if len(p.tally(self.vote.weights)) > 1
         }
         for test in tests:
             if test.case.origin == "draft" and test.evidence in ("agreed", "unconfirmed", "quoted"):
@@ -86,7 +95,8 @@ class Asker:
         keys += [candidate.test.case.id] if candidate.test else []
         outside = (call for call, verdict in self.answers.verdicts.items() if verdict == SKIP)
         return not any(key in self.answers for key in keys) and not any(
-            self.domain.strangeness(call) and self.jury.related(call, candidate.calls) for call in outside
+            self.vote.domain.strangeness(call) and self.vote.domain.related(call, candidate.calls)
+            for call in outside
         )
 
     def _answered(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[_Candidate]:
@@ -114,8 +124,10 @@ class Asker:
         """The entropy left in a candidate's results once the related earlier questions are answered."""
         same_cause = [e.ballots for e in earlier if self._may_share_cause(e, candidate)]
         groups: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
-        sides = zip(*(map(ballots.get, self.weights) for ballots in same_cause), repeat(None), strict=False)
-        for (name, weight), side in zip(self.weights.items(), sides, strict=False):
+        sides = zip(
+            *(map(ballots.get, self.vote.weights) for ballots in same_cause), repeat(None), strict=False
+        )
+        for (name, weight), side in zip(self.vote.weights.items(), sides, strict=False):
             if name in candidate.ballots:
                 groups[side][candidate.ballots[name]] += weight
         return sum(
@@ -125,11 +137,13 @@ class Asker:
         )
 
     def _may_share_cause(self, earlier: _Candidate, candidate: _Candidate) -> bool:
-        if not earlier.probe or self.jury.related(earlier.probe.call, candidate.calls) is not False:
+        if not earlier.probe or self.vote.domain.related(earlier.probe.call, candidate.calls) is not False:
             return True
-        ordinary = not any(map(self.domain.strangeness, (earlier.probe.call, *candidate.calls)))
+        ordinary = not any(map(self.vote.domain.strangeness, (earlier.probe.call, *candidate.calls)))
         alike = ordinary and function_of(earlier.probe.call) in map(function_of, candidate.calls)
-        return alike and split(earlier.ballots, self.weights) == split(candidate.ballots, self.weights)
+        return alike and split(earlier.ballots, self.vote.weights) == split(
+            candidate.ballots, self.vote.weights
+        )
 
     def _appeal(self, candidate: _Candidate) -> float:
         """Prefer what the description bears on, and small inputs that look like the task's."""
@@ -137,11 +151,11 @@ class Asker:
             return _IF_THE_TEST_QUOTES
         if candidate.probe is None:
             return 1.0
-        call, results = candidate.probe.call, candidate.probe.tally(self.weights)
+        call, results = candidate.probe.call, candidate.probe.tally(self.vote.weights)
         raised = sum(n for result, n in results if result.startswith(RAISES)) / sum(n for _, n in results)
         if self._seems_outside(call, raised):
             return 0.0
-        worth = _PER_STRANGE_TRAIT ** self.domain.strangeness(call) * _IF_EVERY_WITNESS_RAISES**raised
+        worth = _PER_STRANGE_TRAIT ** self.vote.domain.strangeness(call) * _IF_EVERY_WITNESS_RAISES**raised
         return float(
             worth * (_IF_IT_SETTLES_A_TEST if candidate.test else 1) / (1 + len(call) / _CHARS_THAT_HALVE_IT)
         )
@@ -150,13 +164,13 @@ class Asker:
         """An answer about such an input would bind the solution to something that the task never asked."""
         if function_of(call) in self.target.helpers:
             return False
-        if self.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
+        if self.vote.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
             return True
         # An empty input is the one stranger that nearly every caller meets.
-        return raised > 0 and bool(self.domain.strange_kinds(call) - {"empty", "zero"})
+        return raised > 0 and bool(self.vote.domain.strange_kinds(call) - {"empty", "zero"})
 
     def _shrink(self, chosen: list[_Candidate]) -> list[_Candidate]:
-        shrinker = Shrinker(self.prober, self.domain, list(self.weights), self.answers)
+        shrinker = Shrinker(self.prober, self.vote.domain, list(self.vote.weights), self.answers)
         smallest = shrinker.shrink([candidate.probe for candidate in chosen if candidate.probe])
         return [replace(c, probe=smallest[c.probe]) if c.probe else c for c in chosen]
 
@@ -166,22 +180,13 @@ class Asker:
         test_id = test.case.id if test else None
         if probe is None:
             assert test is not None
-            votes = Counter(passed for name, passed in test.case.ballots.items() if name in self.weights)
-            return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, _source(test.case))
-        options = dict(probe.tally(self.weights)[:_MAX_OPTIONS])
+            case = test.case
+            source = case.function.source(case.row) if case.function else case.code
+            votes = Counter(passed for name, passed in test.case.ballots.items() if name in self.vote.weights)
+            return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, source)
+        options = dict(probe.tally(self.vote.weights)[:_MAX_OPTIONS])
         for claim in test.case.claims if test else ():
             if claim.call == probe.call and not any(map(claim.accepts, options)):
                 options[claim.result] = 0
         rows = input_rows(probe.call, self.target)
         return Question(probe.call, test_id, tuple(options), tuple(options.values()), why, rows)
-
-
-def _source(case: Case) -> str:
-    """The test that a question is about. Of a table it shows only the row in question."""
-    if not case.function:
-        return case.code
-    source, table = ast.unparse(case.function.node), case.function.table
-    if not table or case.row is None or not (cells := table.cells(case.row)):
-        return source
-    values = ", ".join(f"{name}={ast.unparse(cell)}" for name, cell in zip(table.names, cells, strict=False))
-    return source.replace(f"@{ast.unparse(table.decorator)}", f"# With {values}", 1)

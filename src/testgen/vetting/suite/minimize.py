@@ -1,4 +1,4 @@
-"""Which mutants of the best witness each blocking test kills."""
+"""Keep the suite readable: drop the tests that add neither a requirement nor a kill of the best witness's mutants."""
 
 import difflib
 from collections import defaultdict
@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
-from testgen.frameworks.python.suites.checks import case_body, checks_file, checks_path
+from testgen.frameworks.python.suites.checks import case_body, check_id, checks_file, checks_path
 from testgen.vetting.evidence.runs import runnable_source
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.domain import traits
 from testgen.workspace import Change
 
+ADDS_NOTHING = "it adds neither a requirement nor a kill"
+MIN_VALUE_TESTS = 4
+MAX_WHOLE_ROWS = 10
 _MOST_MUTANTS, _FEWEST_MUTANTS = 150, 15
 _MOST_SUBPROCESSES = 200
 
@@ -39,8 +42,8 @@ def find_kills(
     if not target.module or not cases:
         return None
     own = [case for case in cases if case.origin != "draft"]
-    ids = {f"{checks_path(target)}::test_{number}": case.id for number, case in enumerate(own)}
-    ids |= {f"{target.suite}::{case.name}": case.id for case in cases if case.origin == "draft"}
+    ids = {check_id(target, number): case.id for number, case in enumerate(own)}
+    ids |= {f"{target.suite}::{case.name}": case.id for case in cases if case.draft is draft}
     sources = {
         checks_path(target): checks_file(own, target),
         target.suite: runnable_source(draft, target),
@@ -94,10 +97,6 @@ def _changed_lines(before: bytes, after: bytes) -> set[int]:
     }
 
 
-MIN_VALUE_TESTS = 4
-MAX_WHOLE_ROWS = 10
-
-
 def minimize(
     tests: Sequence[VettedTest], mutant_kills: Mapping[str, Set[int]], asked: Set[str], *, whole_tables: bool
 ) -> list[VettedTest]:
@@ -113,7 +112,10 @@ def minimize(
             covered |= offers[best]
     kept |= _top_up([test for test in offers if test.blocking and test.case.claims], kept)
     kept |= _other_rows([*offers], kept) if whole_tables else set()
-    marked = (test if test in kept or not test.in_suite else replace(test, dropped=True) for test in tests)
+    marked = (
+        test if test in kept or not test.in_suite else replace(test, dropped=True, reason=ADDS_NOTHING)
+        for test in tests
+    )
     return [test for test in marked if not (test.dropped and test.case.origin == "derived")]
 
 

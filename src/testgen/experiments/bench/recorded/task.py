@@ -47,8 +47,8 @@ def bench_task(job: Job) -> TaskResult:
     with ExitStack() as stack:
         lab = stack.enter_context(open_lab(entry, sandbox=job.sandbox, test_timeout=TEST_SECONDS, workers=1))
         memory = stack.enter_context(Memory(job.cache("outcomes")))
-        executions = Executions(lab.runner, job.cache("vetting", variant))
-        oracle_executions = Executions(lab.runner, job.cache("answers", variant))
+        executions = Executions(lab.framework, job.cache("vetting", variant))
+        oracle_executions = Executions(lab.framework, job.cache("answers", variant))
         stack.callback(executions.save)
         stack.callback(oracle_executions.save)
 

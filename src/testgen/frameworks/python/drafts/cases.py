@@ -1,4 +1,4 @@
-"""What vetting works on and what it concludes."""
+"""A candidate test, and what vetting concludes about it. The suite is written from these."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from testgen.frameworks.python.drafts.claims import Claim
-from testgen.frameworks.python.drafts.draft import DraftFunction
+from testgen.frameworks.python.drafts.draft import Draft, DraftFunction
 from testgen.frameworks.records import Outcome
 
 Evidence = Literal["example", "answered", "agreed", "quoted", "unconfirmed", "refuted"]
@@ -28,8 +28,11 @@ class Case:
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     regression: bool = False
     """It passes on the untouched workspace, so it proves nothing about the task."""
+    before: Outcome | None = None
+    """How it went on the untouched workspace."""
     defect: str = ""
     """Why it cannot be used, whatever the witnesses say."""
+    draft: Draft | None = None
     function: DraftFunction | None = None
     row: int | None = None
     """Its place in the function's table."""
@@ -78,3 +81,14 @@ class VettedTest:
     @property
     def blocking(self) -> bool:
         return self.believed and self.in_suite
+
+    @property
+    def reproduces(self) -> bool:
+        """It blocks, and fails until the work is done."""
+        return self.blocking and not self.case.regression
+
+
+def got_to_run(outcome: Outcome | None) -> bool:
+    """Whether a test failed for what the code did, and not because that code is missing or does not load."""
+    missing = ("ImportError", "ModuleNotFoundError", "SyntaxError", "NameError")
+    return bool(outcome and outcome.status == "failed" and outcome.exception not in missing)

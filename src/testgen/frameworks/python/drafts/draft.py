@@ -12,6 +12,7 @@ from functools import cached_property
 from testgen.frameworks.python.drafts.claim_reader import ClaimReader, Claims, Function
 from testgen.frameworks.python.drafts.quotes import find_quote
 from testgen.frameworks.python.drafts.vacuity import name_of, reachable, why_vacuous
+from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 
 _TEST_TOOLS = {"pytest", "hypothesis"}
@@ -49,24 +50,50 @@ class DraftFunction:
     names: frozenset[str]
     """Every name that it mentions, through helpers and fixtures too."""
 
+    def source(self, row: int | None = None) -> str:
+        """For a person to read. Of a table it shows only the one row."""
+        source, table = ast.unparse(self.node), self.table
+        if not table or row is None or not (cells := table.cells(row)):
+            return source
+        pairs = (f"{name}={ast.unparse(cell)}" for name, cell in zip(table.names, cells, strict=False))
+        return source.replace(f"@{ast.unparse(table.decorator)}", f"# With {', '.join(pairs)}", 1)
+
     @property
     def digest(self) -> str:
         return hashlib.sha256(ast.unparse(self.node).encode(errors="replace")).hexdigest()[:12]
 
 
 class Draft:
-    """An ordinary pytest file, from a model or a person."""
+    """A test file from a model or a person: a new one, or one of the project's with tests added."""
 
-    def __init__(self, source: str, name: str, description: str) -> None:
+    def __init__(
+        self,
+        source: str,
+        name: str,
+        description: str,
+        *,
+        path: str = "",
+        original: str | None = None,
+        support: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """`name` begins the ids of its tests, and `path` is where it belongs, if not in the task's own suite.
+
+        With an `original`, its tests are those that are new or changed. `support` are files that come with it.
+        """
         self.source, self.name, self._description = source, name, description
+        self.path, self.original, self.support = path, original, support or {}
+        self._old = _parse(original or "", path)
         self.tree = _parse(source, name)
         self._lines = source.split("\n")
         self._constants = _constants(self.tree)
         defined = list(_functions(self.tree.body))
         self._helpers = {node.name: node for _, node in defined if not node.name.startswith("test")}
-        self.functions = {
-            path: self._read(path, node) for path, node in defined if node.name.startswith("test")
-        }
+        tests = {path: node for path, node in defined if node.name.startswith("test")}
+        if original:
+            constants = _constants(self._old)
+            old = {path: _shape(node, constants) for path, node in _functions(self._old.body)}
+            tests = {path: n for path, n in tests.items() if old.get(path) != _shape(n, self._constants)}
+        self.functions = {path: self._read(path, node) for path, node in tests.items()}
         self.shadowed = [
             node for path, node in defined if path in self.functions and self.functions[path].node is not node
         ]
@@ -106,9 +133,17 @@ class Draft:
         shared = {name for name in function.names if name.isupper() and name not in self._constants}
         return bool(fixtures or shared or function.names & (_WAYS_OUT | {n.split(".")[0] for n in others}))
 
+    @property
+    def may_depend_on_hashes(self) -> bool:
+        """The order of a set of strings changes from one Python process to the next."""
+        return bool(re.search(r"\b(?:list|tuple|join|iter|str)\((?:set\(|\{)|\bhash\(", self.source))
+
     def with_optional_imports(self) -> str:
         """The source, changed so that a missing name fails the tests that use it and not the whole file."""
-        body = [changed for statement in self.tree.body for changed in _optional(statement)]
+        old = {ast.dump(node) for node in self._old.body if isinstance(node, ast.Import | ast.ImportFrom)}
+        body = [
+            part for s in self.tree.body for part in ([s] if old and ast.dump(s) in old else _optional(s))
+        ]
         return ast.unparse(ast.Module(body, []))
 
     def _read(self, path: str, node: Function) -> DraftFunction:
@@ -169,6 +204,11 @@ def _functions(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, Fu
             yield prefix + node.name, node
 
 
+def _shape(node: Function, constants: Mapping[str, ast.expr]) -> list[str]:
+    table = _table(node, constants)
+    return [ast.dump(part) for part in (node, *(table.rows if table else ()))]
+
+
 def _constants(tree: ast.Module) -> dict[str, ast.expr]:
     found: dict[str, ast.expr] = {}
     for node in tree.body:
@@ -206,3 +246,23 @@ def _optional(statement: ast.stmt) -> list[ast.stmt]:
         ast.Try([one], [ast.ExceptHandler(ast.Name("ImportError"), None, [ast.Pass()])], [], [])
         for one in single
     ]
+
+
+def defined_names(source: bytes) -> set[str]:
+    """The functions and classes at the top of a module."""
+    tree = parse_python(source.decode(errors="replace").lstrip("\ufeff"))
+    return {node.name for node in tree.body if isinstance(node, Function | ast.ClassDef)} if tree else set()
+
+
+def without_layout(source: bytes) -> str:
+    """Equal for files that differ only in layout and comments."""
+    text = source.decode(errors="replace")
+    return ast.dump(tree) if (tree := parse_python(text)) else text
+
+
+def imported_modules(source: str) -> set[str]:
+    """The packages, other than Python's and the test tools, that a source imports."""
+    nodes = list(ast.walk(parse_python(source) or ast.Pass()))
+    names = [node.module or "." for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    return {name.partition(".")[0] for name in names if is_project_module(name)}

@@ -75,6 +75,8 @@ class Target:
     """Files that the task reads."""
     outputs: tuple[str, ...] = ()
     """Files that the task produces, the solution aside."""
+    unittest: bool = False
+    """The project's runner finds only `TestCase` classes, and pytest may not be installed."""
 
     @cached_property
     def helpers(self) -> dict[str, str]:

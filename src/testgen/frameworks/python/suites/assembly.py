@@ -1,10 +1,10 @@
-"""Assemble the suite: one pytest file that runs without TestGen."""
+"""Assemble the suite: test files that run without TestGen."""
 
 import ast
 import hashlib
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.frameworks.python.drafts.claim_reader import Function
@@ -13,17 +13,16 @@ from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.drafts.vacuity import name_of
 from testgen.frameworks.python.suites.checks import case_body, docstring, support_source
 from testgen.frameworks.python.suites.edits import Edits
-from testgen.frameworks.python.suites.imports import ImportRules
+from testgen.frameworks.python.suites.grafting import graft
+from testgen.frameworks.python.suites.imports import ImportRules, bound_name, move_imports
 from testgen.frameworks.python.suites.marking import rewrite_draft
 from testgen.frameworks.python.suites.tables import TableWriter
 from testgen.tasks import find_functions
 from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
-_ABOUT = (
-    "Each test says what it checks and why it is believed. A test marked xfail has too little evidence: "
-    "it is shown for what it suggests, and never fails the suite."
-)
+_ABOUT = "Each test says what it checks and why it is believed."
+_ABOUT_MARKS = "A test marked xfail has too little evidence: it only suggests, and never fails the suite."
 
 
 def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, baseline: Change) -> str:
@@ -34,7 +33,7 @@ def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, basel
     parameters = {function.name: function.parameters for function in find_functions(target.task.description)}
     writer = TableWriter(target, parameters, taken)
     source = _assemble(
-        _SEAL.sub("", rewrite_draft(draft, drafted)),
+        _SEAL.sub("", rewrite_draft(draft, drafted, marks=not target.unittest)),
         target,
         names={name for test in own for name in target.free_names(case_body(test.case))},
         first=list(writer.functions([test for test in own if test.case.origin != "derived"])),
@@ -42,12 +41,30 @@ def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, basel
     )
     rules = ImportRules(
         target,
-        original=baseline.files[target.task.solution],
+        original=baseline.files.get(target.task.solution),
         doubtful=taken
         - {test.case.function.node.name for test in drafted if test.blocking and test.case.function},
         drafted=set(map(name_of, ast.walk(draft.tree))),
+        missing=_missing_names(drafted),
     )
-    return _sealed(_tidy(rules.settle(source)))
+    return _sealed(_tidy(move_imports(source, rules.leaves_the_top)))
+
+
+def add_tests(
+    current: bytes, draft: Draft, tests: Sequence[VettedTest], superseded: Collection[str]
+) -> tuple[bytes, dict[str, str]]:
+    """One of the project's files with the draft's blocking tests in it, and the name that each has there."""
+    missing = _missing_names(tests)
+    source = rewrite_draft(draft, tests, marks=False)
+    source = move_imports(source, lambda _, alias, users: bound_name(alias) in missing)
+    kept = {test.case.function.name for test in tests if test.blocking and test.case.function}
+    return graft(current, draft.original or "", source, kept, superseded)
+
+
+def _missing_names(tests: Sequence[VettedTest]) -> set[str]:
+    """A draft runs with its imports made optional, so one that fails shows as a name that is not defined."""
+    said = (test.case.before.message for test in tests if test.case.before)
+    return {name for message in said for name in re.findall(r"name '(\w+)' is not defined", message)}
 
 
 def is_unedited_suite(text: str) -> bool:
@@ -75,6 +92,7 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
     support = support_source(target, names - bound)
     support = [block for block in support if block not in source]  # the draft may be an earlier suite
     missing = ["from pathlib import Path"] * bool(support and "Path" not in bound)
+    missing += ["import unittest"] * (target.unittest and "unittest" not in bound and bool(first or last))
     missing += ["", "import pytest"] * (
         "pytest" not in bound and "pytest." in "".join([source, *first, *last])
     )
@@ -90,7 +108,8 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
     start = _first_definition(body, edits, len(source))
     edits.insert_lines(start, "".join(f"\n\n{block}" for block in support + first) + "\n\n")
     text = with_path_setup("\n\n".join([edits.apply(), *last]), target)
-    header = docstring([f"Tests for {target.task.name}, vetted by TestGen.", "", _ABOUT], indent="")
+    about = _ABOUT if target.unittest else f"{_ABOUT} {_ABOUT_MARKS}"
+    header = docstring([f"Tests for {target.task.name}, vetted by TestGen.", "", about], indent="")
     return f"{header}\n\n{text.lstrip()}"
 
 

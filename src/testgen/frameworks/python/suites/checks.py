@@ -1,6 +1,7 @@
 """Python source for the tests that vetting makes itself. Text from users and models stays text."""
 
 import ast
+import math
 import posixpath
 import re
 import textwrap
@@ -96,8 +97,48 @@ def _comparison(claim: Claim, call: str, expected: str) -> str:
     return f"{call} is None" if expected == "None" else f"{call} == {expected}"
 
 
-def case_body(case: Case) -> str:
-    return case.code or "\n".join(line for claim in case.claims for line in check_lines(claim))
+def _unittest_lines(claim: Claim) -> list[str]:
+    if claim.exception and builtin_exception(claim.exception):
+        return [f"with self.assertRaises({claim.exception}):", INDENT + claim.call]
+    if claim.exception:
+        kinds = "[kind.__name__ for kind in type(caught.exception).__mro__]"
+        check = f"self.assertIn({render_literal(claim.exception)}, {kinds})"
+        return ["with self.assertRaises(Exception) as caught:", INDENT + claim.call, check]
+    comparison = _comparison(claim, claim.call, claim.result)
+    if comparison == f"{claim.call} == {claim.result}":
+        return [f"self.assertEqual({claim.call}, {claim.result})"]
+    if not comparison.startswith(f"{claim.call} == pytest.approx("):
+        return [f"self.assertTrue({comparison})"]
+    value = parse_literal(claim.result)
+    keys = (
+        list(value)
+        if isinstance(value, dict)
+        else range(len(value))
+        if isinstance(value, list | tuple)
+        else []
+    )
+    lines = [f"result = {claim.call}", f"self.assertEqual(len(result), {len(keys)})"] if keys else []
+    for got, wanted in [(f"result[{render_literal(k)}]", value[k]) for k in keys] or [(claim.call, value)]:
+        if isinstance(wanted, int | float) and math.isfinite(wanted):
+            delta = claim.tolerance or float(f"{max(abs(wanted) * 1e-6, 1e-12):.1g}")
+            lines.append(f"self.assertAlmostEqual({got}, {wanted!r}, delta={delta})")
+        else:
+            lines.append(f"self.assertEqual(repr({got}), {render_literal(repr(wanted))})")
+    return lines
+
+
+def case_body(case: Case, *, unittest: bool = False) -> str:
+    spell = _unittest_lines if unittest else check_lines
+    return case.code or "\n".join(line for claim in case.claims for line in spell(claim))
+
+
+def unittest_class(name: str, methods: Iterable[str]) -> str:
+    return f"class {name}(unittest.TestCase):\n" + "\n\n".join(map(indent_code, methods)) + "\n"
+
+
+def check_id(target: Target, number: int) -> str:
+    """The id of the Nth case in `checks_file`."""
+    return f"{checks_path(target)}::{'Checks::' * target.unittest}test_{number}"
 
 
 def support_source(target: Target, names: Iterable[str]) -> list[str]:
@@ -107,13 +148,16 @@ def support_source(target: Target, names: Iterable[str]) -> list[str]:
 
 
 def checks_file(cases: Sequence[Case], target: Target) -> str:
-    """A pytest file in which `test_N` is the Nth case. Each imports for itself, so that one fails alone."""
+    """A test file in which `test_N` is the Nth case. Each imports for itself, so that one fails alone."""
     functions, everything = [], set()
     for number, case in enumerate(cases):
         body = case_body(case)
         names = target.free_names(body)
         everything |= names
-        functions.append(f"def test_{number}():\n" + indent_code("\n".join([*target.imports(names), body])))
+        code = "\n".join([*target.imports(names), case_body(case, unittest=target.unittest)])
+        functions.append(f"def test_{number}({'self' * target.unittest}):\n" + indent_code(code))
+    if target.unittest and functions:
+        functions = ["import unittest", unittest_class("Checks", functions)]
     support = support_source(target, everything)
     header = ["import pytest"] * any("pytest." in f for f in functions) + ["from pathlib import Path"] * bool(
         support

@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from testgen.frameworks.python.drafts.claim_reader import Function
@@ -23,40 +23,48 @@ class ImportRules:
     """Test functions with no blocking case."""
     drafted: Set[str]
     """Names that the draft used. An import that it never used may be there for its side effects."""
+    missing: Set[str]
+    """Names that could not be imported in the untouched workspace."""
 
-    def settle(self, source: str) -> str:
-        edits, tree = Edits(source), ast.parse(source)
-        functions = {function: _names(function.body) for function in _functions(tree.body)}
-        in_bodies = {id(node) for function in functions for part in function.body for node in ast.walk(part)}
-        at_load = {name_of(node) for node in ast.walk(tree) if id(node) not in in_bodies}
-        for node in (node for node in tree.body if isinstance(node, Import)):
-            movable = [alias for alias in node.names if alias.name != "*" and _bound(alias) not in at_load]
-            users = {
-                alias: [f for f, names in functions.items() if _bound(alias) in names] for alias in movable
-            }
-            leaving = [alias for alias in movable if self._leaves_the_top(node, alias, users[alias])]
-            for function in functions:
-                if needed := [alias for alias in leaving if function in users[alias]]:
-                    _insert(edits, function, _only(node, needed))
-            if len(leaving) == len(node.names):
-                edits.delete(node)
-            elif leaving:
-                edits.replace(node, _only(node, [alias for alias in node.names if alias not in leaving]))
-        return edits.apply()
-
-    def _leaves_the_top(self, node: Import, alias: ast.alias, users: Sequence[Function]) -> bool:
+    def leaves_the_top(self, node: Import, alias: ast.alias, users: Sequence[Function]) -> bool:
         module = (node.module or "") if isinstance(node, ast.ImportFrom) else ""
         whole = self.target.module in (alias.name, f"{module}.{alias.name}")
         member = bool(module) and module in (self.target.module, self.target.functions.get(alias.name))
         if not users:
-            return whole or member or _bound(alias) in self.drafted
+            return whole or member or bound_name(alias) in self.drafted
         mentioned = re.compile(rf"\b{re.escape(alias.name)}\b")
         only_doubtful = {user.name for user in users} <= self.doubtful
-        if member and only_doubtful and not mentioned.search(self.target.task.description):
+        foreign = isinstance(node, ast.ImportFrom) and bound_name(alias) in self.missing
+        if (member or foreign) and only_doubtful and not mentioned.search(self.target.task.description):
             return True  # a correct solution need not define it
         # In a project, one file that cannot be imported yet stops a bare `pytest` from running any test.
         defined = mentioned.search((self.original or b"").decode(errors="replace"))
-        return "/" in self.target.suite and ((member and not defined) or (whole and self.original is None))
+        absent = (
+            (member and not defined) or (whole and self.original is None) or bound_name(alias) in self.missing
+        )
+        return "/" in self.target.suite and absent
+
+
+def move_imports(source: str, leaves: Callable[[Import, ast.alias, Sequence[Function]], bool]) -> str:
+    """An import that `leaves` the top of the file goes into the functions that use it, if any do."""
+    edits, tree = Edits(source), ast.parse(source)
+    functions = {function: _names(function.body) for function in _functions(tree.body)}
+    in_bodies = {id(node) for function in functions for part in function.body for node in ast.walk(part)}
+    at_load = {name_of(node) for node in ast.walk(tree) if id(node) not in in_bodies}
+    for node in (node for node in tree.body if isinstance(node, Import)):
+        movable = [alias for alias in node.names if alias.name != "*" and bound_name(alias) not in at_load]
+        users = {
+            alias: [f for f, names in functions.items() if bound_name(alias) in names] for alias in movable
+        }
+        leaving = [alias for alias in movable if leaves(node, alias, users[alias])]
+        for function in functions:
+            if needed := [alias for alias in leaving if function in users[alias]]:
+                _insert(edits, function, _only(node, needed))
+        if len(leaving) == len(node.names):
+            edits.delete(node)
+        elif leaving:
+            edits.replace(node, _only(node, [alias for alias in node.names if alias not in leaving]))
+    return edits.apply()
 
 
 def _functions(body: Sequence[ast.stmt]) -> Iterator[Function]:
@@ -71,7 +79,7 @@ def _names(body: Sequence[ast.stmt]) -> set[str]:
     return {node.id for statement in body for node in ast.walk(statement) if isinstance(node, ast.Name)}
 
 
-def _bound(alias: ast.alias) -> str:
+def bound_name(alias: ast.alias) -> str:
     return (alias.asname or alias.name).partition(".")[0]
 
 

@@ -29,7 +29,8 @@ def _set_aside_cases_without_evidence(request):
 '''
 
 
-def rewrite_draft(draft: Draft, tests: Sequence[VettedTest]) -> str:
+def rewrite_draft(draft: Draft, tests: Sequence[VettedTest], *, marks: bool = True) -> str:
+    """Without `marks`, which are pytest's, a function that holds a case which does not block is left out."""
     edits = Edits(draft.source)
     by_function: dict[DraftFunction | None, list[VettedTest]] = {}
     for test in tests:
@@ -38,13 +39,16 @@ def rewrite_draft(draft: Draft, tests: Sequence[VettedTest]) -> str:
     doomed: list[Function] = [*draft.shadowed]
     for function, cases in by_function.items():
         assert function is not None
-        if any(test.in_suite for test in cases):
-            loose += _annotate(edits, function, cases)
-        else:
+        whole = all(test.blocking for test in cases) or all(test.case.row is not None for test in cases)
+        if not any(test.in_suite for test in cases) or not (marks or whole):
             doomed.append(function.node)
+        elif draft.original is None:
+            loose += _annotate(edits, function, cases)
+        elif function.table and not all(test.in_suite for test in cases):  # no notes in the project's file
+            _write_rows(edits, function.table, [test for test in cases if test.in_suite], noted=False)
     _delete(edits, draft.tree.body, doomed)
     rows = [f"{INDENT}{render_literal(t.case.name)}: {render_literal(evidence_note(t))}," for t in loose]
-    return edits.apply() + (_FALLBACK.format(rows="\n".join(rows)) if rows else "")
+    return edits.apply() + (_FALLBACK.format(rows="\n".join(rows)) if rows and marks else "")
 
 
 def _delete(edits: Edits, body: Sequence[ast.stmt], doomed: Sequence[Function]) -> None:

@@ -14,6 +14,7 @@ from testgen.frameworks.python.suites.checks import (
     evidence_note,
     expected_source,
     indent_code,
+    unittest_class,
     xfail_mark,
 )
 from testgen.support.calls import Call, parse_call, render_literal
@@ -36,11 +37,25 @@ class TableWriter:
 
     def functions(self, tests: Sequence[VettedTest]) -> Iterator[str]:
         """Tests that are checked by the same statements share a function."""
+        if self._target.unittest:
+            yield from self._class(tests)
+            return
         groups: dict[object, list[VettedTest]] = {}
         for test in tests:
             groups.setdefault(self._shape(test), []).append(test)
         for group in groups.values():
             yield self._table(group) if len(group) > 1 else self._single(group[0])
+
+    def _class(self, tests: Sequence[VettedTest]) -> Iterator[str]:
+        """unittest has no tables, so each case is a method."""
+        methods = [
+            f"def {self._name(test)}(self):\n{INDENT}# Evidence: {evidence_note(test)}.\n"
+            + indent_code(case_body(test.case, unittest=True))
+            for test in tests
+        ]
+        if methods:
+            varied = tests[0].case.origin == "derived"
+            yield unittest_class("VariedInputTests" if varied else "GivenResultTests", methods)
 
     def _shape(self, test: VettedTest) -> object:
         if test.case.code:

@@ -1,0 +1,112 @@
+"""Put the vetted tests into files, and check by running them that each still does there what it did in its draft."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from testgen.frameworks.python.drafts.cases import VettedTest
+from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.target import Target
+from testgen.frameworks.python.suites.assembly import add_tests, write_suite
+from testgen.frameworks.records import FAILURES, Outcome, Run, file_of, function_of
+from testgen.vetting.base import UNTOUCHED
+from testgen.vetting.executions import Executions
+from testgen.workspace import Change
+from testgen.workspace.diffs import merge
+
+_UNSTEADY = "it is flaky, or depends on the tests around it: it had another outcome in the suite"
+
+
+@dataclass(frozen=True)
+class Suite:
+    tests: list[VettedTest]
+    own: str
+    """The source of the task's own file: examples, answers, and what is left of the first plain draft."""
+    files: dict[str, bytes]
+    """All that is to be written, the files that hold tests first."""
+    ids: dict[str, str]
+    """For each blocking test of a draft, the id of its function in the suite."""
+
+
+@dataclass(frozen=True)
+class Assembler:
+    drafts: Sequence[Draft]
+    """The first is that of the task's own file."""
+    target: Target
+    executions: Executions
+    baseline: Change
+    superseded: Collection[str]
+
+    def assemble(self, tests: Sequence[VettedTest]) -> Suite:
+        used = {test.case.draft for test in tests if test.blocking}
+        tests = [t if t.blocking or self._can_mark(t, used) else replace(t, dropped=True) for t in tests]
+        first = [test for test in tests if not (test.case.draft and test.case.draft.path)]
+        own = write_suite(self.drafts[0], first, self.target, self.baseline)
+        files: dict[str, bytes] = {}
+        support: dict[str, bytes] = {}
+        ids = {test.case.id: f"{self.target.suite}::{test.case.name}" for test in first if test.case.draft}
+        for draft in (draft for draft in self.drafts[1:] if draft in used):
+            theirs = [test for test in tests if test.case.draft is draft]
+            files[draft.path], names = self._with_tests(draft, theirs, files.get(draft.path))
+            ids |= {
+                t.case.id: f"{draft.path}::{names.get(name := function_of(t.case.name), name)}"
+                for t in theirs
+            }
+            for path, data in draft.support.items():
+                original = self.executions.framework.read(self.baseline, path) or b""
+                support[path] = (
+                    merge(original, support[path], data) or support[path] if path in support else data
+                )
+        if not files or any(test.in_suite for test in first):
+            files = {self.target.suite: own.encode(errors="backslashreplace"), **files}
+        blocking = {t.case.id: function_of(ids[t.case.id]) for t in tests if t.blocking and t.case.draft}
+        return Suite(tests, own, files | support, blocking)
+
+    def confirmed(self, tests: Sequence[VettedTest], witnesses: Sequence[Change]) -> Suite:
+        """The suite, run as the project runs it, without the tests whose outcome is then another."""
+        while (suite := self.assemble(tests)).ids:
+            wanted = list(dict.fromkeys(suite.ids.values()))
+            paths = list(dict.fromkeys(map(file_of, wanted)))
+            runs = self.executions.run(
+                paths, [self.baseline, *witnesses], sources=suite.files, select=wanted, exact=True
+            )
+            cases = {test: [t for t in tests if suite.ids.get(t.case.id) == test] for test in wanted}
+            lost = {t for test, same in cases.items() if _differs(test, same, runs) for t in same}
+            if not lost:
+                break
+            tests = [
+                VettedTest(replace(t.case, defect=_UNSTEADY), "refuted", _UNSTEADY, False) if t in lost else t
+                for t in tests
+            ]
+        return suite
+
+    def _can_mark(self, test: VettedTest, used: Collection[Draft | None]) -> bool:
+        """Only pytest shows a test without obeying it. A file of the project's is no place for doubtful tests."""
+        draft = test.case.draft
+        is_elsewhere = draft and draft.path and (draft.original or draft not in used)
+        return not self.target.unittest and not is_elsewhere
+
+    def _with_tests(
+        self, draft: Draft, tests: Sequence[VettedTest], so_far: bytes | None
+    ) -> tuple[bytes, dict[str, str]]:
+        if not draft.original:
+            source = write_suite(draft, tests, replace(self.target, suite=draft.path), self.baseline)
+            return source.encode(errors="backslashreplace"), {}
+        current = so_far or self.executions.framework.read(self.baseline, draft.path) or b""
+        gone = {
+            function_of(test).partition("::")[2] for test in self.superseded if file_of(test) == draft.path
+        }
+        return add_tests(current, draft, tests, gone)
+
+
+def _differs(function: str, tests: Sequence[VettedTest], runs: dict[str, Run]) -> bool:
+    """Whether a function that passed on a witness now does not, or one that failed on the base now passes."""
+
+    def passes(name: str) -> bool:
+        outcomes: list[Outcome] = [
+            o for test, o in runs[name].outcomes.items() if function_of(test) == function
+        ]
+        return any(o.status == "passed" for o in outcomes) and not any(o.status in FAILURES for o in outcomes)
+
+    if any(test.reproduces for test in tests) and passes(UNTOUCHED):
+        return True
+    return any(all(test.case.ballots.get(name) for test in tests) and not passes(name) for name in runs)
