@@ -80,6 +80,12 @@ def test_only_changed_lines_are_mutated_and_only_passing_tests_kill(framework):
     check_the_shop(framework)
 
 
+@pytest.mark.slow
+def test_unittest_gives_the_same_score(root):
+    with open_framework(root, load_settings(root, framework="unittest")) as framework:
+        check_the_shop(framework)
+
+
 def test_without_time_the_rest_is_counted_as_not_tried(framework):
     score = mutate_change(framework, BEFORE, UNCHANGED, seconds=0)
     assert score.not_tried > 0

@@ -4,7 +4,7 @@ import difflib
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -77,11 +77,13 @@ def mutate_change(
     first = [path for path in dict.fromkeys(tests) if framework.read(after, path) is not None]
     others = [] if only_these_tests else framework.bearing_on(before, after)
     others = [path for path in others if path not in first and framework.read(after, path) is not None]
+    left: list[str] = []
     if first:
         search.hunt.trace(first)
-        search.attack(_part_way(deadline, 0.5 if others else 1), thorough=not others)
-    left = search.widen(others, _part_way(deadline, _TRACING_SHARE)) if search.has_doubts else []
-    search.attack(deadline, thorough=True)
+        search.attack(deadline, until_a_miss=bool(others))
+    if others and (not first or search.has_misses):
+        left = search.widen(others, _part_way(deadline, _TRACING_SHARE))
+        search.attack(deadline)
     results = search.settled()
     # In a function, a mistake cannot stop the file from loading.
     late = [r.mutant for r in results if r.status == "killed" and not search.hunt.loading[r.file]]
@@ -110,10 +112,11 @@ class _Search:
         self._results: dict[Mutant, MutantResult] = {}
 
     @property
-    def has_doubts(self) -> bool:
-        """Whether more tests could change anything."""
-        killed = {m for m, result in self._results.items() if result.status in ("killed", "invalid")}
-        return not all(self._is_reached(each) and killed.issuperset(each.mutants) for each in self._changed)
+    def has_misses(self) -> bool:
+        """Whether the tests so far have missed a statement or a mutant, so that others are worth running."""
+        return any(map(self._is_unreached, self._changed)) or any(
+            result.status == "survived" for result in self._results.values()
+        )
 
     def widen(self, files: list[str], deadline: float) -> list[str]:
         """Trace more files of tests, likeliest first. Gives those for which there was no time."""
@@ -126,10 +129,12 @@ class _Search:
             size = _next_size(len(chunk), started, deadline)
         return files
 
-    def attack(self, deadline: float, *, thorough: bool) -> None:
+    def attack(self, deadline: float, *, until_a_miss: bool = False) -> None:
         """Half of the time goes on brief tries, unless they end sooner, and the rest on settling their survivors."""
-        self._in_batches(_part_way(deadline, 0.5 if thorough else 1), brief=True)
-        if thorough:
+        if until_a_miss:
+            self._in_batches(deadline, brief=True, stop=lambda: self.has_misses)
+        else:
+            self._in_batches(_part_way(deadline, 0.5), brief=True)
             self._in_batches(deadline, brief=False)
 
     def settled(self) -> list[MutantResult]:
@@ -149,9 +154,9 @@ class _Search:
             lines[each.path].append(each.statement.lines.start)
         return dict(lines)
 
-    def _in_batches(self, deadline: float, *, brief: bool) -> None:
+    def _in_batches(self, deadline: float, *, brief: bool, stop: Callable[[], bool] = bool) -> None:
         size = _FIRST_BATCH if time.monotonic() < deadline or not self._results else 0
-        while size:
+        while size and not stop():
             waiting = (m for m in self._queue() if not (brief and m in self._results))
             batch = list(itertools.islice((m for m in waiting if self._is_open(m)), size))
             if not batch:

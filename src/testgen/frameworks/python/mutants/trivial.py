@@ -69,6 +69,8 @@ class Trivial:
             case ast.JoinedStr(values=values):
                 words = (str(part.value) if isinstance(part, ast.Constant) else "x" for part in values)
                 return bool(_SENTENCE.search("".join(words)))
+            case ast.Constant(value=0 | 1) if self._swaps_ends(node, edit):
+                return True
             case ast.Constant(value=int(number) | float(number)) if not isinstance(number, bool):
                 holders = list(self._holders(node))
                 is_named = not any(isinstance(holder, Definition | ast.Lambda) for holder in holders)
@@ -86,6 +88,14 @@ class Trivial:
             case ast.Delete(targets=targets):
                 return all(isinstance(target, ast.Name) for target in targets)
         return False
+
+    def _swaps_ends(self, node: ast.AST, edit: Edit) -> bool:
+        """`[0]` for `[-1]` or the reverse. There is often just one item, and other mutants of the index remain."""
+        is_negated = isinstance(self._parents[node], ast.UnaryOp)
+        index = self._parents[node] if is_negated else node
+        return getattr(self._parents[index], "slice", None) is index and edit.text == (
+            "0" if is_negated else "-1"
+        )
 
     def _holds_no_behaviour(self, node: ast.AST) -> bool:
         parent = self._parents.get(node)

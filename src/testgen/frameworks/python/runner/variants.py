@@ -14,6 +14,8 @@ _CHEAP_LOADING = 0.03
 """Seconds. Below this, importing afresh on the direct path beats pytest's protocol after a swap."""
 _GRACE, _MARGIN = 0.1, 4
 """A test may use this many processor seconds, plus this many times what it took under the tracer."""
+_HEAVY_LOADING = 0.3
+"""Seconds. A project that takes longer also imports late and fills caches, which any test that runs first pays for."""
 
 
 class ForkedVariants:
@@ -33,14 +35,15 @@ class ForkedVariants:
         job |= {"trace": self._paths, "select": tests}
         (reply,) = self._runner.ask("Running the tests unchanged", job, 1, lambda _: {}, lambda _, sent: sent)
         run = replies.read_run(reply, own_settings=False)
-        self._limits |= {test: _GRACE + _MARGIN * outcome.seconds for test, outcome in run.outcomes.items()}
         self._loading += float(reply.get("loading", [0, 0])[1])
+        grace = self._loading if self._loading > _HEAVY_LOADING else _GRACE
+        self._limits |= {test: grace + _MARGIN * outcome.seconds for test, outcome in run.outcomes.items()}
         self._direct &= bool(reply.get("direct"))
         return run, replies.read_coverage(reply, self._paths)
 
     def run(self, label: str, variants: Sequence[Variant], *, stop_early: bool) -> list[Run]:
         runs: dict[int, Run | None] = {}
-        if not self._direct or self._loading > _CHEAP_LOADING:
+        if not self._runner.launch.argv and (not self._direct or self._loading > _CHEAP_LOADING):
             swapped = {index: variant for index, variant in enumerate(variants) if variant.swap}
             runs |= self._ask(label, swapped, stop_early, swap=True)
         rest = {index: variant for index, variant in enumerate(variants) if runs.get(index) is None}
@@ -56,9 +59,10 @@ class ForkedVariants:
         job: Message = self._job(_files(queue)) | {"limits": self._limits}
         if swap:
             job |= {"kind": "swap", "mutated": sorted({v.mutant.path for v in queue if v.mutant})}
-            job["loading"] *= _TRACING_SLOWDOWN
-        else:
-            job["loading"] = 5 * _GRACE + _MARGIN * self._loading
+        is_light = not swap and self._loading <= _HEAVY_LOADING and not self._runner.launch.argv
+        job["loading"] = (
+            5 * _GRACE + _MARGIN * self._loading if is_light else job["loading"] * _TRACING_SLOWDOWN
+        )
 
         def request(index: int) -> Message:
             variant, mutant = queue[index], queue[index].mutant
