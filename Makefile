@@ -3,11 +3,14 @@ SLOW ?= slow
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-slow lint pins
+.PHONY: demo demo-django test test-slow lint pins
 
 demo: $(READY)  ## Generate a suite for an example with the embedded model
 	rm -rf demo && mkdir demo && cp examples/batches/task.md demo/
 	cd demo && ../$(BIN)/testgen generate task.md
+
+demo-django: $(READY)  ## Take a bug report against a Django release from draft to verdict, with no model
+	rm -rf demo && PATH="$(CURDIR)/$(BIN):$$PATH" examples/django_bug/run.sh demo
 
 test: $(READY)  ## The quick tests, which need no download and no outside program
 	$(BIN)/pytest -q -n auto --dist worksteal

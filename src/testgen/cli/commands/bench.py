@@ -14,6 +14,8 @@ from testgen.support.errors import InputError
 from testgen.workspace.interpreter import find_python
 
 if TYPE_CHECKING:
+    from testgen.experiments.bench.bugs.branches import BranchTable
+    from testgen.experiments.bench.bugs.table import BugTable
     from testgen.experiments.bench.live.table import Table as LiveTable
     from testgen.experiments.bench.recorded.table import Table as RecordedTable
     from testgen.experiments.bench.speed.mutation import MutationTiming
@@ -32,8 +34,13 @@ def command(
         Path | None,
         typer.Argument(
             metavar="[DATA]",
-            help="A folder with HumanEvalPack's and CodeT's files or, with --model, a task set with references.",
+            help="A folder with HumanEvalPack's and CodeT's files; with --model, a task set with references; "
+            "or the word bugs or branches.",
         ),
+    ] = None,
+    reports: Annotated[
+        Path | None,
+        typer.Argument(metavar="[REPORTS]", help="After bugs or branches: the folder of the bug reports."),
     ] = None,
     variant: Annotated[
         list[str] | None,
@@ -60,9 +67,18 @@ def command(
     solution: Annotated[str | None, _flag(_SPEED, "FILE", "The project's file to mutate.")] = None,
     mutmut: Annotated[str | None, _flag(_SPEED, "PATH", "Default: the one on PATH.")] = None,
     repeats: Annotated[int | None, _flag(_SPEED, "N", "Take the median of this many. Default: 3.", 1)] = None,
+    whole_runs: Annotated[
+        int | None,
+        _flag(
+            "Bug reports",
+            "N",
+            "Runs of Django's whole suite: one to time it, the rest to measure the selection. Default: 3.",
+            0,
+        ),
+    ] = None,
     jobs: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Tasks at a time. Default: the cores, or 1 with a model."),
+        typer.Option(min=1, metavar="N", help="Tasks at a time. Default: the cores for recordings, else 1."),
     ] = None,
     scheduler: options.Scheduler = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from earlier runs.")] = False,
@@ -70,7 +86,7 @@ def command(
     sandbox: options.Sandbox = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure the quality of suites beside their baselines, or the speed of vet and mutate.
+    """Measure suites and verdicts beside their baselines, or the speed of vet and mutate.
 
     Example: `testgen bench MbppPlus.jsonl.gz --model local --limit 30`
     """
@@ -89,7 +105,23 @@ def command(
     of_tasks = {"task": task, "shuffle": shuffle, "offset": offset, "limit": limit, "jobs": jobs}
     chosen, display = Slice(tuple(task or ()), shuffle, offset or 0, limit), Display()
     workers = Workers(jobs or 1, scheduler, fresh, display)
-    if speed and data is None:
+    if str(data) in ("bugs", "branches"):
+        from testgen.experiments.bench.bugs.branches import bench_branches
+        from testgen.experiments.bench.bugs.checkout import Setup
+        from testgen.experiments.bench.bugs.reports import read_reports
+        from testgen.experiments.bench.bugs.table import bench_bugs
+
+        _refuse({**of_model, **of_speed, "variant": variant, "speed": speed or None}, "bug reports")
+        if reports is None:
+            raise InputError(f"Name the folder of the bug reports: testgen bench {data} FOLDER.")
+        plan = read_reports(reports, chosen), Setup(settings.python, settings.sandbox, fresh), workers
+        with display:
+            runs = 3 if whole_runs is None else whole_runs
+            found = bench_bugs(*plan, runs) if str(data) == "bugs" else bench_branches(*plan, runs)
+        emit_json(asdict(found)) if as_json else _print_reports(found)
+    elif reports is not None or whole_runs is not None:
+        raise InputError("A second path and --whole-runs go only with `bench bugs` and `bench branches`.")
+    elif speed and data is None:
         from testgen.experiments.bench.speed.table import bench_speed, plan_speed
 
         _refuse({**of_model, **of_tasks, "variant": variant, "scheduler": scheduler}, "--speed")
@@ -99,7 +131,9 @@ def command(
             )
         emit_json(asdict(timings)) if as_json else _print_speed(timings)
     elif speed or data is None:
-        raise InputError("Give one of: a folder of recordings, a task set with --model, or --speed.")
+        raise InputError(
+            "Give one of: a folder of recordings, a task set with --model, `bugs FOLDER`, or --speed."
+        )
     elif model or not data.is_dir():
         from testgen.experiments.bench.live.table import bench_model
 
@@ -135,6 +169,45 @@ def _for_model(data: Path, settings: Settings) -> Settings:
         )
     # Each task gets a workspace of its own, so a relative path has to be settled here.
     return replace(settings, python=settings.python and str(find_python(Path.cwd(), settings.python)))
+
+
+def _print_reports(result: "BugTable | BranchTable") -> None:
+    from testgen.experiments.bench.bugs.table import BugTable
+
+    if isinstance(result, BugTable):
+        _print_bugs(result)
+        seconds, errors = result.median_seconds, [f"{r.id}: {r.error}" for r in result.reports if r.error]
+    else:
+        rows = [(title, share, f"{share.hits:g} of {share.total}") for title, share in result.rows.items()]
+        say("\n".join(table([("Branch", "Share", ""), *rows])))
+        seconds = {"check": result.median_seconds}
+        errors = [f"{r.id}, {r.kind}: {r.error}" for r in result.branches if r.error]
+    times = [(command, f"{time:.1f} s", "") for command, time in seconds.items()]
+    if whole := result.whole_suite:
+        times = [(name, f"{time:.1f} s", f"1/{whole.seconds / time:.0f}") for name, time in seconds.items()]
+        times.append((f"{whole.release}, {count(whole.tests, 'test')}", f"{whole.seconds:.1f} s", ""))
+    section("Median times", table(times))
+    section("No verdict", errors)
+    say(f"\nPeak memory: {result.peak_mb:.0f} MB. In brackets: 95% confidence intervals.", "dim")
+
+
+def _print_bugs(result: "BugTable") -> None:
+    first = result.rows[0]
+    say(f"{result.verdicts.hits:g} of {count(result.verdicts.total, 'report')} ran to a verdict", "bold")
+    head = ("The project's tests and", "Rejects real fix", "Reproduces", "Wrong caught", "Right rejected")
+    rows = [(r.title, r.rejects_fix, r.reproduces, r.wrong_caught, r.right_rejected) for r in result.rows]
+    say("\n".join(table([head, *rows])))
+    say(
+        f"Pooled over {first.wrong_caught.total} wrong and {first.right_rejected.total} right attempts. Old tests "
+        f"that the real fix breaks are left out, in {sum(bool(r.broken_by_fix) for r in result.reports)} reports.",
+        "dim",
+    )
+    if found := result.selection:
+        shares = {"attempts that break a test": found.attempts_caught, "broken tests": found.tests_caught}
+        section(
+            f"Of what whole runs find in {count(len(found.attempts), 'wrong attempt')}, the selection finds",
+            table((what, share, f"{share.hits:g} of {share.total}") for what, share in shares.items()),
+        )
 
 
 def _print_recorded(tables: "list[RecordedTable]") -> None:

@@ -232,9 +232,9 @@ def _what_changed(old: bytes, new: bytes) -> tuple[list[str], list[str], list[st
     owners: list[str] = []
     words: list[str] = []
     lines = old.splitlines(), new.splitlines()
-    edits = [edit for edit in difflib.SequenceMatcher(None, *lines).get_opcodes() if edit[0] != "equal"]
+    edits = [edit[1:] for edit in difflib.SequenceMatcher(None, *lines).get_opcodes() if edit[0] != "equal"]
     for side, source in enumerate((old, new)):
-        numbers = [n for edit in edits for n in range(edit[1 + 2 * side], edit[2 + 2 * side])]
+        numbers = [n for edit in edits for n in range(edit[2 * side], edit[2 * side + 1])]
         for number in numbers:
             around = _definitions_at(source, number + 1)
             names += around[-1:]
