@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.agent_cli import PROGRAMS, Outcome
+from testgen.agent_cli import PROGRAMS, ProgramReply
 
 
 def read(name, *events):
@@ -18,20 +18,20 @@ def read(name, *events):
 
 def test_claude_counts_cached_input():
     usage = {"input_tokens": 1, "cache_read_input_tokens": 10, "output_tokens": 2}
-    assert read("claude", {"type": "result", "result": "a\u2028b", "usage": usage}) == Outcome(
+    assert read("claude", {"type": "result", "result": "a\u2028b", "usage": usage}) == ProgramReply(
         "a\u2028b", 11, 2
     )
 
 
 def test_claude_can_fail_under_the_subtype_success():
     result = {"type": "result", "subtype": "success", "is_error": True, "result": "Not logged in"}
-    assert read("claude", result) == Outcome(error="Not logged in")
+    assert read("claude", result) == ProgramReply(error="Not logged in")
 
 
 def test_codex_can_recover_from_an_error_and_its_last_message_counts():
     said = [{"type": "item.completed", "item": {"type": "agent_message", "text": text}} for text in "ab"]
     retrying = {"type": "error", "message": "Reconnecting"}
-    assert read("codex", retrying, *said, {"type": "turn.completed"}) == Outcome("b")
+    assert read("codex", retrying, *said, {"type": "turn.completed"}) == ProgramReply("b")
 
 
 def test_gemini_joins_the_pieces_after_its_last_tool():

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from testgen.agents import Assignment, Builtin, Check, Step, Workspace
+from testgen.agents import AgentStep, Assignment, Builtin, OwnTestRun, Workspace
 from testgen.models import Request, Text
 from testgen.support.errors import BudgetError, InputError, ModelError
 from tests.support.scripted_model import ScriptedModel
@@ -18,7 +18,7 @@ def work(workspace, *replies, **fields):
 
 
 def checking(path):
-    return lambda: Check(path.read_text() == RIGHT, "assert 3 == 6")
+    return lambda: OwnTestRun(path.read_text() == RIGHT, "assert 3 == 6")
 
 
 def test_without_tests_the_first_answer_stands(workspace):
@@ -57,7 +57,7 @@ def test_the_model_chooses_among_files_and_line_ends_are_kept(workspace):
 def test_tests_are_made_first_and_their_tokens_count(workspace):
     def prepare(model):
         assert not (workspace / "solution.py").exists()
-        return [Step(model.complete(Request("tests")).texts[0].content)]
+        return [AgentStep(model.complete(Request("tests")).texts[0].content)]
 
     attempt, _ = work(workspace, "a suite", RIGHT, prepare=prepare)
     assert (attempt.steps[0].message, attempt.output_tokens) == ("a suite", 10)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from testgen.store import Run, Store, StoreError, Trajectory, schema, store_path
+from testgen.store import Store, StoredRun, StoreError, Trajectory, schema, store_path
 from testgen.support.config.generator import GeneratorConfig
 from tests.support.evolving import wait_for
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 def save(store, **fields):
-    return store.runs.save(Run(task_id="t", **fields), Trajectory(suite_text="x" * 3000), CONFIG)
+    return store.runs.save(StoredRun(task_id="t", **fields), Trajectory(suite_text="x" * 3000), CONFIG)
 
 
 def sql(statement):

@@ -32,7 +32,9 @@ def test_everything_that_it_printed_is_printed_still(command):
     assert holds(json.loads(cli(command, "--json").out), json.loads((STORED / f"{command}.json").read_text()))
 
 
-@pytest.mark.parametrize(("name", "read"), [("export.json", json.load), ("export.csv", lambda f: [*csv.DictReader(f)])])
+@pytest.mark.parametrize(
+    ("name", "read"), [("export.json", json.load), ("export.csv", lambda f: [*csv.DictReader(f)])]
+)
 def test_its_export_is_known_as_one_and_replaced_without_loss(workspace, name, read):
     (workspace / name).write_bytes((STORED / name).read_bytes())
     assert cli("export", "--out", name).code == 0

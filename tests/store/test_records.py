@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from testgen.store import Run, RunFilter, Store, Trajectory, Trial, events, export, store_path
+from testgen.store import RunFilter, Store, StoredRun, Trajectory, Trial, events, export, store_path
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
 from testgen.support.events import Event, Progress, Stage
@@ -23,14 +23,16 @@ def store():
 
 
 def save(store, task_id="t", config=CONFIG, **fields):
-    return store.runs.save(Run(task_id=task_id, **fields), Trajectory(), config)
+    return store.runs.save(StoredRun(task_id=task_id, **fields), Trajectory(), config)
 
 
 def test_a_run_comes_back_as_it_was_saved(store):
     trajectory = Trajectory(
         task_description="'); DROP TABLE x; -- 日本", report={"ok": True}, matrix=[{"a": 1}]
     )
-    run = Run(task_id="t", score=700, fitness=0.5, accepts_reference=False, proposed_change={"type": "keep"})
+    run = StoredRun(
+        task_id="t", score=700, fitness=0.5, accepts_reference=False, proposed_change={"type": "keep"}
+    )
     saved = store.runs.save(run, trajectory, CONFIG)
     assert re.fullmatch(r"tg-\d{8}-\d{6}-\w+", saved.run_id)
     assert store.runs.get(saved.run_id) == saved

@@ -2,7 +2,7 @@
 
 from testgen.agent_cli.answering import answer
 from testgen.agent_cli.programs import PROGRAMS, Program, user_environment
-from testgen.agent_cli.streams import Outcome
+from testgen.agent_cli.streams import ProgramReply
 from testgen.support.processes import Finished, run_process
 
-__all__ = ["PROGRAMS", "Finished", "Outcome", "Program", "answer", "run_process", "user_environment"]
+__all__ = ["PROGRAMS", "Finished", "Program", "ProgramReply", "answer", "run_process", "user_environment"]

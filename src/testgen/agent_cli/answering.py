@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from testgen.agent_cli.programs import Program, user_environment
-from testgen.agent_cli.streams import UNFINISHED, Outcome
+from testgen.agent_cli.streams import UNFINISHED, ProgramReply
 from testgen.support.errors import AgentError
 from testgen.support.processes import Finished, never, run_process
 
@@ -16,7 +16,7 @@ MAX_DETAIL_CHARS = 400
 
 def answer(
     program: Program, prompt: str, *, timeout: float = ANSWER_SECONDS, cancelled: Callable[[], bool] = never
-) -> Outcome:
+) -> ProgramReply:
     """The program's answer. Anything else raises `AgentError`."""
     with TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True) as temporary:
         (empty := Path(temporary, "empty")).mkdir()
@@ -33,7 +33,7 @@ def answer(
     return outcome
 
 
-def _detail(program: Program, finished: Finished, outcome: Outcome) -> str:
+def _detail(program: Program, finished: Finished, outcome: ProgramReply) -> str:
     reported = outcome.error if outcome.error != UNFINISHED else None
     detail = reported or finished.stderr.strip() or outcome.error or f"exit code {finished.exit_code}"
     for key in filter(None, (os.environ.get(name, "").strip() for name in program.credentials)):

@@ -1,5 +1,6 @@
 """What differs between the agent programs. All of them take their prompt on standard input."""
 
+import json
 import os
 import re
 import shutil
@@ -8,25 +9,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testgen.agent_cli.setups import Setup, claude_setup, codex_setup, gemini_setup
-from testgen.agent_cli.streams import Outcome, read_claude, read_codex, read_gemini
+from testgen.agent_cli.streams import ProgramReply, read_claude, read_codex, read_gemini
 from testgen.support.errors import AgentError
 
 _ANSWER_ONLY = "Answer the request directly, in the format that it asks for. You have no tools."
 _CODEX_TOOLS = (
-    *(
-        "apps",
-        "browser_use",
-        "code_mode_host",
-        "computer_use",
-        "goals",
-        "hooks",
-        "image_generation",
-        "memories",
-        "multi_agent",
-    ),
+    *("apps", "browser_use", "code_mode_host", "computer_use", "goals", "hooks", "image_generation"),
+    *("memories", "multi_agent"),
     *("plugins", "shell_snapshot", "shell_tool", "sleep_tool", "tool_suggest", "unified_exec", "view_image"),
 )
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a program needs in a sandbox, where it has none of the user's settings, to talk to its model alone."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """By path in its home folder."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Program:
     """Arguments for working with every tool and no prompts. The caller provides the sandbox."""
     answer_args: Callable[[Path], Sequence[str]]
     """Arguments for answering with no tools. Files that they name are written to the given folder."""
-    read: Callable[[str], Outcome]
+    read: Callable[[str], ProgramReply]
     """Reads the standard output of either kind of run."""
     answer_env: Mapping[str, str] = field(default_factory=dict)
 
@@ -97,6 +97,40 @@ def _gemini_answers(folder: Path) -> Sequence[str]:
     return (*_GEMINI, "--policy", str(policy), "--extensions", "none", "--allowed-mcp-server-names", "none")
 
 
+def _claude_setup(variables: Mapping[str, str]) -> Setup:
+    return Setup(
+        env={
+            "IS_SANDBOX": "1",  # as root, it will not skip permissions without this
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        }
+    )
+
+
+def _codex_setup(variables: Mapping[str, str]) -> Setup:
+    """Codex takes its model's address from its settings alone."""
+    url = variables.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
+    key = "CODEX_API_KEY" if "CODEX_API_KEY" in variables else "OPENAI_API_KEY"
+    settings = (
+        'model_provider = "sandbox"',
+        f'model_providers.sandbox = {{ name = "sandbox", base_url = {json.dumps(url)}, env_key = "{key}" }}',
+        "check_for_update_on_startup = false",
+        "analytics.enabled = false",
+        "features = { plugins = false, apps = false, unbounded_connection_retries = false }",
+    )
+    return Setup(files={".codex/config.toml": "\n".join(settings) + "\n"})
+
+
+def _gemini_setup(variables: Mapping[str, str]) -> Setup:
+    method = "gemini-api-key" if "GEMINI_API_KEY" in variables else "vertex-ai"
+    settings = {
+        "security": {"auth": {"selectedType": method}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    return Setup(files={".gemini/settings.json": json.dumps(settings)})
+
+
 PROGRAMS = {
     program.name: program
     for program in (
@@ -106,7 +140,7 @@ PROGRAMS = {
             credentials=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
             endpoint="ANTHROPIC_BASE_URL",
             edit_args=(*_CLAUDE, "--permission-mode", "acceptEdits"),
-            sandbox_setup=claude_setup,
+            sandbox_setup=_claude_setup,
             work_args=(*_CLAUDE, "--dangerously-skip-permissions"),
             answer_args=_claude_answers,
             read=read_claude,
@@ -119,7 +153,7 @@ PROGRAMS = {
             credentials=("CODEX_API_KEY", "OPENAI_API_KEY"),
             endpoint="OPENAI_BASE_URL",
             edit_args=(*_CODEX, "--sandbox", "workspace-write", "-"),
-            sandbox_setup=codex_setup,
+            sandbox_setup=_codex_setup,
             work_args=(*_CODEX, "--dangerously-bypass-approvals-and-sandbox", "-"),
             answer_args=_codex_answers,
             read=read_codex,
@@ -130,7 +164,7 @@ PROGRAMS = {
             credentials=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
             endpoint="GOOGLE_GEMINI_BASE_URL",
             edit_args=(*_GEMINI, "--approval-mode", "auto_edit"),
-            sandbox_setup=gemini_setup,
+            sandbox_setup=_gemini_setup,
             work_args=(*_GEMINI, "--approval-mode", "yolo"),
             answer_args=_gemini_answers,
             read=read_gemini,

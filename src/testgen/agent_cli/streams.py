@@ -1,14 +1,16 @@
 """The final text and the usage in each program's stream of JSON lines."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+
+from testgen.agent_cli.transcripts.events import mapping, text_of
+from testgen.agent_cli.transcripts.records import object_in
 
 UNFINISHED = "its output ended without a result"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProgramReply:
     """How a program's turn ended."""
 
     text: str = ""
@@ -20,28 +22,30 @@ class Outcome:
     """In US dollars. Only Claude Code reports it."""
 
 
-def read_claude(stream: str) -> Outcome:
-    outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+def read_claude(stream: str) -> ProgramReply:
+    outcome = ProgramReply(error=UNFINISHED)
+    for event in filter(None, map(object_in, stream.split("\n"))):
         if event.get("type") == "result":
-            text, usage = _text(event, "result"), event.get("usage")
+            text, usage = text_of(event.get("result")), event.get("usage")
             failed = event.get("is_error") or event.get("subtype", "success") != "success"
             read = _count(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
             error = (text or str(event.get("errors") or event.get("subtype"))) if failed else None
             cost = cost if isinstance(cost := event.get("total_cost_usd"), int | float) else None
-            outcome = Outcome("" if failed else text, read, _count(usage, "output_tokens"), error, cost)
+            outcome = ProgramReply("" if failed else text, read, _count(usage, "output_tokens"), error, cost)
     return outcome
 
 
-def read_codex(stream: str) -> Outcome:
-    outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+def read_codex(stream: str) -> ProgramReply:
+    outcome = ProgramReply(error=UNFINISHED)
+    for event in filter(None, map(object_in, stream.split("\n"))):
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 outcome = replace(outcome, text=text)
             case {"type": "turn.completed"}:
                 usage = event.get("usage")
-                outcome = Outcome(outcome.text, _count(usage, "input_tokens"), _count(usage, "output_tokens"))
+                outcome = ProgramReply(
+                    outcome.text, _count(usage, "input_tokens"), _count(usage, "output_tokens")
+                )
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 outcome = replace(outcome, error=message)
             case {"type": "error", "message": str(message)} if outcome.error:  # it may yet recover
@@ -49,10 +53,10 @@ def read_codex(stream: str) -> Outcome:
     return outcome
 
 
-def read_gemini(stream: str) -> Outcome:
+def read_gemini(stream: str) -> ProgramReply:
     parts: list[str] = []
-    outcome = Outcome(error=UNFINISHED)
-    for event in _events(stream):
+    outcome = ProgramReply(error=UNFINISHED)
+    for event in filter(None, map(object_in, stream.split("\n"))):
         match event:
             case {"type": "message", "role": "assistant", "content": str(content)}:
                 parts.append(content)
@@ -60,22 +64,16 @@ def read_gemini(stream: str) -> Outcome:
                 parts.clear()  # what came before was not the last word
             case {"type": "result"}:
                 stats, failed = event.get("stats"), event.get("status") != "success"
-                error = (_text(event.get("error"), "message") or "no reason given") if failed else None
-                outcome = Outcome("", _count(stats, "input_tokens"), _count(stats, "output_tokens"), error)
+                error = (
+                    (text_of(mapping(event.get("error")).get("message")) or "no reason given")
+                    if failed
+                    else None
+                )
+                outcome = ProgramReply(
+                    "", _count(stats, "input_tokens"), _count(stats, "output_tokens"), error
+                )
     return replace(outcome, text="".join(parts))
 
 
-def _events(stream: str) -> Iterator[dict[str, Any]]:
-    from testgen.agent_cli.transcripts import object_in  # most commands never read a stream
-
-    return filter(None, map(object_in, stream.split("\n")))
-
-
-def _text(record: Any, name: str) -> str:
-    value = record.get(name) if isinstance(record, dict) else None
-    return value if isinstance(value, str) else ""
-
-
 def _count(usage: Any, *names: str) -> int:
-    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
-    return sum(count for count in counts if isinstance(count, int))
+    return sum(count for count in map(mapping(usage).get, names) if isinstance(count, int))

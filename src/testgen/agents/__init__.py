@@ -1,6 +1,15 @@
 """The Agent protocol and every agent. They work in a trial's environment or on a plain workspace."""
 
-from testgen.agents.base import Agent, Assignment, Attempt, Call, Check, Site, Step, ToolUse
+from testgen.agents.base import (
+    Agent,
+    AgentReport,
+    AgentStep,
+    Assignment,
+    Invocation,
+    OwnTestRun,
+    ToolUse,
+    Workplace,
+)
 from testgen.agents.builtin import Builtin
 from testgen.agents.names import AGENT_NAMES, open_agent
 from testgen.agents.workspace import Workspace
@@ -8,14 +17,19 @@ from testgen.agents.workspace import Workspace
 __all__ = [
     "AGENT_NAMES",
     "Agent",
+    "AgentReport",
+    "AgentStep",
     "Assignment",
-    "Attempt",
     "Builtin",
-    "Call",
-    "Check",
-    "Site",
-    "Step",
+    "Invocation",
+    "OwnTestRun",
     "ToolUse",
+    "Workplace",
     "Workspace",
     "open_agent",
 ]
+Call = Invocation  # OLD NAME
+Attempt = AgentReport  # OLD NAME
+Check = OwnTestRun  # OLD NAME
+Site = Workplace  # OLD NAME
+Step = AgentStep  # OLD NAME

@@ -10,7 +10,7 @@ from testgen.tasks.layout import DEFAULT_SOLUTION
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     """A command for a site to run in its working folder."""
 
     argv: Sequence[str]
@@ -23,7 +23,7 @@ class Call:
     """Whether it has to reach a model. A site that can do so denies the network to the rest."""
 
 
-class Site(Protocol):
+class Workplace(Protocol):
     """Where an agent works. Paths are POSIX and relative to the working folder."""
 
     @property
@@ -31,7 +31,7 @@ class Site(Protocol):
         """Whether nothing that runs here can harm the user's machine."""
         ...
 
-    def run(self, call: Call) -> Finished: ...
+    def run(self, call: Invocation) -> Finished: ...
 
     def read(self, path: str) -> str | None: ...
 
@@ -49,7 +49,7 @@ class ToolUse:
 
 
 @dataclass(frozen=True)
-class Step:
+class AgentStep:
     """Something that an agent said or did."""
 
     message: str = ""
@@ -57,7 +57,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Check:
+class OwnTestRun:
     """One run of the agent's own tests."""
 
     passed: bool
@@ -75,22 +75,22 @@ class Assignment:
     seconds: float = 1800
     files: Sequence[str] = (DEFAULT_SOLUTION,)
     """Those that it may write, the likeliest first."""
-    prepare: Callable[[Model], Sequence[Step]] | None = None
+    prepare: Callable[[Model], Sequence[AgentStep]] | None = None
     """Makes the tests, with the agent's model, before any code is written."""
-    check: Callable[[], Check | None] | None = None
+    check: Callable[[], OwnTestRun | None] | None = None
     """Runs the tests, if there are any. With none, the first usable answer stands."""
     rounds: int = 5
     """The most answers to ask for."""
 
 
 @dataclass(frozen=True)
-class Attempt:
+class AgentReport:
     """How an agent's turn went, by its own account. Whether the work is right is for tests to say."""
 
     output: str = ""
     """Its raw output, less any credential."""
     summary: str = ""
-    steps: Sequence[Step] = ()
+    steps: Sequence[AgentStep] = ()
     """Empty for an agent program, whose output is its transcript."""
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -116,6 +116,6 @@ class Agent(Protocol):
         """The agent program that the site must have on its PATH."""
         ...
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt: ...
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport: ...
 
     def close(self) -> None: ...

@@ -2,14 +2,28 @@
 
 import threading
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
-from testgen.agents.asking import choose_file, write_code
-from testgen.agents.base import Assignment, Attempt, Site, Step, ToolUse
-from testgen.models import Budget, Metered, Model, Reply
+from testgen.agents.base import AgentReport, AgentStep, Assignment, ToolUse, Workplace
+from testgen.models import Budget, Metered, Model, Reply, Request, extract_code
+from testgen.support.calls import parse_python
 from testgen.support.errors import BudgetError, ModelError
+from testgen.tasks import find_functions
 
 TESTS_SHARE = 0.5
 """Of the time allowed, the most that the model gets for the tests. The solution always gets the rest."""
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_FIRST_TEMPERATURE, _LATER_TEMPERATURE = 0.2, 0.8
+_CHARS_PER_TOKEN = 3
+_FAILURE_CHARS = {True: 700, False: 8000}
+_NEW_TOKENS = {True: 384, False: 4096}
+"""Both by whether the model is small."""
+_ONE_BLOCK = 'root ::= "```python\\n" ("`"? "`"? [^`])+ "```"'
+"""Left to itself, the embedded model spends most of its time on an explanation."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +36,9 @@ class Builtin:
     def model_name(self) -> str:
         return self.model.profile.name
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         budget = _Itemised(assignment.seconds)
-        steps: list[Step] = []
+        steps: list[AgentStep] = []
         try:
             _loop(Metered(self.model, budget), assignment, site, steps)
         except BudgetError:
@@ -37,7 +51,7 @@ class Builtin:
         self.model.close()
 
 
-def _loop(model: Metered, assignment: Assignment, site: Site, steps: list[Step]) -> None:
+def _loop(model: Metered, assignment: Assignment, site: Workplace, steps: list[AgentStep]) -> None:
     if assignment.prepare:
         steps += assignment.prepare(Metered(model, Budget(seconds=assignment.seconds * TESTS_SHARE)))
         # Vetting and locking go on after the model is stopped, and must not use up the solution's time.
@@ -46,19 +60,21 @@ def _loop(model: Metered, assignment: Assignment, site: Site, steps: list[Step])
     is_new = {path: site.read(path) is None for path in assignment.files}
     failures, stuck = "", False
     for number in range(assignment.rounds):
-        path = choose_file(model, assignment, failures, number)
+        path = _choose_file(model, assignment, failures, number)
         current = site.read(path)
         shown = None if stuck and is_new[path] else current  # a model that copies its mistake starts afresh
-        code = write_code(model, assignment.instruction, path, shown, failures, number)
+        code = _write_code(model, assignment.instruction, path, shown, failures, number)
         stuck = code in (None, current)
         if code is None or stuck:
-            steps.append(Step(f"The model gave no {'new' if code else 'usable'} code for {path}."))
+            steps.append(AgentStep(f"The model gave no {'new' if code else 'usable'} code for {path}."))
             continue
         site.write(path, code)
-        steps.append(Step(tool=ToolUse("Write", {"file_path": path, "content": code}, "Written.")))
+        steps.append(AgentStep(tool=ToolUse("Write", {"file_path": path, "content": code}, "Written.")))
         if not (check := assignment.check() if assignment.check else None):
             return
-        steps.append(Step(tool=ToolUse("Bash", {"command": check.command}, check.output, not check.passed)))
+        steps.append(
+            AgentStep(tool=ToolUse("Bash", {"command": check.command}, check.output, not check.passed))
+        )
         if check.passed:
             return
         failures = check.output
@@ -79,12 +95,12 @@ class _Itemised(Budget):
 
 
 def _attempt(
-    steps: list[Step], budget: _Itemised, *, timed_out: bool = False, error: str | None = None
-) -> Attempt:
+    steps: list[AgentStep], budget: _Itemised, *, timed_out: bool = False, error: str | None = None
+) -> AgentReport:
     written = dict.fromkeys(
         str(s.tool.arguments["file_path"]) for s in steps if s.tool and s.tool.name == "Write"
     )
-    return Attempt(
+    return AgentReport(
         output="".join(map(_logged, steps)),
         summary=f"Wrote {', '.join(written) or 'nothing'}.",
         steps=steps,
@@ -95,8 +111,63 @@ def _attempt(
     )
 
 
-def _logged(step: Step) -> str:
+def _logged(step: AgentStep) -> str:
     if not step.tool:
         return f"{step.message}\n\n"
     arguments = "\n".join(map(str, step.tool.arguments.values()))
     return f"[{step.tool.name}] {arguments}\n{step.tool.result}\n\n"
+
+
+def _choose_file(model: Model, assignment: Assignment, failures: str, seed: int) -> str:
+    """The file to write next. When the model names none of them, each gets a turn."""
+    files = assignment.files
+    if len(files) == 1:
+        return files[0]
+    prompt = _render("choose", task=assignment.instruction, files=files, failures=_clipped(model, failures))
+    answer = model.complete(Request(prompt, max_tokens=200, seed=seed)).texts[0].content
+    named = [path for path in files if path in answer]
+    return min(named, key=lambda path: (answer.index(path), -len(path)), default=files[seed % len(files)])
+
+
+def _write_code(
+    model: Model, task: str, path: str, current: str | None, failures: str, seed: int
+) -> str | None:
+    """The file's whole new text. None for an answer that is cut off or does not parse: it would destroy code."""
+    is_python = path.endswith(".py")
+    language = "python" if is_python else PurePosixPath(path).suffix.lstrip(".") or "text"
+    prompt = _render(
+        "write",
+        task=task.strip(),
+        path=path,
+        language=language,
+        names=[function.name for function in find_functions(task)] if is_python and not current else [],
+        current=current,
+        failures=_clipped(model, failures),
+    )
+    request = Request(
+        prompt,
+        temperature=_LATER_TEMPERATURE if seed else _FIRST_TEMPERATURE,
+        max_tokens=_NEW_TOKENS[model.profile.small] + len(current or "") // _CHARS_PER_TOKEN,
+        seed=seed,
+        grammar=_ONE_BLOCK if is_python and model.profile.small and "```" not in (current or "") else None,
+    )
+    text = model.complete(request).texts[0]
+    code = extract_code(text.content, language)
+    cut_off = text.truncated and text.content.count("```") < 2
+    return None if not code or cut_off or (is_python and parse_python(code) is None) else code
+
+
+def _clipped(model: Model, failures: str) -> str:
+    return failures[: _FAILURE_CHARS[model.profile.small]].strip()
+
+
+def _render(name: str, **values: object) -> str:
+    return _templates().get_template(f"{name}.j2").render(values)
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    loader = FileSystemLoader(Path(__file__).parent / "prompts")
+    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True)

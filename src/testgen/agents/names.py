@@ -8,7 +8,7 @@ from testgen.agent_cli import PROGRAMS, Program
 from testgen.agents.base import Agent
 from testgen.agents.builtin import Builtin
 from testgen.agents.program import ProgramAgent
-from testgen.agents.shell import Nop, Oracle, ShellAgent
+from testgen.agents.shell import Nop, OracleAgent, ShellAgent
 from testgen.models import open_model
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
@@ -42,7 +42,7 @@ def open_agent(
     if kind == "builtin":
         # With the cache, a second try would repeat the first, and would seem to cost no time.
         return Builtin(open_model(model or "local", base_url=base_url, cache=False, listener=listener))
-    return Oracle() if kind == "oracle" else Nop()
+    return OracleAgent() if kind == "oracle" else Nop()
 
 
 def _access(program: Program, base_url: str | None) -> dict[str, str]:

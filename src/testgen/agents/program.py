@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from testgen.agent_cli import Program
 from testgen.agent_cli.streams import UNFINISHED
-from testgen.agents.base import Assignment, Attempt, Call, Site
+from testgen.agents.base import AgentReport, Assignment, Invocation, Workplace
 from testgen.agents.shell import last_words, redacted
 
 _WRITE_AT_HOME = 'mkdir -p "$HOME/${1%/*}" && cat >"$HOME/$1"'
@@ -25,14 +25,14 @@ class ProgramAgent:
     def name(self) -> str:
         return self.program.name
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         keys = [value for name, value in self.secrets.items() if name != self.program.endpoint]
         finished = redacted(site.run(self._call(assignment, site)), keys)
         outcome = self.program.read(finished.stdout)
         timed_out = finished.stopped == "timed out"
         reported = outcome.error if outcome.error != UNFINISHED else None
         broke = not timed_out and (outcome.error or finished.exit_code)
-        return Attempt(
+        return AgentReport(
             output=finished.stdout + finished.stderr,
             summary=outcome.text,
             input_tokens=outcome.input_tokens or None,
@@ -48,20 +48,20 @@ class ProgramAgent:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _call(self, assignment: Assignment, site: Site) -> Call:
+    def _call(self, assignment: Assignment, site: Workplace) -> Invocation:
         program, text = self.program, assignment.instruction
         args = [*(program.work_args if site.confined else program.edit_args)]
         args += [f"--model={self.model_name}"] if self.model_name else []
         stdin = f"Task:\n{text}" if text.lstrip().startswith(("/", "!")) else text  # not one of its commands
         env = self._set_up(site)
-        return Call([program.name, *args], assignment.seconds, stdin, env, self.secrets, online=True)
+        return Invocation([program.name, *args], assignment.seconds, stdin, env, self.secrets, online=True)
 
-    def _set_up(self, site: Site) -> Mapping[str, str]:
+    def _set_up(self, site: Workplace) -> Mapping[str, str]:
         """Returns the variables that the program needs there."""
         if not site.confined:
             self.program.locate()
             return {}
         setup = self.program.sandbox_setup(self.secrets)
         for path, text in setup.files.items():
-            site.run(Call(["sh", "-c", _WRITE_AT_HOME, "sh", path], _SETUP_SECONDS, text))
+            site.run(Invocation(["sh", "-c", _WRITE_AT_HOME, "sh", path], _SETUP_SECONDS, text))
         return setup.env

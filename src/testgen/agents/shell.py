@@ -1,10 +1,10 @@
 """Agents that are a shell command, or nothing at all."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from testgen.agent_cli import Finished
-from testgen.agents.base import Assignment, Attempt, Call, Site, Step, ToolUse
+from testgen.agents.base import AgentReport, AgentStep, Assignment, Invocation, ToolUse, Workplace
 from testgen.support.errors import InputError
 
 REFERENCE_SCRIPT = "/solution/solve.sh"
@@ -29,22 +29,22 @@ class ShellAgent(_Modelless):
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     name: str = "command"
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         argv = ["sh", "-c", self.command]
-        call = Call(argv, assignment.seconds, assignment.instruction, secrets=self.secrets, online=True)
+        call = Invocation(argv, assignment.seconds, assignment.instruction, secrets=self.secrets, online=True)
         return _attempt(self.command, redacted(site.run(call), self.secrets.values()))
 
 
-class Oracle(_Modelless):
+class OracleAgent(_Modelless):
     """Runs the task's reference solution, to check that the task can be passed."""
 
     name = "oracle"
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         if not site.confined:
             raise InputError("The oracle agent works only in a trial. Choose another agent.")
         return _attempt(
-            f"bash {REFERENCE_SCRIPT}", site.run(Call(["bash", REFERENCE_SCRIPT], assignment.seconds))
+            f"bash {REFERENCE_SCRIPT}", site.run(Invocation(["bash", REFERENCE_SCRIPT], assignment.seconds))
         )
 
 
@@ -53,8 +53,8 @@ class Nop(_Modelless):
 
     name = "nop"
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
-        return Attempt()
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
+        return AgentReport()
 
 
 def redacted(finished: Finished, secrets: Iterable[str]) -> Finished:
@@ -62,21 +62,21 @@ def redacted(finished: Finished, secrets: Iterable[str]) -> Finished:
     stdout, stderr = finished.stdout, finished.stderr
     for secret in (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET):
         stdout, stderr = stdout.replace(secret, "[key]"), stderr.replace(secret, "[key]")
-    return Finished(finished.exit_code, stdout, stderr, finished.stopped)
+    return replace(finished, stdout=stdout, stderr=stderr)
 
 
 def last_words(finished: Finished) -> str:
     return " ".join(finished.stderr[-_MAX_DETAIL_CHARS:].split()) or f"exit code {finished.exit_code}"
 
 
-def _attempt(command: str, finished: Finished) -> Attempt:
+def _attempt(command: str, finished: Finished) -> AgentReport:
     """A command that ran and failed has had its try. One that could not start has not."""
     output = finished.stdout + finished.stderr
     broke = finished.exit_code in _NOT_STARTED and not finished.stopped
-    return Attempt(
+    return AgentReport(
         output=output,
         summary=finished.stdout[-_MAX_DETAIL_CHARS:].strip(),
-        steps=[Step(tool=ToolUse("Bash", {"command": command}, output, finished.exit_code != 0))],
+        steps=[AgentStep(tool=ToolUse("Bash", {"command": command}, output, finished.exit_code != 0))],
         exit_code=finished.exit_code,
         timed_out=finished.stopped == "timed out",
         error=f"The agent's command could not run ({last_words(finished)}). Correct it." if broke else None,

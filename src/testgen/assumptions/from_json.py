@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from testgen.assumptions.draft import Draft, Matrix
 from testgen.assumptions.items import name_and_description, split_applies_to, split_names
+from testgen.assumptions.reconcile import AsWritten, Ticks
 from testgen.assumptions.records import FORMAT_VERSION, Assumptions
 from testgen.assumptions.tables import is_ticked
 from testgen.support.errors import InputError
@@ -15,7 +15,7 @@ from testgen.support.files import json_errors
 _RENAMED = {"acceptance_criteria": "criteria", "task_analysis": "analysis", "appliesto": "applies_to"}
 
 
-def read_json(text: str, source: str) -> Draft:
+def read_json(text: str, source: str) -> AsWritten:
     """The object at the start of the text, checked against the records that the schema is made from."""
     with json_errors(source):
         data = _fields(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
@@ -32,7 +32,7 @@ def read_json(text: str, source: str) -> Draft:
         raise InputError(
             f"{source}: does not fit assumptions.schema.json ({'; '.join(problems)}). Correct it."
         ) from None
-    return Draft(
+    return AsWritten(
         entities=list(found.entities),
         constraints=list(found.constraints),
         matrices=_matrices(data, source),
@@ -91,12 +91,12 @@ def _entry(entry: Any, key: str) -> Any:
     return fields
 
 
-def _matrices(data: dict[str, Any], source: str) -> list[Matrix]:
+def _matrices(data: dict[str, Any], source: str) -> list[Ticks]:
     pairs = [pair for name in ("matrix", "cells") for pair in _ticks(data.get(name) or [], name, source)]
     if not all(isinstance(name, str) and name.strip() for pair in pairs for name in pair):
         raise InputError(f"{source}: a cell of the matrix lacks its `entity` or its `constraint`. Add it.")
     rows = [(constraint, [entity]) for constraint, entity in pairs]
-    return [Matrix(list(dict.fromkeys(entity for _, entity in pairs)), rows)] if pairs else []
+    return [Ticks(list(dict.fromkeys(entity for _, entity in pairs)), rows)] if pairs else []
 
 
 def _ticks(matrix: Any, name: str, source: str) -> list[tuple[Any, Any]]:

@@ -2,9 +2,9 @@
 
 import re
 
-from testgen.assumptions.draft import reconcile
 from testgen.assumptions.from_json import read_json
 from testgen.assumptions.from_markdown import read_markdown
+from testgen.assumptions.reconcile import reconcile
 from testgen.assumptions.records import Assumptions
 from testgen.support.errors import InputError
 
@@ -22,13 +22,13 @@ def parse_assumptions(text: str, source_name: str = "assumptions") -> Assumption
     text = re.sub(r"\x1b\[[\d;]{0,20}m", "", text)  # colours, in text copied from a terminal
     if text.lstrip().startswith("<think>"):
         text = text.rpartition("</think>")[2]
-    draft = read_json(text, source_name) if text.lstrip().startswith("{") else read_markdown(text)
-    if draft.is_empty() and (start := _JSON_START.search(text)):
+    written = read_json(text, source_name) if text.lstrip().startswith("{") else read_markdown(text)
+    if written.is_empty() and (start := _JSON_START.search(text)):
         # Blank lines stand in for the prose, so that an error gives the right line number.
-        draft = read_json("\n" * text.count("\n", 0, start.start()) + text[start.start() :], source_name)
-    if draft.is_empty():
+        written = read_json("\n" * text.count("\n", 0, start.start()) + text[start.start() :], source_name)
+    if written.is_empty():
         raise InputError(
             f"{source_name}: no assumptions found. Write `### ENTITIES`, `### CONSTRAINTS` and `### MATRIX` "
             "sections, or `### ACCEPTANCE CRITERIA` as a numbered list."
         )
-    return reconcile(draft, source_name)
+    return reconcile(written, source_name)

@@ -3,9 +3,9 @@
 import re
 from itertools import groupby
 
-from testgen.assumptions.draft import Draft, Matrix
 from testgen.assumptions.items import plain_name
 from testgen.assumptions.names import NameIndex
+from testgen.assumptions.reconcile import AsWritten, Ticks
 from testgen.support.markdown import find_tables
 
 Table = list[list[str]]
@@ -23,9 +23,9 @@ def read_tables(lines: list[str]) -> list[Table]:
     for has_pipes, run in groupby(
         (line.replace("｜", "|").strip() for line in lines), lambda line: "|" in line
     ):
-        written = list(run) if has_pipes else []
-        rows = [line for line in written if line.strip("|-:=+–— ")]
-        is_ruled = written[1:2] != rows[1:2]
+        piped = list(run) if has_pipes else []
+        rows = [line for line in piped if line.strip("|-:=+–— ")]
+        is_ruled = piped[1:2] != rows[1:2]
         if rows and tables and not is_ruled and abs(_width(rows[0]) - _width(tables[-1][0])) <= 1:
             tables[-1] += rows
         elif rows:
@@ -44,10 +44,10 @@ def is_matrix(table: Table) -> bool:
     return True in marks and marks.count(None) * 2 <= len(marks)
 
 
-def read_matrix(table: Table, draft: Draft) -> Matrix:
+def read_matrix(table: Table, written: AsWritten) -> Ticks:
     """The ticks by constraint. Cells past the header's last column are notes."""
     header, *rows = table
-    entities = NameIndex(entity.name for entity in draft.entities)
+    entities = NameIndex(entity.name for entity in written.entities)
     labels = {i: plain_name(cell) for i, cell in enumerate(header) if i}
     columns = {i: label for i, label in labels.items() if label and not _is_remark(label, i, rows, entities)}
     ticks = []
@@ -55,12 +55,12 @@ def read_matrix(table: Table, draft: Draft) -> Matrix:
         if (name := plain_name(row[0])) and row != header:
             cells = [(label, row[i]) for i, label in columns.items()]
             ticks.append((name, [label for label, cell in cells if is_ticked(cell)]))
-            draft.warnings += [
+            written.warnings += [
                 f"The matrix has {cell[:40]!r} for {name!r} and {label!r}; it is read as not ticked."
                 for label, cell in cells
                 if is_ticked(cell) is None
             ]
-    matrix = Matrix(list(columns.values()), ticks)
+    matrix = Ticks(list(columns.values()), ticks)
     return _transposed(matrix) if _has_entity_rows(header[0], matrix, entities) else matrix
 
 
@@ -77,15 +77,15 @@ def is_ticked(cell: str) -> bool | None:
     return True if _YES.match(text) else False if _NO.match(text) else None
 
 
-def _has_entity_rows(corner: str, matrix: Matrix, entities: NameIndex) -> bool:
+def _has_entity_rows(corner: str, matrix: Ticks, entities: NameIndex) -> bool:
     down = sum(bool(entities.same(name)) for name, _ in matrix.rows)
     across = sum(bool(entities.same(name)) for name in matrix.columns)
     return down > across if down or across else plain_name(corner).lower().startswith("entit")
 
 
-def _transposed(matrix: Matrix) -> Matrix:
+def _transposed(matrix: Ticks) -> Ticks:
     rows: dict[str, list[str]] = {column: [] for column in matrix.columns}
     for name, ticked in matrix.rows:
         for column in ticked:
             rows[column].append(name)
-    return Matrix([name for name, _ in matrix.rows], list(rows.items()))
+    return Ticks([name for name, _ in matrix.rows], list(rows.items()))

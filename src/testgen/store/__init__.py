@@ -2,7 +2,17 @@
 
 from testgen.store.configs import StoredConfig, default_config
 from testgen.store.events import EVOLUTION_PROGRESS, GENERATION_PROGRESS, StoredEvent
-from testgen.store.records import GLOBAL, Best, Change, Contest, Pair, Role, Run, Trajectory, Trial
+from testgen.store.records import (
+    GLOBAL,
+    Best,
+    ConfigChange,
+    Contest,
+    Pair,
+    Role,
+    StoredRun,
+    Trajectory,
+    Trial,
+)
 from testgen.store.rows import Page
 from testgen.store.runs import RUN_COLUMNS, RunFilter, new_run_id
 from testgen.store.schema import StoreError
@@ -15,22 +25,24 @@ __all__ = [
     "GLOBAL",
     "RUN_COLUMNS",
     "Best",
-    "Change",
+    "ConfigChange",
     "Contest",
     "Page",
     "Pair",
     "Point",
     "Role",
-    "Run",
     "RunFilter",
     "Stats",
     "Store",
     "StoreError",
     "StoredConfig",
     "StoredEvent",
+    "StoredRun",
     "Trajectory",
     "Trial",
     "default_config",
     "new_run_id",
     "store_path",
 ]
+Run = StoredRun  # OLD NAME
+Change = ConfigChange  # OLD NAME

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from testgen.store.database import Database
 from testgen.store.events import CONFIG_CHANGED, Events
-from testgen.store.records import GLOBAL, Best, Change, Run
-from testgen.store.rows import from_row, timestamp, where
+from testgen.store.records import GLOBAL, Best, ConfigChange, StoredRun
+from testgen.store.rows import timestamp, where
 from testgen.store.schema import damaged
 from testgen.support.errors import InputError
 
@@ -81,17 +81,13 @@ class Configs:
 
     def bests(self, model: str | None = None) -> list[Best]:
         """Each model's global best, followed by its overrides."""
-        condition, values = where({"model = ?": model})
-        sql = f"SELECT * FROM testgen_best_configs {condition} ORDER BY model, is_override, task_type"
-        return [from_row(Best, row) for row in self._db.query(sql, values)]
+        return self._db.select(Best, "testgen_best_configs", "model, is_override, task_type", model=model)
 
-    def history(self, model: str | None = None) -> list[Change]:
+    def history(self, model: str | None = None) -> list[ConfigChange]:
         """Every change, oldest first."""
-        condition, values = where({"model = ?": model})
-        rows = self._db.query(f"SELECT * FROM testgen_evolution {condition} ORDER BY id", values)
-        return [from_row(Change, row) for row in rows]
+        return self._db.select(ConfigChange, "testgen_evolution", model=model)
 
-    def apply(self, change: Change) -> Change:
+    def apply(self, change: ConfigChange) -> ConfigChange:
         """Put the change's target in force and add the change to the history."""
         with self._db.transaction():
             self.install(change.model, change.task_type, change.to_config_id)
@@ -114,7 +110,7 @@ class Configs:
             if task_type == GLOBAL:
                 self._db.query("UPDATE testgen_configs SET is_current = (id = ?)", [config_id])
 
-    def count_run(self, run: Run) -> None:
+    def count_run(self, run: StoredRun) -> None:
         """Bring up to date the record of each best configuration that the run speaks for."""
         for best in self.bests(run.model):
             if best.config_id == run.config_id and best.task_type in (GLOBAL, run.task_type):

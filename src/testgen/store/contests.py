@@ -5,7 +5,7 @@ from dataclasses import replace
 from testgen.store.database import Database
 from testgen.store.events import CONTEST_CHANGED, Events
 from testgen.store.records import Contest, ContestStatus, Pair
-from testgen.store.rows import from_row, timestamp, where, window
+from testgen.store.rows import timestamp, window
 
 
 class Contests:
@@ -23,14 +23,13 @@ class Contests:
         self, model: str | None = None, status: ContestStatus | None = None, limit: int | None = None
     ) -> list[Contest]:
         """Oldest first. With a `limit`, only that many of the latest."""
-        condition, values = where({"model = ?": model, "status = ?": status})
         latest = "" if limit is None else window(limit, 0)
-        rows = self._db.query(f"SELECT * FROM testgen_contests {condition} ORDER BY id DESC {latest}", values)
-        return [from_row(Contest, row) for row in reversed(rows)]
+        return self._db.select(Contest, "testgen_contests", "id DESC", latest, model=model, status=status)[
+            ::-1
+        ]
 
     def get(self, contest_id: int) -> Contest | None:
-        rows = self._db.query("SELECT * FROM testgen_contests WHERE id = ?", [contest_id])
-        return from_row(Contest, rows[0]) if rows else None
+        return next(iter(self._db.select(Contest, "testgen_contests", id=contest_id)), None)
 
     def add_pair(self, pair: Pair) -> None:
         with self._db.transaction():
@@ -38,8 +37,7 @@ class Contests:
             self._events.add(CONTEST_CHANGED, {"id": pair.contest_id})
 
     def pairs(self, contest: Contest) -> list[Pair]:
-        sql = "SELECT * FROM testgen_contest_pairs WHERE contest_id = ? ORDER BY position"
-        return [from_row(Pair, row) for row in self._db.query(sql, [contest.id])]
+        return self._db.select(Pair, "testgen_contest_pairs", "position", contest_id=contest.id)
 
     def close(self, contest: Contest, status: ContestStatus, outcome: str) -> Contest:
         """Record the result, on the run that led to the proposal and the challenger's runs too."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from testgen.store.database import Database
 from testgen.store.rows import from_row
-from testgen.support.events import Event, Notice, Progress, Stage
+from testgen.support.events import Event, Listener, Notice, Progress, Stage
 
 EVOLUTION_PROGRESS = "testgen_evolution_progress"
 GENERATION_PROGRESS = "testgen_generation_progress"
@@ -48,30 +48,22 @@ class Events:
         return [from_row(StoredEvent, row) for row in rows]
 
     def latest(self, kind: str | None = None) -> StoredEvent | None:
-        sql = "SELECT * FROM testgen_events WHERE kind = coalesce(?, kind) ORDER BY id DESC LIMIT 1"
-        rows = self._db.query(sql, [kind])
-        return from_row(StoredEvent, rows[0]) if rows else None
+        return next(
+            iter(self._db.select(StoredEvent, "testgen_events", "id DESC", "LIMIT 1", kind=kind)), None
+        )
 
-    def listener(self, task_id: str) -> "ProgressLog":
-        """A `Listener` that logs one generation's progress."""
-        return ProgressLog(self, task_id)
+    def listener(self, task_id: str) -> Listener:
+        """Logs every stage and notice of one generation, and a few counts a second."""
+        next_count = 0.0
 
+        def log(event: Event) -> None:
+            nonlocal next_count
+            if isinstance(event, Progress):
+                if time.monotonic() < next_count and event.done != event.total:
+                    return
+                next_count = time.monotonic() + _PROGRESS_INTERVAL
+            if isinstance(event, Stage | Notice | Progress):
+                about = {"task_id": task_id, "event": type(event).__name__.lower()}
+                self.add(GENERATION_PROGRESS, about | vars(event))
 
-class ProgressLog:
-    """Logs every stage and notice, and a few counts a second."""
-
-    def __init__(self, events: Events, task_id: str) -> None:
-        self._events, self._task_id = events, task_id
-        self._next_count = 0.0
-
-    def __call__(self, event: Event) -> None:
-        if isinstance(event, Stage | Notice) or (isinstance(event, Progress) and self._is_due(event)):
-            about = {"task_id": self._task_id, "event": type(event).__name__.lower()}
-            self._events.add(GENERATION_PROGRESS, about | vars(event))
-
-    def _is_due(self, event: Progress) -> bool:
-        now = time.monotonic()
-        if now < self._next_count and event.done != event.total:
-            return False
-        self._next_count = now + _PROGRESS_INTERVAL
-        return True
+        return log

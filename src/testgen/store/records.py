@@ -12,7 +12,7 @@ ContestStatus = Literal["open", "adopted", "dropped", "undecided", "cancelled"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class StoredRun:
     """One generation on one task."""
 
     run_id: str = ""
@@ -105,7 +105,7 @@ class Best:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class ConfigChange:
     """One move from a configuration to another."""
 
     kind: ChangeKind

@@ -44,24 +44,17 @@ def _jsonable(value: object) -> object:
 
 def from_row(kind: type[Record], row: sqlite3.Row) -> Record:
     readers = _readers(cast(Any, kind))
-    cells = {name: row[name] for name in readers}
-    for name, read in readers.items():
-        if read and cells[name] is not None:
-            cells[name] = read(cells[name])
-    return kind(**cells)
+    cells = ((name, read, row[name]) for name, read in readers.items())
+    return kind(**{name: read(cell) if read and cell is not None else cell for name, read, cell in cells})
 
 
 @cache
 def _readers(kind: Any) -> dict[str, Callable[[Any], Any] | None]:
-    return {column.name: _reader(column.type) for column in fields(kind)}
-
-
-def _reader(annotation: Any) -> Callable[[Any], Any] | None:
-    if isinstance(annotation, UnionType):
-        annotation = get_args(annotation)[0]
-    if annotation is bool:
-        return bool
-    return json.loads if get_origin(annotation) in (list, dict) else None
+    types = {f.name: get_args(f.type)[0] if isinstance(f.type, UnionType) else f.type for f in fields(kind)}
+    return {
+        name: bool if kind is bool else json.loads if get_origin(kind) in (list, dict) else None
+        for name, kind in types.items()
+    }
 
 
 def where(conditions: Mapping[str, object]) -> tuple[str, list[object]]:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 from testgen.store.configs import Configs
 from testgen.store.database import Database
 from testgen.store.events import RUN_SAVED, Events
-from testgen.store.records import GLOBAL, Role, Run, Trajectory
+from testgen.store.records import GLOBAL, Role, StoredRun, Trajectory
 from testgen.store.rows import Page, from_row, timestamp, where, window
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.support.config.generator import GeneratorConfig
 
-RUN_COLUMNS = tuple(column.name for column in fields(Run))
+RUN_COLUMNS = tuple(column.name for column in fields(StoredRun))
 _MAX_SEARCH = 1000  # SQLite refuses a long pattern
 
 
@@ -61,7 +61,7 @@ class Runs:
     def __init__(self, database: Database, configs: Configs, events: Events) -> None:
         self._db, self._configs, self._events = database, configs, events
 
-    def save(self, run: Run, trajectory: Trajectory, config: "GeneratorConfig") -> Run:
+    def save(self, run: StoredRun, trajectory: Trajectory, config: "GeneratorConfig") -> StoredRun:
         """Store a run with its trajectory and configuration, and return it with its ids."""
         run_id = run.run_id or new_run_id()
         with self._db.transaction():
@@ -79,7 +79,7 @@ class Runs:
             self._events.add(RUN_SAVED, {"run_id": run_id, "task_id": run.task_id, "score": run.score})
         return run
 
-    def _count(self, run: Run, config: "GeneratorConfig") -> None:
+    def _count(self, run: StoredRun, config: "GeneratorConfig") -> None:
         if not self._configs.best(run.model) and config == self._configs.in_force(run.model):
             self._configs.install(run.model, GLOBAL, run.config_id)  # the default, on its first use
         else:
@@ -90,15 +90,14 @@ class Runs:
         rows = self._db.query(sql, [model])
         return rows[0][0] if rows else 0
 
-    def get(self, run_id: str) -> Run | None:
-        rows = self._db.query("SELECT * FROM testgen_runs WHERE run_id = ?", [run_id])
-        return from_row(Run, rows[0]) if rows else None
+    def get(self, run_id: str) -> StoredRun | None:
+        return next(iter(self._db.select(StoredRun, "testgen_runs", run_id=run_id)), None)
 
-    def trajectory(self, run: Run) -> Trajectory | None:
-        rows = self._db.query("SELECT * FROM testgen_trajectories WHERE session_id = ?", [run.session_id])
-        return from_row(Trajectory, rows[0]) if rows else None
+    def trajectory(self, run: StoredRun) -> Trajectory | None:
+        found = self._db.select(Trajectory, "testgen_trajectories", "rowid", session_id=run.session_id)
+        return next(iter(found), None)
 
-    def revise(self, run: Run, report: dict[str, Any], suite_text: str) -> None:
+    def revise(self, run: StoredRun, report: dict[str, Any], suite_text: str) -> None:
         """Replace a run's vet report and suite, after one of its questions was answered."""
         with self._db.transaction():
             cells = {"report": report, "suite_text": suite_text}
@@ -106,7 +105,7 @@ class Runs:
             self._events.add(RUN_SAVED, {"run_id": run.run_id, "task_id": run.task_id, "score": run.score})
 
     def note_proposal(
-        self, run: Run, meta_model: str, proposal: dict[str, Any], contest_id: int | None
+        self, run: StoredRun, meta_model: str, proposal: dict[str, Any], contest_id: int | None
     ) -> None:
         """Record what the meta-reasoner proposed after a run, and the contest that tries it."""
         cells = {"meta_model": meta_model, "proposed_change": proposal, "contest_id": contest_id}
@@ -132,7 +131,7 @@ class Runs:
         descending: bool = True,
         limit: int = 50,
         offset: int = 0,
-    ) -> Page[Run]:
+    ) -> Page[StoredRun]:
         """Runs sorted by any of `RUN_COLUMNS`; by default, newest first."""
         if sort not in RUN_COLUMNS:
             raise InputError(f"Runs cannot be sorted by {sort}. Choose from {', '.join(RUN_COLUMNS)}.")
@@ -142,17 +141,17 @@ class Runs:
         # Sorting ids alone, and fetching whole rows afterwards, keeps deep pages quick.
         ids = f"SELECT id FROM testgen_runs {condition} {order} {window(limit, offset)}"
         rows = self._db.query(f"SELECT * FROM testgen_runs WHERE id IN ({ids}) {order}", values)
-        return Page([from_row(Run, row) for row in rows], self.count(only))
+        return Page([from_row(StoredRun, row) for row in rows], self.count(only))
 
-    def each(self, only: RunFilter = ALL_RUNS) -> Iterator[Run]:
+    def each(self, only: RunFilter = ALL_RUNS) -> Iterator[StoredRun]:
         """Every run, oldest first, without holding them all in memory."""
         condition, values = only.sql()
         sql, last = f"SELECT * FROM testgen_runs {condition} AND id > ? ORDER BY id LIMIT 2000", 0
         while rows := self._db.query(sql, [*values, last]):
-            yield from (from_row(Run, row) for row in rows)
+            yield from (from_row(StoredRun, row) for row in rows)
             last = rows[-1]["id"]
 
 
-def _summary(run: Run) -> dict[str, object]:
+def _summary(run: StoredRun) -> dict[str, object]:
     shared = ("session_id", "task_id", "total_tests", "comprehensiveness_score", "duration_ms", "created_at")
     return {name: getattr(run, name) for name in shared} | {"total_tokens_used": run.total_tokens}

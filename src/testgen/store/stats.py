@@ -1,26 +1,17 @@
 """Totals, averages and the trend, worked out in SQL so that they stay quick on many runs."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, variance
 from typing import Literal
 
 from testgen.store.database import Database
 from testgen.store.runs import RunFilter
 
 AVERAGED = (
-    "score",
-    "fitness",
-    "accepts_reference",
-    "comprehensiveness_score",
-    "category_balance",
-    "anti_cheat_coverage",
-    "parameter_discovery",
-    "reflection_effectiveness",
-    "token_efficiency",
-    "total_tests",
-    "blocking_tests",
-    "duration_ms",
+    *("score", "fitness", "accepts_reference", "comprehensiveness_score", "category_balance"),
+    *("anti_cheat_coverage", "parameter_discovery", "reflection_effectiveness", "token_efficiency"),
+    *("total_tests", "blocking_tests", "duration_ms"),
 )
 _MIN_WINDOW, _MAX_WINDOW = 3, 50
 # A challenger that lost, or an old configuration scored for comparison, says nothing of what is in force.
@@ -119,14 +110,8 @@ def _trend(database: Database, only: RunFilter, column: str) -> Trend | None:
     window = len(rows) // 2
     if window < _MIN_WINDOW:
         return None
-    latest, latest_error = _mean_and_error([row[0] for row in rows[:window]])
-    earlier, earlier_error = _mean_and_error([row[0] for row in rows[window : 2 * window]])
-    if abs(latest - earlier) <= 2 * math.hypot(latest_error, earlier_error) + 1e-9:
+    halves = [[row[0] for row in rows[start : start + window]] for start in (0, window)]
+    latest, earlier = map(fmean, halves)
+    if abs(latest - earlier) <= 2 * math.sqrt(sum(map(variance, halves)) / window) + 1e-9:
         return Trend("flat", earlier, latest, window)
     return Trend("rising" if latest > earlier else "falling", earlier, latest, window)
-
-
-def _mean_and_error(values: Sequence[float]) -> tuple[float, float]:
-    mean = sum(values) / len(values)
-    variance = sum((value - mean) ** 2 for value in values) / (len(values) - 1)
-    return mean, math.sqrt(variance / len(values))

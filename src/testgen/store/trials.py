@@ -22,7 +22,7 @@ class Trials:
 
     def all(self) -> list[Trial]:
         """Oldest first."""
-        return [from_row(Trial, row) for row in self._db.query("SELECT * FROM testgen_trials ORDER BY id")]
+        return self._db.select(Trial, "testgen_trials")
 
     def page(
         self,

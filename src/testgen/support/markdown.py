@@ -22,7 +22,7 @@ class Fence:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """A line of a table. It has as many cells as the header, which is a table's first row."""
 
     start: int
@@ -48,15 +48,15 @@ def find_fences(text: str, *, indented: bool = True) -> list[Fence]:
     return fences
 
 
-def find_tables(text: str) -> Iterator[list[Row]]:
+def find_tables(text: str) -> Iterator[list[TableRow]]:
     """The rows of each table, at any indentation and in code blocks too."""
     if not re.search(r"-:?[ \t]*+\|", text):
         return
     lines = lines_with_offsets(text)
-    rows: list[Row] = []
+    rows: list[TableRow] = []
     for token in _parser("table").parse("\n".join(line.strip() for _, line in lines)):
         if token.type == "tr_open" and token.map:
-            rows.append(Row(*lines[token.map[0]], []))
+            rows.append(TableRow(*lines[token.map[0]], []))
         elif token.type == "inline" and rows:
             rows[-1].cells.append(token.content)
         elif token.type == "table_close":

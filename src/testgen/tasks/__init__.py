@@ -6,6 +6,18 @@ Names load on first use, because most commands need only the records and start-u
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from testgen.tasks.records import (
+    CallExample,
+    CodeExample,
+    CommandExample,
+    Comparison,
+    Description,
+    Example,
+    FileExample,
+    Function,
+    Task,
+)
+
 if TYPE_CHECKING:
     from testgen.tasks.description import read_description
     from testgen.tasks.examples import find_examples
@@ -13,17 +25,6 @@ if TYPE_CHECKING:
     from testgen.tasks.kinds import TASK_TYPES, task_type
     from testgen.tasks.paths import find_outputs, guess_solution
     from testgen.tasks.prohibitions import Prohibition, find_prohibitions
-    from testgen.tasks.records import (
-        CallExample,
-        CodeExample,
-        CommandExample,
-        Comparison,
-        Description,
-        Example,
-        FileExample,
-        Function,
-        Task,
-    )
     from testgen.tasks.sets.harbor import HarborTask, is_harbor_task, read_harbor_task
     from testgen.tasks.sets.reader import pick_task, read_task_set
     from testgen.tasks.sets.records import AnswerKey, TaskEntry
@@ -67,17 +68,6 @@ _MODULES = {
     "kinds": ("TASK_TYPES", "task_type"),
     "paths": ("find_outputs", "guess_solution"),
     "prohibitions": ("Prohibition", "find_prohibitions"),
-    "records": (
-        "CallExample",
-        "CodeExample",
-        "CommandExample",
-        "Comparison",
-        "Description",
-        "Example",
-        "FileExample",
-        "Function",
-        "Task",
-    ),
     "sets.harbor": ("HarborTask", "is_harbor_task", "read_harbor_task"),
     "sets.reader": ("pick_task", "read_task_set"),
     "sets.records": ("AnswerKey", "TaskEntry"),

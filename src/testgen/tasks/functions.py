@@ -75,10 +75,8 @@ def read_names(text: str) -> Names:
     if not is_stub:
         given |= _given_in_prose(text, calls) - set(wanted)
         methods = {m.name for node in definitions for m in node.body if isinstance(m, Definition)}
-        for function in [*_signatures(text, calls), *_named(text)]:
-            if function.name not in given | methods:
-                wanted.setdefault(function.name, function)
-        for function in _demonstrated(text, calls, any_declared=bool(wanted)):
+        declared = [f for f in (*_signatures(text, calls), *_named(text)) if f.name not in given | methods]
+        for function in (*declared, *_demonstrated(text, calls, any_declared=bool(wanted or declared))):
             if function.name not in given | methods:
                 wanted.setdefault(function.name, function)
         if any(function.is_class for function in wanted.values()):

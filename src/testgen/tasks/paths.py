@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from testgen import roles
 from testgen.support.markdown import without_fences
 from testgen.tasks.markup import sentences
 
@@ -92,7 +93,10 @@ def named_files(text: str, workspace: Path) -> list[str]:
 def guess_solution(text: str, workspace: Path) -> str | None:
     """The file to write, when the description plainly names one: a Python file, or else its only output."""
     found = [(path, m.role) for m in mentions(text) if (path := relative_path(m.path, workspace))]
-    sources = [(path, role) for path, role in found if path.endswith(".py") and not _is_test_or_setup(path)]
+    own = [(path, role) for path, role in found if not roles.is_test_side(workspace, path)]
+    sources = [
+        (path, role) for path, role in own if path.endswith(".py") and PurePosixPath(path).name != "setup.py"
+    ]
     written = {path for path, role in sources if role in ("makes", "edits")}
     run = {
         relative_path(path, workspace)
@@ -106,10 +110,6 @@ def guess_solution(text: str, workspace: Path) -> str | None:
     ):
         candidates = set(find_outputs(text, workspace))
     return candidates.pop() if len(candidates) == 1 else None
-
-
-def _is_test_or_setup(path: str) -> bool:
-    return bool(re.search(r"(?:^|/)(?:tests?/|test_[^/]*$|(?:conftest|setup)\.py$)|_tests?\.py$", path))
 
 
 def relative_path(path: str, workspace: Path | None) -> str | None:

@@ -45,38 +45,14 @@ _USES = re.compile(
     r"|prohibited|banned|allowed|permitted|limits",
     re.I,
 )
-_PACKAGES = frozenset(
-    {
-        "numpy",
-        "pandas",
-        "scipy",
-        "sympy",
-        "requests",
-        "sklearn",
-        "torch",
-        "networkx",
-        "dateutil",
-        "yaml",
-        "polars",
-        "lxml",
-    }
-)
-_NOT_ENGLISH = frozenset(
-    {
-        "itertools",
-        "functools",
-        "heapq",
-        "subprocess",
-        "datetime",
-        "ast",
-        "re",
-        "os",
-        "hashlib",
-        "difflib",
-        "urllib",
-        "ctypes",
-    }
-)
+_PACKAGES = {
+    *("numpy", "pandas", "scipy", "sympy", "requests", "sklearn"),
+    *("torch", "networkx", "dateutil", "yaml", "polars", "lxml"),
+}
+_NOT_ENGLISH = {
+    *("itertools", "functools", "heapq", "subprocess", "datetime", "ast"),
+    *("re", "os", "hashlib", "difflib", "urllib", "ctypes"),
+}
 
 
 @dataclass(frozen=True)

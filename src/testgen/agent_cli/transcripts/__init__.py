@@ -1,27 +1,30 @@
 """Read any agent's transcript as one stream of events, in bounded memory."""
 
 from testgen.agent_cli.transcripts.events import (
-    Call,
     Event,
     Opened,
-    Place,
+    Position,
     Replied,
-    Result,
     Said,
     Told,
+    ToolCall,
+    ToolResult,
 )
 from testgen.agent_cli.transcripts.reader import read_events
 from testgen.agent_cli.transcripts.records import object_in
 
 __all__ = [
-    "Call",
     "Event",
     "Opened",
-    "Place",
+    "Position",
     "Replied",
-    "Result",
     "Said",
     "Told",
+    "ToolCall",
+    "ToolResult",
     "object_in",
     "read_events",
 ]
+Call = ToolCall  # OLD NAME
+Result = ToolResult  # OLD NAME
+Place = Position  # OLD NAME

@@ -7,12 +7,12 @@ from typing import Any
 
 from testgen.agent_cli.transcripts.claude import told
 from testgen.agent_cli.transcripts.events import (
-    Call,
     Event,
     Opened,
-    Place,
-    Result,
+    Position,
     Said,
+    ToolCall,
+    ToolResult,
     mapping,
     mappings,
     text_of,
@@ -28,7 +28,7 @@ _FAILURE_TEXT = re.compile(
 )
 
 
-def events(step: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
+def events(step: dict[str, Any], place: Position, owner: str) -> Iterator[Event]:
     if str(step.get("schema_version")).startswith("ATIF"):
         yield Opened(place, "")
     if (
@@ -50,7 +50,7 @@ def events(step: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
     results = mappings(mapping(step.get("observation")).get("results"))
     for index, call in enumerate(calls):
         name = str(call.get("tool_call_id") or f"{place.line}.{number}.{index}")
-        yield Call(place, name, text_of(call.get("function_name")), _arguments(call), agent, folder)
+        yield ToolCall(place, name, text_of(call.get("function_name")), _arguments(call), agent, folder)
         yield _result(
             name, _results_of(index, calls, results), [call, *([step] if len(calls) == 1 else [])], place
         )
@@ -91,14 +91,18 @@ def _results_of(
     return [loose[index]] if len(loose) == len(calls) else loose
 
 
-def _result(name: str, results: list[dict[str, Any]], around: list[dict[str, Any]], place: Place) -> Result:
+def _result(
+    name: str, results: list[dict[str, Any]], around: list[dict[str, Any]], place: Position
+) -> ToolResult:
     text = "\n".join(_unwrapped(text_of(result.get("content"))) for result in results)
     extras = [mapping(record.get("extra")) for record in [*results, *around]]
     flagged = any(extra.get(key) is True for extra in extras for key in _FAILURE_KEYS)
     references = [ref for result in results for ref in mappings(result.get("subagent_trajectory_ref"))]
     failed = flagged or bool(_FAILURE_TEXT.search(text[:300]) or _FAILURE_TEXT.search("\n" + text[-300:]))
     # Harbor appends Claude Code's output a second time, which would read as a second test run.
-    return Result(place, name, text.partition("\n\n[stdout]\n")[0], failed, tuple(map(_child, references)))
+    return ToolResult(
+        place, name, text.partition("\n\n[stdout]\n")[0], failed, tuple(map(_child, references))
+    )
 
 
 def _unwrapped(text: str) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from testgen.agent_cli.transcripts.events import (
-    Call,
     Event,
     Opened,
-    Place,
+    Position,
     Replied,
-    Result,
     Said,
     Told,
+    ToolCall,
+    ToolResult,
     mapping,
     mappings,
     text_of,
@@ -21,7 +21,7 @@ from testgen.agent_cli.transcripts.events import (
 _NOTIFICATION = "<task-notification>"
 
 
-def events(record: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
+def events(record: dict[str, Any], place: Position, owner: str) -> Iterator[Event]:
     sidechain = record.get("isSidechain") and (record.get("agentId") or "subagent")
     agent = str(record.get("parent_tool_use_id") or sidechain or owner)
     folder = text_of(record.get("cwd"))
@@ -42,7 +42,7 @@ def events(record: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
                     yield from _heard(block, record, place, agent)
 
 
-def told(text: str, place: Place, agent: str) -> Iterator[Event]:
+def told(text: str, place: Position, agent: str) -> Iterator[Event]:
     """A background subagent's answer arrives in the user's role."""
     if _NOTIFICATION in text and (call := re.search(r"<tool-use-id>([^<]+)<", text)):
         yield Replied(place, call[1], text.partition("<result>")[2].rpartition("</result>")[0])
@@ -50,15 +50,15 @@ def told(text: str, place: Place, agent: str) -> Iterator[Event]:
         yield Told(place, text)
 
 
-def _spoken(block: dict[str, Any], place: Place, agent: str, folder: str) -> Iterator[Event]:
+def _spoken(block: dict[str, Any], place: Position, agent: str, folder: str) -> Iterator[Event]:
     match block:
         case {"type": "text", "text": str(text)}:
             yield Said(place, text, agent)
         case {"type": "tool_use", "name": str(tool)}:
-            yield Call(place, str(block.get("id", "")), tool, mapping(block.get("input")), agent, folder)
+            yield ToolCall(place, str(block.get("id", "")), tool, mapping(block.get("input")), agent, folder)
 
 
-def _heard(block: dict[str, Any], record: dict[str, Any], place: Place, agent: str) -> Iterator[Event]:
+def _heard(block: dict[str, Any], record: dict[str, Any], place: Position, agent: str) -> Iterator[Event]:
     match block:
         case {"type": "text", "text": str(text)}:
             yield from told(text, place, agent)
@@ -66,6 +66,6 @@ def _heard(block: dict[str, Any], record: dict[str, Any], place: Place, agent: s
             child = mapping(record.get("toolUseResult") or record.get("tool_use_result")).get("agentId")
             text = text_of(block.get("content"))
             failed = bool(block.get("is_error")) or text.startswith("<tool_use_error>")
-            yield Result(
+            yield ToolResult(
                 place, str(block.get("tool_use_id", "")), text, failed, (str(child),) if child else ()
             )

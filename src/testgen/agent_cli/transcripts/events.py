@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Position:
     file: str
     line: int
     step: int | None = None
@@ -16,7 +16,7 @@ class Place:
 class Opened:
     """The program named its working folder."""
 
-    place: Place
+    place: Position
     folder: str
 
 
@@ -24,21 +24,21 @@ class Opened:
 class Told:
     """Words given to the main agent: the prompt, a skill, a hook's message."""
 
-    place: Place
+    place: Position
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    place: Place
+    place: Position
     text: str
     agent: str = ""
     """A subagent's id, or empty for the main agent."""
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    place: Place
+class ToolCall:
+    place: Position
     id: str
     tool: str
     arguments: dict[str, Any]
@@ -48,8 +48,8 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
-    place: Place
+class ToolResult:
+    place: Position
     id: str
     text: str
     failed: bool = False
@@ -61,12 +61,12 @@ class Result:
 class Replied:
     """A subagent that ran in the background gave its answer. `id` is its own, or that of its call."""
 
-    place: Place
+    place: Position
     id: str
     text: str
 
 
-Event = Opened | Told | Said | Call | Result | Replied
+Event = Opened | Told | Said | ToolCall | ToolResult | Replied
 
 
 def text_of(content: Any) -> str:

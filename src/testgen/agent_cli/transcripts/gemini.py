@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from testgen.agent_cli.transcripts.events import (
-    Call,
     Event,
     Opened,
-    Place,
-    Result,
+    Position,
     Said,
     Told,
+    ToolCall,
+    ToolResult,
     mapping,
     text_of,
 )
@@ -18,7 +18,7 @@ from testgen.agent_cli.transcripts.records import Record
 from testgen.agent_cli.transcripts.scanner import KEPT_HEAD
 
 
-def events(record: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
+def events(record: dict[str, Any], place: Position, owner: str) -> Iterator[Event]:
     match record:
         case {"type": "init", "session_id": _}:
             yield Opened(place, "")
@@ -27,10 +27,12 @@ def events(record: dict[str, Any], place: Place, owner: str) -> Iterator[Event]:
         case {"type": "message", "role": "assistant", "content": content}:
             yield Said(place, text_of(content), owner)
         case {"type": "tool_use", "tool_name": str(tool)}:
-            yield Call(place, str(record.get("tool_id", "")), tool, mapping(record.get("parameters")), owner)
+            yield ToolCall(
+                place, str(record.get("tool_id", "")), tool, mapping(record.get("parameters")), owner
+            )
         case {"type": "tool_result", "tool_id": call}:
             text = text_of(record.get("output")) or text_of(mapping(record.get("error")).get("message"))
-            yield Result(place, str(call), text, record.get("status", "success") != "success")
+            yield ToolResult(place, str(call), text, record.get("status", "success") != "success")
 
 
 def join_deltas(records: Iterable[Record]) -> Iterator[Record]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from testgen.agent_cli.transcripts import atif, claude, codex, gemini
-from testgen.agent_cli.transcripts.events import Event, Place
+from testgen.agent_cli.transcripts.events import Event, Position
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name
@@ -29,7 +29,7 @@ def read_events(source: str | Path) -> Iterator[Event]:
         with _opened(path) as stream:
             name = display_name(path)
             for record in gemini.join_deltas(read_records(stream)):
-                place = Place(name, record.line)
+                place = Position(name, record.line)
                 for dialect in _DIALECTS:
                     for event in dialect(record.fields, place, record.owner or owner):
                         found = True

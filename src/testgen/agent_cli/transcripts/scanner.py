@@ -1,6 +1,7 @@
 """Read JSON of any size through a window of fixed size.
 
 Streaming parsers hold each string whole and give no line numbers, and one tool result can be most of a transcript.
+`json.loads` alone would need several times the size of the file in memory.
 Whatever fits the window is left to `json`; this only steps into values that do not.
 """
 

@@ -19,10 +19,10 @@ from testgen.tasks.examples.results import (
     read_result,
     read_value,
 )
-from testgen.tasks.examples.sessions import Step, is_elided
+from testgen.tasks.examples.sessions import SessionLine, is_elided
 from testgen.tasks.markup import MAX_SPAN, STRING, after_brackets
 
-Session = list[Step]
+Session = list[SessionLine]
 
 _PROMPT = re.compile(r"[ \t]*+(?:r?\"\"\"|''')?[ \t]*+>>>[ \t]?")
 _CONTINUATION = re.compile(r"[ \t]*+\.\.\.(?: |$)")
@@ -72,8 +72,8 @@ def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -
     module = _parse(source, reading)
     if not module or not module.body or "+SKIP" in source:
         # A gap in the session. It covers no text, so other readers may still make sense of the line.
-        return [Step(ast.Expr(ast.Constant(...)), start, start)], index
-    *earlier, last = (Step(statement, start, end) for statement in module.body)
+        return [SessionLine(ast.Expr(ast.Constant(...)), start, start)], index
+    *earlier, last = (SessionLine(statement, start, end) for statement in module.body)
     if "+ELLIPSIS" in source and "..." in output:
         return [*earlier, replace(last, output="...")], index
     comment = _comment(source.split("\n")[(last.statement.end_lineno or 1) - 1])
@@ -173,14 +173,14 @@ def _bodies(module: ast.Module) -> Iterator[list[ast.stmt]]:
     yield loose
 
 
-def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> Step:
+def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> SessionLine:
     last = min(statement.end_lineno or statement.lineno, len(lines)) - 1
     start, (offset, line) = lines[min(statement.lineno - 1, last)][0], lines[last]
     match statement:
         case ast.With(items=[ast.withitem(context_expr=ast.Call(func=func, args=[kind, *_]))], body=[body]):
             name = ast.unparse(kind).rpartition(".")[2]
             if ast.unparse(func).endswith("raises") and name.isidentifier():
-                return Step(body, start, offset + len(line), Shown(exception=name, demanded=True))
+                return SessionLine(body, start, offset + len(line), Shown(exception=name, demanded=True))
     pointed = _ARROW_AFTER_CALL.match(line)
     comment = line[pointed.end() :] if pointed else _comment(line)
     if not comment and last + 1 < len(lines) and _RESULT_COMMENT.match(lines[last + 1][1]):
@@ -188,7 +188,7 @@ def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> Step:
         comment = line
     shown = None if isinstance(statement, ast.Assert) else read_claim(comment, 0)
     end = offset + (len(line) - len(comment) + (shown.end if shown else 0))
-    return Step(statement, start, end, shown)
+    return SessionLine(statement, start, end, shown)
 
 
 def _comment(line: str) -> str:
@@ -207,7 +207,7 @@ def lone_asserts(text: str, reading: Reading) -> Iterator[Session]:
         for count in range(1, min(len(lines), _MAX_STATEMENT_LINES) + 1):
             source = _DOCSTRING_END.sub("", "\n".join(lines[:count]))
             if (module := _parse(source, reading)) and module.body and isinstance(module.body[0], ast.Assert):
-                yield [Step(module.body[0], start, start + len(source))]
+                yield [SessionLine(module.body[0], start, start + len(source))]
             if module or after_brackets(f"({source})", 0):
                 break
 

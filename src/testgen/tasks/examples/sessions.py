@@ -18,7 +18,7 @@ _IMPLIED_IMPORTS = frozenset({"math", "pytest"})
 
 
 @dataclass(frozen=True)
-class Step:
+class SessionLine:
     """One statement, with what the description shows for it."""
 
     statement: ast.stmt
@@ -29,7 +29,7 @@ class Step:
     """A doctest's output, as written."""
 
 
-def read_session(steps: list[Step], reading: Reading) -> Iterator[Found]:
+def read_session(steps: list[SessionLine], reading: Reading) -> Iterator[Found]:
     """Calls that stand alone are examples of their own. The rest become one piece of code."""
     nodes = (node for step in steps for node in ast.walk(step.statement) if isinstance(node, ast.Call))
     code = _Code(
@@ -45,7 +45,7 @@ def read_session(steps: list[Step], reading: Reading) -> Iterator[Found]:
     yield from code.finish()
 
 
-def _is_doubted(step: Step, reading: Reading) -> bool:
+def _is_doubted(step: SessionLine, reading: Reading) -> bool:
     demanded = bool(step.shown and step.shown.demanded)
     if isinstance(step.statement, ast.Assert | ast.With):
         # An assert in a bug report is the failing test, so it says what is wanted.
@@ -53,7 +53,7 @@ def _is_doubted(step: Step, reading: Reading) -> bool:
     return reading.surroundings.doubts(step.start, step.end, demanded)
 
 
-def _standing_alone(step: Step, reading: Reading) -> CallExample | None:
+def _standing_alone(step: SessionLine, reading: Reading) -> CallExample | None:
     quote, shown = reading.text[step.start : step.end].strip(), step.shown
     match step.statement:
         case ast.Assert(test=test) if not shown:
@@ -66,7 +66,7 @@ def _standing_alone(step: Step, reading: Reading) -> CallExample | None:
     return None
 
 
-def _holds(step: Step) -> bool:
+def _holds(step: SessionLine) -> bool:
     """A comparison is a claim when nothing, or `True`, is shown for it."""
     return step.shown.value is True if step.shown else not step.output
 
@@ -133,7 +133,7 @@ class _Code:
         self._is_broken = False
         self.has_hidden_state = has_hidden_state
 
-    def add(self, step: Step, checked: bool) -> None:
+    def add(self, step: SessionLine, checked: bool) -> None:
         """Take the next statement. Unless it is `checked`, it is kept only for what it sets up."""
         statement = step.statement
         if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -152,12 +152,12 @@ class _Code:
             if check or sets_up:
                 self._append(step, names, check)
 
-    def _can_run(self, step: Step, names: set[str], checked: bool) -> bool:
+    def _can_run(self, step: SessionLine, names: set[str], checked: bool) -> bool:
         unknown = names - self._bound - self._imported - self._own - _BUILTINS - _IMPLIED_IMPORTS
         would_raise = step.shown and step.shown.exception and not checked
         return not (unknown or would_raise or is_elided(step.statement))
 
-    def _append(self, step: Step, names: set[str], check: str | None) -> None:
+    def _append(self, step: SessionLine, names: set[str], check: str | None) -> None:
         self._lines += [f"import {name}" for name in sorted(names & _IMPLIED_IMPORTS - self._imported)]
         self._imported |= names & _IMPLIED_IMPORTS
         self._lines.append(check or ast.unparse(step.statement))
@@ -173,7 +173,7 @@ class _Code:
             code = "\n".join(self._lines[: self._checked_lines])
             yield self._start, CodeExample(code, self._reading.text[self._start : self._end].strip())
 
-    def _changes_state(self, step: Step) -> bool:
+    def _changes_state(self, step: SessionLine) -> bool:
         """A call made for no result, in a module of several functions, is made for its effect."""
         match step.statement:
             case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if not step.shown and not step.output:
@@ -190,7 +190,7 @@ class _Code:
             self._lines.append(ast.unparse(statement))
             self._imported |= _bound_names(statement)
 
-    def _check(self, step: Step) -> str | None:
+    def _check(self, step: SessionLine) -> str | None:
         statement, shown = step.statement, step.shown
         if shown and shown.exception:
             return _raises_block(ast.unparse(statement), shown.exception)
@@ -210,7 +210,7 @@ class _Code:
         return ast.unparse(statement) if has_assert and not isinstance(statement, ast.FunctionDef) else None
 
 
-def _printed(node: ast.expr, step: Step) -> str | None:
+def _printed(node: ast.expr, step: SessionLine) -> str | None:
     text = step.output.replace("<BLANKLINE>", "") or (step.shown.source if step.shown else "")
     value, source = literal(text), ast.unparse(node)
     if not text or "..." in text or " at 0x" in text or (value and holds_float(value.value)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from testgen.support.markdown import Row
+from testgen.support.markdown import TableRow
 from testgen.tasks.examples.prose import Argument, bound_example, read_arguments, stated_example
 from testgen.tasks.examples.reading import Found, Reading
 from testgen.tasks.examples.results import ANY_ORDER, Shown, literal, read_claim, read_result
@@ -20,7 +20,7 @@ _NOTE = re.compile(
 _OBSERVED = re.compile(r"(?:actual|current|currently|today|now|got|before|observed)\b.*")
 
 
-def table_examples(table: list[Row], reading: Reading) -> Iterator[Found]:
+def table_examples(table: list[TableRow], reading: Reading) -> Iterator[Found]:
     """The rows of a table that has one column of results."""
     header, *rows = table
     function = reading.function_at(header.start)
@@ -97,5 +97,5 @@ def _is_text_with_digits(cell: str) -> bool:
     return bool(re.fullmatch(r"(?=.*\d)[\w:/@.-]+", cell)) and not literal(cell)
 
 
-def _pipes(row: Row) -> int:
+def _pipes(row: TableRow) -> int:
     return row.line.replace("\\|", "_").strip().removeprefix("|").removesuffix("|").count("|")

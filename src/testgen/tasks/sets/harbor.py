@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
@@ -57,7 +57,7 @@ def read_harbor_task(folder: Path) -> HarborTask:
 
 
 def _harbor(folder: Path) -> HarborTask:
-    config = Fields(_load_toml(folder / "task.toml"), folder / "task.toml")
+    config = _settings(folder / "task.toml")
     version = config.text("schema_version") or config.text("version") or "1.0"
     if version.partition(".")[0] != "1":
         raise InputError(f"{config.source}: format version {version} is not 1.x. Upgrade TestGen.")
@@ -87,7 +87,7 @@ def _harbor(folder: Path) -> HarborTask:
 
 
 def _terminal_bench_1(folder: Path) -> HarborTask:
-    config = Fields(_load_yaml(folder / "task.yaml"), folder / "task.yaml")
+    config = _settings(folder / "task.yaml")
     dockerfile = _existing(folder / "Dockerfile")
     return HarborTask(
         id=folder.name,
@@ -127,19 +127,15 @@ def _workdir(dockerfile: Path | None) -> str:
     return posixpath.normpath(posixpath.join("/", *steps)) if steps else DEFAULT_WORKDIR
 
 
-def _load_toml(path: Path) -> Any:
+def _settings(path: Path) -> Fields:
+    """The content of task.toml or task.yaml."""
     import tomllib
 
-    try:
-        return tomllib.loads(read_text(path)) if path.exists() else {}
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML ({error}). Correct it.") from None
-
-
-def _load_yaml(path: Path) -> Any:
     import yaml
 
     try:
-        return yaml.safe_load(read_text(path))
+        load = tomllib.loads if path.suffix == ".toml" else yaml.safe_load
+        return Fields(load(read_text(path)) if path.exists() else {}, path)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path}: not valid {path.suffix[1:].upper()} ({cause}). Correct it.") from None

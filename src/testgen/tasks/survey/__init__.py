@@ -11,10 +11,11 @@ from pathlib import Path
 from testgen.tasks.paths import find_outputs, named_files
 from testgen.tasks.records import Task
 from testgen.tasks.survey.packages import installed_packages, python_version
-from testgen.tasks.survey.previews import InputFile, is_plain_file_inside, preview_file, read_start
+from testgen.tasks.survey.previews import InputFile, preview_file, read_start
 from testgen.tasks.survey.report import Survey
-from testgen.tasks.survey.secrets import is_secret_path, without_secrets
+from testgen.tasks.survey.secrets import without_secrets
 from testgen.workspace.listing import list_files
+from testgen.workspace.secrets import is_secret_path
 
 __all__ = ["InputFile", "Survey", "survey_workspace"]
 
@@ -23,20 +24,8 @@ _MAX_UNNAMED = 6
 _TASK_MARKS = ("task.toml", "task.yaml", "instruction.md")
 _ANSWERS = ("tests/", "solution/", "solution.sh", "solution.yaml", "run-tests.sh")
 _DATA = (
-    ".csv",
-    ".tsv",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".txt",
-    ".log",
-    ".xml",
-    ".sql",
-    ".dat",
-    ".parquet",
-    ".xlsx",
-    ".db",
-    ".sqlite",
+    *(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".txt", ".log"),
+    *(".xml", ".sql", ".dat", ".parquet", ".xlsx", ".db", ".sqlite"),
 )
 _NOT_INPUT = re.compile(
     r"(?:^|/)(?:\.|tests?/|docs?/|requirements|constraints|licen[cs]e|authors|change|notice|package"
@@ -50,12 +39,17 @@ def survey_workspace(task: Task, python: Path) -> Survey:
     """The interpreter, the layout, the solution as it stands and the input files."""
     files = _without_answers(list_files(task.workspace))
     listed = set(files)
+    text = (
+        read_start(task.workspace / task.solution)
+        if _may_show(task.workspace, task.solution, listed)
+        else None
+    )
     return Survey(
         python_version=python_version(python),
         packages=installed_packages(python),
         files=tuple(path for path in files if not is_secret_path(path)),
         solution=task.solution,
-        solution_text=_solution_text(task, listed),
+        solution_text=text and without_secrets(text),
         inputs=_inputs(task, files, listed),
     )
 
@@ -72,16 +66,8 @@ def _without_answers(files: list[str]) -> list[str]:
 def _may_show(workspace: Path, path: str, listed: set[str]) -> bool:
     """A symlink must not bring in what the listing leaves out."""
     target = os.path.relpath(os.path.realpath(workspace / path), os.path.realpath(workspace))
-    return path in listed and target in listed and is_plain_file_inside(workspace, path)
-
-
-def _solution_text(task: Task, listed: set[str]) -> str | None:
-    text = (
-        read_start(task.workspace / task.solution)
-        if _may_show(task.workspace, task.solution, listed)
-        else None
-    )
-    return None if text is None else without_secrets(text)
+    is_plain = all(name in listed and not is_secret_path(name) for name in (path, target))
+    return is_plain and os.path.isfile(workspace / path)  # noqa: PTH113
 
 
 def _inputs(task: Task, files: list[str], listed: set[str]) -> tuple[InputFile, ...]:

@@ -1,14 +1,13 @@
 """The start of an input file, and the names in it."""
 
 import csv
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from testgen.support.errors import InputError
 from testgen.support.files import decode
-from testgen.tasks.survey.secrets import holds_secret, is_secret_column, is_secret_path, without_secrets
+from testgen.tasks.survey.secrets import holds_secret, is_secret_column, without_secrets
 
 _READ_BYTES = 256_000
 _PREVIEW_LINES = 12
@@ -41,16 +40,8 @@ class InputFile:
     """Why there is no preview."""
 
 
-def is_plain_file_inside(workspace: Path, path: str) -> bool:
-    """Whether the path, once symlinks are followed, is a regular file of the workspace with no secret name."""
-    target, root = Path(os.path.realpath(workspace / path)), Path(os.path.realpath(workspace))
-    if not target.is_relative_to(root) or not os.path.isfile(target):  # noqa: PTH113
-        return False
-    return not is_secret_path(path) and not is_secret_path(target.relative_to(root).as_posix())
-
-
 def preview_file(workspace: Path, path: str, named: bool) -> InputFile:
-    """What a prompt may say about a file that `is_plain_file_inside` the workspace."""
+    """What a prompt may say about a regular file of the workspace."""
     size, text = (workspace / path).stat().st_size, read_start(workspace / path)
     if text is None:
         return InputFile(path, size, named, withheld="not text")

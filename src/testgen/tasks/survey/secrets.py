@@ -1,17 +1,9 @@
-"""Recognise secrets, by a file's name and by its content, so that no prompt carries one."""
+"""Recognise secrets in a file's content, so that no prompt carries one."""
 
 import re
 
-_SECRET_PATH = re.compile(
-    r"(?:^|/)(?:\.(?:ssh|aws|gnupg|kube|docker|azure)/|\.?secrets?/"
-    r"|(?:\.env[^/]*|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|shadow|id_(?:rsa|dsa|ecdsa"
-    r"|ed25519)[^/]*|kubeconfig)$)"
-    r"|\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|ppk|gpg|tfvars|tfstate)$"
-    r"|(?:^|[/._-])"
-    r"(?:secrets?|credentials?|passwords?|passwd|token|api[_-]?keys?"
-    r"|service[_-]?account)(?![a-z])(?![^/]*\.py$)[^/]*$",
-    re.I,
-)
+from testgen.workspace.secrets import is_secret_path as is_secret_path  # OLD NAME
+
 _SECRET_WORD = (
     r"(?:secret|passw(?:or)?d|passphrase|pwd|token"
     r"|(?:api|access|private|secret|account)[_ -]?key|credentials?)"
@@ -28,11 +20,6 @@ _ASSIGNED = re.compile(
 _SECRET_COLUMN = re.compile(
     rf"(?:.*[_ .-])?{_SECRET_WORD}(?:[_ ]?hash)?|ssn|cvv|(?:credit[_ ]?)?card[_ ]?number", re.I
 )
-
-
-def is_secret_path(path: str) -> bool:
-    """Whether files of this name usually hold keys or passwords."""
-    return bool(_SECRET_PATH.search(path))
 
 
 def is_secret_column(name: str) -> bool:

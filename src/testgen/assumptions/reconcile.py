@@ -13,7 +13,7 @@ _NO_ENTITY = {"", "-", "none", "n/a"}
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Ticks:
     """A table as written: its column labels, and the labels ticked in each row."""
 
     columns: list[str]
@@ -21,12 +21,12 @@ class Matrix:
 
 
 @dataclass
-class Draft:
+class AsWritten:
     """Assumptions as written, before their names are matched up."""
 
     entities: list[Entity] = field(default_factory=list)
     constraints: list[Constraint] = field(default_factory=list)
-    matrices: list[Matrix] = field(default_factory=list)
+    matrices: list[Ticks] = field(default_factory=list)
     criteria: list[str] = field(default_factory=list)
     interface: str = ""
     analysis: Analysis | None = None
@@ -74,36 +74,36 @@ class _Names:
         return name
 
 
-def reconcile(draft: Draft, source: str) -> Assumptions:
+def reconcile(written: AsWritten, source: str) -> Assumptions:
     """Match every label to a declared name. Where the matrix and `applies_to` differ, take both."""
-    warnings = list(draft.warnings)
-    entities = _Names("entity", [(e.name, e.description) for e in draft.entities], warnings, source)
-    constraints = _Names("constraint", [(c.id, c.description) for c in draft.constraints], warnings, source)
-    ticked = _ticked(draft.matrices, entities, constraints)
-    listed = _listed(draft.constraints, entities, constraints)
+    warnings = list(written.warnings)
+    entities = _Names("entity", [(e.name, e.description) for e in written.entities], warnings, source)
+    constraints = _Names("constraint", [(c.id, c.description) for c in written.constraints], warnings, source)
+    ticked = _ticked(written.matrices, entities, constraints)
+    listed = _listed(written.constraints, entities, constraints)
     merged = []
     for id, description in constraints.descriptions.items():
         in_matrix, in_list = ticked.get(id, set()), listed.get(id, set())
         applies_to = tuple(name for name in entities.descriptions if name in in_matrix or name in in_list)
-        if draft.matrices and in_list and in_matrix != in_list:
+        if written.matrices and in_list and in_matrix != in_list:
             differing = ", ".join(name for name in applies_to if (name in in_matrix) != (name in in_list))
             warnings.append(f"The matrix and applies_to differ for {id!r} on {differing}; both are taken.")
         if not applies_to:
             warnings.append(f"The constraint {id!r} applies to no entity, so it has no cell in the matrix.")
         merged.append(Constraint(id=id, description=description, applies_to=applies_to))
-    if sum(len(constraint.applies_to) for constraint in merged) + len(draft.criteria) > MAX_CELLS:
+    if sum(len(constraint.applies_to) for constraint in merged) + len(written.criteria) > MAX_CELLS:
         raise InputError(f"{source}: more than {MAX_CELLS:,} ticked cells and criteria. Split the task.")
     return Assumptions(
         entities=tuple(Entity(name=name, description=text) for name, text in entities.descriptions.items()),
         constraints=tuple(merged),
-        criteria=tuple(dict.fromkeys(filter(None, draft.criteria))),
-        interface=draft.interface,
-        analysis=draft.analysis,
+        criteria=tuple(dict.fromkeys(filter(None, written.criteria))),
+        interface=written.interface,
+        analysis=written.analysis,
         warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
-def _ticked(matrices: list[Matrix], entities: _Names, constraints: _Names) -> dict[str, set[str]]:
+def _ticked(matrices: list[Ticks], entities: _Names, constraints: _Names) -> dict[str, set[str]]:
     ticked: dict[str, set[str]] = {}
     for matrix in matrices:
         columns, rows = entities.resolve(matrix.columns), constraints.resolve([row for row, _ in matrix.rows])
