@@ -76,6 +76,7 @@ def test_a_missing_interpreter_and_an_unknown_sandbox_fail(workspace):
     assert check_running(workspace, Settings(sandbox="jail"))[0].status == "failed"
 
 
+@pytest.mark.slow
 def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request(
     workspace, tmp_path, monkeypatch
 ):

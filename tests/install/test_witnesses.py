@@ -42,6 +42,17 @@ def test_a_folder_keeps_its_layout_without_clutter(workspace, tmp_path):
     assert stored(state) == [{"pkg/core.py": b"1", "pkg/util.py": b"2"}]
 
 
+def test_in_a_project_a_witness_is_a_change_and_may_be_a_diff(workspace, tmp_path):
+    state = begin(write_files(workspace, {"shop.py": "old\n"}))
+    assert "solution.py" not in witness_brief(state)
+    diff = "--- a/shop.py\n+++ b/shop.py\n@@ -1 +1 @@\n-old\n+new\n"
+    write_files(tmp_path, {"fix.diff": diff, "stale.diff": diff.replace("-old", "-other")})
+    store_witness(state, str(tmp_path / "fix.diff"))
+    with pytest.raises(InputError, match=r"shop\.py"):
+        store_witness(state, str(tmp_path / "stale.diff"))
+    assert stored(state) == [{"shop.py": b"new\n"}]
+
+
 def test_python_for_a_solution_that_is_not_python_builds_it(workspace, tmp_path):
     state = begin(workspace, "report.csv")
     write_files(tmp_path, {"make.py": "pass", "made.csv": "a,b"})

@@ -7,12 +7,16 @@ import warnings
 from itertools import count
 from pathlib import Path
 
+from testgen import roles
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text, write_atomic
+from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
 from testgen.vetting.answers import parse_answers
 from testgen.vetting.saved import load_answers
-from testgen.vetting.witnesses import BUILD_SCRIPT, read_witnesses
+from testgen.vetting.witnesses import BUILD_SCRIPT, STORED_DIFF, read_witnesses
+from testgen.workspace.diffs import from_diff, is_diff
+from testgen.workspace.listing import list_files
 
 _BRIEF = """\
 # Write one solution to this task
@@ -24,6 +28,9 @@ _BRIEF = """\
 - Work from the text above. You may read the project's code and input files, but no tests written for
   this task, nothing in .testgen/, and no other solution. Change nothing in the project.
 - Solve the general problem with care. Where the task is silent, do what seems most natural.
+{hand_in}- Then reply only "Stored.", with no code and no account of your choices.
+"""
+_ONE_FILE = """\
 - Hand in {what}, once:
 
 ```
@@ -34,29 +41,34 @@ WITNESS
 
   To change a long file or several, copy them to a folder from `mktemp -d`, under their paths in the
   project, edit them there, and run `testgen witness FOLDER` in the project's root.
-- Then reply only "Stored.", with no code and no account of your choices.
+"""
+_A_CHANGE = """\
+- Copy the files that you would change to a folder from `mktemp -d`, under their paths in the project, and
+  edit or add files there. Hand it in once, with `testgen witness FOLDER` in the project's root. Or hand in
+  a unified diff, which can also delete files, with `testgen witness FILE.diff`.
 """
 
 
 def witness_brief(state: TaskState) -> str:
     """The description, the user's answers and the interface. Never the draft or the other assumptions."""
     solution = state.task.solution
-    what = f"a Python script that writes {solution} when run in the project's root"
+    script = f"a Python script that writes {solution} when run in the project's root"
+    what = f"the whole of {solution} as it should be" if solution.endswith(".py") else script
     interface = _interface(state)
     return _BRIEF.format(
         description=parse_answers(load_answers(state).answers).clarify(state.task.description).strip(),
         interface=f"\n## Interface\n\n{interface}\n" if interface else "",
-        what=f"the whole of {solution} as it should be" if solution.endswith(".py") else what,
+        hand_in=_ONE_FILE.format(what=what) if _names_solution(state) else _A_CHANGE,
     )
 
 
 def store_witness(state: TaskState, source: str) -> int:
-    """Keep a file, a folder or standard input as one more witness, and give the number now stored."""
+    """Keep a file, a diff, a folder or standard input as one more witness, and give the number now stored."""
     if state.lock_file.exists():
         raise InputError(
             "The suite is locked, so witnesses no longer count. Contest a test with `testgen appeal`."
         )
-    files = _read(source, state.task.solution)
+    files = _read(source, state)
     folder = _folder(state)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=state.private) as scratch:
@@ -76,6 +88,15 @@ def _folder(state: TaskState) -> Path:
     return state.private / "witnesses"
 
 
+def _names_solution(state: TaskState) -> bool:
+    """The default name says nothing in a project that has other code."""
+    root = state.task.workspace
+    if state.task.solution != DEFAULT_SOLUTION or (root / DEFAULT_SOLUTION).exists():
+        return True
+    paths = (path for path in list_files(root) if roles.is_code(path) and not path.startswith("."))
+    return not any(roles.role(root, path) == roles.SOURCE for path in paths)
+
+
 def _interface(state: TaskState) -> str:
     from testgen.assumptions import parse_assumptions
 
@@ -83,10 +104,16 @@ def _interface(state: TaskState) -> str:
     return parse_assumptions(read_text(path), str(path)).interface if path.exists() else ""
 
 
-def _read(source: str, solution: str) -> dict[str, bytes]:
+def _read(source: str, state: TaskState) -> dict[str, bytes]:
+    solution = state.task.solution
     if source != STDIN and Path(source).is_dir():
         return _read_folder(Path(source).resolve(), solution)
     text = read_text(source)
+    if is_diff(source) or (source == STDIN and text.lstrip().startswith(("diff ", "--- "))):
+        diff = text.encode() if source == STDIN else Path(source).read_bytes()
+        if not from_diff(display_name(source), diff, state.base).files:
+            raise InputError(f"{display_name(source)}: it changes nothing. Give the diff of a solution.")
+        return {STORED_DIFF: diff}
     if not text.strip():
         raise InputError(f"{display_name(source)}: empty. Give the whole source of the solution.")
     if not solution.endswith(".py") and source != STDIN and not source.lower().endswith(".py"):
@@ -96,11 +123,15 @@ def _read(source: str, solution: str) -> dict[str, bytes]:
 
 
 def _read_folder(folder: Path, solution: str) -> dict[str, bytes]:
+    if (folder / ".git").exists():
+        raise InputError(
+            f"{folder}: a whole checkout. Hand in its `git diff`, or give it to `testgen vet --witness`."
+        )
     with tempfile.TemporaryDirectory() as scratch:  # `vet` reads folders of witnesses, so make it one
         Path(scratch, "witness").symlink_to(folder)
         (witness,) = read_witnesses(Path(scratch), solution)
     if not witness.files:
-        raise InputError(f"{folder}: empty. Put {solution} in it.")
+        raise InputError(f"{folder}: empty. Put the changed files in it.")
     return {name: content for name, content in witness.files.items() if content is not None}
 
 

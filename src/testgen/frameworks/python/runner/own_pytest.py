@@ -22,8 +22,11 @@ def lend_pytest(python: Path, folder: Path) -> list[Path]:
         (folder / package.name).symlink_to(package)
     site = packages[0].parent
     shutil.copy(site / "py.py", folder)
-    for metadata in site.glob("pytest-*.dist-info"):
-        (folder / metadata.name).mkdir()
+    for metadata in (
+        found for name in ("pytest", "pluggy") for found in site.glob(f"{name}-*.dist-info/METADATA")
+    ):
+        (folder / metadata.parent.name).mkdir()
+        shutil.copy(metadata, folder / metadata.parent.name)
     return packages
 
 
