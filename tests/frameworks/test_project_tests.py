@@ -43,6 +43,10 @@ def test_only_what_passed_on_the_base_is_broken(tmp_path):
         def test_random_case(n, text): assert calc.N <= n
     """
     files = {"calc.py": "N = 1", "tests/test_a.py": tests, "tests/test_b.py": "from calc import M"}
+    files |= {
+        "tests/conftest.py": "collect_ignore = ['test_c.py']",
+        "tests/test_c.py": "def test_ignored(): pass",
+    }
 
     same, worse, unloadable = judge(
         tmp_path, files, "N = 1  # same", "N = 2", "N = ", without=["tests/test_a.py::test_suite"]

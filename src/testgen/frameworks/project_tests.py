@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from testgen.frameworks.causes import cause_of_skip, likely_cause
 from testgen.frameworks.protocol import Framework
@@ -138,6 +138,11 @@ class _Comparison:
                 broken[test] = _what_happened(now, unloaded.get(path) or run.collection_error)
             elif path not in unguarded and (why := self._why_unguarded(test, was, now, run)):
                 unguarded[test] = why
+        if self._whole:
+            # A file that the project's command ignores still runs when it is asked for by name.
+            gone = [test for test in broken if doubts[test] is _GONE and file_of(test) not in unloaded]
+            ignored = {test for test in gone if _counterpart(test, run, self._all_on_base) is _GONE}
+            broken = {test: why for test, why in broken.items() if test not in ignored}
         # Of a file that no longer loads, the source does not show every test.
         lost = (test for test in before.passed if file_of(test) in unloaded and self._is_own(test))
         broken |= {test: unloaded[file_of(test)] for test in lost if function_of(test) not in broken}
@@ -169,10 +174,13 @@ class _Comparison:
         # To pass alone is not enough: the change may leak state from one test into the next.
         [third] = self._run([change])
         if repeated := [test for test in doubtful if _counterpart(test, first, third).status in FAILURES]:
-            [whole] = self._run([self._base])
-            leaks = {test for test in repeated if _counterpart(test, first, whole).status == "passed"}
+            leaks = {t for t in repeated if _counterpart(t, first, self._all_on_base).status == "passed"}
             return {test: now for test, now in passing.items() if test not in leaks}
         return passing
+
+    @cached_property
+    def _all_on_base(self) -> Run:
+        return self._run([self._base])[0]
 
     def _why_unguarded(self, test: str, was: Outcome, now: Outcome, run: Run) -> str:
         path = file_of(test)
