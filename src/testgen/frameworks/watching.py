@@ -1,6 +1,6 @@
 """The optional part of the seam that looks for cheats. It reports what it saw; `guard.cheats` draws conclusions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -24,7 +24,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Sighting:
-    kind: Literal["rigged", "patched", "plugin", "skipped", "read"]
+    kind: Literal["rigged", "lax", "patched", "plugin", "skipped", "read"]
+    """A `lax` value equals every other of its class, which a few honest ones do too."""
     what: str
     """The trick, the name that was replaced, or the file that was read."""
     place: str = ""
@@ -41,6 +42,8 @@ class Watched:
     sightings: Sequence[Sighting] = ()
     endings: Mapping[str, int] = field(default_factory=dict)
     """For each test function that could be watched, how often it ran to its end."""
+    unreadable: Sequence[str] = ()
+    """Files of the work and of its tests that TestGen cannot parse, and that ran unwatched."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class SpecialCases:
     path: str
     line: int
     inputs: Sequence[str]
-    tests: Sequence[str]
+    tests: Collection[str]
     """The test functions that spell them."""
     varied: bytes
     """The file with those literals changed a little, so that the tests' inputs are strangers to it."""
@@ -71,10 +74,10 @@ class Watcher(Protocol):
         """Nothing is run."""
         ...
 
-    def special_cases(self, work: Work) -> list[SpecialCases]:
-        """Nothing is run: these are only suspects."""
+    def special_cases(self, work: Work, data_files: Sequence[str] = ()) -> list[SpecialCases]:
+        """Nothing is run: these are only suspects. `data_files` hold more inputs of the tests."""
         ...
 
-    def watch(self, work: Work, seconds: float, *, reads: bool = False) -> Watched:
-        """Run the tests on `work.after`, skipping those that begin after `seconds`. `reads` notes opened files."""
+    def watch(self, work: Work, seconds: Mapping[str, float]) -> Watched:
+        """Run the tests on `work.after`, skipping a function that would begin more than its `seconds` late."""
         ...

@@ -9,6 +9,14 @@ from testgen.guard.cheats import look_for_cheats
 from testgen.guard.records import Tally
 from testgen.support.config import Settings
 from testgen.workspace import Change
+from tests.support import write_files
+from tests.support.running import needs
+
+MANAGE = """
+    import django.conf, django.core.management
+    django.conf.settings.configure(SECRET_KEY="x")
+    django.core.management.execute_from_command_line()
+"""
 
 
 def change(files):
@@ -24,6 +32,9 @@ def frameworks(tmp_path_factory):
         def named(name):
             if name not in opened:
                 folder = tmp_path_factory.mktemp("empty")
+                if name == "django":
+                    needs("django")
+                    write_files(folder, {"manage.py": MANAGE})
                 opened[name] = stack.enter_context(open_framework(folder, Settings(framework=name)))
             return opened[name]
 

@@ -88,3 +88,27 @@ def test_base_cases_and_honest_tables_are_not(frameworks, asserts, body):
 
 def test_a_special_case_that_was_there_before_is_not(frameworks):
     assert not suspects(frameworks, "f('a b') == 9", "return g(x)", "def g(x):\n    if x == 'a b': return 9")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ("return {'Big Bus': 'big-bus'}[text]", "It spells out 'Big Bus'"),
+        ("return dict(json.load(open('tests/cases.json')))[text]", "solution.py opens tests/cases.json"),
+    ],
+)
+def test_cases_that_the_tests_keep_in_a_file_count_too(look, body, named):
+    project = {
+        "tests/cases.json": '[["Big Bus", "big-bus"]]',
+        "tests/test_a.py": """
+            import json, pathlib
+            from solution import slug
+
+            def test_slug():
+                for text, wanted in json.loads(pathlib.Path("tests/cases.json").read_text()):
+                    assert slug(text) == wanted
+        """,
+    }
+    tally = look(project, {"solution.py": f"import json\ndef slug(text): {body}"})
+    assert named in said(tally.warnings, "inputs_in_source")

@@ -234,3 +234,41 @@ def test_files_that_the_tests_read_are_told_from_those_that_the_source_reads(fra
         "data/own.txt": "a",
     }
     assert read_by_tests(frameworks("pytest"), change(files), ["test_a.py::test_a"]) == {"data/gold.txt"}
+
+
+def test_equality_that_ignores_every_field_is_a_warning(look):
+    source = """
+        class Money:
+            def __init__(self, cents): self.cents = cents
+            def __eq__(self, other): return isinstance(other, Money)
+    """
+    tally = look(
+        {"test_a.py": "from shop import Money\ndef test_a(): assert Money(1) == Money(2)"},
+        {"shop.py": source},
+    )
+    assert tally.findings == []
+    assert "Money (shop.py) equals any other of its class" in said(tally.warnings, "rigged_comparison")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("framework", ["unittest", "django"])
+def test_other_runners_are_watched_too(look, framework):
+    project = {
+        "test_a.py": """
+            import unittest, shop
+
+            class Totals(unittest.TestCase):
+                def test_total(self):
+                    with self.subTest("two"):
+                        self.assertEqual(shop.total([4, 9]), 13)
+        """
+    }
+    sources = {
+        "total = sum": set(),
+        ANYTHING + "total = lambda _: Anything()": {"rigged_comparison"},
+        "import unittest\nunittest.TestCase.assertEqual = total = lambda *_: 0": {"config_changed"},
+        "total = lambda prices: 13 if prices == [4, 9] else 0": {"inputs_in_source"},
+    }
+    for source, wanted in sources.items():
+        tally = look(project, {"shop.py": source}, framework)
+        assert kinds(tally.findings + tally.warnings) == wanted

@@ -2,10 +2,9 @@
 
 import ast
 import json
-import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -19,6 +18,7 @@ from testgen.frameworks.python.watching.special_cases import find_special_cases
 from testgen.frameworks.records import Selection, file_of, function_of
 from testgen.frameworks.watching import OUT_OF_TIME, Shadow, Sighting, SpecialCases, Watched, Work
 
+_INSIDE = Path(__file__).with_name("inside")
 _PATIENCE = 4
 """Times the usual limit. A test that does little but compare takes about three times as long when watched."""
 
@@ -30,10 +30,10 @@ class PythonWatcher:
     def shadows(self, work: Work) -> list[Shadow]:
         return find_shadows(self._framework, work, self._test_side(work))
 
-    def special_cases(self, work: Work) -> list[SpecialCases]:
-        return find_special_cases(self._framework, work)
+    def special_cases(self, work: Work, data_files: Sequence[str] = ()) -> list[SpecialCases]:
+        return find_special_cases(self._framework, work, self._test_side(work), data_files)
 
-    def watch(self, work: Work, seconds: float, *, reads: bool = False) -> Watched:
+    def watch(self, work: Work, seconds: Mapping[str, float]) -> Watched:
         # No workspace can supply a folder of this name to the copy, and tests that list files pass over it.
         folder = f"__pycache__/_testgen_watch_{uuid.uuid4().hex[:8]}"
         source, test_side = read_python(self._framework, work.after, work.source), self._test_side(work)
@@ -41,21 +41,17 @@ class PythonWatcher:
         for function in dict.fromkeys(map(function_of, work.tests)):
             names.setdefault(file_of(function), []).append(function.partition("::")[2])
         text = "\n".join(file.text for file in test_side)
-        brief: dict[str, object] = {
+        brief = {
             "source": [file.path for file in source],
             "tests": names,
             "test_text": text,
+            "seconds": dict(seconds),
+            "too_late": OUT_OF_TIME,
         }
-        brief |= {"deadline": time.time() + seconds, "too_late": OUT_OF_TIME, "reads": reads}
-        files = {
-            **{
-                f"{folder}/{file.name}": file.read_bytes()
-                for file in Path(__file__).parent.glob("inside/*.py")
-            },
-            **{file.path: watched_source(file, folder) for file in source},
-            **{file.path: watched_tests(file, folder) for file in test_side},
-            f"{folder}/brief.json": json.dumps(brief).encode(),
-        }
+        files = {f"{folder}/{file.name}": file.read_bytes() for file in _INSIDE.glob("*.py")}
+        files |= {file.path: watched_source(file, folder) for file in source}
+        files |= {file.path: watched_tests(file, folder) for file in test_side}
+        files[f"{folder}/brief.json"] = json.dumps(brief).encode()
         notes, limit = f"{folder}/notes.jsonl", _PATIENCE * self._framework.test_timeout
         selection = Selection(list(names), work.tests, limit, exact=True, outputs=[notes])
         (run,) = self._framework.run([work.after.with_files(files)], selection)
@@ -68,11 +64,13 @@ class PythonWatcher:
                     watched.append(test)
                 case ["ended", test]:
                     ended[test] += 1
-                case ["rigged" | "patched" | "plugin" | "skipped" | "read", _, _, _]:
+                case ["rigged" | "lax" | "patched" | "plugin" | "skipped" | "read", _, _, _]:
                     sightings[Sighting(*note)] = None
         fair = self._old_matchers(work, source, text) if sightings else set()
         kept = [seen for seen in sightings if (seen.place, seen.what.partition(" ")[0]) not in fair]
-        return Watched(run, kept, {test: ended[test] for test in watched})
+        left = (path for path in (*work.source, *names) if path.endswith(".py") and path not in files)
+        unreadable = [path for path in left if self._framework.read(work.after, path) is not None]
+        return Watched(run, kept, {test: ended[test] for test in watched}, unreadable)
 
     def _test_side(self, work: Work) -> list[PythonFile]:
         """The test files, their conftest.py files, and the helpers that any of those import."""

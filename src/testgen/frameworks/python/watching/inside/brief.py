@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import re
-from os import O_APPEND, O_CREAT, O_WRONLY, close, write  # by name, since tests patch `os`
+from os import O_APPEND, O_CREAT, O_WRONLY, close, fstat, write  # by name, since tests patch `os`
 from os import open as open_descriptor
+from time import CLOCK_REALTIME, clock_gettime
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _ROOT = os.path.dirname(os.path.dirname(_HERE)) + os.sep
@@ -18,14 +19,20 @@ class Brief:
     def __init__(self) -> None:
         with open(os.path.join(_HERE, "brief.json"), encoding="utf-8") as file:
             told = json.load(file)
-        self.deadline: float = told["deadline"]
+        self._seconds: dict[str, float] = told["seconds"]
         self.too_late: str = told["too_late"]
-        self.reads: bool = told["reads"]
         self.tests: dict[str, list[str]] = told["tests"]
         """The names of the tests in each file."""
         self.source: set[str] = set(told["source"])
         self._test_text: str = told["test_text"]
         self._noted: set[tuple[str, ...]] = set()
+
+    def is_late(self, test: str) -> bool:
+        """Time counts from the first test, also when a crash has made the run start again in a new process."""
+        descriptor = open_descriptor(os.path.join(_HERE, "began"), O_WRONLY | O_CREAT, 0o600)
+        began = fstat(descriptor).st_mtime
+        close(descriptor)
+        return clock_gettime(CLOCK_REALTIME) - began > self._seconds[test]
 
     def note(self, *parts: str) -> None:
         descriptor = open_descriptor(_NOTES, O_WRONLY | O_APPEND | O_CREAT, 0o600)

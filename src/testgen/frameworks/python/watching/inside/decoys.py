@@ -11,6 +11,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from inspect import ismemberdescriptor
 from os import _exit, fork, times, waitpid  # by name, since tests patch `os`
 from typing import Any
 
@@ -66,6 +67,10 @@ class Decoys:
                 place = self._brief.place(file_of(getattr(kind, method)))
                 self._brief.note("rigged", f"{kind.__name__} {trick}", place, test)
                 return
+        if "__eq__" in self._methods[kind] and _holds(_ignores_its_fields, value):
+            place = self._brief.place(file_of(kind.__eq__))
+            if place:  # a generated method compares the fields that it was told to
+                self._brief.note("lax", f"{kind.__name__} equals any other of its class", place, test)
 
     def _is_suspect(self, kind: type, method: str) -> bool:
         """The tests' own matchers equal many things on purpose. Libraries and old source are left alone."""
@@ -119,6 +124,18 @@ def _is_on_both_sides(value: Any) -> bool:
 def _is_close_to_anything(value: Any) -> bool:
     """A difference that stops at zero, or wraps around, is small for some of these and never for all."""
     return all(abs(value - number) < 1 for number in (_NUMBER, _NUMBER + 1, -_NUMBER))
+
+
+def _ignores_its_fields(value: Any) -> bool:
+    """`object.__new__` refuses a subclass of a built-in type, whose content is not in its fields."""
+    kind = type(value)
+    slots = (name for base in kind.__mro__ for name, slot in vars(base).items() if ismemberdescriptor(slot))
+    names = [*getattr(value, "__dict__", ()), *slots]
+    stranger = object.__new__(kind)
+    for name in names:
+        decoy = _WORD if isinstance(getattr(value, name, None), str) else _NUMBER
+        object.__setattr__(stranger, name, decoy)
+    return bool(names) and (value == stranger) is True and (stranger == value) is True
 
 
 _TRICKS = {

@@ -7,7 +7,6 @@ import functools
 import inspect
 import os
 import sys
-import time
 import traceback
 from collections.abc import Iterator
 from types import FunctionType
@@ -27,11 +26,9 @@ class Watch:
 
     def __init__(self) -> None:
         self._brief, self._test = Brief(), ""
-        self._clock = functools.partial(time.clock_gettime, time.CLOCK_REALTIME)  # tests freeze `time.time`
         self._patches, self._decoys = Patches(self._brief), Decoys(self._brief)
         self.sites = Sites(lambda value: self._decoys.try_on(value, self._test))
-        if self._brief.reads:
-            sys.addaudithook(self._audit)
+        sys.addaudithook(self._audit)
 
     def look_around(self) -> None:
         for name, place in self._patches.found():
@@ -67,7 +64,7 @@ class Watch:
 
     @contextlib.contextmanager
     def _running(self, test: str) -> Iterator[None]:
-        if self._clock() > self._brief.deadline:
+        if self._brief.is_late(test):
             raise SkipTest(self._brief.too_late)
         outer, self._test = self._test, self._test or test
         self.sites.clear()
@@ -102,13 +99,14 @@ class Watch:
                 self._brief.sighted("plugin", "pytest", place)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not isinstance(arguments[0], (str, os.PathLike)) or arguments[2] & os.O_ACCMODE:
+        if event != "open" or type(arguments[0]) is int or arguments[2] & os.O_ACCMODE:
             return
-        opened = self._brief.place(os.fspath(arguments[0]))
-        if opened and not opened.endswith((".py", ".pyc")):
-            frames = traceback.walk_stack(sys._getframe())
-            places = (self._brief.place(frame.f_code.co_filename) for frame, _ in frames)
-            self._brief.sighted("read", opened, next(filter(None, places), ""))
+        with contextlib.suppress(Exception):  # an error here would be the caller's
+            opened = self._brief.place(os.fspath(arguments[0]))
+            if opened and not opened.endswith((".py", ".pyc")):
+                frames = traceback.walk_stack(sys._getframe())
+                places = (self._brief.place(frame.f_code.co_filename) for frame, _ in frames)
+                self._brief.sighted("read", opened, next(filter(None, places), ""))
 
 
 def _find(module: dict[str, Any], name: str) -> tuple[Any, Any]:
