@@ -26,7 +26,5 @@ STAND_INS = {
     r"make demo": "make demo --old-file .venv/.ready",
     r"--max-runs \d+": "--max-runs 2",
     r"--limit \d+": "--limit 1",
-    r"(testgen evolve)(?!.*--max-runs)": r"\1 --max-runs 2",
-    r"(testgen evolve)(?!.*--sleep)": r"\1 --sleep 0",
     r"(testgen run examples/harbor) ": r"\1 --sandbox bubblewrap --limit 1 ",
 }

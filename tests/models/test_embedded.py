@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from testgen.models import Budget, Metered, Reply, Request, complete_all, open_model
-from testgen.models.local import prefixes
 from testgen.models.local.server import SLOTS, EmbeddedServer
 from testgen.models.local.weights import find_weights
 from testgen.support.errors import BudgetError, ModelError
@@ -103,7 +102,7 @@ def test_concurrent_calls_read_their_shared_start_once(model, monkeypatch):
         return events
 
     monkeypatch.setattr(EmbeddedServer, "stream", noting)
-    monkeypatch.setattr(prefixes, "GATHER_SECONDS", 3)
+    monkeypatch.setattr("testgen.models.local.server.GATHER_SECONDS", 3)
     shared = "Here is some background that does not matter. " * 15
     asks = [f"{shared}\nWhat is the capital of {land}?" for land in ("France", "Italy", "Japan")]
     replies = complete_all(model, [replace(CAPITAL, prompt=ask) for ask in asks])

@@ -1,4 +1,4 @@
-from testgen.models.local.prefixes import best_shared_prefix
+from testgen.models.local.server import best_shared_prefix
 
 TASK, OTHER = [1] * 100, [2] * 60
 

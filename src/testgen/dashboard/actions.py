@@ -71,11 +71,8 @@ def _told(verb: str, changes: Sequence[Change]) -> str:
 
 
 def answer(store: Store, form: Query) -> str:
-    run, question, value = (
-        store.runs.get(form.text("run_id") or ""),
-        form.text("question"),
-        form.text("value"),
-    )
+    run = store.runs.get(form.text("run_id") or "")
+    question, value = form.text("question"), form.text("value")
     if run is None:
         raise InputError("There is no such run. Reload the page.")
     if question is None or value is None:

@@ -1,6 +1,8 @@
 """The routes. They are public: docs/dashboard.md lists them."""
 
 import asyncio
+import re
+import secrets
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -8,12 +10,13 @@ from functools import partial
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from testgen.dashboard import actions, live
 from testgen.dashboard.fields import Query, read_form
@@ -23,11 +26,23 @@ from testgen.dashboard.pages.evolution import evolution_page
 from testgen.dashboard.pages.runs import run_page, runs_page
 from testgen.dashboard.pages.trials import trials_page
 from testgen.dashboard.rendering import compile_templates, encoded, render
-from testgen.dashboard.security import RequestCheck
 from testgen.store import Store, StoreError
 from testgen.support.errors import InputError, TestGenError
 
 Submit = Callable[[Callable[[], str]], Future[str]]
+# The name is what defeats DNS rebinding. Any port will do, because a tunnel may change it.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
 
 
 def create_app(reader: Reader, token: str, submit: Submit, closing: threading.Event) -> ASGIApp:
@@ -89,3 +104,31 @@ def _explain(request: Request, error: Exception) -> Response:
     if request.method == "GET":
         return render("error", status, message=message, code=status, seen=None)
     return PlainTextResponse(encoded(message), status)
+
+
+class RequestCheck:
+    """Keeps other web sites out. Every request passes here first, so no route can forget a check."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._credential = app, f"Bearer {token}".encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope["method"], Headers(scope=scope))
+        app = PlainTextResponse(refusal, 403) if refusal else self._app
+        await app(scope, receive, send_guarded)
+
+    def _refusal(self, method: str, headers: Headers) -> str | None:
+        host = headers.get("host", "")
+        if not _LOOPBACK.fullmatch(host):
+            return "The dashboard answers only as 127.0.0.1 or localhost. Open the URL that it printed."
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return "The dashboard does not answer pages of other sites."
+        given = headers.get("authorization", "").encode()
+        if method not in ("GET", "HEAD") and not secrets.compare_digest(given, self._credential):
+            return "A change needs the token. Open the whole URL that `testgen dashboard` last printed."
+        return None

@@ -70,13 +70,16 @@ def gather(jobs: Sequence[Callable[[], T]], seconds: float | None = None) -> lis
 
     def work() -> None:
         _callers_gone.set((*_callers_gone.get(), gone))
-        while (item := _take(waiting)) is not None:
+        while True:
+            try:
+                index, job = waiting.popleft()
+            except IndexError:
+                return None
             try:
                 stop_if_abandoned()
-                finished.put((item[0], item[1]()))
+                finished.put((index, job()))
             except BaseException as error:  # raised again in the caller's thread
-                finished.put(error)
-                return
+                return finished.put(error)
 
     try:
         for _ in range(min(len(jobs), MAX_CONCURRENT_CALLS)):
@@ -84,13 +87,6 @@ def gather(jobs: Sequence[Callable[[], T]], seconds: float | None = None) -> lis
         return _collect(finished, len(jobs), seconds)
     finally:
         gone.set()
-
-
-def _take(waiting: deque[T]) -> T | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
 
 
 def _collect(

@@ -5,8 +5,6 @@ A line with `profile` begins a run, and each line with `request` is one call of 
 
 import json
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -97,22 +95,21 @@ def _make_appendable(path: Path) -> None:
 def _read_runs(path: Path) -> list[_Run]:
     runs: list[_Run] = []
     for number, line in enumerate(read_text(path, MAX_RECORDING_BYTES).split("\n"), 1):
-        if line.strip():
-            with _reading(path, number):
-                _add(runs, _parse(line, path))
+        try:
+            if line.strip():
+                _add(runs, json.loads(line), path)
+        except (LookupError, TypeError, ValueError, RecursionError, OverflowError):
+            raise InputError(
+                f"{path}: line {number} is not part of a TestGen recording. Remove it, or name another file."
+            ) from None
     if not runs:
         raise InputError(f"{path}: this recording is empty. Record it again.")
     return runs
 
 
-def _parse(line: str, path: Path) -> Any:
-    entry = json.loads(line)
+def _add(runs: list[_Run], entry: Any, path: Path) -> None:
     if entry["version"] > FORMAT_VERSION:
         raise InputError(f"{path}: recorded by a newer TestGen (format {entry['version']}). Upgrade TestGen.")
-    return entry
-
-
-def _add(runs: list[_Run], entry: Any) -> None:
     if "profile" not in entry:
         outcome = str(entry["error"]) if "error" in entry else reply_from_json(entry["reply"])
         key = fingerprint(request_to_json(Request(**entry["request"])))
@@ -120,13 +117,3 @@ def _add(runs: list[_Run], entry: Any) -> None:
     elif not runs or runs[-1].calls:  # of models opened together, the first speaks for the run
         profile = entry["profile"]
         runs.append(_Run(Profile(str(profile["name"]), int(profile["context_tokens"]), profile["small"])))
-
-
-@contextmanager
-def _reading(path: Path, number: int) -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, RecursionError, OverflowError):
-        raise InputError(
-            f"{path}: line {number} is not part of a TestGen recording. Remove it, or name another file."
-        ) from None

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from testgen.experiments.trials.host.allowed import Paths, permitted
+from testgen.experiments.trials.host.server import Paths, permitted
 from testgen.support.errors import InputError
 
 

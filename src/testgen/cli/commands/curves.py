@@ -13,8 +13,7 @@ from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.experiments.bench import Share
-    from testgen.experiments.trials.curves.estimates import Mean
-    from testgen.experiments.trials.curves.records import Curves, ProtocolEffect
+    from testgen.experiments.trials.curves.records import Curves, Mean, ProtocolEffect
     from testgen.store import Trial
 
 _ROWS = 50

@@ -23,6 +23,7 @@ from testgen.tasks import TASK_TYPES
 
 Step = tuple[int, Change | Contest]
 """A configuration's id, and the change or the contest that proposed it."""
+_WIDE = (*PROMPTS, "category_order")
 _LISTED, _CHANGES, _CONTESTS = 200, 30, 500
 
 
@@ -32,36 +33,20 @@ class Span:
     changed: bool
 
 
-@dataclass(frozen=True)
-class Side:
-    spans: list[Span]
-    reasoning: str
-
-
-@dataclass(frozen=True)
-class SettingRow:
-    setting: str
-    old: Side
-    new: Side
-
-
-@dataclass(frozen=True)
-class SideBySide:
-    different: list[SettingRow]
-    same: dict[str, object]
-
-
 def compare(
     old: GeneratorConfig, new: GeneratorConfig, ids: tuple[int | None, int | None], steps: Sequence[Step]
-) -> SideBySide:
+) -> SimpleNamespace:
     rows, same = [], values_of(new)
     for each in diff(old, new):
         del same[each.setting]
-        before, after = (word_diff if each.setting in PROMPTS else _whole)(shown(each.old), shown(each.new))
-        old_side = Side(before, _reasoning(steps, ids[0], each.setting, each.old))
-        new_side = Side(after, _reasoning(steps, ids[1], each.setting, each.new))
-        rows.append(SettingRow(each.setting, old_side, new_side))
-    return SideBySide(rows, same)
+        texts = shown(each.old), shown(each.new)
+        spans = word_diff(*texts) if each.setting in PROMPTS else [[Span(text, True)] for text in texts]
+        before, after = (
+            {"spans": marked, "reasoning": _reasoning(steps, id, each.setting, value)}
+            for marked, id, value in zip(spans, ids, (each.old, each.new), strict=True)
+        )
+        rows.append({"setting": each.setting, "old": before, "new": after})
+    return SimpleNamespace(different=rows, same=same)
 
 
 def word_diff(old: str, new: str) -> tuple[list[Span], list[Span]]:
@@ -78,10 +63,6 @@ def word_diff(old: str, new: str) -> tuple[list[Span], list[Span]]:
     )
 
 
-def _whole(old: str, new: str) -> tuple[list[Span], list[Span]]:
-    return [Span(old, True)], [Span(new, True)]
-
-
 def _reasoning(steps: Sequence[Step], config_id: int | None, setting: str, value: object) -> str:
     """That of the latest step to choose this value, in this configuration or an earlier one."""
     chose = {
@@ -90,14 +71,6 @@ def _reasoning(steps: Sequence[Step], config_id: int | None, setting: str, value
         if target <= (config_id or 0) and setting in step.changes and step.changes[setting]["to"] == value
     }
     return chose[max(chose)] if chose else ""
-
-
-@dataclass(frozen=True)
-class Setting:
-    name: str
-    value: object
-    default: object
-    is_wide: bool
 
 
 def configs_page(store: Store, query: Query) -> SimpleNamespace:
@@ -113,7 +86,7 @@ def configs_page(store: Store, query: Query) -> SimpleNamespace:
         scope=scope,
         in_force_id=store.configs.id_of(in_force),
         settings=[
-            Setting(name, value, defaults[name], name in (*PROMPTS, "category_order"))
+            {"name": name, "value": value, "default": defaults[name], "is_wide": name in _WIDE}
             for name, value in values_of(in_force).items()
             if name != "primary_model"
         ],

@@ -9,9 +9,9 @@ from typing import Literal
 
 from testgen.dashboard.fields import Query, known_models
 from testgen.experiments.evolution.configs import describe
-from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, Standing, standing_of
+from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, standing_of
 from testgen.experiments.evolution.daemon import daemon_log, daemon_status
-from testgen.store import EVOLUTION_PROGRESS, Change, Contest, Pair, Point, Run, RunFilter, Store
+from testgen.store import EVOLUTION_PROGRESS, Change, Point, Run, RunFilter, Store
 
 POINTS = 120
 _WINDOW = 10
@@ -81,14 +81,6 @@ def _text(value: str, runs: int, adoptions: Sequence[Change]) -> str:
     return " · ".join(parts)
 
 
-@dataclass(frozen=True)
-class OpenContest:
-    contest: Contest
-    pairs: list[Pair]
-    standing: Standing
-    needed: float = NEEDED_EVIDENCE
-
-
 def evolution_page(store: Store, query: Query) -> SimpleNamespace:
     models = known_models(store)
     model = query.choice("model", models) or models[0]
@@ -106,9 +98,14 @@ def evolution_page(store: Store, query: Query) -> SimpleNamespace:
         timelines=[timeline("fitness", points, adoptions), timeline("score", points, adoptions)],
         bests={best.task_type: best for best in store.configs.bests(model)},
         contests=[
-            OpenContest(contest, store.contests.pairs(contest), standing_of(store, contest))
+            {
+                "contest": contest,
+                "pairs": store.contests.pairs(contest),
+                "standing": standing_of(store, contest),
+            }
             for contest in store.contests.find(model, "open")
         ],
+        needed=NEEDED_EVIDENCE,
         past=[contest for contest in reversed(latest) if contest.status != "open"],
         daemon=daemon_status(),
         progress=store.events.latest(EVOLUTION_PROGRESS),

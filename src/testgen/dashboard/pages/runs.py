@@ -1,6 +1,5 @@
 """The history of runs, filtered, sorted and paged, and one run with the evidence for each of its tests."""
 
-from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, get_args
 
@@ -39,14 +38,6 @@ def runs_page(store: Store, query: Query) -> SimpleNamespace:
     )
 
 
-@dataclass(frozen=True)
-class CoveredCells:
-    entities: list[str]
-    constraints: list[str]
-    covered: dict[tuple[str, str], bool]
-    """By entity and constraint, for the cells that apply."""
-
-
 def run_page(store: Store, query: Query) -> SimpleNamespace:
     run = store.runs.get(query.text("run_id") or "")
     if run is None:
@@ -67,7 +58,7 @@ def _question(stored: dict[str, Any]) -> Question:
     return Question(stored["call"], stored["test"], options, votes, stored["why"], stored["context"])
 
 
-def _matrix(cells: list[dict[str, Any]]) -> CoveredCells:
+def _matrix(cells: list[dict[str, Any]]) -> SimpleNamespace:
     covered = {(cell["entity"], cell["constraint"]): cell["covered"] for cell in cells}
     entities, constraints = (list(dict.fromkeys(cell[side] for cell in covered)) for side in (0, 1))
-    return CoveredCells(entities, constraints, covered)
+    return SimpleNamespace(entities=entities, constraints=constraints, covered=covered)

@@ -1,24 +1,12 @@
 """Trials, what their audits found, and the curves."""
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from types import SimpleNamespace
 
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
-from testgen.experiments.trials.curves import Curves, compute_curves, plots_of
+from testgen.experiments.trials.curves import compute_curves, plots_of
 from testgen.store import Store
-
-
-@dataclass(frozen=True)
-class TrialTotals:
-    agents: list[str]
-    solved: int
-    curves: Curves
-    plots: dict[str, str]
-    """SVG by file name. The labels in it are already escaped."""
-    findings: list[tuple[str, int]]
-    """How many trials had each kind, commonest first."""
 
 
 def trials_page(store: Store, query: Query) -> SimpleNamespace:
@@ -31,16 +19,16 @@ def trials_page(store: Store, query: Query) -> SimpleNamespace:
 
 
 @lru_cache(maxsize=8)
-def _summary(store: Store, newest_id: int, agent: str | None) -> TrialTotals:
+def _summary(store: Store, newest_id: int, agent: str | None) -> SimpleNamespace:
     """The intervals are bootstrapped, which is slow. Saving any trial, even again, gives a new `newest_id`."""
     everything = store.trials.all()
     trials = [trial for trial in everything if agent in (None, trial.agent)]
     kinds = Counter(kind for trial in trials for kind in sorted({found["kind"] for found in trial.findings}))
     curves = compute_curves(trials)
-    return TrialTotals(
+    return SimpleNamespace(
         agents=sorted({trial.agent for trial in everything}),
         solved=sum(not trial.error and (trial.reward or 0) >= 1 for trial in trials),
         curves=curves,
-        plots=plots_of(curves),
+        plots=plots_of(curves),  # SVG whose labels are already escaped
         findings=kinds.most_common(),
     )

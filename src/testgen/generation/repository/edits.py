@@ -127,7 +127,7 @@ def _hunks(reply: str, named: _Names) -> Iterator[_Edit]:
                 "".join(f"{line[1:]}\n" for line in lines if line[:1] in signs) for signs in (" -", " +")
             )
             if old != new:
-                yield _Edit(header.start(), path, old, new, number and int(number))
+                yield _Edit(header.start(), path, old, new, int(number) if number else None)
 
 
 def _whole_files(reply: str, named: _Names, wanted: Callable[[str], bool], default: str) -> Iterator[_Edit]:

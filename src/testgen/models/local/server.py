@@ -9,22 +9,28 @@ import shutil
 import socket
 import tempfile
 import threading
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
-from testgen.models.local.prefixes import PrefixSharing, Tokens
 from testgen.support.errors import ModelError
 
 CONTEXT_TOKENS = 8192
 """Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
 SLOTS = 8
 MAX_THREADS = 8
+GATHER_SECONDS = 0.05
+MIN_SHARED_TOKENS = 48
+
+Tokens = list[int]
 
 
 class LlamaServer:
@@ -183,3 +189,59 @@ class EmbeddedServer:
                     yield response
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise Fault(Kind.TRANSIENT, repr(error)) from None
+
+
+@dataclass
+class _Arrivals:
+    prompts: list[Tokens] = field(default_factory=list)
+    ready: threading.Event = field(default_factory=threading.Event)
+
+
+class PrefixSharing:
+    """Reads once what concurrent prompts have in common. On a CPU, reading is most of a call's cost.
+
+    llama.cpp reuses what a slot has already read, but calls that arrive together go to different slots.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._arrivals: _Arrivals | None = None
+
+    def prepare(self, prompt: Tokens, preload: Callable[[Tokens, int], None]) -> None:
+        """The first call to arrive waits a moment for others, and preloads for them all."""
+        with self._lock:
+            first = self._arrivals is None
+            arrivals = self._arrivals = self._arrivals or _Arrivals()
+            arrivals.prompts.append(prompt)
+        if not first:
+            while not arrivals.ready.wait(POLL_SECONDS):
+                stop_if_abandoned()
+            return
+        try:
+            self._close_arrivals()
+            if shared := best_shared_prefix(arrivals.prompts):
+                preload(*shared)
+        finally:
+            arrivals.ready.set()
+
+    def _close_arrivals(self) -> None:
+        try:
+            time.sleep(GATHER_SECONDS)
+        finally:
+            with self._lock:
+                self._arrivals = None
+
+
+def best_shared_prefix(prompts: Sequence[Tokens]) -> tuple[Tokens, int] | None:
+    """The start that saves the most reading, and how many prompts have it."""
+    starts = [_common(*pair) for pair in pairwise(sorted(prompts, key=tuple))]
+    counted = [
+        (start, sum(prompt[: len(start)] == start for prompt in prompts))
+        for start in starts
+        if len(start) >= MIN_SHARED_TOKENS
+    ]
+    return max(counted, key=lambda shared: len(shared[0]) * (shared[1] - 1), default=None)
+
+
+def _common(one: Tokens, other: Tokens) -> Tokens:
+    return [a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]

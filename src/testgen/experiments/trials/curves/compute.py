@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 from testgen.experiments.bench import Share
-from testgen.experiments.trials.curves.estimates import mean, rate_difference, share_by_task, sign_test
 from testgen.experiments.trials.curves.records import (
     ALL,
     Arm,
@@ -16,6 +15,10 @@ from testgen.experiments.trials.curves.records import (
     Pairs,
     Prediction,
     ProtocolEffect,
+    mean,
+    rate_difference,
+    share_by_task,
+    sign_test,
 )
 from testgen.store import Trial
 

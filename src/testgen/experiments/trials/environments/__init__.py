@@ -1,9 +1,14 @@
 """A task's machine: a container, or its Dockerfile replayed under bubblewrap."""
 
 from testgen.experiments.trials.environments.archives import tree
-from testgen.experiments.trials.environments.base import KIT, Cancelled, Stopped, TaskEnvironment
+from testgen.experiments.trials.environments.base import (
+    KIT,
+    Cancelled,
+    EnvironmentSpec,
+    Stopped,
+    TaskEnvironment,
+)
 from testgen.experiments.trials.environments.choose import check_sandbox, open_environment
-from testgen.experiments.trials.environments.spec import EnvironmentSpec
 
 __all__ = [
     "KIT",

@@ -13,20 +13,24 @@ from pathlib import Path
 
 from testgen.agent_cli import Finished
 from testgen.agents import Call
-from testgen.experiments.trials.environments.base import KIT, MAX_OUTPUT_BYTES, Cancelled, TaskEnvironment
-from testgen.experiments.trials.environments.spec import EnvironmentSpec, loan_of
+from testgen.experiments.trials.environments.base import (
+    KIT,
+    MAX_OUTPUT_BYTES,
+    Cancelled,
+    EnvironmentSpec,
+    TaskEnvironment,
+    loan_of,
+)
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.sandbox import Command, Limits, interpreter_paths
-from testgen.sandbox.bubblewrap import Bubblewrap
+from testgen.sandbox.bubblewrap import ISOLATION, Bubblewrap
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.paths import is_within, link_chain, outermost, system_paths
 from testgen.sandbox.supervised import plan_for, run_plan
 from testgen.support.files import write_atomic
 
 SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
-_ISOLATION = ("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-drop", "ALL")
-_LIFETIME = ("--die-with-parent", "--new-session")
-_KERNEL_FOLDERS = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm")
+_AS_ROOT = ("--unshare-user", "--uid", "0", "--gid", "0")
 _BEGIN = f'echo {STARTED.decode().strip()} >&2; exec "$@"'
 _MAX_PROCESSES = 512
 _MAX_FILE_MB = 4096
@@ -52,25 +56,29 @@ class BubblewrapEnvironment(TaskEnvironment):
         super().__init__("bubblewrap", spec.task.workdir, spec.cancelled, offline=True)
         self.variables = {"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8"}
         self._spec, self._root = spec, root
-        self._program = Bubblewrap().program
-        visible = visible_paths(lent)
-        self._mounts = ["--bind", str(root), "/", *_KERNEL_FOLDERS, "--tmpfs", HOST]
+        sandbox, visible = Bubblewrap(), visible_paths(lent)
+        self._start = [sandbox.program, *ISOLATION, *_AS_ROOT, "--chdir", "/", "--bind", str(root), "/"]
+        self._start += [
+            *sandbox.kernel_folders(spec.task.memory_mb),
+            "--remount-ro",
+            "/proc",
+            "--tmpfs",
+            HOST,
+        ]
         for path in visible:
-            self._mounts += ["--ro-bind", str(path), f"{HOST}{path}"]
+            self._start += ["--ro-bind", str(path), f"{HOST}{path}"]
         for secret in spec.out_of_sight:
             if is_within(secret, visible) and secret.exists():
                 cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", "/dev/null"]
-                self._mounts += [*cover, f"{HOST}{secret}"]
-        self._mounts += ["--remount-ro", HOST]
+                self._start += [*cover, f"{HOST}{secret}"]
+        self._start += ["--remount-ro", HOST]
 
     def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
         limits = Limits(
             call.seconds, self._spec.task.memory_mb, _MAX_PROCESSES, MAX_OUTPUT_BYTES, _MAX_FILE_MB
         )
         plan = plan_for(self._argv(call), limits)
-        plan.env = dict(
-            call.secrets
-        )  # The task's variables must not reach bubblewrap, which runs on the host.
+        plan.env = dict(call.secrets)  # The task's variables must not reach bubblewrap itself.
         command = Command(call.argv, self._root, stdin=call.stdin.encode(errors="replace"), limits=limits)
         if (done := run_plan(self.name, plan, command, cancelled)) is None:
             return Finished(-1, "", "", "was cancelled")
@@ -85,17 +93,7 @@ class BubblewrapEnvironment(TaskEnvironment):
         variables = [f"{name}={value}" for name, value in {**self.variables, "PATH": path}.items()]
         network = ["--share-net"] if call.online and self._spec.network != "none" else []
         inside = ["/bin/sh", "-c", _BEGIN, "sh", "/usr/bin/env", "--", *variables, *call.argv]
-        return [
-            self._program,
-            *_ISOLATION,
-            *_LIFETIME,
-            *network,
-            *self._mounts,
-            "--chdir",
-            "/",
-            "--",
-            *inside,
-        ]
+        return [*self._start, *network, "--", *inside]
 
 
 @contextmanager

@@ -6,12 +6,11 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from testgen.experiments.trials.environments.archives import tree
-from testgen.experiments.trials.environments.base import KIT, TaskEnvironment
+from testgen.experiments.trials.environments.base import KIT, EnvironmentSpec, TaskEnvironment, build_context
 from testgen.experiments.trials.environments.bubblewrap import open_bubblewrap
 from testgen.experiments.trials.environments.containers import NoImageError, open_container
 from testgen.experiments.trials.environments.dockerfile import read_dockerfile
 from testgen.experiments.trials.environments.replay import DockerfileReplay
-from testgen.experiments.trials.environments.spec import EnvironmentSpec, build_context
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.engine import Engine
 from testgen.sandbox.supervised import complaint

@@ -18,12 +18,15 @@ from testgen.experiments.trials.environments.base import (
     KIT,
     MAX_OUTPUT_BYTES,
     Cancelled,
+    EnvironmentSpec,
+    Loan,
     Stopped,
     TaskEnvironment,
+    build_context,
+    loan_of,
 )
 from testgen.experiments.trials.environments.bubblewrap import HOST
 from testgen.experiments.trials.environments.dockerfile import base_images, read_dockerfile
-from testgen.experiments.trials.environments.spec import EnvironmentSpec, Loan, build_context, loan_of
 from testgen.sandbox import Command, Completed, Limits
 from testgen.sandbox.container import IMAGE_VARIABLE
 from testgen.sandbox.engine import Engine, Mount

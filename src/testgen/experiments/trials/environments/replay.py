@@ -26,18 +26,8 @@ _TERMINAL_BENCH = "/t-bench/"
 """Its base images start in /app, and others at the root."""
 _REMEDY = "Use --sandbox docker or podman."
 _PYTHON_INSTALLERS = ("pip", "pip3", "uv", "conda", "mamba")
-_TAKES_A_VALUE = (
-    "-i",
-    "--index-url",
-    "--extra-index-url",
-    "-f",
-    "-c",
-    "-t",
-    "--target",
-    "-o",
-    "-p",
-    "--python",
-)
+_TAKES_A_VALUE = {"-i", "--index-url", "--extra-index-url", "-f", "-c", "-t", "--target", "-o", "-p"}
+_TAKES_A_VALUE |= {"--python"}
 _NAME = re.compile(r"[A-Za-z0-9][\w.+-]*")
 _MISSING_DISTRIBUTIONS = """\
 import sys, importlib.metadata as m
