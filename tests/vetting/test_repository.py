@@ -177,11 +177,15 @@ def test_an_old_test_that_every_fix_breaks_gives_way_and_the_reports_wrong_outpu
 @pytest.mark.slow
 def test_a_unittest_project_gets_a_suite_that_needs_no_pytest(vet, workspace):
     draft = OLD + EMPTY + method("test_doubtful", "self.assertIsNone(total([]))")
-    text = REPORT + "\n    >>> total([])\n    0\n    >>> total([0.1] * 0 or [])\n    0\n"
+    draft += (
+        '\ndef test_bare():\n    text = """\n"""\n    assert total(text[1:]) == 0\nclass TestBare:\n'
+        + method("test_it", "assert total(()) == 0")
+    )
+    text = REPORT + "\n    >>> total([])\n    0\n"
     report = vet({"draft.py": draft}, [*FIXES, WRONG], text, framework="unittest")
-    assert report.reproduces
+    assert "tests/test_bug.py::DraftTests::test_bare" in blocking(report)
     assert "pytest" not in (workspace / report.suite).read_text()
     command = [sys.executable, "-B", "-m", "unittest"]
-    assert subprocess.run(command, capture_output=True, check=False).returncode == 1
+    assert b"errors=3" in subprocess.run(command, capture_output=True, check=False).stderr
     (workspace / "shop/basket.py").write_text(FIXES[0])
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0

@@ -11,7 +11,8 @@ from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.support.errors import InputError
 from testgen.support.events import Stage
-from testgen.tasks import Task, find_examples
+from testgen.tasks import Task
+from testgen.tasks.examples import sure_and_doubtful
 from testgen.vetting.base import UNTOUCHED, untouched
 from testgen.vetting.drafts import find_drafts
 from testgen.vetting.evidence import derived, qualifying
@@ -25,19 +26,21 @@ from testgen.vetting.evidence.runs import (
     run_checks,
     run_draft,
 )
-from testgen.vetting.evidence.vote import Vote
+from testgen.vetting.evidence.vote import Rules, Vote
 from testgen.vetting.executions import Executions
+from testgen.vetting.probes.domain import Domain
 from testgen.vetting.probes.inputs import inputs_to_try, known_domain
-from testgen.vetting.probes.prober import Prober
+from testgen.vetting.probes.prober import Probe, Prober
 from testgen.vetting.questions.answers import parse_answers
-from testgen.vetting.questions.choosing import MAX_QUESTIONS, Asker
+from testgen.vetting.questions.choosing import Asker
 from testgen.vetting.questions.question import Question
-from testgen.vetting.suite.assemble import Assembler
+from testgen.vetting.suite.assemble import Assembler, Suite
 from testgen.vetting.suite.minimize import Kills, find_kills, minimize
 from testgen.vetting.witnesses import lay_over
 from testgen.workspace import UNCHANGED, Change
 
 _MUTATION_POOL = 40
+_NEEDS_PYTEST = "{} uses pytest, but this project's tests run under {}. If not, give --framework pytest."
 
 
 @dataclass(frozen=True)
@@ -115,70 +118,22 @@ class Vetting:
 
 
 def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
-    framework, in_repository = executions.framework, materials.in_repository
-    (own, *more), warnings = parse_drafts(materials, framework)
-    drafts, answers = [own, *more], parse_answers(materials.answers)
-    target, shown, baseline = _setting(materials, own, executions)
-    repairs = in_repository or bool(baseline.files.get(target.task.solution))
+    steps = _Steps(materials, executions, policy)
+    examples, doubtful = steps.examine_witnesses()
+    cases = steps.run_drafts()
+    prober, probes, domain = steps.try_inputs(examples, [*doubtful, *cases])
+    superseded = steps.run_project_tests(cases)
 
-    framework.listener(Stage("Examining the witnesses"))
-    witnesses = _witnesses(materials, baseline, executions)
-    usable = qualifying.qualified(witnesses)
-    shown = run_checks(shown, target, executions, [baseline, *usable])
-    examples = [weigh_example(case, shown, answers, usable) for case in shown]
-    witnesses = [qualifying.after_examples(witness, examples) for witness in witnesses]
-    heard = qualifying.worth_running(witnesses)
-
-    framework.listener(Stage("Running the draft"))
-    cases: list[Case] = []
-    for draft in drafts:
-        try:
-            cases += run_draft(draft, target, executions, baseline, heard)
-        except UnloadableDraftError as error:
-            if not in_repository and not more:
-                raise
-            warnings.append(str(error))
-    for draft in (
-        () if in_repository else drafts
-    ):  # in a repository the suite is run again instead, which is less
-        cases = find_unsteady(cases, draft, target, executions, qualifying.best(witnesses, cases, 2))
-    answers, ignored = applicable(answers, target, [*shown, *cases])
-    warnings += [
-        *ignored,
-        *{f"A test fails whatever the code: {c.defect}" for c in cases if CANNOT_RUN in c.defect},
-    ]
-
-    framework.listener(Stage("Trying derived inputs"))
-    domain = known_domain(target, examples, cases)
-    prober = Prober(executions, target, heard, [claim for case in shown for claim in case.claims])
-    inputs = [] if in_repository else inputs_to_try(target, examples, cases, domain, heard)
-    probes = prober.probe([*answers.results, *inputs])
-    if not in_repository:
-        witnesses = [qualifying.after_results(witness, probes, cases) for witness in witnesses]
-
-    superseded: list[str] = []
-    if repairs:
-        framework.listener(Stage("Running the project's tests on the witnesses"))
-        edited = {draft.path for draft in more if draft.original}
-        witnesses, superseded = qualifying.after_project_tests(witnesses, cases, executions, baseline, edited)
-
+    answers, target = steps.answers, steps.target
     answered = answered_tests(answers, probes)
-    vote = Vote(
-        witnesses,
-        examples,
-        answered,
-        cases,
-        answers.verdicts,
-        domain,
-        policy.precision,
-        policy.trust_quotes,
-        repairs,
+    rules = Rules(policy.precision, policy.trust_quotes, steps.repairs)
+    vote = Vote(steps.witnesses, examples, answered, cases, answers.verdicts, domain, rules)
+    tests = _without_repeats(
+        [*examples, *map(vote.weigh_doubtful, doubtful), *answered, *map(vote.weigh, cases)]
     )
-    tests = _without_repeats([*examples, *answered, *map(vote.weigh, cases)])
-    if in_repository:
+    if materials.in_repository:
         tests = vote.without_idle_checks(tests)
-    asker = Asker(target, vote, prober, answers)
-    questions = asker.questions(tests, probes)
+    questions = Asker(target, vote, prober, answers).questions(tests, probes, is_bug=materials.in_repository)
 
     agreed = derived.agreed_tests(probes, tests, answers, vote)
     # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
@@ -186,42 +141,136 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     # Nor does their shared choice, where the task allows others.
     candidates = agreed if examined and not derived.allows_several_results(target.task.description) else []
     tests += derived.pick_derived(candidates, tests, vote)
-    leaders = qualifying.best(witnesses, [test.case for test in tests if test.blocking], 2)
 
-    kills = None
-    if policy.minimize:
-        tests = list(dict.fromkeys(tests + derived.spread(candidates, _MUTATION_POOL)))
-        if leaders and not in_repository and not more:
-            framework.listener(Stage("Mutating the best witness"))
-            kills = find_kills(tests, own, target, executions, leaders[0], baseline)
-        asked = {question.test for question in questions if question.test}
-        tests = minimize(tests, kills.by_test if kills else {}, asked, whole_tables=policy.whole_tables)
-
-    assembler = Assembler(drafts, target, executions, baseline, superseded)
-    is_plain = not (in_repository or more or target.unittest)
-    suite = assembler.assemble(tests) if is_plain else assembler.confirmed(tests, leaders)
-    if in_repository and not any(test.reproduces for test in suite.tests):
-        open_ = {question.key: question for question in (*asker.last_resort(suite.tests), *questions)}
-        questions = [*questions, *(q for q in open_.values() if q not in questions)][:MAX_QUESTIONS]
+    leaders = qualifying.best(steps.witnesses, [test.case for test in tests if test.blocking], 2)
+    tests, kills = steps.minimize(tests, candidates, questions, leaders) if policy.minimize else (tests, None)
+    suite = steps.assemble(tests, leaders, superseded)
 
     visible = {call for test in tests for call in test.case.calls} | {q.key for q in questions}
     return Vetting(
         target=target,
-        draft=own,
+        draft=steps.drafts[0],
         suite=suite.own,
         files=suite.files,
         suite_ids=suite.ids,
         tests=suite.tests,
         questions=questions,
-        witnesses=witnesses,
+        witnesses=steps.witnesses,
         held_back=derived.held_back(agreed, visible),
         best_witness=next(iter(leaders), None),
         kills=kills,
         needs_witnesses=len(vote.unrefuted) < MIN_AGREEING,
         superseded=superseded,
-        warnings=warnings,
-        repairs=repairs,
+        warnings=list(dict.fromkeys(steps.warnings)),
+        repairs=steps.repairs,
     )
+
+
+class _Steps:
+    """The steps that run something, in order. Each may disqualify witnesses, or add a warning."""
+
+    def __init__(self, materials: Materials, executions: Executions, policy: Policy) -> None:
+        self.executions, self.policy, self.in_repository = executions, policy, materials.in_repository
+        self.drafts, self.warnings = parse_drafts(materials, executions.framework)
+        self.target, self._sure, self._doubtful, self.baseline = _setting(
+            materials, self.drafts[0], executions.framework
+        )
+        self.witnesses = _witnesses(materials, self.baseline, executions)
+        self.answers = parse_answers(materials.answers)
+        self.repairs = self.in_repository or bool(self.baseline.files.get(self.target.task.solution))
+        self._is_one_file = not self.in_repository and len(self.drafts) == 1
+
+    def examine_witnesses(self) -> tuple[list[VettedTest], list[Case]]:
+        """The examples that witnesses must pass, and those that need the witnesses behind them."""
+        self._announce("Examining the witnesses")
+        usable = qualifying.qualified(self.witnesses)
+        cases = run_checks(
+            [*self._sure, *self._doubtful], self.target, self.executions, [self.baseline, *usable]
+        )
+        sure = cases[: len(self._sure)]
+        examples = [weigh_example(case, sure, self.answers, usable) for case in sure]
+        self.witnesses = [qualifying.after_examples(witness, examples) for witness in self.witnesses]
+        return examples, cases[len(sure) :]
+
+    def run_drafts(self) -> list[Case]:
+        self._announce("Running the draft")
+        heard, cases = qualifying.worth_running(self.witnesses), []
+        for draft in self.drafts:
+            if self.target.unittest and draft.uses_pytest:
+                self.warnings.append(_NEEDS_PYTEST.format(draft.name, self.executions.framework.name))
+            try:
+                found = run_draft(draft, self.target, self.executions, self.baseline, heard)
+            except UnloadableDraftError as error:
+                if self._is_one_file:
+                    raise
+                self.warnings.append(str(error))
+                continue
+            # In a repository the finished suite is run again instead, which costs less.
+            repeaters = [] if self.in_repository else qualifying.best(self.witnesses, found, 2)
+            cases += find_unsteady(found, draft, self.target, self.executions, repeaters)
+        self.warnings += [
+            f"A test is left out, as {case.defect}" for case in cases if CANNOT_RUN in case.defect
+        ]
+        return cases
+
+    def try_inputs(
+        self, examples: Sequence[VettedTest], cases: Sequence[Case]
+    ) -> tuple[Prober, dict[str, Probe], Domain]:
+        """Known calls and variations of them. A repository's code is too slow, and too little known, to vary."""
+        self._announce("Trying derived inputs")
+        shown, drafted = [test.case for test in examples], [case for case in cases if case.draft]
+        self.answers, ignored = applicable(self.answers, self.target, [*shown, *cases])
+        self.warnings += ignored
+        heard, domain = qualifying.worth_running(self.witnesses), known_domain(self.target, examples, drafted)
+        prober = Prober(
+            self.executions, self.target, heard, [claim for case in shown for claim in case.claims]
+        )
+        if self.in_repository:
+            return prober, prober.probe(self.answers.results), domain
+        probes = prober.probe(
+            [*self.answers.results, *inputs_to_try(self.target, examples, drafted, domain, heard)]
+        )
+        self.witnesses = [qualifying.after_results(witness, probes, drafted) for witness in self.witnesses]
+        return prober, probes, domain
+
+    def run_project_tests(self, cases: Sequence[Case]) -> list[str]:
+        """Those that the task supersedes. A solution in a new file can break none."""
+        if not self.repairs:
+            return []
+        self._announce("Running the project's tests on the witnesses")
+        edited = {draft.path for draft in self.drafts if draft.original}
+        self.witnesses, superseded = qualifying.after_project_tests(
+            self.witnesses, cases, self.executions, self.baseline, edited
+        )
+        return superseded
+
+    def minimize(
+        self,
+        tests: list[VettedTest],
+        candidates: Sequence[VettedTest],
+        questions: Sequence[Question],
+        leaders: Sequence[Change],
+    ) -> tuple[list[VettedTest], Kills | None]:
+        tests, kills = list(dict.fromkeys(tests + derived.spread(candidates, _MUTATION_POOL))), None
+        if leaders and self._is_one_file:
+            self._announce("Mutating the best witness")
+            kills = find_kills(tests, self.drafts[0], self.target, self.executions, leaders[0], self.baseline)
+        asked = {question.test for question in questions if question.test}
+        return minimize(
+            tests, kills.by_test if kills else {}, asked, whole_tables=self.policy.whole_tables
+        ), kills
+
+    def assemble(
+        self, tests: Sequence[VettedTest], leaders: Sequence[Change], superseded: Sequence[str]
+    ) -> Suite:
+        assembler = Assembler(self.drafts, self.target, self.executions, self.baseline, superseded)
+        if self._is_one_file and not self.target.unittest:
+            return assembler.assemble(tests)
+        self._announce("Running the suite")
+        return assembler.confirmed(tests, leaders)
+
+    def _announce(self, title: str) -> None:
+        self.executions.framework.listener(Stage(title))
 
 
 def parse_drafts(materials: Materials, framework: Framework) -> tuple[list[Draft], list[str]]:
@@ -237,25 +286,28 @@ def parse_drafts(materials: Materials, framework: Framework) -> tuple[list[Draft
     return [own, *more], warnings + problems
 
 
-def _setting(materials: Materials, draft: Draft, executions: Executions) -> tuple[Target, list[Case], Change]:
-    """How tests reach the solution, the description's examples, and the untouched workspace."""
-    framework, base = executions.framework, materials.base
-    task = (
-        replace(materials.task, solution=_most_changed(materials))
-        if materials.in_repository
-        else materials.task
-    )
-    found = find_examples(task.description, task.solution) if task.solution else []
-    target = Target(task, materials.suite, "", {})
-    if task.solution:
-        target = find_target(task, materials.suite, framework.project, found, draft)
+def _setting(
+    materials: Materials, draft: Draft, framework: Framework
+) -> tuple[Target, list[Case], list[Case], Change]:
+    """How tests reach the solution, the description's sure and doubtful examples, and the untouched workspace."""
+    task, base = materials.task, materials.base
+    if materials.in_repository:
+        task = replace(task, solution=_most_changed(materials))
+    if not task.solution:
+        return (
+            Target(task, materials.suite, "", {}, unittest=framework.name != "pytest"),
+            [],
+            [],
+            Change(UNTOUCHED, base.files),
+        )
+    sure, doubtful = sure_and_doubtful(task.description, task.solution)
+    target = find_target(task, materials.suite, framework.project, [*sure, *doubtful], draft)
     target = replace(target, unittest=framework.name != "pytest")
-    if not materials.in_repository:
-        return target, example_cases(found, target), untouched(target, base.files.get(task.solution), base)
-    # What a report shows may be the bug, or need a set-up that it leaves out. So it counts once a witness gives it.
-    examples = [replace(case, tentative=True) for case in example_cases(found, target)]
-    solution = {task.solution: framework.read(base, task.solution)} if task.solution else {}
-    return target, examples, Change(UNTOUCHED, {**base.files, **solution})
+    cases, original = example_cases([*sure, *doubtful], target), framework.read(base, task.solution)
+    if materials.in_repository:  # what a report shows may be the bug, or need a set-up that it leaves out
+        return target, [], cases, Change(UNTOUCHED, {**base.files, task.solution: original})
+    count = len(example_cases(sure, target))
+    return target, cases[:count], cases[count:], untouched(target, base.files.get(task.solution), base)
 
 
 def _most_changed(materials: Materials) -> str:

@@ -5,12 +5,14 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import clip, count, emit_json, say, section
-from testgen.support.config import load_settings
+from testgen.support.config import ProjectFlags
+from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import require_task
 from testgen.vetting.review.job import build_packet, record_verdict
 from testgen.vetting.review.rounds import MAX_ROUNDS, Round, load_rounds
 
 
+@options.runs_tests
 def command(
     verdict: Annotated[
         str | None,
@@ -19,16 +21,17 @@ def command(
     assumptions: Annotated[
         str | None, typer.Option(metavar="FILE", help="The assumptions. Default: the task's assumptions.md.")
     ] = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Print the packet for a fresh reviewer or, with --verdict, record its reply. Calls no model.
 
     Example: `testgen review --verdict reply.json`
     """
     state = require_task(Path.cwd())
-    settings = load_settings(Path.cwd(), python=python, sandbox=sandbox)
+    settings = settings_for(Path.cwd(), state, **flags)
+    state = remember(state, **flags)
     rounds = load_rounds(state)
     if verdict is None and len(rounds) < MAX_ROUNDS:
         packet = build_packet(state, settings, assumptions)

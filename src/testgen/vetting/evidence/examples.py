@@ -55,9 +55,9 @@ def _weigh_present(case: Case, cases: Sequence[Case], witnesses: Sequence[Change
         return VettedTest(
             case, "refuted", "it shows the bug: it holds now, and the witnesses change it", believed=False
         )
-    if case.tentative or changed == kept:
+    if changed == kept:
         reason = "it holds before any work is done, so it may show the bug"
-        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=changed == kept)
+        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
     return VettedTest(case, "example", _GIVEN, believed=True)
 
 

@@ -44,6 +44,14 @@ class Sides:
 
 
 @dataclass(frozen=True)
+class Rules:
+    precision: float
+    trust_quotes: bool
+    repairs: bool
+    """The witnesses change code that is already there."""
+
+
+@dataclass(frozen=True)
 class Vote:
     witnesses: Sequence[Witness]
     examples: Sequence[VettedTest]
@@ -52,15 +60,36 @@ class Vote:
     cases: Sequence[Case]
     verdicts: Mapping[str, str]
     domain: Domain
-    precision: float
-    trust_quotes: bool
-    repairs: bool
-    """The witnesses change code that is already there."""
+    rules: Rules
 
     def weigh(self, case: Case) -> VettedTest:
         if case.defect:
             return VettedTest(case, "refuted", case.defect, believed=False)
         return by_verdict(case, self.verdicts) or self._by_known_results(case) or self._by_witnesses(case)
+
+    def weigh_doubtful(self, case: Case) -> VettedTest:
+        """An example that may show the bug, or hold only under a condition, needs the witnesses behind it."""
+        if verdict := by_verdict(case, self.verdicts):
+            return verdict
+        if any(
+            not claim.accepts(self._known[claim.call][0].result)
+            for claim in case.claims
+            if claim.call in self._known
+        ):
+            return VettedTest(case, "refuted", "a person gave another result", believed=False)
+        votes = self.votes(case.ballots, case.calls)
+        passed, failed = sum(votes.values()), sum(not passes for passes in votes.values())
+        if case.regression:
+            evidence: Evidence = "refuted" if failed else "unconfirmed"
+            return VettedTest(
+                case, evidence, "it holds on the base, so it may show the bug", believed=False, dropped=True
+            )
+        if self.agrees(passed, failed, drafted=True, reproduces=self.rules.repairs) and votes.get(
+            self._leader
+        ):
+            return VettedTest(case, "example", _SOURCES["example"], believed=True)
+        reason = f"the description shows it, but {passed} of {len(votes)} qualified witnesses give it"
+        return VettedTest(case, "unconfirmed", reason, believed=False, dropped=True, disputed=bool(passed))
 
     def without_idle_checks(self, tests: Sequence[VettedTest]) -> list[VettedTest]:
         """A test that passes on the base may pin the bug. It stays only if enough fixes of the bug all pass it."""
@@ -78,7 +107,7 @@ class Vote:
         """Whether that many witnesses are enough. The author of a draft is one more independent voice."""
         # The default precision of 0.6 asks for 80%, so one buggy witness in five has no veto. That existing code
         # fails a test which independent changes make pass is evidence in itself, and real fixes are often wrong.
-        share = 0.2 + self.precision / 2 if reproduces else 0.5 + self.precision / 2
+        share = 0.2 + self.rules.precision / 2 if reproduces else 0.5 + self.rules.precision / 2
         voices = support + drafted
         return support >= MIN_AGREEING and voices >= share * (voices + against + self._doubt) - 1e-9
 
@@ -141,7 +170,7 @@ class Vote:
         tally = f"{passed} of {len(votes)} qualified witnesses pass it"
         if self.agrees(passed, failed, drafted=True):
             return VettedTest(case, "agreed", tally, believed=True)
-        reproduces = self.repairs and not case.regression
+        reproduces = self.rules.repairs and not case.regression
         if (
             reproduces
             and votes.get(self._leader)
@@ -154,12 +183,12 @@ class Vote:
         if not case.quote and self.agrees(failed, passed, drafted=False):
             return VettedTest(case, "refuted", tally + _first_failure(case, votes), believed=False)
         if case.quote and not failed and passed < MIN_AGREEING:
-            if case.regression and self.repairs:  # a report quotes the wrong behaviour too
+            if case.regression and self.rules.repairs:  # a report quotes the wrong behaviour too
                 return VettedTest(
                     case, "unconfirmed", "it only quotes, and passes on the base", believed=False
                 )
             reason = "it quotes the description, and is not backed by execution"
-            return VettedTest(case, "quoted", reason, believed=self.trust_quotes)
+            return VettedTest(case, "quoted", reason, believed=self.rules.trust_quotes)
         return VettedTest(case, "unconfirmed", _too_little(passed, failed, tally), believed=False)
 
     @cached_property

@@ -48,22 +48,24 @@ class Asker:
     prober: Prober
     answers: Answers
 
-    def questions(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[Question]:
+    def questions(
+        self, tests: Sequence[VettedTest], probes: Mapping[str, Probe], *, is_bug: bool
+    ) -> list[Question]:
         """Disputes between the description and the witnesses, then one question for each cause of disagreement."""
         disputes = [self._about(test, probes) for test in tests if test.disputed]
         disputes = [c for c in disputes if self._is_unanswered(c)][:MAX_QUESTIONS]
         earlier = [*self._answered(tests, probes), *disputes]
         chosen = self._choose(list(self._candidates(tests, probes)), earlier, MAX_QUESTIONS - len(disputes))
         questions = [self._question(candidate) for candidate in (*disputes, *self._shrink(chosen))]
-        return list({question.key: question for question in reversed(questions)}.values())[::-1]
+        unique = {question.key: question for question in reversed(questions)}
+        questions = list(unique.values())[::-1]
+        if is_bug and not any(test.reproduces for test in tests):
+            questions += [question for question in self._last_resort(tests) if question.key not in unique]
+        return questions[:MAX_QUESTIONS]
 
-    def last_resort(self, tests: Sequence[VettedTest]) -> list[Question]:
+    def _last_resort(self, tests: Sequence[VettedTest]) -> list[Question]:
         """Where nothing reproduces a bug, a test that every witness fails may be right, and all of them wrong."""
-        open_ = (
-            t
-            for t in tests
-            if not (t.believed or t.case.defect or t.case.regression or t.case.id in self.answers)
-        )
+        open_ = (t for t in tests if not (t.believed or t.case.defect or t.case.id in self.answers))
         failing = [test for test in open_ if test.case.function and got_to_run(test.case.before)]
         failing.sort(key=lambda test: getattr(test.case.before, "exception", "") != "AssertionError")
         why = "it fails on the base, and too few witnesses pass it"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import unified_diff
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
-from testgen.support.files import display_name, read_text
+from testgen.support.files import decode, display_name, read_text
 from testgen.tasks import survey_workspace
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job
@@ -26,7 +27,9 @@ from testgen.vetting.review.rounds import (
     uncovered_cells,
     weigh_review,
 )
-from testgen.vetting.saved import load_report
+from testgen.vetting.saved import load_inputs, load_report
+from testgen.vetting.suite.files import last_written
+from testgen.workspace.base import content
 
 if TYPE_CHECKING:
     from testgen.assumptions import Cell
@@ -65,7 +68,8 @@ def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> I
         raise InputError(
             f"{state.suite}: there is no suite to review yet. Write it with `testgen vet` first."
         )
-    suite, report = read_text(path), load_report(state)
+    files = {name: data for name in state.suite_files if (data := content(state.task.workspace, name))}
+    suite, report = "\n".join(_added(state, name, data) for name, data in files.items()), load_report(state)
     if report:
         blocking = [test["id"] for test in report["tests"] if test["blocking"]]
     else:
@@ -79,8 +83,24 @@ def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> I
         named = (file for file in survey_workspace(state.task, runner.project.python).inputs if file.named)
         inputs = "\n\n".join(f"{file.path}:\n{file.preview}" for file in named if file.preview)
         yield Grounds(
-            description, suite, uncovered, partial(passes_suite, runner, state, suite), inputs[:_INPUT_CHARS]
+            description,
+            suite,
+            uncovered,
+            partial(passes_suite, runner, state, files),
+            inputs[:_INPUT_CHARS],
+            bool(report) and load_inputs(state).in_repository,
         )
+
+
+def _added(state: TaskState, path: str, data: bytes) -> str:
+    """A file of the suite or, of one that the project had already, what is new in it."""
+    text = decode(data, path)
+    before = decode(state.base.read(path) or b"", path) if path in last_written(state) else ""
+    return (
+        "".join(unified_diff(before.splitlines(True), text.splitlines(True), path, path, n=8))
+        if before
+        else text
+    )
 
 
 def _cells(state: TaskState, given: str | None) -> tuple["Cell", ...]:

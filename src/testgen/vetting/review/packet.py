@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from testgen.support.markdown import fenced
 from testgen.vetting.review.rounds import MAX_ROUNDS, Grounds, Round
 
 MAX_SURVIVORS = 8
@@ -64,7 +65,9 @@ def review_packet(
         "Gaps from earlier rounds (repeat one only if it is still untested)": "\n".join(
             dict.fromkeys(f"- {gap.description}" for round_ in earlier for gap in round_.gaps)
         ),
-        "Your job": _INSTRUCTIONS,
+        "Your job": _INSTRUCTIONS.replace("the whole source", "a `git diff`")
+        if grounds.in_repository
+        else _INSTRUCTIONS,
     }
     title = f"# Review of a test suite, round {len(earlier) + 1} of at most {MAX_ROUNDS}"
     return (
@@ -86,6 +89,4 @@ def _changed_lines(diff: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    """In a fence that nothing in the text can close."""
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", text + "`")))
-    return f"{fence}\n{text.strip()}\n{fence}"
+    return fenced(text.strip())

@@ -1,17 +1,21 @@
 """The review loop. It converges because a gap counts only on grounds that can be checked."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from testgen import roles
 from testgen.frameworks.python.drafts.quotes import find_quote, is_quote, plain_words
 from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.records import FAILURES
+from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.review.reply import Gap, Review
 from testgen.vetting.witnesses import lay_over, witness_from_source
 from testgen.workspace import Change
+from testgen.workspace.diffs import from_diff
 
 if TYPE_CHECKING:
     from testgen.assumptions import Cell
@@ -34,6 +38,8 @@ class Round:
     """Those that count."""
     dismissed: tuple[WeighedGap, ...] = ()
     suggestions: tuple[str, ...] = ()
+    by: str = "agent"
+    """`agent` for a reply that was handed to `testgen review`, `model` for a call that TestGen made itself."""
 
     @property
     def thorough_enough(self) -> bool:
@@ -60,6 +66,7 @@ class Grounds:
     """Runs the suite on the source of a solution."""
     inputs: str = ""
     """The first lines of the files that the task reads."""
+    in_repository: bool = False
 
 
 def weigh_review(review: Review, earlier: Sequence[Round], grounds: Grounds) -> Round:
@@ -86,17 +93,25 @@ def uncovered_cells(cells: Sequence["Cell"], blocking_ids: Iterable[str]) -> lis
     return [cell for cell in cells if cell.test_name not in covered]
 
 
-def passes_suite(runner: Runner, state: TaskState, suite: str, source: str) -> bool:
-    """Whether a suite accepts a reviewer's solution: Python, or the content of a data file."""
-    path = state.task.solution
-    is_script = path.endswith(".py") or (re.search(r"\bopen\(|write_text\(", source) and path in source)
-    given = (
-        witness_from_source("wrong", source, path) if is_script else Change("wrong", {path: source.encode()})
-    )
-    solutions = lay_over(Change("", {}), [given], runner, path)
-    (run,) = runner.run_tests([state.suite], solutions, files={state.suite: suite.encode()})
+def passes_suite(runner: Runner, state: TaskState, suite: str | Mapping[str, bytes], source: str) -> bool:
+    """Whether a suite, one source or several files, accepts a reviewer's solution: a diff, Python, or data."""
+    root, path = state.task.workspace, state.task.solution
+    files = {state.suite: suite.encode()} if isinstance(suite, str) else suite
+    if re.match(r"\s*(diff --git |--- \S.*\n\+\+\+ )", source):
+        try:
+            changed = from_diff("wrong", source.lstrip().encode(), state.base).files
+        except InputError:
+            return False
+        own = {name: data for name, data in changed.items() if not roles.is_test_side(root, name)}
+        given = Change("wrong", {path: state.original_solution, **own})
+    elif path.endswith(".py") or (re.search(r"\bopen\(|write_text\(", source) and path in source):
+        given = witness_from_source("wrong", source, path)
+    else:
+        given = Change("wrong", {path: source.encode()})
+    tests = [name for name in files if name == state.suite or roles.role(root, name) == roles.TESTS]
+    (run,) = runner.run_tests(tests, lay_over(Change("", {}), [given], runner, path), files=files)
     statuses = {outcome.status for outcome in run.outcomes.values()}
-    return not run.collection_error and bool(statuses) and statuses <= {"passed", "xfailed", "xpassed"}
+    return not run.collection_error and bool(statuses - {"skipped"}) and statuses.isdisjoint(FAILURES)
 
 
 def load_rounds(state: TaskState) -> list[Round]:
@@ -108,6 +123,7 @@ def load_rounds(state: TaskState) -> list[Round]:
                 tuple(WeighedGap(**gap) for gap in item["gaps"]),
                 tuple(WeighedGap(**gap) for gap in item["dismissed"]),
                 tuple(item["suggestions"]),
+                str(item.get("by", "agent")),
             )
             for item in (read_record(path)["rounds"] if path.exists() else ())
         ]

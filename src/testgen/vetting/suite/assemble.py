@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
-from testgen.frameworks.python.suites.assembly import add_tests, write_suite
+from testgen.frameworks.python.suites.assembly import add_tests, name_in_suite, write_suite
 from testgen.frameworks.records import FAILURES, Outcome, Run, file_of, function_of
 from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.executions import Executions
@@ -43,7 +43,7 @@ class Assembler:
         own = write_suite(self.drafts[0], first, self.target, self.baseline)
         files: dict[str, bytes] = {}
         support: dict[str, bytes] = {}
-        ids = {test.case.id: f"{self.target.suite}::{test.case.name}" for test in first if test.case.draft}
+        ids = {t.case.id: f"{self.target.suite}::{name_in_suite(t.case.name, self.target)}" for t in first}
         for draft in (draft for draft in self.drafts[1:] if draft in used):
             theirs = [test for test in tests if test.case.draft is draft]
             files[draft.path], names = self._with_tests(draft, theirs, files.get(draft.path))
@@ -90,7 +90,8 @@ class Assembler:
     ) -> tuple[bytes, dict[str, str]]:
         if not draft.original:
             source = write_suite(draft, tests, replace(self.target, suite=draft.path), self.baseline)
-            return source.encode(errors="backslashreplace"), {}
+            names = {name: name_in_suite(name, self.target) for name in draft.functions}
+            return source.encode(errors="backslashreplace"), names
         current = so_far or self.executions.framework.read(self.baseline, draft.path) or b""
         gone = {
             function_of(test).partition("::")[2] for test in self.superseded if file_of(test) == draft.path

@@ -134,6 +134,10 @@ class Draft:
         return bool(fixtures or shared or function.names & (_WAYS_OUT | {n.split(".")[0] for n in others}))
 
     @property
+    def uses_pytest(self) -> bool:
+        return any("pytest" in function.names for function in self.functions.values())
+
+    @property
     def may_depend_on_hashes(self) -> bool:
         """The order of a set of strings changes from one Python process to the next."""
         return bool(re.search(r"\b(?:list|tuple|join|iter|str)\((?:set\(|\{)|\bhash\(", self.source))

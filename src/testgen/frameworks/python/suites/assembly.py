@@ -11,7 +11,8 @@ from testgen.frameworks.python.drafts.claim_reader import Function
 from testgen.frameworks.python.drafts.draft import Draft, is_project_module
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.drafts.vacuity import name_of
-from testgen.frameworks.python.suites.checks import case_body, docstring, support_source
+from testgen.frameworks.python.listing import pytest_style
+from testgen.frameworks.python.suites.checks import case_body, docstring, support_source, unittest_class
 from testgen.frameworks.python.suites.edits import Edits
 from testgen.frameworks.python.suites.grafting import graft
 from testgen.frameworks.python.suites.imports import ImportRules, bound_name, move_imports
@@ -21,6 +22,7 @@ from testgen.tasks import find_functions
 from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
+_CLASS = "DraftTests"
 _ABOUT = "Each test says what it checks and why it is believed."
 _ABOUT_MARKS = "A test marked xfail has too little evidence: it only suggests, and never fails the suite."
 
@@ -32,8 +34,9 @@ def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, basel
     taken = {function.node.name for function in draft.functions.values()}
     parameters = {function.name: function.parameters for function in find_functions(target.task.description)}
     writer = TableWriter(target, parameters, taken)
+    kept = _SEAL.sub("", rewrite_draft(draft, drafted, marks=not target.unittest))
     source = _assemble(
-        _SEAL.sub("", rewrite_draft(draft, drafted, marks=not target.unittest)),
+        _in_test_cases(kept) if target.unittest else kept,
         target,
         names={name for test in own for name in target.free_names(case_body(test.case))},
         first=list(writer.functions([test for test in own if test.case.origin != "derived"])),
@@ -48,6 +51,32 @@ def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, basel
         missing=_missing_names(drafted),
     )
     return _sealed(_tidy(move_imports(source, rules.leaves_the_top)))
+
+
+def name_in_suite(name: str, target: Target) -> str:
+    """What `write_suite` calls a function of the draft."""
+    return f"{_CLASS}::{name}" if target.unittest and "::" not in name else name
+
+
+def _in_test_cases(source: str) -> str:
+    """unittest passes over a test that is not a method of a TestCase."""
+    edits, methods, bare = Edits(source), [], pytest_style(source.encode())
+    lines = source.split("\n")
+    for node in (node for node in ast.parse(source).body if getattr(node, "name", "") in bare):
+        text = "\n".join(lines[edits.first_line(node) - 1 : node.end_lineno])
+        edits.delete(node)
+        if isinstance(node, ast.ClassDef):
+            edits.insert_lines(
+                edits.first_line(node),
+                re.sub(r"(?m)^(class \w+).*?:", r"\1(unittest.TestCase):", text, count=1) + "\n",
+            )
+        else:
+            methods.append(
+                re.sub(
+                    r"(?m)^(def \w+\()(\))?", lambda m: m[1] + ("self)" if m[2] else "self, "), text, count=1
+                )
+            )
+    return edits.apply() + (f"\n\n{unittest_class(_CLASS, methods)}" if methods else "")
 
 
 def add_tests(
@@ -92,7 +121,9 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
     support = support_source(target, names - bound)
     support = [block for block in support if block not in source]  # the draft may be an earlier suite
     missing = ["from pathlib import Path"] * bool(support and "Path" not in bound)
-    missing += ["import unittest"] * (target.unittest and "unittest" not in bound and bool(first or last))
+    missing += ["import unittest"] * (
+        "unittest" not in bound and "(unittest.TestCase)" in "".join([source, *first, *last])
+    )
     missing += ["", "import pytest"] * (
         "pytest" not in bound and "pytest." in "".join([source, *first, *last])
     )

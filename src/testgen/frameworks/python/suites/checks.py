@@ -3,7 +3,6 @@
 import ast
 import math
 import posixpath
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -166,13 +165,17 @@ def checks_file(cases: Sequence[Case], target: Target) -> str:
 
 
 def indent_code(code: str) -> str:
-    """Indent statements without changing any string that spans lines."""
-    if re.search(r"'''|\"\"\"|\\\n", code):
-        function = ast.parse("def f(): pass").body[0]
-        assert isinstance(function, ast.FunctionDef)
-        function.body = ast.parse(code).body
-        return ast.unparse(function).partition("\n")[2]
-    return textwrap.indent(code.strip("\n"), INDENT)
+    """Indent statements without changing any string that spans lines, other than a docstring."""
+    tree = ast.parse(code)
+    spoken = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    strings = (
+        n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr) and id(n) not in spoken
+    )
+    within = {line for node in strings for line in range(node.lineno, node.end_lineno or 0)}
+    lines = (
+        line if n in within or not line.strip() else INDENT + line for n, line in enumerate(code.split("\n"))
+    )
+    return "\n".join(lines).strip("\n")
 
 
 def checks_path(target: Target) -> str:
