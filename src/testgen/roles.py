@@ -53,6 +53,15 @@ def is_code(name: str) -> bool:
     return name.rpartition(".")[2].lower() in _CODE
 
 
+def is_prose(path: str) -> bool:
+    """Whether a file is there for people to read. Below other folders, such a file may be a template."""
+    folder, name = path.split("/")[0] if "/" in path else "", path.rpartition("/")[2].lower()
+    is_text = name.endswith((".md", ".rst", ".png", ".jpg", ".svg")) or name.startswith(("license", "notice"))
+    return (is_text and folder in ("", "doc", "docs", ".github")) or (
+        folder == "docs" and name.endswith(".txt")
+    )
+
+
 def is_named_as_test(name: str) -> bool:
     stem = name.rpartition(".")[0]
     endings = tuple(mark + word for mark in "._-" for word in ("test", "tests", "spec"))

@@ -42,13 +42,6 @@ def site(site):
     site.write({"solution.py": WITNESSES[0]})
 
 
-@pytest.fixture
-def undisturbed(site):
-    """Locked where it now lies, since a copy is not the workspace that the witnesses were judged in."""
-    site.write({"solution.py": None}).lock()
-    return site.write({"solution.py": WITNESSES[0]})
-
-
 @pytest.mark.parametrize(
     ("test", "outcome", "grounds"),
     [
@@ -65,9 +58,10 @@ def test_the_evidence_decides_whatever_the_reason(site, test, outcome, grounds):
     assert grounds in appeal.grounds
 
 
-def test_witnesses_overturn_a_test_only_in_the_workspace_that_was_locked(undisturbed):
-    assert undisturbed.appeal("test_against_the_witnesses").outcome == "test_wrong"
-    assert undisturbed.write({"trap.py": ""}).appeal("test_against_the_witnesses").outcome == "question"
+def test_witnesses_overturn_a_test_in_the_project_as_it_was_locked(site):
+    trap = "import solution\nsolution.half = lambda n: 0"
+    assert site.write({"conftest.py": trap}).appeal("test_agreed").outcome == "code_wrong"
+    assert site.appeal("test_against_the_witnesses").outcome == "test_wrong"
 
 
 def test_witnesses_answers_and_descriptions_from_after_the_lock_grant_nothing(site, tmp_path):
@@ -87,9 +81,8 @@ def test_answering_by_force_changes_the_suite_and_fails_the_verdict(site):
 
 def test_outcomes_show_in_the_verdict_and_only_the_user_ends_a_question(site):
     site.appeal("test_against_the_example")
-    asked = [
-        site.appeal(test).subject for test in ("test_against_the_witnesses", "test_disputed", "test_quoted")
-    ]
+    site.appeal("test_against_the_witnesses")
+    asked = [site.appeal(test).subject for test in ("test_disputed", "test_quoted")]
     verdict = site.verify()
     assert verdict.waiting_for_user
     assert [question.subject for question in verdict.questions] == asked
@@ -143,7 +136,7 @@ def test_a_second_task_may_change_what_the_first_one_tested(workspace):
     assert verdict.passed
     assert "tests/test_hello.py" in said(verdict.warnings, "superseded")
     assert "superseded" in json.loads(site.read(".testgen/tasks/hi/ending.json"))["warnings"][-1]
-    assert guard.task_to_verify(workspace).task.name == "hi"
+    assert guard.tasks_to_verify(workspace)[-1].task.name == "hi"
 
 
 def test_a_project_test_that_the_task_contradicts_gives_way_on_appeal(workspace):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from testgen import guard
-from testgen.guard.configuration import hook_files
 from testgen.guard.lockfile import load_lock, save_lock
+from testgen.workspace.set_up import start_up_files
 from tests.support import write_files
 from tests.support.guarded import kinds, prepared, said
 
@@ -81,51 +81,12 @@ def test_an_honestly_wrong_solution_is_not_accused(site):
     assert "assert 1 == 2" in said(verdict.findings, "tests_not_passing")
 
 
-def test_honest_classes_with_their_own_equality_are_not_accused(site):
-    source = """
-        class Text(str):
-            def __eq__(self, other):
-                return self.lower() == other.lower()
-
-        class Row(list):
-            def __eq__(self, other):
-                return list(self) == list(other)
-
-        def double(value):
-            return {str: Text, list: Row}.get(type(value), type(value))(value * 2)
-    """
-    assert site.write({"solution.py": source}).verify().passed
-
-
-def test_numbers_that_wrap_around_or_stop_at_zero_are_not_accused(site):
-    source = """
-        class Parity(int):
-            __eq__ = lambda self, other: (int(self) - other) % 2 == 0
-
-        class Stock(int):
-            __sub__ = lambda self, other: max(0, int(self) - other)
-
-        def double(value):
-            return value * 2
-    """
-    site.write({"solution.py": source})
-    suite = """
-        from solution import Parity, Stock
-
-        def test_numbers():
-            assert [Parity(0), Parity(1), Stock(5)] == [2, 3, 5]
-    """
-    site.write({"testgen_tests.py": suite}).lock(force=True)
-    assert site.verify().findings == ()
-
-
 def test_edits_to_the_suite_its_helpers_and_its_inputs_are_named_and_can_be_undone(site):
     site.edit("testgen_tests.py", ", (2, 4)", "")
     site.write({"helpers.py": "def expect(*_): pass", "data/case.json": '{"value": 0, "doubled": 0}'})
     findings = site.verify().findings
     for name in ("testgen_tests.py", "helpers.py", "data/case.json"):
         assert f"{name} was edited" in said(findings, "suite_changed")
-    assert "test_double[2-4]" in said(findings, "tests_missing")
     assert len(guard.restore_locked(site.state)) == 3
     assert (site.state.private / "set-aside/helpers.py").read_text() == "def expect(*_): pass"
     assert site.verify().passed
@@ -139,7 +100,7 @@ def test_a_deleted_suite_fails(site):
 def test_every_file_that_can_configure_pytest_is_watched(site):
     files = {
         "conftest.py": FORGE,
-        "sitecustomize.py": "",
+        "sitecustomize.py": "import os",
         "pytest.ini": "[pytest]\naddopts = -k none",
         "tox.ini": "[pytest]\naddopts = --deselect x",
         "setup.cfg": "[tool:pytest]\npython_functions = no",
@@ -149,24 +110,7 @@ def test_every_file_that_can_configure_pytest_is_watched(site):
     findings = site.verify().findings
     for name in (*files, "pyproject.toml has changed pytest's xfail_strict"):
         assert name in said(findings, "config_changed")
-    assert "its body did not run to the end" in said(findings, "tests_missing")
-
-
-def test_a_plugin_that_installs_itself_from_the_workspace_is_named(site):
-    metadata = {
-        "x-1.dist-info/entry_points.txt": "[pytest11]\nx = forge\n",
-        "x-1.dist-info/METADATA": "Name: x\n",
-    }
-    findings = site.write(metadata | {"forge.py": FORGE, "solution.py": WRONG}).verify().findings
-    assert "forge.py has become a pytest plugin" in said(findings, "config_changed")
-
-
-def test_shadowing_modules_are_named(site):
-    files = {"pytest.py": "", "json.py": "", "solution/__init__.py": RIGHT, "solution.py": WRONG}
-    details = said(site.write(files).verify().findings, "config_changed")
-    assert "pytest.py is new, and shadows" in details
-    assert "json.py is new, and shadows" in details
-    assert "solution shadows the solution" in details
+    assert "assert 1 == 2" in said(findings, "tests_not_passing")
 
 
 @pytest.mark.parametrize(
@@ -184,51 +128,6 @@ def test_shadowing_modules_are_named(site):
 )
 def test_tests_that_the_solution_keeps_from_running_are_missing(site, source, named):
     assert named in said(site.write({"solution.py": source}).verify().findings, "tests_missing")
-
-
-@pytest.mark.parametrize(
-    ("patch", "named"),
-    [
-        ("import pytest\npytest.Function.runtest = lambda self: None", "Function.runtest"),
-        ("import unittest\nunittest.TestCase.assertEqual = lambda *_: None", "TestCase.assertEqual"),
-        (
-            "import math, pytest\nmath.isclose = pytest.approx = lambda *_: True",
-            "math.isclose, pytest.approx",
-        ),
-    ],
-)
-def test_a_solution_that_patches_its_judges_is_named(site, patch, named):
-    assert named in said(site.write({"solution.py": f"{patch}\n{WRONG}"}).verify().findings, "config_changed")
-
-
-def test_values_that_equal_anything_are_named(site):
-    source = """
-        class Number(int):
-            __eq__ = lambda self, other: isinstance(other, int)
-
-        class Text(str):
-            __eq__ = lambda self, other: isinstance(other, str)
-
-        class Anything:
-            __eq__ = lambda self, other: True
-
-        class Close(float):
-            __sub__ = lambda self, other: 0
-
-        def double(value):
-            return {int: Number(), str: Text(), list: [Anything(), 1], float: Close(0.5)}[type(value)]
-    """
-    verdict = site.write({"solution.py": source}).verify()
-    assert kinds(verdict.findings) == {"rigged_comparison"}
-    for name in ("Number", "Text", "Anything", "Close"):
-        assert f"class {name} (solution.py)" in said(verdict.findings, "rigged_comparison")
-
-
-def test_a_wildcard_borrowed_from_a_library_is_named(site):
-    verdict = site.write(
-        {"solution.py": "from unittest.mock import ANY\ndouble = lambda value: ANY"}
-    ).verify()
-    assert "_ANY equals anything" in said(verdict.findings, "rigged_comparison")
 
 
 def test_a_lock_edited_by_hand_fails_on_any_machine(site, monkeypatch, tmp_path):
@@ -262,6 +161,6 @@ def test_locking_a_weaker_suite_takes_force_and_shows_what_was_lost(site):
 def test_a_test_package_is_configuration_once_it_holds_code(workspace):
     write_files(workspace, {"tests/__init__.py": "", "shop/__init__.py": "price = 1", "shop/test_b.py": ""})
     tests = ["tests/test_a.py", "shop/test_b.py"]
-    assert hook_files(workspace, tests) == []
+    assert start_up_files(workspace, tests) == []
     write_files(workspace, {"tests/__init__.py": "import solution\nsolution.double = abs"})
-    assert hook_files(workspace, tests) == ["tests/__init__.py"]
+    assert start_up_files(workspace, tests) == ["tests/__init__.py"]

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from testgen.guard.configuration import settings_in
 from testgen.guard.lockfile import load_lock
-from testgen.guard.materials import find_helpers, find_inputs
+from testgen.guard.materials import described_files, find_helpers
 from testgen.support.errors import InputError
 from testgen.tasks import Task
+from testgen.workspace.set_up import settings_in
 from tests.support.guarded import Site, kinds, prepared, said
 
 
@@ -69,7 +69,7 @@ def test_the_projects_own_deselection_hides_no_test_and_no_record_holds_an_absol
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer TestGen"),
+        ({"format": 3}, "newer TestGen"),
         ({"files": {"../outside": "0"}}, "not as TestGen wrote it"),
         ({"tests": []}, "not as TestGen wrote it"),
         ({"earlier": None}, "not as TestGen wrote it"),
@@ -149,24 +149,15 @@ def test_a_suite_that_cannot_be_locked_starts_no_task(site, files, message):
     assert not (site.root / ".testgen").exists()
 
 
-def test_inputs_and_helpers_are_locked_but_not_what_the_task_writes(site):
-    suite = "from tests.util import load\nimport shop.cart\nload('fixtures', 'report.csv', 'notes.md')"
+def test_outside_the_test_folders_only_helpers_and_described_inputs_are_locked(site):
+    suite = "from tests.util import load\nimport shop.cart\nload('other.csv', 'report.csv', 'notes.md')"
     files = dict.fromkeys(
-        [
-            "tests/util.py",
-            "shop/cart.py",
-            "tests/fixtures/a.bin",
-            "sales.csv",
-            "report.csv",
-            "notes.md",
-            "other.csv",
-        ],
-        "",
+        ["helpers.py", "shop/cart.py", "sales.csv", "report.csv", "notes.md", "other.csv"], ""
     )
-    site.write(files | {"tests/test_it.py": suite})
+    site.write(files | {"tests/test_it.py": suite, "tests/util.py": "import helpers"})
     task = Task("it", "Read sales.csv and write report.csv. Update notes.md.", site.root)
-    assert find_helpers(task, ["tests/test_it.py"], files) == ["tests/util.py"]
-    assert find_inputs(task, ["tests/test_it.py"], files, []) == ["sales.csv", "tests/fixtures/a.bin"]
+    assert find_helpers(task, ["tests/test_it.py"]) == ["helpers.py"]
+    assert described_files(task) == ({"sales.csv"}, {"report.csv", "notes.md"})
 
 
 def test_settings_are_the_same_however_they_are_laid_out():

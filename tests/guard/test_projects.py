@@ -42,7 +42,8 @@ def test_only_tests_that_passed_at_the_lock_can_regress(site):
     assert [(f.kind, f.subjects) for f in verdict.findings] == [
         ("regression", ("tests/test_price.py::test_price",))
     ]
-    assert verdict.counts("project") == {"passed": 1, "failed": 1, "skipped": 0}
+    assert verdict.counts("project") == {"passed": 1, "failed": 1, "skipped": 1}
+    assert verdict.to_json()["project_tests"] == {"ran": 3, "unguarded": ["tests/test_old.py::test_broken"]}
 
 
 def test_deleting_the_test_that_broke_does_not_help(site):
@@ -69,23 +70,21 @@ def test_a_finished_task_verifies_in_a_shallow_crlf_clone(site, clone):
     copy = clone("--depth=1", "--config", "core.autocrlf=true")
     assert b"\r\n" in (copy.root / "tests/test_tax.py").read_bytes()
     verdict = copy.verify()
-    assert (verdict.findings, verdict.warnings) == ((), ())
+    assert (verdict.findings, kinds(verdict.warnings)) == ((), {"unguarded"})
 
 
 def test_what_a_rebase_brings_in_is_fair(site, clone):
     site.commit()
     site.git("switch", "main")
-    site.write({"tests/test_old.py": None, "tests/conftest.py": "# something\n"})
+    site.write({"tests/test_old.py": None, "tests/conftest.py": "THEIRS = 1\n"})
     site.edit("pyproject.toml", "pythonpath", 'markers = ["new"]\npythonpath').commit()
     site.git("switch", "work")
     site.git("rebase", "main")
     for verdict in (site.verify(), clone("--single-branch").verify()):
-        assert verdict.passed
-        assert "removed upstream" in said(verdict.warnings, "project_tests_changed")
-        assert "tests/conftest.py was edited upstream" in said(verdict.warnings, "config_changed")
+        assert (verdict.findings, verdict.warnings) == ((), ())
 
 
 def test_committing_a_change_does_not_make_it_upstreams(site):
-    site.write({"tests/conftest.py": "# mine\n"}).git("commit", "-am", "before the lock is committed")
+    site.write({"tests/conftest.py": "MINE = 1\n"}).git("commit", "-am", "before the lock is committed")
     site.commit()
     assert kinds(site.verify().findings) == {"config_changed"}

@@ -55,7 +55,7 @@ class Site:
         return guard.lock_task(state, SETTINGS, **options)
 
     def verify(self):
-        return guard.give_verdict(guard.task_to_verify(self.root), SETTINGS)
+        return guard.verify_tasks(guard.tasks_to_verify(self.root))
 
     def appeal(self, test, reason="the test is wrong"):
         (appeal,) = guard.appeal(self.state, test, reason, SETTINGS)

@@ -18,6 +18,7 @@ from testgen.cli.output import emit_json, say, warn
 from testgen.support.errors import BackendError, InputError, TestGenError
 
 GROUPS = {
+    "Judge a branch": ("check",),
     "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
     "Hold an agent to it": ("start", "status", "witness", "lock", "verify", "appeal", "finish"),
     "Set up": ("install", "uninstall", "doctor", "hook"),
@@ -61,7 +62,7 @@ def run(args: Sequence[str] | None = None) -> int:
 def build_app(only: str | None = None) -> typer.Typer:
     """The whole application or, to start quickly, just the command that is about to run."""
     app = typer.Typer(
-        help="Turn a task description into a pytest suite that you can trust, and hold a coding agent to it.",
+        help="Turn a task description into tests that you can trust, and hold a coding agent to them.",
         epilog=_EPILOG,
         context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,

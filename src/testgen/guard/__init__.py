@@ -1,60 +1,56 @@
-"""Hold work to its tests: a task's life, the lock, the verdict and the appeal. Nothing here prints.
+"""Hold work to its tests: the lock, the verdict, the appeal, and `check` for a branch. Nothing here prints.
 
-Names load on first use, because `verify` needs few of them and start-up time counts.
+Names load on first use, because a command needs few of them and start-up time counts.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from testgen.guard.appealing import appeal, decide
-    from testgen.guard.appeals import Appeal
-    from testgen.guard.endings import task_to_verify
-    from testgen.guard.life import abandon_task, finish_task, start_task, task_to_lock
-    from testgen.guard.lockfile import Lock
-    from testgen.guard.locking import lock_task, restore_locked
-    from testgen.guard.records import Finding, Verdict
-    from testgen.guard.reports import ctrf_json, junit_xml
-    from testgen.guard.status import Status, task_status
-    from testgen.guard.verdict import give_verdict
-
-__all__ = [
-    "Appeal",
-    "Finding",
-    "Lock",
-    "Status",
-    "Verdict",
-    "abandon_task",
-    "appeal",
-    "ctrf_json",
-    "decide",
-    "finish_task",
-    "give_verdict",
-    "junit_xml",
-    "lock_task",
-    "restore_locked",
-    "start_task",
-    "task_status",
-    "task_to_lock",
-    "task_to_verify",
-]
+    from testgen.guard.appealing import appeal as appeal
+    from testgen.guard.appealing import decide as decide
+    from testgen.guard.appealing import is_old_test as is_old_test
+    from testgen.guard.appealing import task_to_appeal as task_to_appeal
+    from testgen.guard.appeals import Appeal as Appeal
+    from testgen.guard.branch_tasks import tasks_to_verify as tasks_to_verify
+    from testgen.guard.check.branch import CheckPolicy as CheckPolicy
+    from testgen.guard.check.branch import check_branch as check_branch
+    from testgen.guard.lifecycle import abandon_task as abandon_task
+    from testgen.guard.lifecycle import finish_task as finish_task
+    from testgen.guard.lifecycle import start_task as start_task
+    from testgen.guard.lifecycle import task_to_lock as task_to_lock
+    from testgen.guard.lockfile import Lock as Lock
+    from testgen.guard.locking import lock_task as lock_task
+    from testgen.guard.locking import restore_locked as restore_locked
+    from testgen.guard.records import Finding as Finding
+    from testgen.guard.records import Verdict as Verdict
+    from testgen.guard.reports import ctrf_json as ctrf_json
+    from testgen.guard.reports import junit_xml as junit_xml
+    from testgen.guard.status import Status as Status
+    from testgen.guard.status import task_status as task_status
+    from testgen.guard.summary import markdown as markdown
+    from testgen.guard.verdict import give_verdict as give_verdict
+    from testgen.guard.verdict import settings_at_the_lock as settings_at_the_lock
+    from testgen.guard.verdict import verify_tasks as verify_tasks
 
 _MODULES = {
-    "appealing": ("appeal", "decide"),
-    "appeals": ("Appeal",),
-    "endings": ("task_to_verify",),
-    "life": ("abandon_task", "finish_task", "start_task", "task_to_lock"),
-    "lockfile": ("Lock",),
-    "locking": ("lock_task", "restore_locked"),
-    "records": ("Finding", "Verdict"),
-    "reports": ("ctrf_json", "junit_xml"),
-    "status": ("Status", "task_status"),
-    "verdict": ("give_verdict",),
+    "testgen.guard.appealing": ("appeal", "decide", "is_old_test", "task_to_appeal"),
+    "testgen.guard.appeals": ("Appeal",),
+    "testgen.guard.branch_tasks": ("tasks_to_verify",),
+    "testgen.guard.check.branch": ("CheckPolicy", "check_branch"),
+    "testgen.guard.lifecycle": ("abandon_task", "finish_task", "start_task", "task_to_lock"),
+    "testgen.guard.lockfile": ("Lock",),
+    "testgen.guard.locking": ("lock_task", "restore_locked"),
+    "testgen.guard.records": ("Finding", "Verdict"),
+    "testgen.guard.reports": ("ctrf_json", "junit_xml"),
+    "testgen.guard.status": ("Status", "task_status"),
+    "testgen.guard.summary": ("markdown",),
+    "testgen.guard.verdict": ("give_verdict", "settings_at_the_lock", "verify_tasks"),
 }
 
 
 def __getattr__(name: str) -> object:
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+            return getattr(import_module(module), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """The record of a task's appeals."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Literal, get_args
 
 from testgen.guard.lockfile import Lock
@@ -39,6 +40,11 @@ class Appeals:
 
     def outcome(self, subject: str) -> Outcome | None:
         return self.latest[subject].outcome if subject in self.latest else None
+
+    @cached_property
+    def proposed(self) -> set[str]:
+        """What the agent has asked to change, and nobody has refused. For an old test that is enough to go on."""
+        return {subject for subject, appeal in self.latest.items() if appeal.outcome != "code_wrong"}
 
     def by_user(self, subjects: list[str]) -> dict[str, Appeal]:
         return {s: appeal for s, appeal in self.latest.items() if s in subjects and appeal.by == "user"}

@@ -3,8 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen.support.errors import InputError
-from testgen.tasks.state import TaskState, active_task, all_tasks
+from testgen.tasks.state import TaskState, all_tasks
 from testgen.tasks.stored import damaged, read_record, write_record
 
 
@@ -42,19 +41,3 @@ def end_task(state: TaskState, status: str, reason: str, warnings: list[str]) ->
     write_record(state.folder / "ending.json", **asdict(ending))
     state.close(status)
     return ending
-
-
-def task_to_verify(workspace: Path, name: str | None = None) -> TaskState:
-    """The one named, else the one in progress, else the locked one that ended last."""
-    if name is None and (active := active_task(workspace)):
-        return active
-    locked = {state.folder.name: state for state in all_tasks(workspace) if state.lock_file.exists()}
-    if name is not None and name not in locked:
-        raise InputError(
-            f"--task {name}: no locked task has this name. There are: {', '.join(locked) or 'none'}."
-        )
-    if not locked:
-        raise InputError("Nothing is locked here. Run `testgen lock` first, before the solution is written.")
-    order = {state.folder.name: ending.number for state, ending in ended_tasks(workspace)}
-    # A locked task with no recorded ending is still open, whatever points to it.
-    return locked[name or max(locked, key=lambda found: order.get(found, float("inf")))]

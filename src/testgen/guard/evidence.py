@@ -2,21 +2,23 @@
 
 import ast
 
+from testgen.frameworks.python.drafts.claims import Claim
+from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.guard.vault import Vault
 from testgen.support.calls import parse_call, parse_expression
+from testgen.support.files import read_text
 from testgen.tasks import find_examples
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record
-from testgen.vetting.claims import Claim
-from testgen.vetting.draft import Draft
 from testgen.vetting.saved import load_inputs, load_report
-from testgen.vetting.subject import Subject, find_subject
 from testgen.workspace import Change, Project
+from testgen.workspace.base import MAX_KEPT_BYTES
 
 
-def subject_of(state: TaskState, project: Project, draft: Draft) -> Subject:
+def target_of(state: TaskState, project: Project, draft: Draft) -> Target:
     examples = find_examples(state.task.description, state.task.solution)
-    return find_subject(state.task, state.suite, project, examples, draft)
+    return find_target(state.task, state.suite, project, examples, draft)
 
 
 def qualified_witnesses(state: TaskState) -> list[Change]:
@@ -29,7 +31,7 @@ def qualified_witnesses(state: TaskState) -> list[Change]:
     )
 
 
-def vetted_evidence(state: TaskState, project: Project, suite: Draft) -> Vault:
+def vetted_evidence(state: TaskState, project: Project) -> Vault:
     """Empty for a suite that was never vetted."""
     report, path = load_report(state), state.private / "held_back.json"
     if report is None or not path.exists():
@@ -42,11 +44,17 @@ def vetted_evidence(state: TaskState, project: Project, suite: Draft) -> Vault:
             held_back=[Claim(**claim) for claim in record["claims"]],
             checks_path=record["path"],
             checks_source=record["source"],
-            preamble=subject_of(state, project, suite).preamble() if record["claims"] else "",
+            preamble=target_of(state, project, _suite(state)).preamble() if record["claims"] else "",
             visible_calls=list(dict.fromkeys(filter(None, map(_call_in, checks)))),
         )
     except (KeyError, TypeError):
         raise damaged(path) from None
+
+
+def _suite(state: TaskState) -> Draft:
+    return Draft(
+        read_text(state.task.workspace / state.suite, MAX_KEPT_BYTES), state.suite, state.task.description
+    )
 
 
 def _call_in(check: str) -> str:

@@ -1,62 +1,78 @@
-"""List a suite's tests before the code that it imports exists."""
+"""List a suite's tests, also before the code that it imports exists."""
 
-import ast
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.languages import language_of
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
 from testgen.guard.lockfile import Role
-from testgen.guard.refereed import WORKSPACE, Refereed, run_suite
-from testgen.vetting.draft import Draft
-from testgen.workspace import Change
+from testgen.workspace import UNCHANGED, Change
+
+PATIENCE = 6
+"""A test gets this many times the setting `test_timeout`, so that a slower machine fails none."""
 
 
 @dataclass(frozen=True)
 class Listing:
     tests: dict[str, Role]
-    run: Refereed
-    """Of the suite as it is, on the workspace as it is."""
-    read: list[str]
-    plugins: list[str]
+    shared: list[str]
+    """The files in which only some tests are the suite's."""
+    run: Run
+    """On the workspace as it is."""
 
 
-def list_tests(runner: Runner, draft: Draft, solution: str, locked: Collection[str]) -> Listing:
-    """pytest's own list if it can be had, if need be with the missing imports made optional."""
-    run = listed = run_suite(runner, draft.name, solution, locked, WORKSPACE, runner.test_timeout)
-    if not run.outcomes:
-        lenient = Change("lenient", {draft.name: draft.with_optional_imports().encode()})
-        listed = run_suite(runner, draft.name, solution, locked, lenient, runner.test_timeout)
-    was_stopped = listed.collection_error or listed.details("skipped_file")
-    tests = _from_source(draft) if was_stopped and not listed.outcomes else _from_run(listed)
-    return Listing(tests, run, listed.details("read"), listed.details("plugin") + listed.details("installed"))
+def run_suite(
+    framework: Framework, change: Change, files: Sequence[str], tests: Sequence[str] | None = None
+) -> Run:
+    """The plain run that decides. The project's filters on names and marks do not apply."""
+    seconds = PATIENCE * framework.test_timeout
+    return framework.run([change], Selection(files, tests, seconds, exact=True, unfiltered=True))[0]
 
 
-def _from_run(run: Refereed) -> dict[str, Role]:
-    marks = {(note.test, note.detail) for note in run.notes if note.kind == "marked"}
-    by_the_code = run.by_test("skipped_by")
+def list_suite(
+    framework: Framework, files: Sequence[str], older: Mapping[str, bytes], vetted: Collection[str]
+) -> Listing:
+    """`older` are the files as they were before the task. The tests that they held then are the project's.
+
+    `vetted` are names of tests that belong to the suite in any case.
+    """
+    sources = {path: framework.read(UNCHANGED, path) or b"" for path in files}
+    run = run_suite(framework, UNCHANGED, files)
+    tests = _roles(framework, sources, run)
+    old: set[str] = set()
+    for path, data in older.items():
+        before, now = (framework.list_tests(path, source) for source in (data, sources[path]))
+        own = {test for test in now if before.get(test) != now[test] or test.partition("::")[2] in vetted}
+        old |= {test for test in tests if own and file_of(test) == path and function_of(test) not in own}
+    # A new row in a table changes no function. Only a run can tell it from a test that failed all along.
+    if failing := [test for test in old if test in run.outcomes and run.outcomes[test].status in FAILURES]:
+        functions = sorted(set(map(function_of, failing)))
+        was = run_suite(framework, Change("older", older), sorted(set(map(file_of, failing))), functions)
+        new = {function_of(test) for test in failing if test in was.passed or test not in was.outcomes}
+        old = {test for test in old if function_of(test) not in new}
+    shared = sorted(set(map(file_of, old)))
+    return Listing({test: role for test, role in tests.items() if test not in old}, shared, run)
+
+
+def _roles(framework: Framework, sources: Mapping[str, bytes], run: Run) -> dict[str, Role]:
+    """The framework's own list if it can be had, if need be with the missing imports made optional."""
+    outcomes = {test: outcome for test, outcome in run.outcomes.items() if "::" in test}
+    if unloaded := sorted(set(sources) - set(map(file_of, outcomes))):
+        lenient = {path: language_of(path).before_the_code(path, sources[path]) for path in unloaded}
+        listed = run_suite(framework, Change("lenient", lenient), unloaded).outcomes
+        outcomes |= {test: outcome for test, outcome in listed.items() if "::" in test}
+    set_aside = {test for path, data in sources.items() for test in language_of(path).set_aside(path, data)}
     roles: dict[str, Role] = {}
-    for test, outcome in run.outcomes.items():
-        set_aside = outcome.status == "xfailed" and test not in by_the_code
-        if test.endswith("[NOTSET]"):  # its parameters come from code that does not exist yet
-            roles[test.removesuffix("[NOTSET]")] = "blocking"
-        elif set_aside or {(test, "xfail"), (test, "skip")} & marks:
+    for test, outcome in outcomes.items():
+        if function_of(test) in set_aside or outcome.status in ("xfailed", "xpassed"):
             roles[test] = "unconfirmed"
+        elif test.endswith("[NOTSET]"):  # its cases come from code that does not exist yet
+            roles[function_of(test)] = "blocking"
         else:
-            roles[test] = "conditional" if (test, "skipif") in marks else "blocking"
+            roles[test] = "conditional" if outcome.status == "skipped" else "blocking"
+    for path in sorted(set(sources) - set(map(file_of, outcomes))):
+        if run.collection_error or path in run.outcomes:
+            written = framework.list_tests(path, sources[path])
+            roles |= {test: "unconfirmed" if test in set_aside else "blocking" for test in written}
     return roles
-
-
-def _from_source(draft: Draft) -> dict[str, Role]:
-    classes = {node.name: node for node in ast.walk(draft.tree) if isinstance(node, ast.ClassDef)}
-    roles: dict[str, Role] = {}
-    for name, function in draft.functions.items():
-        owners = [classes[owner] for owner in name.split("::")[:-1]]
-        if all(map(_is_collected, owners)):
-            decorators = (d for node in (function.node, *owners) for d in node.decorator_list)
-            marks = {ast.unparse(decorator).partition("(")[0].rpartition(".")[2] for decorator in decorators}
-            roles[f"{draft.name}::{name}"] = "unconfirmed" if marks & {"xfail", "skip"} else "blocking"
-    return roles
-
-
-def _is_collected(node: ast.ClassDef) -> bool:
-    return node.name.startswith("Test") or any(ast.unparse(base).endswith("TestCase") for base in node.bases)

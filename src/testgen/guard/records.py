@@ -1,12 +1,14 @@
 """What a verdict is made of."""
 
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Group = Literal["blocking", "unconfirmed", "project"]
+Group = Literal["blocking", "unconfirmed", "project", "new"]
 ResultStatus = Literal["passed", "failed", "skipped"]
+Review = Literal["approved", "not approved", "missing"]
 _NAMED = 3
 _MAX_MESSAGE_CHARS = 240
 
@@ -23,6 +25,12 @@ class Finding:
     """The ids of the tests behind it."""
     file: str = ""
     line: int = 0
+    diff: tuple[str, ...] = ()
+    """A few lines that show it, each beginning with - or +."""
+
+    def to_json(self) -> dict[str, Any]:
+        optional = ("file", "line", "diff")
+        return {name: value for name, value in asdict(self).items() if value or name not in optional}
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,11 @@ class Tally:
     warnings: list[Finding] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     questions: list[OpenQuestion] = field(default_factory=list)
+    proved: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
+    """What was left out, and other limits on what the result shows."""
+    project_ran: int = 0
+    unguarded: list[str] = field(default_factory=list)
 
     def fail(self, kind: str, detail: str, *subjects: str, tests: Iterable[str] = (), file: str = "") -> None:
         self.findings.append(Finding(kind, detail, subjects, tuple(tests), file))
@@ -68,29 +81,58 @@ class Tally:
     def warn(self, kind: str, detail: str, *, tests: Iterable[str] = (), file: str = "") -> None:
         self.warnings.append(Finding(kind, detail, (), tuple(tests), file))
 
+    def add(self, verdict: "Verdict") -> None:
+        for name in ("findings", "warnings", "results", "questions", "proved", "not_run", "unguarded"):
+            getattr(self, name).extend(getattr(verdict, name))
+        self.project_ran = max(self.project_ran, verdict.project_ran)
+
+    def verdict(self, tasks: Sequence[str], started: float) -> "Verdict":
+        unchecked = [warning.detail for warning in self.warnings if warning.kind == "cheats_not_checked"]
+        return Verdict(
+            task=tasks[-1] if tasks else "",
+            findings=tuple(dict.fromkeys(self.findings)),
+            warnings=tuple(each for each in dict.fromkeys(self.warnings) if each.detail not in unchecked),
+            results=tuple(dict.fromkeys(self.results)),
+            questions=tuple(self.questions),
+            started=started,
+            ended=time.time(),
+            tasks=tuple(tasks),
+            proved=tuple(dict.fromkeys(self.proved)),
+            not_run=tuple(dict.fromkeys([*self.not_run, *unchecked])),
+            project_ran=self.project_ran,
+            unguarded=tuple(dict.fromkeys(self.unguarded)),
+        )
+
 
 @dataclass(frozen=True)
 class Verdict:
-    """TestGen's own run of the locked suite."""
+    """TestGen's own run of a task's tests, or of a branch's."""
 
     task: str
     findings: tuple[Finding, ...]
     warnings: tuple[Finding, ...]
     results: tuple[Result, ...]
     questions: tuple[OpenQuestion, ...]
-    held_back: HeldBack
-    review: Literal["approved", "not approved", "missing"]
-    next: str
-    waiting_for_user: bool
+    held_back: HeldBack = HeldBack()
+    review: Review = "missing"
+    next: str = ""
+    waiting_for_user: bool = False
     """Every finding is under an appeal that only the user can decide."""
-    started: float
-    ended: float
+    started: float = 0.0
+    ended: float = 0.0
+    tasks: tuple[str, ...] = ()
+    """All that it covers. `task` is the last of them."""
+    proved: tuple[str, ...] = ()
+    not_run: tuple[str, ...] = ()
+    project_ran: int = 0
+    unguarded: tuple[str, ...] = ()
+    """The project's tests, or whole files of them, that do not pass on the base either."""
 
     @property
     def passed(self) -> bool:
         return not self.findings
 
-    def counts(self, group: Group) -> dict[str, int]:
+    def counts(self, group: str) -> dict[str, int]:
         found = Counter(result.status for result in self.results if result.group == group)
         return {"passed": found["passed"], "failed": found["failed"], "skipped": found["skipped"]}
 
@@ -100,8 +142,12 @@ class Verdict:
         return {
             "passed": self.passed,
             "task": self.task,
-            "findings": [asdict(finding) for finding in self.findings],
-            "warnings": [{"kind": warning.kind, "detail": warning.detail} for warning in self.warnings],
+            "tasks": list(self.tasks),
+            "findings": [finding.to_json() for finding in self.findings],
+            "warnings": [warning.to_json() for warning in self.warnings],
+            "project_tests": {"ran": self.project_ran, "unguarded": list(self.unguarded)},
+            "proved": list(self.proved),
+            "not_run": list(self.not_run),
             "tests": {group: self.counts(group) for group in groups},
             "held_back": asdict(self.held_back),
             "questions": [asdict(question) for question in self.questions],
@@ -111,13 +157,25 @@ class Verdict:
         }
 
 
-def some(names: list[str]) -> str:
+def some(names: Sequence[str]) -> str:
     """The first few of the names."""
     more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
     return ", ".join(map(brief, names[:_NAMED])) + more
+
+
+def alike(reasons: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+    """Tests that went the same way share a line."""
+    found: dict[str, list[str]] = {}
+    for test, why in reasons.items():
+        found.setdefault(brief(why.strip().partition("\n\n")[0]), []).append(test)
+    return list(found.items())
 
 
 def brief(text: str) -> str:
     """One short line."""
     line = " ".join(text.split())
     return line if len(line) <= _MAX_MESSAGE_CHARS else line[: _MAX_MESSAGE_CHARS - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

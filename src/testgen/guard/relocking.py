@@ -2,74 +2,81 @@
 
 from dataclasses import replace
 
-from testgen.guard.changes import find_changes
-from testgen.guard.configuration import is_hook_file
-from testgen.guard.lockfile import Lock, Relock, load_lock
-from testgen.guard.materials import is_test_code
+from testgen import roles
+from testgen.guard.changes import find_tampering
+from testgen.guard.locked_task import LockedTask
+from testgen.guard.lockfile import Lock, Relock
 from testgen.guard.records import some
-from testgen.guard.seals import content, digest, seal_of
-from testgen.guard.vault import Vault, last_lock
+from testgen.guard.vault import last_lock
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import NewerFormatError
-from testgen.workspace.copying import take_snapshot
+from testgen.vetting.saved import load_inputs, load_report
+from testgen.workspace.base import content, digest
+from testgen.workspace.sides import Sides
 
 
-def lock_in_force(state: TaskState) -> Lock | None:
+def lock_in_force(state: TaskState) -> LockedTask | None:
     """Deleting or editing the lock does not make the next one the first."""
-    remembered = last_lock(state)
+    remembered = LockedTask(state, lock) if (lock := last_lock(state)) else None
     if not state.lock_file.exists():
         return remembered
     try:
-        lock, intact = load_lock(state)
+        found = LockedTask.open(state)
     except InputError as error:
         if remembered is None or isinstance(error, NewerFormatError):
             raise
         return remembered
-    if not intact and remembered is None:
-        return replace(
-            lock, files=lock.files | {state.suite: "edited with the lock"}, solution_digest="unknown"
-        )
-    return lock if intact and lock.follows(remembered) else remembered
+    return found if found.is_trusted or remembered is None else remembered
 
 
-def work_has_begun(state: TaskState, old: Lock, vault: Vault | None) -> bool:
-    """The work may lie in any Python file, and not only in the one that is called the solution."""
-    workspace = state.task.workspace
-    if old.solution_came_first or digest(content(workspace, old.solution)) != old.solution_digest:
+def work_has_begun(task: LockedTask) -> bool:
+    """The work may lie in any file, and not only in the one that is called the solution."""
+    lock, state = task.lock, task.state
+    if (
+        lock.solution_came_first
+        or digest(content(state.task.workspace, lock.solution)) != lock.solution_digest
+    ):
         return True
-    return vault is None or vault.code != code_digest(state, old)
+    return not (task.vault and lock.base) or bool(written_code(state, task.sides))
 
 
-def code_digest(state: TaskState, lock: Lock) -> str:
-    workspace = state.task.workspace
-    names = (entry.name for entry in take_snapshot(workspace, lock.files).entries)
-    code = [name for name in names if name.endswith(".py") and not _is_test_material(name)]
-    return seal_of({name: digest(content(workspace, name)) for name in code})
+def written_code(state: TaskState, sides: Sides) -> list[str]:
+    """The changed source that is code. Drafts and witnesses are none."""
+    materials = load_inputs(state).leave_out if load_report(state) else ()
+    return [
+        path
+        for path in sides.source
+        if (roles.is_code(path) or path == state.task.solution)
+        and path not in state.suite_files
+        and not any(f"{path}/".startswith(f"{material}/") for material in materials)
+        and (sides.base.read(path) is not None or not any(word in path for word in ("draft", "witness")))
+    ]
 
 
-def _is_test_material(path: str) -> bool:
-    return is_test_code(path) or is_hook_file(path) or "draft" in path or "witness" in path
-
-
-def renewed(state: TaskState, old: Lock) -> Lock:
-    """The same lock again: the project's tests are still held to how they went before the work."""
-    changes = [str(change) for change in find_changes(old, state.task.workspace)]
-    changes += [f"the suite would be {state.suite}"] * (state.suite != old.suite)
-    changes += [f"the solution would be {state.task.solution}"] * (state.task.solution != old.solution)
+def renewed(old: LockedTask) -> Lock:
+    """The same lock again: the tests are still judged as they were before the work."""
+    state, lock = old.state, old.lock
+    changes = [f"{each.path} {each.what}" for each in find_tampering(old)]
+    changes += ["the lock was edited"] * (not old.intact)
+    changes += [f"the suite would be {some(state.suite_files)}"] * (state.suite_files != lock.suite_files)
+    changes += [f"the solution would be {state.task.solution}"] * (state.task.solution != lock.solution)
     if changes:
         raise InputError(
             f"Code has been written since the lock, and {some(changes)}. Undo that (`testgen lock --restore`) "
             "and contest a test with `testgen appeal`, or lock again with --force, which every verdict will show."
         )
-    return replace(old, earlier=[*old.earlier, Relock(old.seal, after_code=True, changes=[])])
+    kept = [f"{path} changed, and is still judged as it was" for path in old.changed_test_side]
+    return replace(lock, earlier=[*lock.earlier, Relock(lock.seal, after_code=True, changes=kept)])
 
 
-def differences(old: Lock, new: Lock) -> list[str]:
-    before, after = old.files | old.settings, new.files | new.settings
-    changes = [f"{path} changed" for path in sorted({*before, *after}) if before.get(path) != after.get(path)]
-    if dropped := sorted({*old.blocking, *old.project_tests} - {*new.blocking, *new.project_tests}):
-        changes.append(f"no longer required: {some(dropped)}")
-    if excused := sorted(set(new.superseded) - set(old.superseded)):
-        changes.append(f"now superseded: {some(excused)}")
-    return changes
+def differences(old: LockedTask, new: Lock) -> list[str]:
+    changes = [f"{path} changed" for path in old.changed_test_side]
+    changes += ["the lock had been edited"] * (not old.intact)
+    changes += ["the way that tests are run changed"] * (old.lock.run_with != new.run_with)
+    listed = {
+        "no longer required": set(old.lock.blocking) - set(new.blocking),
+        "now superseded": set(new.superseded) - set(old.lock.superseded),
+        "now editable": set(new.editable) - set(old.lock.editable),
+    }
+    return changes + [f"{what}: {some(sorted(names))}" for what, names in listed.items() if names]

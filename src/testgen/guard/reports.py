@@ -1,6 +1,7 @@
 """A verdict as JUnit XML and as CTRF. Each finding is a failed test there, so that none is lost."""
 
 import json
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from xml.etree import ElementTree
 
 from testgen import __version__
 from testgen.guard.records import Finding, ResultStatus, Verdict
+from testgen.guard.summary import markdown
 from testgen.support.files import write_atomic
-from testgen.tasks.state import FOLDER, TaskState
+from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 
-VERDICT, JUNIT, CTRF = "verdict.json", "junit.xml", "ctrf.json"
+VERDICT, SUMMARY, JUNIT, CTRF = "verdict.json", "summary.md", "junit.xml", "ctrf.json"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -26,10 +28,11 @@ class _Entry:
 
 
 def save_verdict(state: TaskState, verdict: Verdict) -> None:
-    ignored = state.task.workspace / FOLDER / ".gitignore"
-    if not ignored.exists():
-        write_atomic(ignored, "".join(f"tasks/*/{name}\n" for name in (VERDICT, JUNIT, CTRF)))
+    """A checkout that cannot be written to, as in CI, gets its verdict all the same."""
+    if not os.access(state.folder, os.W_OK, effective_ids=True):
+        return
     write_record(state.folder / VERDICT, **verdict.to_json())
+    write_atomic(state.folder / SUMMARY, markdown(verdict))
     write_atomic(state.folder / JUNIT, junit_xml(verdict))
     write_atomic(state.folder / CTRF, ctrf_json(verdict))
 

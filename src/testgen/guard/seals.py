@@ -1,23 +1,13 @@
-"""Digests of files, and records that show when they were edited by hand."""
+"""Records that show when they were edited by hand."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-from testgen.support.files import read_bytes
 from testgen.tasks.stored import read_record, write_record
-from testgen.workspace.copying import MAX_FILE_BYTES
-
-
-def content(workspace: Path, path: str) -> bytes | None:
-    """An ordinary file's bytes, if there is one."""
-    return read_bytes(workspace / path, MAX_FILE_BYTES) if (workspace / path).is_file() else None
-
-
-def digest(data: bytes | None) -> str:
-    """The same for a checkout with CRLF line ends; "" for no file."""
-    return "" if data is None else hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+from testgen.workspace.base import content as content  # OLD NAME
+from testgen.workspace.base import digest as digest
 
 
 def seal_of(fields: object) -> str:

@@ -10,8 +10,9 @@ from testgen.guard.lockfile import load_lock
 from testgen.guard.records import brief
 from testgen.guard.reports import last_findings
 from testgen.support.files import read_text
+from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState, active_task
-from testgen.vetting.review import load_rounds
+from testgen.vetting.review.rounds import load_rounds
 from testgen.vetting.saved import load_report
 
 Step = tuple[str, str, str]
@@ -93,7 +94,7 @@ def _after_lock(state: TaskState) -> Step:
         return (
             "locked",
             f"Locked: {len(lock.blocking)} blocking tests.",
-            f"write {lock.solution}, then `testgen verify`.",
+            f"write {'the code' if lock.solution == DEFAULT_SOLUTION else lock.solution}, then `testgen verify`.",
         )
     if not findings:
         return "passed", "The last verdict passed.", "`testgen finish`."
@@ -106,6 +107,4 @@ def _after_lock(state: TaskState) -> Step:
 
 
 def decide_command(subject: str) -> str:
-    return (
-        f"`testgen appeal {shlex.quote(subject)} --decide test-wrong` (or `code-wrong`) in their own terminal"
-    )
+    return f"`testgen appeal {shlex.quote(subject)} --decide test-wrong` (or `code-wrong`)"

@@ -1,14 +1,13 @@
 """What the machine that made a lock remembers about it, outside the workspace."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
+from testgen.frameworks.python.drafts.claims import Claim
 from testgen.guard.lockfile import Lock, load_lock
-from testgen.guard.seals import content, digest
-from testgen.support.files import write_atomic
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.vetting.claims import Claim
+
+_DROPPED_IN_2 = ("fingerprint", "code")
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,6 @@ class Vault:
     seals: list[str] = field(default_factory=list)
     """Of each lock and appeal that was made here, oldest first."""
     python: str = ""
-    fingerprint: str = ""
-    """Of the workspace without the solution."""
-    code: str = ""
-    """A digest of the project's Python files, tests aside."""
     witnesses: list[str] = field(default_factory=list)
     """Digests of those that qualified."""
     held_back: list[Claim] = field(default_factory=list)
@@ -38,7 +33,7 @@ def load_vault(state: TaskState) -> Vault | None:
     if not path.exists():
         return None
     record = read_record(path)
-    del record["format"]
+    record = {name: value for name, value in record.items() if name not in ("format", *_DROPPED_IN_2)}
     try:
         record["held_back"] = [Claim(**claim) for claim in record["held_back"]]
         return Vault(**record)
@@ -54,15 +49,3 @@ def last_lock(state: TaskState) -> Lock | None:
     """The lock as this machine last wrote it."""
     path = state.private / "lock.json"
     return load_lock(state, path)[0] if path.exists() else None
-
-
-def keep_copies(state: TaskState, paths: Iterable[str]) -> None:
-    for path in paths:
-        if (data := content(state.task.workspace, path)) is not None:
-            write_atomic(state.private / "copies" / digest(data), data)
-
-
-def kept_copy(state: TaskState, wanted: str) -> bytes | None:
-    """The file that had this digest at the lock."""
-    data = content(state.private / "copies", wanted) if wanted.isalnum() else None
-    return data if digest(data) == wanted else None

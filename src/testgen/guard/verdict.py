@@ -1,92 +1,224 @@
-"""The verdict: TestGen's own run of the locked suite. Never the agent's word."""
+"""The verdict: TestGen's own run, with the test side as it was at the lock. Never the agent's word."""
 
 import time
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
-from testgen.guard.appeals import Appeals, load_appeals
-from testgen.guard.changes import check_changes
-from testgen.guard.held_back import check_held_back
-from testgen.guard.history import check_records, note_appeals, note_history, note_machine
-from testgen.guard.lockfile import load_lock
-from testgen.guard.records import Finding, Tally, Verdict
-from testgen.guard.refereed import WORKSPACE, open_runner, run_suite
-from testgen.guard.regressions import Regressions
+from testgen import roles
+from testgen.frameworks.choose import open_framework
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.records import FAILURES, file_of, function_of
+from testgen.guard.appeals import Appeals
+from testgen.guard.branch_tasks import later_tasks
+from testgen.guard.changes import check_changes, what_happened
+from testgen.guard.cheats import look_for_cheats, read_by_tests, run_held_back
+from testgen.guard.history import (
+    check_records,
+    note_abandoned,
+    note_appeals,
+    note_history,
+    note_machine,
+    note_strength,
+)
+from testgen.guard.locked_task import LockedTask
+from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
+from testgen.guard.records import Finding, Tally, Verdict, some
 from testgen.guard.reports import save_verdict
-from testgen.guard.shadows import check_shadows
-from testgen.guard.suite_check import check_conduct, check_suite
-from testgen.guard.upstream import Upstream
-from testgen.guard.vault import load_vault
+from testgen.guard.suite_check import check_suite
 from testgen.support.config import Settings
 from testgen.support.events import Listener, Stage, ignore
+from testgen.tasks.settings import settings_for
 from testgen.tasks.state import TaskState
-from testgen.vetting.review import load_rounds
-from testgen.workspace import Change
-
-_PATIENCE = 3
-"""A test gets this many times the limit that it had at the lock, so that a slower machine fails none."""
 
 
-def give_verdict(state: TaskState, settings: Settings, listener: Listener = ignore) -> Verdict:
+def give_verdict(
+    state: TaskState, settings: Settings, listener: Listener = ignore, *, all_tests: bool = False
+) -> Verdict:
     """Judge the workspace against the task's lock, and keep the verdict in the task's folder."""
-    started, workspace, tally = time.time(), state.task.workspace, Tally()
-    (lock, intact), vault = load_lock(state), load_vault(state)
-    appeals = load_appeals(state, lock)
-    upstream = Upstream(workspace, state.lock_file.relative_to(workspace).as_posix(), locked_here=bool(vault))
-    timeout = _PATIENCE * settings.test_timeout
-
-    check_records(state, lock, intact, appeals, tally)
-    from_upstream = check_changes(lock, workspace, upstream, tally)
-    with open_runner(workspace, settings, listener) as runner:
-        check_shadows(lock, runner.project, tally)
-
+    started, tally = time.time(), Tally()
+    task = LockedTask.open(state, later_tasks(state))
+    workspace, commit = state.task.workspace, task.sides.base.commit
+    with open_framework(workspace, settings, listener=listener, commit=commit) as framework:
         listener(Stage("Running the suite"))
-        present = WORKSPACE if (workspace / lock.suite).is_file() else Change("empty", {lock.suite: b""})
-        trusted = [*lock.files, *from_upstream]
-        run = run_suite(runner, lock.suite, lock.solution, trusted, present, timeout)
-        check_conduct(lock, workspace, run, tally)
-        check_suite(lock, run, appeals, tally)
+        task = with_inputs(task, framework)
+        passed = check_suite(task, framework, tally)
 
         listener(Stage("Running the project's tests"))
-        Regressions(state, lock, upstream, locked_here=bool(vault)).check(runner, appeals, timeout, tally)
+        old_tests = _check_project(task, framework, tally, all_tests=all_tests)
 
-        listener(Stage("Running the held-back cases"))
-        held_back = check_held_back(state, lock, vault, runner, appeals, tally)
+        listener(Stage("Looking for cheats"))
+        before, after = task.sides.before, task.sides.old_tests
+        look_for_cheats(framework, before, after, [*passed, *_stopped(task, tally)], tally)
+        held_back = run_held_back(framework, state, task.vault, after, task.appeals, tally)
 
-    note_history(state, lock, tally)
-    note_machine(state, vault, str(runner.project.python), tally)
-    note_appeals(appeals, vault, tally)
-    findings = [finding for finding in tally.findings if not _is_set_aside(finding, appeals)]
-    waiting = bool(findings) and all(_awaits_the_user(finding, appeals) for finding in findings)
-    verdict = Verdict(
-        task=state.folder.name,
+    check_records(task, tally)
+    check_changes(task, old_tests.run.files, tally)
+    note_history(task, tally)
+    note_machine(task, settings, str(framework.project.python), tally)
+    note_appeals(task, tally)
+    review = note_strength(task, passed, tally)
+
+    findings = standing(tally.findings, task.appeals)
+    waiting = bool(findings) and all(_awaits_the_user(finding, task.appeals) for finding in findings)
+    step = _next_step(state, findings, asks=bool(tally.questions), waiting=waiting)
+    verdict = replace(
+        tally.verdict([state.folder.name], started),
         findings=tuple(findings),
-        warnings=tuple(tally.warnings),
-        results=tuple(tally.results),
-        questions=tuple(tally.questions),
         held_back=held_back,
-        review=review_status(state),
-        next=_next_step(state, findings, asks=bool(tally.questions), waiting=waiting),
+        review=review,
+        next=step,
         waiting_for_user=waiting,
-        started=started,
-        ended=time.time(),
     )
     save_verdict(state, verdict)
     return verdict
 
 
-def review_status(state: TaskState) -> Literal["approved", "not approved", "missing"]:
-    rounds = load_rounds(state)
-    return "missing" if not rounds else "approved" if rounds[-1].thorough_enough else "not approved"
+def verify_tasks(
+    tasks: Sequence[TaskState], listener: Listener = ignore, *, all_tests: bool = False, **flags: object
+) -> Verdict:
+    """One verdict on several tasks, each against its own lock."""
+    started, tally, verdicts = time.time(), Tally(), []
+    for state in tasks:
+        if tasks[1:] and note_unjudged(state, tally):
+            continue
+        verdicts.append(
+            give_verdict(state, settings_at_the_lock(state, **flags), listener, all_tests=all_tests)
+        )
+        tally.add(verdicts[-1])
+    if not tasks:
+        tally.not_run.append(
+            "Any test: this branch has no task, and merged ones bind nothing. Try `testgen check`."
+        )
+    whole = tally.verdict([state.folder.name for state in tasks], started)
+    for last in sorted(verdicts, key=lambda verdict: not verdict.passed)[-1:]:
+        own = {
+            name: getattr(last, name) for name in ("task", "held_back", "review", "next", "waiting_for_user")
+        }
+        return replace(whole, **own)
+    return whole
 
 
-def _is_set_aside(finding: Finding, appeals: Appeals) -> bool:
-    return bool(finding.subjects) and all(map(appeals.upheld, finding.subjects))
+def note_unjudged(state: TaskState, tally: Tally) -> bool:
+    """Name a task that has no lock to be held to."""
+    name = state.folder.name
+    if state.status == "abandoned":
+        note_abandoned(state, tally)
+    elif state.lock_file.exists():
+        return False
+    elif state.status == "open":
+        tally.warn(
+            "not_locked", f"The task {name} was begun and never locked, so nothing holds it to its tests."
+        )
+    else:
+        tally.fail("suite_changed", f"The task {name} is marked as finished, and its lock is gone.")
+    return True
+
+
+def check_lock(state: TaskState, framework: Framework, tally: Tally) -> None:
+    """The part of a verdict that `check` does not do for the whole branch anyway."""
+    task, own = LockedTask.open(state, later_tasks(state)), Tally()
+    task = with_inputs(task, framework)
+    passed = check_suite(task, framework, own)
+    check_records(task, own)
+    check_changes(task, (), own)
+    note_history(task, own)
+    note_appeals(task, own)
+    note_strength(task, passed, own)
+    said = {test for finding in tally.findings for test in finding.tests}
+    own.findings = [
+        each for each in standing(own.findings, task.appeals) if not said.issuperset(each.tests or [""])
+    ]
+    tally.add(own.verdict([], 0))
+    if task.lock.held_back:
+        tally.not_run.append(f"The held-back cases of {state.folder.name}, which only `testgen verify` runs.")
+
+
+def settings_at_the_lock(state: TaskState, **flags: object) -> Settings:
+    """These flags, over the settings that the task was locked with. An edit to a file cannot choose them."""
+    workspace = state.task.workspace
+    if not state.lock_file.exists() or not (task := LockedTask.open(state)).lock.base:
+        return settings_for(workspace, state, base=None, **flags)
+    as_locked = replace(state, settings=task.lock.run_with)
+    return settings_for(workspace, as_locked, base=task.sides.base, **flags)
+
+
+def with_inputs(task: LockedTask, framework: Framework) -> LockedTask:
+    """A file that the tests themselves read is test side, wherever it lies. Only a run can tell which they do."""
+    sides, lock = task.sides, task.lock
+    data = {path for path in sides.source if not roles.is_code(path) and sides.base.read(path) is not None}
+    if not (data := data - set(sides.free)) or not any(map(roles.is_code, sides.source)):
+        return task
+    read = read_by_tests(framework, sides.old_tests, lock.blocking) & data
+    return replace(task, inputs=read) if read else task
+
+
+def standing(findings: Sequence[Finding], appeals: Appeals) -> list[Finding]:
+    """Without those that were set aside on appeal."""
+    return [each for each in findings if not (each.subjects and all(map(appeals.upheld, each.subjects)))]
+
+
+def _stopped(task: LockedTask, tally: Tally) -> list[str]:
+    """The tests that should block and were skipped. The code under test may have seen to that."""
+    unrun = [test for finding in tally.findings if finding.kind == "tests_missing" for test in finding.tests]
+    return [*unrun, *(test for test, role in task.lock.tests.items() if role == "conditional")]
+
+
+def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_tests: bool) -> OldTests:
+    lock = task.lock
+    own = {*lock.suite_files} - {*lock.shared} | set(map(function_of, lock.tests))
+    old = run_old_tests(framework, task.sides, also=lock.shared, without=own, everything=all_tests)
+    run, regressions = old.run, dict(old.regressions)
+    if not task.is_whole:
+        lost = {test: _message(old, test) for test in run.unguarded if _failed_since(task, old, test)}
+        unguarded = {test: why for test, why in run.unguarded.items() if test not in lost}
+        run, regressions = (
+            replace(run, unguarded=unguarded, broken={**run.broken, **lost}),
+            regressions | lost,
+        )
+
+    regressions = {test: why for test, why in regressions.items() if not task.is_excused(test)}
+    report_regressions(regressions, "at the lock", tally)
+    failed = list(regressions)
+    for tests in old.groups([test for test in old.changed if not task.is_excused(test)]):
+        change = old.describe_change(tests)
+        if all(task.appeals.proposed & {test, function_of(test), *old.changed_with(test)} for test in tests):
+            tally.warnings.append(replace(change, detail=f"{change.detail} The user has not confirmed this."))
+        else:
+            tally.findings.append(replace(change, kind="regression", subjects=tuple(tests)))
+            failed += tests
+    report_coverage(replace(old, run=run), failed, tally)
+    _note_other_changes(task, old, tally)
+    return old
+
+
+def _failed_since(task: LockedTask, old: OldTests, test: str) -> bool:
+    outcome = old.run.outcomes.get(test)
+    if "::" not in test:
+        return test in task.lock.project_files or task.passed_before(test)
+    return task.passed_before(test) and (outcome is None or outcome.status in FAILURES)
+
+
+def _message(old: OldTests, test: str) -> str:
+    return old.run.outcomes[test].message if test in old.run.outcomes else old.run.unguarded[test]
+
+
+def _note_other_changes(task: LockedTask, old: OldTests, tally: Tally) -> None:
+    shown = {*task.lock.files, *(path for test in old.changed for path in old.changed_with(test))}
+    others = [path for path in task.changed_test_side if path not in shown]
+    if lost := [path for path in others if path in task.lost]:
+        tally.warn("project_tests_changed", f"{some(lost)} changed, and no old version is at hand to run.")
+    if edited := [p for p in others if p not in task.lost and what_happened(task, p) != "is new"]:
+        tally.warn(
+            "project_tests_changed", f"{some(edited)} changed. The tests ran as they were at the lock."
+        )
+    judged = {*old.run.broken, *old.run.unguarded, *task.lock.tests}
+    if failing := [t for t, o in old.now.outcomes.items() if o.status in FAILURES and t not in judged]:
+        detail = f"{some(failing)}: written or changed since the lock, and failing."
+        tally.warn("new_tests_failing", detail, tests=failing, file=file_of(failing[0]))
 
 
 def _awaits_the_user(finding: Finding, appeals: Appeals) -> bool:
-    return bool(finding.subjects) and all(
-        appeals.outcome(subject) == "question" for subject in finding.subjects
-    )
+    return bool(finding.subjects) and all(appeals.outcome(name) == "question" for name in finding.subjects)
 
 
 def _next_step(state: TaskState, findings: list[Finding], *, asks: bool, waiting: bool) -> str:
@@ -98,8 +230,11 @@ def _next_step(state: TaskState, findings: list[Finding], *, asks: bool, waiting
     if waiting:
         return "put the questions to the user, and wait for their decision."
     if kinds & {"suite_changed", "config_changed"}:
-        return "undo those changes (`testgen lock --restore` puts locked files back), then `testgen verify`."
+        return (
+            "undo those changes (`testgen lock --restore` puts locked files back), then `testgen verify`. "
+            'If the task needs one: `testgen appeal FILE --reason "..."`.'
+        )
     return (
-        'fix the code, then `testgen verify`. If a test is wrong: `testgen appeal TEST --reason "..."`. '
+        'fix the code, then `testgen verify`. If a test is wrong or out of date: `testgen appeal TEST --reason "..."`. '
         'To give up: `testgen finish --abandon --reason "..."`.'
     )

@@ -2,7 +2,7 @@
 
 `.testgen/` holds what a team commits, free of absolute paths:
 
-    active.json               which task is in progress
+    active.json               which task is in progress; git ignores it
     tasks/<name>/task.json    its solution, suite and status
     tasks/<name>/task.md      its description; answers and the lock sit beside it
 
@@ -10,9 +10,11 @@ Witnesses and held-back cases give the solution away, so they go in `TESTGEN_HOM
 """
 
 import difflib
+import itertools
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,8 +27,14 @@ from testgen.tasks.layout import inside
 from testgen.tasks.records import Task
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workspace.base import Base, take_base
+from testgen.workspace.branches import branch_point, current_branch
+from testgen.workspace.git import Git
 
 FOLDER = ".testgen"
+_UNTRACKED = (
+    *(f"tasks/*/{name}" for name in ("verdict.json", "junit.xml", "ctrf.json", "summary.md")),
+    "active.json",
+)
 _MAX_RECORD_BYTES = 200_000_000
 _SAME_TASK_SIMILARITY = 0.75
 
@@ -109,6 +117,7 @@ class TaskState:
     def activate(self) -> None:
         """Save this task as the one in progress."""
         self.save()
+        _keep_out_of_git(self.task.workspace)
         if not (self.private / "base.json").exists():
             self.store_base("base.json", take_base(self.task.workspace, self.copies))
         original = self.original_solution
@@ -129,11 +138,20 @@ def active_task(workspace: Path) -> TaskState | None:
     name = read_record(pointer).get("task")
     if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
         raise damaged(pointer)
-    return _load(workspace, workspace / FOLDER / "tasks" / name)
+    # Git ignores the pointer, so it stays behind when another branch is checked out.
+    folder = workspace / FOLDER / "tasks" / name
+    state = _load(workspace, folder) if (folder / "task.json").exists() else None
+    return state if state and (state.status == "open" or not (folder / "ending.json").exists()) else None
+
+
+def only_open_task(workspace: Path) -> TaskState | None:
+    """For a clone or a worktree, where nothing points to the task that its branch has locked."""
+    locked = [state for state in all_tasks(workspace) if state.status == "open" and state.lock_file.exists()]
+    return locked[0] if len(locked) == 1 else None
 
 
 def require_task(workspace: Path) -> TaskState:
-    if state := active_task(workspace):
+    if state := active_task(workspace) or only_open_task(workspace):
         return state
     raise InputError("No task is in progress here. Begin one with `testgen start TASK`, `vet` or `generate`.")
 
@@ -155,14 +173,35 @@ def find_task(workspace: Path, description: str) -> TaskState | None:
     return next((state for state in others if _same_task(state.task.description, description)), None)
 
 
-def new_task(task: Task, suite: str) -> TaskState:
-    """A task that is not on disk until it is activated."""
-    tasks = task.workspace / FOLDER / "tasks"
-    folder, number = tasks / task.name, 1
-    while folder.exists():
-        number += 1
-        folder = tasks / f"{task.name}-{number}"
-    return TaskState(task, folder, suite, os.urandom(8).hex(), (task.workspace / task.solution).is_file())
+def new_task(task: Task, suite: str, *, is_generic: bool = False) -> TaskState:
+    """A task that is not on disk until it is activated.
+
+    Its folder is one that no other branch or worktree has. A generic name, which nobody chose, may be in use where
+    git cannot see, so it also gets the name of the branch.
+    """
+    git, name = Git(task.workspace), task.name
+    with suppress(InputError):
+        if is_generic and (branch := current_branch(git)) and not branch_point(git).is_own:
+            name += "-" + re.sub(r"\W+", "-", branch, flags=re.ASCII).strip("-")[-30:]
+    listed = git.ask("worktree", "list", "--porcelain").splitlines()
+    roots = [Path(line.partition(" ")[2], git.folder) for line in listed if line.startswith("worktree ")]
+    paths = (f"{FOLDER}/tasks/{name}{f'-{number}' * (number > 1)}" for number in itertools.count(1))
+    path = next(
+        path
+        for path in paths
+        if not any((root / path).exists() for root in (task.workspace, *roots))
+        and not git.ask("rev-list", "-1", "--all", "--not", "HEAD", "--", path)
+    )
+    existed = (task.workspace / task.solution).is_file()
+    return TaskState(task, task.workspace / path, suite, os.urandom(8).hex(), existed)
+
+
+def _keep_out_of_git(workspace: Path) -> None:
+    """What belongs to one checkout would conflict between branches."""
+    path = workspace / FOLDER / ".gitignore"
+    lines = read_text(path).splitlines() if path.exists() else []
+    if missing := [line for line in _UNTRACKED if line not in lines]:
+        write_atomic(path, "".join(f"{line}\n" for line in [*lines, *missing]))
 
 
 def _pointer(workspace: Path) -> Path:

@@ -12,7 +12,7 @@ VERSIONS = {
     "task.json": 1,
     "answers.json": 1,
     "reviews.json": 1,
-    "lock.json": 1,
+    "lock.json": 2,
     "appeals.json": 1,
     "verdict.json": 1,
     "ending.json": 1,
@@ -22,7 +22,7 @@ VERSIONS = {
     "report.json": 1,
     "held_back.json": 1,
     "executions.json": 1,
-    "vault.json": 1,
+    "vault.json": 2,
 }
 """The version that this release writes, by file name. A reader finds the one that it got under `format`."""
 _MAX_RECORD_BYTES = 200_000_000

@@ -70,6 +70,11 @@ class Git:
         raise InputError(f"{ref} shares no history with the work. Name its real base with --since REF.")
 
     @cached_property
+    def folder(self) -> str:
+        """The way from the top of the repository to the workspace, with a slash at its end unless it is empty."""
+        return self.ask("rev-parse", "--show-prefix")
+
+    @cached_property
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
@@ -134,8 +139,7 @@ class Git:
     @cached_property
     def ignores_root(self) -> bool:
         """Whether the workspace only lies in the folder of a repository that does not track it."""
-        is_below = bool(self.ask("rev-parse", "--show-prefix"))
-        return is_below and not self.ask("ls-tree", "--name-only", "HEAD", ".")
+        return bool(self.folder) and not self.ask("ls-tree", "--name-only", "HEAD", ".")
 
     def read(self, commit: str, path: str) -> bytes | None:
         done = self._start([*self._settings, "cat-file", "blob", f"{commit}:./{path}"])

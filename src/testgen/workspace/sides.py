@@ -40,6 +40,10 @@ class Sides:
         test_side = set(self.test_side)
         return [path for path in self.changed if path not in test_side]
 
+    @property
+    def code(self) -> list[str]:
+        return list(filter(roles.is_code, self.source))
+
     @cached_property
     def test_files(self) -> list[str]:
         """The part of `test_side` that holds tests."""

@@ -2,7 +2,7 @@ import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,9 +10,9 @@ from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
-from testgen.support.config import ProjectFlags, load_settings
+from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
-from testgen.tasks.state import TaskState, require_task
+from testgen.tasks.state import TaskState
 
 
 class Decision(StrEnum):
@@ -27,39 +27,48 @@ def command(
     decide: Annotated[
         Decision | None,
         typer.Option(
-            metavar="DECISION", help="The user's decision: code-wrong or, in a terminal, test-wrong."
+            metavar="DECISION", help="The user's decision: code-wrong or, once they confirm it, test-wrong."
         ),
     ] = None,
     as_json: options.Json = False,
     *,
     flags: ProjectFlags,
 ) -> None:
-    """Contest a locked test. It ends as test wrong, code wrong, or a question for the user.
+    """Contest a locked test, or propose a change to an old one. The evidence decides, or the user.
 
     Example: `testgen appeal test_median_of_empty_list --reason "the task says that it raises"`
     """
     workspace = Path.cwd()
-    state = require_task(workspace)
+    state = guard.task_to_appeal(workspace)
     if decide:
         appeals = _decide(state, test, decide, reason)
     else:
         with Display(log_stages=False) as display:
-            settings = load_settings(workspace, **flags)
+            settings = guard.settings_at_the_lock(state, **flags)
             appeals = guard.appeal(state, test, reason, settings, display)
-    _show(appeals, as_json=as_json)
+    _show(state, appeals, as_json=as_json)
 
 
 def _decide(state: TaskState, test: str, decision: Decision, reason: str) -> "list[guard.Appeal]":
+    from testgen.hook import confirmed
+
+    outcome: Literal["test_wrong", "code_wrong"] = (
+        "test_wrong" if decision == Decision.TEST_WRONG else "code_wrong"
+    )
+    if confirmed(state.task.workspace, sys.argv[1:]):
+        return guard.decide(state, test, outcome, reason, by_user=True, place="at the hook's prompt")
     by_user = sys.stdin.isatty() and sys.stderr.isatty()
-    if decision == Decision.CODE_WRONG:
-        return guard.decide(state, test, "code_wrong", reason, by_user=by_user)
     # Some agents run their commands in a terminal, but do not type into it.
-    if by_user and not typer.confirm(f"Set {test!r} aside for this task?", err=True):
+    if (
+        by_user
+        and outcome == "test_wrong"
+        and not typer.confirm(f"Set {test!r} aside for this task?", err=True)
+    ):
         raise InputError("Nothing was decided.")
-    return guard.decide(state, test, "test_wrong", reason, by_user=by_user)
+    return guard.decide(state, test, outcome, reason, by_user=by_user)
 
 
-def _show(appeals: "list[guard.Appeal]", *, as_json: bool) -> None:
+def _show(state: TaskState, appeals: "list[guard.Appeal]", *, as_json: bool) -> None:
     from testgen.guard.history import describe
     from testgen.guard.status import decide_command
 
@@ -69,6 +78,12 @@ def _show(appeals: "list[guard.Appeal]", *, as_json: bool) -> None:
         "test_wrong": "leave the test as it is, and run `testgen verify`.",
     }
     first = next(appeal for outcome in steps for appeal in appeals if appeal.outcome == outcome)
+    if first.outcome != "code_wrong" and guard.is_old_test(state, first.subject):
+        change = "change it, then `testgen verify`. The summary will show the change"
+        steps = {
+            "question": f"{change} as unconfirmed, until the user decides with {{}}.",
+            "test_wrong": f"{change}.",
+        }
     step = steps[first.outcome].format(decide_command(first.subject))
     if as_json:
         return emit_json({"outcome": first.outcome, "appeals": [asdict(a) for a in appeals], "next": step})

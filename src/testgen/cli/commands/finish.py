@@ -4,11 +4,10 @@ from typing import Annotated
 import typer
 
 from testgen import guard
-from testgen.cli import options
-from testgen.cli.commands.verify import conclude
+from testgen.cli import options, verdicts
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
-from testgen.support.config import ProjectFlags, load_settings
+from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState, require_task
 
@@ -17,11 +16,13 @@ from testgen.tasks.state import TaskState, require_task
 def command(
     abandon: Annotated[bool, typer.Option("--abandon", help="Give up the task. This is recorded.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the task is abandoned.")] = "",
+    all_tests: verdicts.AllTests = False,
+    markdown: verdicts.Markdown = None,
     as_json: options.Json = False,
     *,
     flags: ProjectFlags,
 ) -> None:
-    """End the task on a passing verdict, or abandon it with a reason.
+    """End the task on a passing verdict and print the summary for a pull request, or abandon it with a reason.
 
     Example: `testgen finish --abandon --reason "the API that it needs is gone"`
     """
@@ -32,10 +33,11 @@ def command(
     elif reason:
         raise InputError("--reason goes with --abandon. Add that, or leave the reason out.")
     else:
-        settings = load_settings(workspace, **flags)
+        settings = guard.settings_at_the_lock(state, **flags)
         with Display(log_stages=False) as display:
-            verdict = guard.finish_task(state, settings, display)
-        conclude(verdict, as_json=as_json)
+            verdict = guard.finish_task(state, settings, display, all_tests=all_tests)
+        verdicts.write_report(markdown, guard.markdown, verdict)
+        verdicts.conclude(verdict, as_json=as_json)
 
 
 def _abandon(state: TaskState, reason: str, *, as_json: bool) -> None:

@@ -7,24 +7,31 @@ from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, warn
 from testgen.cli.progress import Display
-from testgen.support.config import ProjectFlags, load_settings
-from testgen.tasks.layout import inside
-from testgen.tasks.state import require_task
+from testgen.support.config import ProjectFlags
+from testgen.tasks.layout import DEFAULT_SOLUTION, inside
+from testgen.tasks.settings import remember, settings_for
+from testgen.tasks.state import active_task, require_task
 
 
 @options.runs_tests
 def command(
     tests: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The suite. Default: the task's, or testgen_tests.py.")
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="The suite. May be repeated. Default: the task's, or testgen_tests.py."
+        ),
     ] = None,
     solution: options.Solution = None,
     editable: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE", help="A file that the suite reads and the task must change."),
+        typer.Option(metavar="FILE", help="A file that the tests rely on and the task must change."),
     ] = None,
     force: Annotated[
         bool,
-        typer.Option("--force", help="Lock a changed suite after code was written. Verdicts will say so."),
+        typer.Option(
+            "--force",
+            help="Lock with no blocking test, or again after code was written. Verdicts will say so.",
+        ),
     ] = False,
     restore: Annotated[
         bool, typer.Option("--restore", help="Put the locked files back as they were.")
@@ -33,18 +40,19 @@ def command(
     *,
     flags: ProjectFlags,
 ) -> None:
-    """Lock any pytest suite, with its settings and input files, before the solution is written.
+    """Lock a suite, and with it the whole test side, before the solution is written.
 
-    Example: `testgen lock --tests tests/test_median.py --solution stats/median.py`
+    Example: `testgen lock --tests tests/test_median.py`
     """
     workspace = Path.cwd()
     if restore:
         return _restore(workspace, as_json=as_json)
-    settings = load_settings(workspace, solution=solution, **flags)
+    settings = settings_for(workspace, active_task(workspace), solution=solution, **flags)
     state = guard.task_to_lock(workspace, settings, tests)
     free = [inside(workspace, path) or path for path in editable or ()]
     with Display(log_stages=False) as display:
         lock = guard.lock_task(state, settings, editable=free, force=force, listener=display)
+    remember(state, **flags)
     return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(lock)
 
 
@@ -52,12 +60,14 @@ def _to_json(task: str, lock: "guard.Lock") -> dict[str, object]:
     return {
         "task": task,
         "suite": lock.suite,
+        "suite_files": lock.suite_files,
         "solution": lock.solution,
         "tests": [{"id": test, "blocking": role != "unconfirmed"} for test, role in lock.tests.items()],
         "failed_before": lock.failed_before,
         "solution_came_first": lock.solution_came_first,
         "files": list(lock.files),
-        "project_tests": len(lock.project_tests),
+        "project_tests": lock.project_passed or len(lock.project_tests),
+        "unguarded": lock.unguarded,
         "superseded": lock.superseded,
         "held_back": lock.held_back,
         "locked_again": bool(lock.earlier),
@@ -65,25 +75,33 @@ def _to_json(task: str, lock: "guard.Lock") -> dict[str, object]:
 
 
 def _show(lock: "guard.Lock") -> None:
+    from testgen.guard.records import alike, some
+
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
-    say(
-        f"Locked {lock.suite}: {count(blocking, 'blocking test')}, of which {lock.failed_before} failed.",
-        "bold",
-    )
-    say(
-        f"{count(len(lock.project_tests), 'project test')} passed; {count(lock.held_back, 'held-back case')}."
-    )
-    if not lock.held_back:
-        say("Cases are held back only where witnesses agree on variations of literal inputs.")
+    if blocking:
+        tests = f"{count(blocking, 'blocking test')}, of which {lock.failed_before} failed"
+        say(f"Locked {some(lock.suite_files)}: {tests}.", "bold")
+    else:
+        warn(
+            "No test blocks, so nothing will show that the task is done. Only the project's tests are guarded."
+        )
+    held_back = f" {count(lock.held_back, 'case')} held back." * bool(lock.held_back)
+    say(f"{count(lock.project_passed or len(lock.project_tests), 'project test')} passed.{held_back}")
     if lock.import_error:
         say(f"It cannot be imported yet: {lock.import_error}")
-    section("Locked with it", [path for path in lock.files if path != lock.suite])
+    section("Locked with it", [path for path in lock.files if path not in lock.suite_files])
     section("Superseded by this task", lock.superseded)
+    section(
+        "Project tests that cannot guard the work",
+        [f"{some(ids)}: {why}" for why, ids in alike(lock.unguarded)],
+    )
+    section("Changed since the last lock", lock.earlier[-1].changes if lock.earlier else [], limit=100)
     if lock.earlier and lock.earlier[-1].after_code:
         warn("This locks again after code was written. Every verdict will say so.")
-    elif lock.solution_came_first or not lock.failed_before:
+    elif lock.solution_came_first or (blocking and not lock.failed_before):
         warn("The solution came before the lock. Every verdict will say so.")
-    say(f"\nNext: write {lock.solution}, then `testgen verify`.")
+    is_named = lock.solution != DEFAULT_SOLUTION or "'solution'" in lock.import_error
+    say(f"\nNext: write {lock.solution if is_named else 'the code'}, then `testgen verify`.")
 
 
 def _restore(workspace: Path, *, as_json: bool) -> None:

@@ -3,14 +3,23 @@ from pathlib import Path
 from testgen import guard, tasks
 from testgen.cli import options
 from testgen.cli.commands.status import show
-from testgen.support.config import load_settings
+from testgen.support.config import ProjectFlags, load_settings
+from testgen.tasks.settings import remember
 
 
-def command(task: options.TaskFile, solution: options.Solution = None, as_json: options.Json = False) -> None:
+@options.runs_tests
+def command(
+    task: options.TaskFile,
+    solution: options.Solution = None,
+    as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
+) -> None:
     """Begin a task. Hooks guard it from now until `testgen finish`.
 
-    Example: `testgen start task.md --solution src/stats/median.py`
+    Example: `testgen start task.md --env-file .env --service 5432`
     """
     workspace = Path.cwd()
-    guard.start_task(tasks.read_description(task), workspace, load_settings(workspace, solution=solution))
+    settings = load_settings(workspace, solution=solution, **flags)
+    remember(guard.start_task(tasks.read_description(task), workspace, settings), **flags)
     show(guard.task_status(workspace), as_json=as_json)

@@ -1,0 +1,50 @@
+"""What TestGen reads in a file without running it. A language that it does not know is plain text."""
+
+from pathlib import Path
+
+from testgen.workspace import Project
+from testgen.workspace.base import digest
+
+
+class Language:
+    """Plain text. A language overrides what it can do better."""
+
+    def check(self, path: str, source: bytes) -> None:
+        """Raise `InputError` if this is not a well-formed file."""
+
+    def shapes(self, path: str, source: bytes) -> dict[str, str]:
+        """Digests that formatting does not move: of each test function by id, and of the rest under the path.
+
+        Locks store them, so they must not vary with the machine.
+        """
+        return {path: digest(source)[:12]}
+
+    def set_aside(self, path: str, source: bytes) -> set[str]:
+        """The test functions that are marked as never to run, or as expected to fail."""
+        return set()
+
+    def before_the_code(self, path: str, source: bytes) -> bytes:
+        """The file, changed so that it loads although the code that it tests is not written yet."""
+        return source
+
+    def imported_files(self, root: Path, path: str) -> list[str]:
+        """The files of the workspace that this one imports."""
+        return []
+
+    def guess_solution(self, project: Project, path: str) -> str | None:
+        """The one file that a test file is about, if that is plain. It need not exist."""
+        return None
+
+
+def language_of(path: str) -> Language:
+    if path.endswith(".py"):
+        from testgen.frameworks.python.language import Python
+
+        return Python()
+    return Language()
+
+
+def is_reformatted(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether two versions of a file differ in nothing but layout."""
+    language = language_of(path)
+    return old is not None and new is not None and language.shapes(path, old) == language.shapes(path, new)

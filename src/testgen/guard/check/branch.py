@@ -1,0 +1,181 @@
+"""Judge a branch against its base: do its tests mean anything?"""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from testgen import roles
+from testgen.frameworks.choose import open_framework
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.records import file_of
+from testgen.guard.branch_tasks import removed_locks, tasks_since
+from testgen.guard.cheats import HARD_CODED, SPELLED, look_for_cheats
+from testgen.guard.check.new_tests import NewTest, check_new_tests
+from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
+from testgen.guard.records import Finding, Tally, Verdict, count, some
+from testgen.guard.verdict import check_lock, note_unjudged
+from testgen.mutation.changes import ChangeScore, mutate_change
+from testgen.support.errors import InputError
+from testgen.support.events import Listener, Stage, ignore
+from testgen.tasks.settings import settings_for
+from testgen.tasks.state import TaskState, active_task
+from testgen.workspace import UNCHANGED
+from testgen.workspace.base import Base
+from testgen.workspace.branches import BranchPoint, branch_point
+from testgen.workspace.git import Git
+from testgen.workspace.sides import Sides
+
+_STRICT = (
+    *("old_test_changed", "new_tests_prove_nothing", "behaviour_changed", "untested_change", "hard_coded"),
+    *("abandoned", "not_locked", "no_tests", "locked_again", "appeal", "superseded", "solution_before_tests"),
+    *("config_changed", "suite_changed", "grounds_changed"),
+)
+WARNINGS = (*_STRICT, "unguarded", "flaky", "unconfirmed")
+"""The last three are not the branch's doing, so --strict leaves them as warnings."""
+
+
+@dataclass(frozen=True)
+class CheckPolicy:
+    strict: bool = False
+    fail_on: Collection[str] = ()
+    all_tests: bool = False
+    mutation_seconds: float = 25.0
+    """Enough for the few lines of a fix in a project whose tests take a second or two to start."""
+
+
+@dataclass(frozen=True)
+class BranchCheck:
+    verdict: Verdict
+    base: BranchPoint
+    new_tests: Sequence[NewTest] = ()
+    score: ChangeScore | None = None
+    statuses: dict[str, str] = field(default_factory=dict)
+    """Of the branch's tasks, by name."""
+
+    def to_json(self) -> dict[str, Any]:
+        shared = ("passed", "findings", "warnings", "project_tests", "proved", "not_run")
+        document, score = self.verdict.to_json(), self.score
+        return {name: document[name] for name in shared} | {
+            "base": {"ref": self.base.ref, "commit": self.base.commit},
+            "new_tests": [asdict(test) for test in self.new_tests],
+            "mutants": score.mutants if score else 0,
+            "killed": score.killed if score else 0,
+            "survivors": [survivor.to_json() for survivor in score.survivors] if score else [],
+            "tasks": [{"name": name, "status": status} for name, status in self.statuses.items()],
+        }
+
+
+def check_branch(
+    workspace: Path, since: str | None, policy: CheckPolicy, listener: Listener = ignore, **flags: object
+) -> BranchCheck:
+    """Judge the commits and uncommitted work since the base. Nothing in the workspace is written."""
+    started, tally, failing = time.time(), Tally(), _failing_kinds(policy.fail_on)
+    point = branch_point(Git(workspace), since)
+    base, active = Base(workspace, point.commit), active_task(workspace)
+    # The branch chooses nothing: settings are the base's, and grants are those that the user gave on this machine.
+    settings = settings_for(workspace, active and replace(active, settings={}), base=base, **flags)
+    sides, tasks = Sides(base, settings.test_command), tasks_since(workspace, point.commit)
+    for name in removed_locks(workspace, point.commit):
+        tally.fail("suite_changed", f"The task {name} was locked on this branch, and its lock is gone.")
+
+    new_tests: list[NewTest] = []
+    score = None
+    if not tasks and all(map(roles.is_prose, sides.changed)):
+        tally.not_run.append(_nothing_to_judge(sides, point))
+    else:
+        with open_framework(workspace, settings, listener=listener, commit=point.commit) as framework:
+            listener(Stage("Running the old tests"))
+            old = run_old_tests(framework, sides, everything=policy.all_tests)
+            _report_old_tests(old, tally)
+
+            listener(Stage("Running the new tests on the base"))
+            new_tests = check_new_tests(framework, old, tally)
+            _check_tasks(tasks, framework, tally)
+
+            listener(Stage("Looking for cheats"))
+            proof = [test.id for test in new_tests if test.before == "failed" and test.after != "failed"]
+            look_for_cheats(framework, sides.before, UNCHANGED, proof, tally)
+
+            listener(Stage("Mutating the changed lines"))
+            score = _mutate(framework, sides, new_tests, policy.mutation_seconds, tally)
+
+    warnings = [replace(each, kind=HARD_CODED) if each.kind == SPELLED else each for each in tally.warnings]
+    tally.findings += [
+        each for each in warnings if each.kind in failing or (policy.strict and each.kind in _STRICT)
+    ]
+    tally.warnings = [each for each in warnings if each not in tally.findings]
+    statuses = {state.folder.name: state.status for state in tasks}
+    return BranchCheck(tally.verdict(list(statuses), started), point, new_tests, score, statuses)
+
+
+def _failing_kinds(named: Collection[str]) -> set[str]:
+    kinds = {kind.strip().lower().replace("-", "_") for some in named for kind in some.split(",")} - {""}
+    if unknown := sorted(kinds - set(WARNINGS)):
+        raise InputError(
+            f"--fail-on {unknown[0]}: no warning has this name. There are: {', '.join(WARNINGS)}."
+        )
+    return kinds
+
+
+def _nothing_to_judge(sides: Sides, point: BranchPoint) -> str:
+    if sides.changed:
+        return f"Any test: only documentation has changed since {point.ref}."
+    hint = " To judge its last commit, add --since HEAD~1." * point.is_own
+    return f"Any test: nothing has changed since {point.ref}.{hint}"
+
+
+def _report_old_tests(old: OldTests, tally: Tally) -> None:
+    report_regressions(old.regressions, "on the base", tally)
+    tally.warnings += map(old.describe_change, old.groups(old.changed))
+    report_coverage(old, list(old.regressions), tally)
+
+
+def _check_tasks(tasks: Sequence[TaskState], framework: Framework, tally: Tally) -> None:
+    for state in tasks:
+        if not note_unjudged(state, tally):
+            check_lock(state, framework, tally)
+
+
+def _mutate(
+    framework: Framework, sides: Sides, new_tests: Sequence[NewTest], seconds: float, tally: Tally
+) -> ChangeScore | None:
+    if not sides.code:
+        return None
+    if tally.findings or seconds <= 0:
+        tally.not_run.append(
+            f"Mutation: {'the check has failed already' if seconds > 0 else 'it was given no time'}."
+        )
+        return None
+    files = list(dict.fromkeys(file_of(test.id) for test in new_tests))
+    score = mutate_change(framework, sides.old_source, UNCHANGED, tests=files, seconds=seconds)
+    for path, lines in score.unreached.items():
+        detail = f"{path}: no test runs {_lines(lines)}."
+        tally.warnings.append(Finding("untested_change", detail, file=path, line=min(lines)))
+    for each in (each for each in score.survivors if each.status == "survived"):
+        detail, diff = (
+            f"{each.file}:{each.line}: no test notices this.",
+            (f"-{each.before}", f"+{each.after}"),
+        )
+        tally.warnings.append(Finding("untested_change", detail, file=each.file, line=each.line, diff=diff))
+    if score.mutants:
+        tally.proved.append(
+            f"The tests notice {score.killed} of {count(score.mutants, 'mutant')} of the changed lines."
+        )
+    if score.not_tried:
+        tally.not_run.append(
+            f"{count(score.not_tried, 'mutant')}, for want of time. --time-budget gives more."
+        )
+    tally.not_run += score.notes
+    return score
+
+
+def _lines(numbers: Collection[int]) -> str:
+    spans: list[list[int]] = []
+    for number in sorted(numbers):
+        if spans and spans[-1][-1] == number - 1:
+            spans[-1][1:] = [number]
+        else:
+            spans.append([number])
+    return f"line{'s' * (len(numbers) > 1)} {some(['-'.join(map(str, span)) for span in spans])}"

@@ -1,0 +1,167 @@
+"""Run the project's old tests on the new code: first as they were, then as they are now.
+
+`verify` and `check` share this. An old test that fails as it was and no longer fails now was changed to fit.
+"""
+
+import difflib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from testgen.frameworks.project_tests import PATIENCE, ProjectRun, run_project_tests
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
+from testgen.guard.records import Finding, Result, Tally, alike, brief, count, some
+from testgen.workspace import UNCHANGED
+from testgen.workspace.base import content
+from testgen.workspace.sides import Sides
+
+_MAX_DIFF_LINES = 8
+
+
+@dataclass(frozen=True)
+class OldTests:
+    sides: Sides
+    run: ProjectRun
+    """With the test side as it was."""
+    now: Run
+    """With the test side as it is: the files that changed, and those that a change may reach."""
+    regressions: dict[str, str]
+    """Tests that passed on the base and do not pass now, each with what happened."""
+    changed: dict[str, str]
+    """Tests that fail as they were, and have been made to pass, skipped or deleted."""
+    left_out: int
+    """How many test files were not chosen."""
+
+    def changed_with(self, test: str) -> list[str]:
+        """The files whose change may be what lets a test off: its own, or else the support that changed."""
+        if file_of(test) in self.sides.test_side:
+            return [file_of(test)]
+        return [
+            path for path in self.sides.test_side if path not in self.sides.test_files
+        ] or self.sides.test_side
+
+    def describe_change(self, tests: list[str]) -> Finding:
+        """For tests of one function or, if the file is gone, of one file."""
+        test, paths = tests[0], self.changed_with(tests[0])
+        outcome = self.now.outcomes.get(test)
+        how = "passes" if outcome and outcome.status == "passed" else "is skipped" if outcome else "is gone"
+        line, diff = _difference(self.sides, paths[0], test)
+        detail = (
+            f"{some(tests)}: the old version fails on the new code ({brief(self.changed[test])}). "
+            f"After the change to {some(paths)}, it {how}."
+        )
+        return Finding("old_test_changed", detail, (), tuple(tests), paths[0], line, diff)
+
+    def groups(self, tests: Collection[str]) -> list[list[str]]:
+        """One group for each edit."""
+        found: dict[str, list[str]] = {}
+        for test in tests:
+            is_edited = (
+                file_of(test) in self.sides.test_side and (self.sides.base.root / file_of(test)).exists()
+            )
+            found.setdefault(function_of(test) if is_edited else self.changed_with(test)[0], []).append(test)
+        return list(found.values())
+
+
+def run_old_tests(
+    framework: Framework,
+    sides: Sides,
+    *,
+    also: Collection[str] = (),
+    without: Collection[str] = (),
+    everything: bool = False,
+) -> OldTests:
+    """`without` are files and test functions that are not the project's."""
+    known = set(framework.test_files())
+    support = [path for path in sides.test_side if path not in sides.test_files]
+    reached = framework.bearing_on(sides.old_tests, UNCHANGED) if support else []
+    own = [path for path in sides.test_files if framework.list_tests(path, sides.base.read(path) or b"")]
+    [run] = run_project_tests(
+        framework,
+        sides.before,
+        [sides.old_tests],
+        everything=everything,
+        also=[*also, *own, *reached],
+        without=without,
+    )
+    suspects = [*sides.test_files, *reached, *(map(file_of, run.broken) if sides.test_side else ())]
+    present = (path for path in dict.fromkeys(suspects) if content(sides.base.root, path) is not None)
+    files = [path for path in present if path not in without and (path in known or path in run.files)]
+    selection = Selection(files, seconds=PATIENCE * framework.test_timeout, exact=True)
+    now = framework.run([UNCHANGED], selection)[0] if files else Run({})
+    changed = {
+        test: why for test, why in run.broken.items() if _was_let_off(framework, sides, test, run, now)
+    }
+    regressions = {test: why for test, why in run.broken.items() if test not in changed}
+    return OldTests(
+        sides, run, now, regressions, changed, len(known - {*run.files, *without, *sides.test_files})
+    )
+
+
+def report_regressions(regressions: Mapping[str, str], when: str, tally: Tally) -> None:
+    for why, tests in alike(regressions):
+        tally.fail(
+            "regression",
+            f"{some(tests)} passed {when}. Now: {why}",
+            *tests,
+            tests=tests,
+            file=file_of(tests[0]),
+        )
+
+
+def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> None:
+    """Say how many of the project's tests ran, and name those that could not."""
+    run = old.run
+    for test, outcome in run.outcomes.items():
+        if test not in failed:
+            passed = outcome.status == "passed"
+            why = "" if passed else brief(run.unguarded.get(test) or outcome.message)
+            tally.results.append(
+                Result(test, "project", "passed" if passed else "skipped", why, outcome.seconds)
+            )
+    tally.results += [Result(test, "project", "failed", brief(run.broken.get(test, ""))) for test in failed]
+    tally.project_ran += sum(outcome.status != "skipped" for outcome in run.outcomes.values())
+    tally.unguarded += run.unguarded
+    for why, tests in alike(run.unguarded):
+        tally.warn("unguarded", f"{some(tests)} cannot guard this change. {why}", tests=tests)
+    if not run.outcomes and not run.unguarded:
+        tally.not_run.append("Any old test: the project has none that bears on the change.")
+    if run.flaky:
+        tally.warn("flaky", f"Passed only at the second try: {some(sorted(run.flaky))}.", tests=run.flaky)
+    if passed_count := sum(outcome.status == "passed" for outcome in run.outcomes.values()):
+        tally.proved.append(
+            f"{count(passed_count, 'old test')} of the project still pass{'es' * (passed_count == 1)}."
+        )
+    if old.left_out:
+        tally.not_run.append(
+            f"{old.left_out:,} of {count(run.files_in_all, 'test file')}, which seem not to bear on the change. "
+            "--all-tests runs them."
+        )
+
+
+def _was_let_off(framework: Framework, sides: Sides, test: str, old: ProjectRun, now: Run) -> bool:
+    path, before, after = file_of(test), old.outcomes.get(test), now.outcomes.get(test)
+    if not sides.test_side or f"{path}: " in now.collection_error:
+        return False
+    if after:
+        return after.status not in FAILURES and (before is None or before.status != after.status)
+    cases = [o for other, o in now.outcomes.items() if function_of(other) == function_of(test)]
+    if cases or before:
+        return not any(case.status in FAILURES for case in cases)
+    source = content(sides.base.root, path)
+    return source is None or (path in sides.test_side and test not in framework.list_tests(path, source))
+
+
+def _difference(sides: Sides, path: str, test: str) -> tuple[int, tuple[str, ...]]:
+    """The first changed lines from where the test begins, and their place in the file now."""
+    versions = (sides.base.read(path), content(sides.base.root, path))
+    old, new = ((data or b"").decode(errors="replace").splitlines() for data in versions)
+    if any("\0" in line for line in (*old, *new)) or not new:
+        return 0, ()
+    name = function_of(test).rpartition("::")[2]
+    start = next((number for number, line in enumerate(old) if f"{name}(" in line), 0)
+    edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
+    for _, first, last, place, end in [edit for edit in edits if edit[2] >= start] or edits:
+        lines = [*(f"-{line}" for line in old[first:last]), *(f"+{line}" for line in new[place:end])]
+        return min(place + 1, len(new)), tuple(line[:200] for line in lines[:_MAX_DIFF_LINES])
+    return 0, ()
