@@ -105,6 +105,11 @@ def take_snapshot(root: Path, leave_out: Collection[str]) -> Snapshot:  # OLD NA
     return snapshot_of(Project(root, Path()), leave_out)
 
 
+def entries_of(folder: Path) -> list[Entry]:
+    """Everything in a folder of TestGen's own."""
+    return [Entry(found.path[len(f"{folder}/") :], found.stat()) for found in _below(str(folder))]
+
+
 def exclusions(project: Project) -> "GitIgnoreSpec | None":
     """`--exclude` reads like a line of `.gitignore`."""
     if not project.exclude:

@@ -51,7 +51,7 @@ def open_copy(project: Project, sandbox: Sandbox, programs: Sequence[str] = ()) 
     snapshot, imports = snapshot_of(project), find_imports(Project(root, interpreter(project)))
     with closing(Stage(project, snapshot, imports)) as stage:
         template = stage.command(hash_seed=0)
-        copy = stage.pristine.rename(template.scratch / "workspace")
+        copy = stage.copy_to(template.scratch / "workspace")
         named = (
             name if Path(name).is_absolute() and Path(name).is_file() else shutil.which(name)
             for name in programs

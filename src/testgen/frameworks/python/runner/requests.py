@@ -3,11 +3,13 @@
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.runner.imports import Imports
 from testgen.frameworks.python.runner.launch import Launch
+from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.frameworks.python.runner.settings import BLOCKED_PLUGINS, CONFIG_FILES, find_settings
 from testgen.frameworks.python.runner.worker import Message
 from testgen.support.errors import InputError
@@ -22,7 +24,7 @@ _COMMAND_FACTOR = 24
 
 
 class Requests:
-    def __init__(self, pristine: Path, imports: Imports, launch: Launch, test_timeout: float) -> None:
+    def __init__(self, pristine: Pristine, imports: Imports, launch: Launch, test_timeout: float) -> None:
         self._launch = launch
         self._pristine, self._imports, self._test_timeout = pristine, imports, test_timeout
 
@@ -88,16 +90,20 @@ class Requests:
         name = inside_workspace(name)
         if name in laid:
             return laid[name] is not None
-        return (self._pristine / name).exists() or any(path.startswith(f"{name}/") for path in laid)
+        return self._pristine.exists(name) or any(path.startswith(f"{name}/") for path in laid)
 
     def read(self, name: str) -> bytes | None:
-        return read_file(self._pristine, name)
+        return self._pristine.read(name)
 
     def _test_sources(self, paths: Sequence[str], files: Mapping[str, bytes]) -> Iterator[bytes]:
         yield from (content for name, content in files.items() if name.endswith(".py"))
-        for path in (self._pristine / name for name in paths or ["."]):
-            found = path.rglob("*test*.py") if path.is_dir() else [path]
-            yield from (file.read_bytes() for file in found if file.is_file())
+        for path in paths or ["."]:
+            tests = (
+                name
+                for name in self._pristine.files_in(path)
+                if fnmatch(posixpath.basename(name), "*test*.py")
+            )
+            yield from filter(None, map(self.read, [path] if path.endswith(".py") else tests))
 
 
 def read_file(root: Path, name: str) -> bytes | None:

@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import Imports
+from testgen.frameworks.python.runner.inside.tree import Tree
 from testgen.frameworks.python.runner.own_pytest import compile_own_pytest, lend_pytest
+from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
 from testgen.workspace import Project
-from testgen.workspace.copying import Snapshot
+from testgen.workspace.copying import Snapshot, entries_of
 from testgen.workspace.history import add_history, packed_history
 
 _PACKAGE = "_testgen_inside"
@@ -31,13 +33,15 @@ class Stage:
         self._secrets = _secrets(project, snapshot)
         self._scratch = tempfile.TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
         self._shared = Path(self._scratch.name).resolve() / "shared"
-        self.pristine = self._shared / "workspace"
+        self.pristine = Pristine(self._shared / "workspace.pack", snapshot.root)
         try:
             shutil.copytree(Path(__file__).with_name("inside"), self._shared / _PACKAGE)
             with ThreadPoolExecutor() as background:
                 packing = background.submit(packed_history, project, self._shared)
-                snapshot.copy_to(self.pristine)
-            objects = [add_history(history, self.pristine)] if (history := packing.result()) else []
+                self.pristine.add(snapshot.root, snapshot.entries)
+            history = packing.result()
+            objects = [add_history(history, self._shared / "git")] if history else []
+            self.pristine.add(self._shared / "git", entries_of(self._shared / "git"))
             lent = lend_pytest(self.python, self._shared / "borrowed")
         except BaseException:
             self.close()
@@ -50,7 +54,7 @@ class Stage:
     def command(self, hash_seed: int) -> Command:
         """Starts a worker in a new scratch folder of its own."""
         scratch = Path(tempfile.mkdtemp(prefix="worker-", dir=self._shared.parent))
-        argv = [str(self.python), "-m", _PACKAGE, str(scratch), str(self.pristine)]
+        argv = [str(self.python), "-m", _PACKAGE, str(scratch), str(self.pristine.path)]
         env = {**self._environment(scratch / "workspace"), "PYTHONHASHSEED": str(hash_seed)}
         return Command(
             argv,
@@ -65,6 +69,11 @@ class Stage:
             services=self._project.services,
             network=self._project.network,
         )
+
+    def copy_to(self, target: Path) -> Path:
+        """A copy for a program that is no worker."""
+        Tree(str(self.pristine.path), str(target)).restore()
+        return target
 
     def _variables(self, copy: Path, own: dict[str, str]) -> dict[str, str]:
         """A path in the workspace leads to the copy, and the search paths keep what the stage put on them."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import stat
 from collections.abc import Mapping
@@ -45,8 +46,10 @@ class Tree:
     def __init__(self, pristine: str, root: str) -> None:
         self.root = root
         self._pristine = pristine
+        with open(os.path.splitext(pristine)[0] + ".json") as index:
+            folders, self._files, self._links = json.load(index)
         self._known: dict[str, Signature] = {}
-        self._listings: dict[str, frozenset[str]] = {}
+        self._listings = {name: frozenset(children) for name, children in folders.items()}
 
     def restore(self) -> None:
         """Undo every change. A file that nobody touched costs one `lstat`."""
@@ -54,7 +57,8 @@ class Tree:
             status = os.lstat(self.root)
         except OSError:
             status = None
-        self._restore("", status)
+        with open(self._pristine, "rb") as self._pack:
+            self._restore("", status)
 
     def lay(self, overlay: Mapping[str, str | None]) -> None:
         """Write or remove files. Their bytes travel as Latin-1 text."""
@@ -81,9 +85,9 @@ class Tree:
         path = self.root + name
         if not self._known and status is not None and _signature(status) == _FOLDER:
             # A container may have mounted the root a second time, and would not follow it to a new folder.
-            self._known[name], self._listings[name] = _FOLDER, frozenset(os.listdir(self._pristine))
+            self._known[name] = _FOLDER
         if status is None or _signature(status) != self._known.get(name):
-            self._copy(name)
+            self._copy(name, is_there=status is not None)
         if self._known[name] != _FOLDER:
             return
         with os.scandir(path) as entries:
@@ -93,18 +97,18 @@ class Tree:
         for child in self._listings[name]:
             self._restore(f"{name}/{child}", present.get(child))
 
-    def _copy(self, name: str) -> None:
-        source, path = self._pristine + name, self.root + name
-        remove(path)
-        mode = os.lstat(source).st_mode
-        if stat.S_ISLNK(mode):
-            os.symlink(os.readlink(source), path)
-        elif stat.S_ISDIR(mode):
+    def _copy(self, name: str, is_there: bool) -> None:
+        path = self.root + name
+        if is_there:
+            remove(path)
+        if name in self._links:
+            os.symlink(self._links[name], path)
+        elif name in self._listings:
             os.mkdir(path)
-            self._listings[name] = frozenset(os.listdir(source))
         else:
-            with open(source, "rb") as file:
-                _write(path, file.read(), stat.S_IMODE(mode))
+            offset, size, mode = self._files[name]
+            self._pack.seek(offset)
+            _write(path, self._pack.read(size), mode)
             os.utime(path, (_PAST, _PAST))
         self._known[name] = _signature(os.lstat(path))
 
