@@ -1,5 +1,6 @@
 """The project's environment as its tests meet it."""
 
+import json
 import shutil
 import sys
 import venv
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.python.runner import Runner, stage
 from testgen.workspace import UNCHANGED, Project
 from tests.support import write_files
 from tests.support.running import sandbox, solution, statuses
@@ -17,6 +18,17 @@ TOKEN = "s3cr3t-0123456789-abcdefghijklmnopqrstuvwxyz"
 
 def open_runner(root, python=sys.executable, **grants):
     return Runner(Project(root, Path(python), **grants), sandbox(), workers=1)
+
+
+def test_removing_a_large_copy_follows_no_link(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(stage, "BULK_FILES", 0)
+    outside = write_files(tmp_path / "outside", {"a/b/kept": ""})
+    with open_runner(write_files(workspace, {"a/b/c/file": ""})) as runner:
+        call = f"os.symlink({str(outside)!r}, 'link') or os.getcwd()"
+        ((copy,),) = runner.observe([call], [UNCHANGED], preamble="import os")
+        assert Path(json.loads(copy.text), "link/a/b/kept").exists()
+    assert not Path(json.loads(copy.text)).exists()
+    assert (outside / "a/b/kept").exists()
 
 
 def test_granted_values_reach_the_tests_and_do_not_come_back(workspace):

@@ -1,6 +1,5 @@
 """Spread requests over warm workers, one per core, and replace those that a solution spoils."""
 
-import shutil
 import threading
 from collections.abc import Callable, Generator
 from queue import SimpleQueue
@@ -94,4 +93,4 @@ class Pool:
             worker, self._workers[slot] = self._workers[slot], None
         if worker:
             worker.close()
-            shutil.rmtree(worker.scratch, ignore_errors=True)
+            self._stage.discard(worker.scratch)

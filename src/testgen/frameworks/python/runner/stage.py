@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import Imports
@@ -17,11 +18,12 @@ from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
 from testgen.workspace import Project
-from testgen.workspace.copying import Snapshot, entries_of
+from testgen.workspace.copying import BULK_FILES, Snapshot, entries_of
 from testgen.workspace.history import add_history, packed_history
 
 _PACKAGE = "_testgen_inside"
 _SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"
+_REMOVERS = 8
 _LIFETIME = Limits(seconds=24 * 3600)
 """A worker times each test itself, and ends when TestGen hangs up."""
 
@@ -30,6 +32,7 @@ class Stage:
     def __init__(self, project: Project, snapshot: Snapshot, imports: Imports) -> None:
         self.python = interpreter(project)
         self._project, self._root, self._imports = project, snapshot.root, imports
+        self._is_large = len(snapshot.entries) > BULK_FILES
         self._secrets = _secrets(project, snapshot)
         self._scratch = tempfile.TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
         self._shared = Path(self._scratch.name).resolve() / "shared"
@@ -75,6 +78,17 @@ class Stage:
         Tree(str(self.pristine.path), str(target)).restore()
         return target
 
+    def discard(self, scratch: Path) -> None:
+        """Remove what a worker has left. On a busy disk that is mostly waiting, so a large copy goes in parts."""
+        remove = partial(shutil.rmtree, ignore_errors=True)
+        if self._is_large:
+            parts = [scratch]
+            for _ in range(3):
+                parts = [part for folder in parts for part in _real_folders(folder)]
+            with ThreadPoolExecutor(_REMOVERS) as removers:
+                removers.map(remove, parts)
+        remove(scratch)
+
     def _variables(self, copy: Path, own: dict[str, str]) -> dict[str, str]:
         """A path in the workspace leads to the copy, and the search paths keep what the stage put on them."""
         workspace = re.compile(rf"{re.escape(str(self._root))}(?=$|[/:?])")
@@ -113,6 +127,13 @@ class Stage:
 
     def close(self) -> None:
         self._scratch.cleanup()
+
+
+def _real_folders(folder: Path) -> list[Path]:
+    """No link is among them, since a test can make one that leads anywhere."""
+    return [
+        folder / name for name in next(os.walk(folder), ("", [], []))[1] if not (folder / name).is_symlink()
+    ]
 
 
 def _secrets(project: Project, snapshot: Snapshot) -> Secrets:
