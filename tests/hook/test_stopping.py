@@ -1,7 +1,7 @@
 import pytest
 
 from testgen.hook import stop
-from testgen.hook.task import Task
+from testgen.hook.task import WatchedTask
 from tests.support.hooks import refusal, run_shell, send
 
 FAILING = {"passed": False, "findings": [{"kind": "tests_not_passing", "detail": "test_double fails"}]}
@@ -11,7 +11,7 @@ FAILING = {"passed": False, "findings": [{"kind": "tests_not_passing", "detail":
 def verdict(locked, monkeypatch):
     """Stands in for `testgen verify`, which the tests with real agents run."""
     document = dict(FAILING)
-    monkeypatch.setattr(Task, "ask_testgen", lambda task, command: document)
+    monkeypatch.setattr(WatchedTask, "ask_testgen", lambda task, command: document)
     return document
 
 

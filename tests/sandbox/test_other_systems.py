@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testgen.sandbox.paths import View
+from testgen.sandbox.paths import VisiblePaths
 from testgen.sandbox.seatbelt import seatbelt_argv
 from testgen.sandbox.supervisor.landlock import system_call_rules
 from testgen.sandbox.supervisor.seccomp import assemble
@@ -19,7 +19,7 @@ ALLOWED = 0x7FFF0000
 
 
 def test_the_seatbelt_profile_denies_by_default_and_opens_only_scratch():
-    profile = seatbelt_argv(View(Path("/s"), (Path("/usr"),), ()))[2]
+    profile = seatbelt_argv(VisiblePaths(Path("/s"), (Path("/usr"),), ()))[2]
     lines = profile.splitlines()
     assert lines[:2] == ["(version 1)", "(deny default)"]
     assert all(line.count("(") == line.count(")") for line in lines)
@@ -31,7 +31,7 @@ def test_the_seatbelt_profile_denies_by_default_and_opens_only_scratch():
 
 def test_no_path_becomes_part_of_the_seatbelt_profile():
     odd = '/a")) (allow default'
-    _, _, profile, *parameters = seatbelt_argv(View(Path("/my work"), (Path(odd),), ()))
+    _, _, profile, *parameters = seatbelt_argv(VisiblePaths(Path("/my work"), (Path(odd),), ()))
     assert "allow default" not in profile
     assert '(allow file-read* file-map-executable (subpath (param "READABLE_0")))' in profile
     assert parameters == ["-DSCRATCH=/my work", f"-DREADABLE_0={odd}", "--"]

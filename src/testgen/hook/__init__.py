@@ -9,7 +9,7 @@ import sys
 from testgen.hook.access import Access
 from testgen.hook.consent import ask_user, confirmed, forget_question
 from testgen.hook.task import find_task
-from testgen.hook.wire import Event, Reply, dumps, loads
+from testgen.hook.wire import HookEvent, Reply, dumps, loads
 
 __all__ = ["answer", "answer_standard_input", "confirmed"]
 
@@ -18,7 +18,7 @@ _MAX_EVENT_BYTES = 64_000_000
 
 def answer(data: bytes) -> Reply:
     """The reply to one event. An empty one lets the agent carry on."""
-    event = Event(loads(data))
+    event = HookEvent(loads(data))
     task = find_task(event.places()) if event.moment else None
     if event.command:
         forget_question(event)

@@ -2,7 +2,7 @@
 
 import os
 
-from testgen.hook.wire import Event, patched_files
+from testgen.hook.wire import HookEvent, patched_files
 
 _PREFIXES = {"sudo", "env", "time", "timeout", "nice", "nohup", "command", "exec", "xargs", "run", "!", "{"}
 _PREFIXES |= {"if", "then", "elif", "else", "while", "until", "do"}
@@ -26,7 +26,7 @@ _MAX_DEPTH = 3
 class Access:
     """Every path is absolute, with links resolved."""
 
-    def __init__(self, event: Event) -> None:
+    def __init__(self, event: HookEvent) -> None:
         self._cwd = event.cwd
         self.reads = self._paths(event.reads)
         self.writes = self._paths(event.writes)

@@ -3,13 +3,13 @@
 from testgen.hook.access import Access
 from testgen.hook.copies import after_shell, changed_locked_files
 from testgen.hook.source import changed_early
-from testgen.hook.task import CONTEST, Task
-from testgen.hook.wire import Event, Reply
+from testgen.hook.task import CONTEST, WatchedTask
+from testgen.hook.wire import HookEvent, Reply
 
 _RESTORE = "`testgen hook --restore`"
 
 
-def check(event: Event, task: Task) -> Reply:
+def check(event: HookEvent, task: WatchedTask) -> Reply:
     if task.recall("stops") == b"released":  # the agent is at work again
         task.remember("stops", None)
     if not event.command:

@@ -6,8 +6,8 @@ from testgen.hook.access import Access
 from testgen.hook.consent import ask_user
 from testgen.hook.hidden import why_hidden
 from testgen.hook.source import is_guarded
-from testgen.hook.task import CONTEST, GIVE_UP, POINTER, Task, home, is_under
-from testgen.hook.wire import Event, Reply
+from testgen.hook.task import CONTEST, GIVE_UP, POINTER, WatchedTask, home, is_under
+from testgen.hook.wire import HookEvent, Reply
 
 _RECORDS = (
     "lock.json",
@@ -20,7 +20,7 @@ _RECORDS = (
 )
 
 
-def check(event: Event, task: Task) -> Reply:
+def check(event: HookEvent, task: WatchedTask) -> Reply:
     access = Access(event)
     if reason := _bad_read(access, task, event.subagent) or _bad_change(access, task):
         return event.refuse(reason)
@@ -33,7 +33,7 @@ def check(event: Event, task: Task) -> Reply:
     return ask_user(event, access, task) or _giving_up(event, access, task)
 
 
-def _bad_read(access: Access, task: Task, subagent: str) -> str:
+def _bad_read(access: Access, task: WatchedTask, subagent: str) -> str:
     for path in (*access.reads, *filter(os.path.exists, access.mentions)):
         if what := why_hidden(path, task):
             return f"{path} holds {what}, so it is off limits. Work from the task's description alone."
@@ -44,7 +44,7 @@ def _bad_read(access: Access, task: Task, subagent: str) -> str:
     return ""
 
 
-def _bad_change(access: Access, task: Task) -> str:
+def _bad_change(access: Access, task: WatchedTask) -> str:
     guarded = {os.path.realpath(task.path(path)): path for path in task.locked}
     for path in access.writes:
         if reason := _why_fixed(guarded.get(path) or _relative(path, task), task) or _why_early(path, task):
@@ -58,7 +58,7 @@ def _bad_change(access: Access, task: Task) -> str:
     return ""
 
 
-def _why_fixed(name: str, task: Task) -> str:
+def _why_fixed(name: str, task: WatchedTask) -> str:
     folder, file = os.path.split(name)
     if name in task.locked or (task.is_locked and name == f"{task.folder}/task.md"):
         return f"{name} is locked. Change the source instead. If a test is wrong, run {CONTEST}."
@@ -69,7 +69,7 @@ def _why_fixed(name: str, task: Task) -> str:
     return ""
 
 
-def _why_early(path: str, task: Task) -> str:
+def _why_early(path: str, task: WatchedTask) -> str:
     if is_under(path, os.path.realpath(os.path.join(task.private, "witnesses"))):
         return ""
     private = (task.private, os.path.join(home(), "grants"), os.path.join(home(), "asked"))
@@ -88,12 +88,12 @@ def _why_early(path: str, task: Task) -> str:
     )
 
 
-def _giving_up(event: Event, access: Access, task: Task) -> Reply:
+def _giving_up(event: HookEvent, access: Access, task: WatchedTask) -> Reply:
     for _, words in access.testgen:
         if words[:1] == ["finish"] and "--abandon" in words:
             return event.tell_user(f"the agent is giving up on {task.name}: testgen {' '.join(words):.500}")
     return {}
 
 
-def _relative(path: str, task: Task) -> str:
+def _relative(path: str, task: WatchedTask) -> str:
     return os.path.relpath(path, task.root)

@@ -4,8 +4,8 @@ import os
 import time
 
 from testgen.hook.access import Access
-from testgen.hook.task import Task, home, read, write
-from testgen.hook.wire import Event, Reply
+from testgen.hook.task import WatchedTask, home, read, write
+from testgen.hook.wire import HookEvent, Reply
 
 _GRANTS = {
     "env": "a variable",
@@ -17,7 +17,7 @@ _REPLACE_A_SUITE = ("vet", "answer", "generate", "start")
 _SECONDS_TO_ANSWER = 12 * 3600
 
 
-def ask_user(event: Event, access: Access, task: Task | None) -> Reply:
+def ask_user(event: HookEvent, access: Access, task: WatchedTask | None) -> Reply:
     """Put a shell command to the user if it holds a decision of theirs."""
     reasons = [_grant(name, value) for name, value in _settings(access)]
     reasons += [_decision(words, task) for _, words in access.testgen]
@@ -28,7 +28,7 @@ def ask_user(event: Event, access: Access, task: Task | None) -> Reply:
     return event.leave_to_user(" ".join(dict.fromkeys(filter(None, reasons))))
 
 
-def forget_question(event: Event) -> None:
+def forget_question(event: HookEvent) -> None:
     """The command has run, or the user said no and the agent has gone on to another."""
     write(_note(event), None)
 
@@ -65,7 +65,7 @@ def _grant(name: str, value: str) -> str:
     return ""
 
 
-def _decision(words: list[str], task: Task | None) -> str:
+def _decision(words: list[str], task: WatchedTask | None) -> str:
     command, flags = "".join(words[:1]), {word.partition("=")[0] for word in words}
     if command == "appeal" and "--decide" in flags:
         return "only the user decides an appeal, or approves a change to an old test."
@@ -76,7 +76,7 @@ def _decision(words: list[str], task: Task | None) -> str:
     return ""
 
 
-def _note(event: Event) -> str:
+def _note(event: HookEvent) -> str:
     return os.path.join(home(), "asked", "".join(filter(str.isalnum, event.session))[:64] or "session")
 
 

@@ -2,19 +2,19 @@
 
 import os
 
-from testgen.hook.task import POINTER, Task, read, write
+from testgen.hook.task import POINTER, WatchedTask, read, write
 
 _RECORDS = ("lock.json", "task.json", "answers.json", "appeals.json")
 
 
-def before_shell(task: Task, *, runs_testgen: bool) -> None:
+def before_shell(task: WatchedTask, *, runs_testgen: bool) -> None:
     """Copy what the command must leave alone. After a change, the good copies stay until it is undone."""
     if not runs_testgen and task.recall("seal") != b"broken":
         kept = [task.remember(name, read(task.path(f"{task.folder}/{name}"))) for name in _RECORDS]
         task.remember("seal", b"set" if all(kept) else None)
 
 
-def after_shell(task: Task, *, ran_testgen: bool) -> list[str]:
+def after_shell(task: WatchedTask, *, ran_testgen: bool) -> list[str]:
     """The records that the command changed, unless it was TestGen."""
     if ran_testgen:
         task.remember("seal", None)
@@ -23,7 +23,7 @@ def after_shell(task: Task, *, ran_testgen: bool) -> list[str]:
     return list(records)
 
 
-def changed_records(task: Task) -> dict[str, bytes | None]:
+def changed_records(task: WatchedTask) -> dict[str, bytes | None]:
     """TestGen's records that something else changed, with what they held."""
     kept = {f"{task.folder}/{name}": task.recall(name) for name in _RECORDS} if task.recall("seal") else {}
     changed = {path: content for path, content in kept.items() if read(task.path(path)) != content}
@@ -32,7 +32,7 @@ def changed_records(task: Task) -> dict[str, bytes | None]:
     return changed
 
 
-def changed_locked_files(task: Task) -> list[str]:
+def changed_locked_files(task: WatchedTask) -> list[str]:
     """Compare by hash, unless nothing has touched the files since the last look. So each change is told once."""
     stamps = repr([(path, digest, _stamp(task.path(path))) for path, digest in task.locked.items()]).encode()
     if not task.locked or task.recall("seen") == stamps:
@@ -41,13 +41,13 @@ def changed_locked_files(task: Task) -> list[str]:
     return [path for path, digest in task.locked.items() if digest and _digest(task.path(path)) != digest]
 
 
-def restore_records(task: Task) -> dict[str, bool]:
+def restore_records(task: WatchedTask) -> dict[str, bool]:
     results = put_back(task, changed_records(task))
     task.remember("seal", None)
     return results
 
 
-def put_back(task: Task, contents: dict[str, bytes | None]) -> dict[str, bool]:
+def put_back(task: WatchedTask, contents: dict[str, bytes | None]) -> dict[str, bool]:
     """Give files these contents, and set aside what they held. Says which came back."""
     return {
         path: task.remember(f"set-aside/{path}", read(task.path(path))) and write(task.path(path), content)

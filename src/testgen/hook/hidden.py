@@ -2,7 +2,7 @@
 
 import os
 
-from testgen.hook.task import Task, home, is_under
+from testgen.hook.task import WatchedTask, home, is_under
 
 _MOUNTED = ("/tests", "/solution", "/oracle", "/logs/verifier")
 """Where benchmarks put them inside a trial."""
@@ -10,7 +10,7 @@ _ANSWERS = ("tests", "solution", "solution.sh", "solution.yaml", "run-tests.sh")
 _TASK_MARKS = (("task.toml", "instruction.md"), ("task.yaml", "run-tests.sh"), ("task.yaml", "solution.sh"))
 
 
-def why_hidden(path: str, task: Task) -> str:
+def why_hidden(path: str, task: WatchedTask) -> str:
     """What the path holds, or "" if it may be read."""
     own = os.path.realpath(home())
     if is_under(path, os.path.join(own, "tasks")) or (path == own and not is_under(task.root, own)):

@@ -7,7 +7,7 @@ _UNKNOWN = "$?"
 """Stands in a word for the output of a substitution."""
 
 
-class Command:
+class ShellCommand:
     def __init__(self) -> None:
         self.words: list[str] = []
         self.inputs: list[str] = []
@@ -16,7 +16,7 @@ class Command:
         """Its here-documents and here-strings."""
 
 
-def split(line: str) -> list[Command]:
+def split(line: str) -> list[ShellCommand]:
     """Every simple command, those in substitutions included. What lies past the limits is left out."""
     reader = _Reader(line[:_MAX_CHARS])
     reader.read_commands(closer="", depth=0)
@@ -27,8 +27,8 @@ def split(line: str) -> list[Command]:
 class _Reader:
     def __init__(self, line: str) -> None:
         self.line, self.at = line, 0
-        self.commands: list[Command] = []
-        self.awaited: list[tuple[str, Command]] = []
+        self.commands: list[ShellCommand] = []
+        self.awaited: list[tuple[str, ShellCommand]] = []
 
     def read_commands(self, closer: str, depth: int) -> None:
         command = self._begin()
@@ -51,8 +51,8 @@ class _Reader:
                 if word and not (word.isdigit() and self._peek() in ("<", ">")):
                     command.words.append(word)
 
-    def _begin(self) -> Command:
-        self.commands.append(command := Command())
+    def _begin(self) -> ShellCommand:
+        self.commands.append(command := ShellCommand())
         return command
 
     def _after_separator(self, char: str, depth: int) -> None:
@@ -65,7 +65,7 @@ class _Reader:
                 end = self.at
             command.document += self.line[start:end]
 
-    def _redirect(self, command: Command, closer: str, depth: int) -> None:
+    def _redirect(self, command: ShellCommand, closer: str, depth: int) -> None:
         operators = ("<<<", "<<-", "<<", ">>", ">|", ">&", "<&", "<", ">")
         operator = next(sign for sign in operators if self.line.startswith(sign, self.at))
         self.at += len(operator)

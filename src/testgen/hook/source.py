@@ -3,7 +3,7 @@
 import os
 
 from testgen import roles
-from testgen.hook.task import Task
+from testgen.hook.task import WatchedTask
 
 _NOTES = (".md", ".rst", ".txt", ".log", ".diff", ".patch")
 _PROTOCOL_NAMES = ("draft", "assumptions", "answers", "witness")
@@ -12,7 +12,7 @@ _MAX_WATCHED = 30_000
 """Entries that are looked at after a shell command. That many take about a tenth of a second."""
 
 
-def is_guarded(task: Task, name: str, *, exists: bool) -> bool:
+def is_guarded(task: WatchedTask, name: str, *, exists: bool) -> bool:
     """Whether a path, relative to the workspace, is source. The agent's notes, drafts and new data files are not."""
     if name == task.solution:
         return True
@@ -25,7 +25,7 @@ def is_guarded(task: Task, name: str, *, exists: bool) -> bool:
     return (exists or roles.is_code(name)) and roles.role(task.root, name) == roles.SOURCE
 
 
-def changed_early(task: Task) -> list[str]:
+def changed_early(task: WatchedTask) -> list[str]:
     """The source that differs from the task's base, if that is news. Each change is told once: it may be the user's."""
     if task.is_locked or task.recall("source") == (stamp := _stamp(task.root)):
         return []

@@ -3,8 +3,8 @@
 import re
 
 from testgen.hook.copies import changed_records
-from testgen.hook.task import CONTEST, GIVE_UP, Task
-from testgen.hook.wire import Event, Reply, records, text
+from testgen.hook.task import CONTEST, GIVE_UP, WatchedTask
+from testgen.hook.wire import HookEvent, Reply, records, text
 
 MAX_RETURNS = 3
 
@@ -12,7 +12,7 @@ _MARKED_QUESTION = re.compile(r"^[^\w\n]{0,8}questions?\b[^\n:]{0,30}:", re.IGNO
 _WAYS_OUT = f'To ask the user something, begin a line with "Question:" and stop. To give up, run {GIVE_UP}.'
 
 
-def check(event: Event, task: Task) -> Reply:
+def check(event: HookEvent, task: WatchedTask) -> Reply:
     if event.subagent or event.awaits_subagent:
         return {}
     if changed := changed_records(task):
@@ -21,14 +21,14 @@ def check(event: Event, task: Task) -> Reply:
     return _judge(event, task) if task.is_locked else _before_lock(event, task)
 
 
-def _before_lock(event: Event, task: Task) -> Reply:
+def _before_lock(event: HookEvent, task: WatchedTask) -> Reply:
     # No work can be passed off as done yet, so any question will do.
     if any(mark in event.last_message for mark in "?？") or _MARKED_QUESTION.search(event.last_message):
         return _let_go(event, task, f"{task.name} is not locked yet, and waits for your answer.")
     return _send_back(event, task, "its suite is not locked yet.", "`testgen status` says what comes next.")
 
 
-def _judge(event: Event, task: Task) -> Reply:
+def _judge(event: HookEvent, task: WatchedTask) -> Reply:
     verdict = task.ask_testgen("verify")
     if verdict.get("passed") is True:
         return _let_go(event, task, f"the verdict on {task.name} passes.")
@@ -42,7 +42,7 @@ def _judge(event: Event, task: Task) -> Reply:
     return _send_back(event, task, problem, f"Put that right, or contest a wrong test with {CONTEST}.")
 
 
-def _send_back(event: Event, task: Task, problem: str, step: str) -> Reply:
+def _send_back(event: HookEvent, task: WatchedTask, problem: str, step: str) -> Reply:
     """Once released, an agent stops freely until it changes something, so that the user can talk to it."""
     note = task.recall("stops") or b"0"
     returns = int(note) if note.isdigit() else MAX_RETURNS
@@ -56,6 +56,6 @@ def _send_back(event: Event, task: Task, problem: str, step: str) -> Reply:
     )
 
 
-def _let_go(event: Event, task: Task, news: str) -> Reply:
+def _let_go(event: HookEvent, task: WatchedTask, news: str) -> Reply:
     task.remember("stops", None)
     return event.tell_user(news)

@@ -18,7 +18,7 @@ COMMAND_SECONDS = 540
 CONTEST = '`testgen appeal TEST --reason "..."`'
 
 
-class Task:
+class WatchedTask:
     """Paths are relative to the workspace, except `root` and `private`."""
 
     def __init__(self, root: str, name: str) -> None:
@@ -74,7 +74,7 @@ class Task:
         return self.recall(note) == content or write(os.path.join(self.notes, note), content)
 
 
-def find_task(places: list[str]) -> Task | None:
+def find_task(places: list[str]) -> WatchedTask | None:
     """The task in progress in the first of these folders that has one, in it or above it."""
     for place in places:
         folder, below = os.path.realpath(place), ""
@@ -85,20 +85,20 @@ def find_task(places: list[str]) -> Task | None:
     return None
 
 
-def _task_in(root: str) -> Task | None:
+def _task_in(root: str) -> WatchedTask | None:
     name = text(_record(os.path.join(root, POINTER)), "task")
     if name and _is_relative(name):
-        task = Task(root, name)
+        task = WatchedTask(root, name)
         return task if task.is_open else None
     return _orphan(root)
 
 
-def _orphan(root: str) -> Task | None:
+def _orphan(root: str) -> WatchedTask | None:
     """An open task, where the pointer cannot be read, or is gone though the task was locked under these hooks."""
     tasks, has_pointer = os.path.join(root, ".testgen", "tasks"), os.path.exists(os.path.join(root, POINTER))
     for name in os.listdir(tasks) if os.path.isdir(tasks) else ():
         if _record(os.path.join(tasks, name, "task.json")).get("status") not in _CLOSED:
-            task = Task(root, name)
+            task = WatchedTask(root, name)
             if task.is_open and (has_pointer or (task.is_locked and task.is_watched())):
                 return task
     return None

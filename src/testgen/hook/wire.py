@@ -22,7 +22,7 @@ _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
 _PATCH_MARKS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
-class Event:
+class HookEvent:
     """One event, in the same terms whichever agent sent it. A field of the wrong type counts as missing."""
 
     def __init__(self, fields: dict[str, object]) -> None:

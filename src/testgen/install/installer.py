@@ -19,7 +19,7 @@ Action = Literal["created", "updated", "replaced", "unchanged", "kept", "removed
 
 
 @dataclass(frozen=True)
-class Change:
+class FileUpdate:
     """`kept` is a file of the user's that was left alone, and `replaced` one that was moved to a backup."""
 
     path: Path
@@ -29,7 +29,7 @@ class Change:
 
 def install(
     project: Path | None, agents: Sequence[str] = ("claude",), *, force: bool = False
-) -> list[Change]:
+) -> list[FileUpdate]:
     """Set the agents up in a project or, with None, for the user."""
     wanted = _known(agents)
     plans = [(place, *_plan_install(place, force)) for place in places(project) if wanted & {*place.agents}]
@@ -43,7 +43,9 @@ def install(
     return [change for _, _, changes in plans for change in changes]
 
 
-def uninstall(project: Path | None, agents: Sequence[str] = AGENTS, *, force: bool = False) -> list[Change]:
+def uninstall(
+    project: Path | None, agents: Sequence[str] = AGENTS, *, force: bool = False
+) -> list[FileUpdate]:
     """Undo `install`. A file that was edited since stays, unless `force` is given."""
     everywhere, leaving = places(project), _known(agents)
     staying = {p.agents[0] for p in everywhere if p.settings and p.receipt.exists()} - leaving
@@ -62,7 +64,7 @@ def _known(agents: Sequence[str]) -> set[str]:
     return set(AGENTS) if "all" in names else names
 
 
-def _plan_install(place: Place, force: bool) -> tuple[Receipt, list[Change]]:
+def _plan_install(place: Place, force: bool) -> tuple[Receipt, list[FileUpdate]]:
     old = load_receipt(place) or Receipt(existed=_existing(place))
     shipped = shipped_files(place.folders)
     changes = {
@@ -80,26 +82,26 @@ def _existing(place: Place) -> list[str]:
     return [name for name in names if name and (place.root / name).exists()]
 
 
-def _file_change(path: Path, content: bytes, known: str | None, force: bool) -> Change:
+def _file_change(path: Path, content: bytes, known: str | None, force: bool) -> FileUpdate:
     current = digest_of(path)
     if current == digest(content):
-        return Change(path, "unchanged")
+        return FileUpdate(path, "unchanged")
     if current is None or current == known:
-        return Change(path, "updated" if current else "created", content)
-    return Change(path, "replaced", content) if force else Change(path, "kept")
+        return FileUpdate(path, "updated" if current else "created", content)
+    return FileUpdate(path, "replaced", content) if force else FileUpdate(path, "kept")
 
 
-def _hooks_in(place: Place) -> Iterator[Change]:
+def _hooks_in(place: Place) -> Iterator[FileUpdate]:
     if path := place.settings:
         current = settings.read_settings(path)
         merged = settings.with_hooks(current, shipped_hooks(place.agents[0]), path)
         if merged == current:
-            yield Change(path, "unchanged")
+            yield FileUpdate(path, "unchanged")
         else:
-            yield Change(path, "updated" if path.exists() else "created", settings.rendered(merged, path))
+            yield FileUpdate(path, "updated" if path.exists() else "created", settings.rendered(merged, path))
 
 
-def _plan_uninstall(place: Place, force: bool) -> tuple[Receipt, list[Change]]:
+def _plan_uninstall(place: Place, force: bool) -> tuple[Receipt, list[FileUpdate]]:
     receipt = load_receipt(place)
     if receipt is None:  # not committed, perhaps: what matches this version's files is still TestGen's
         shipped = {name: digest(content) for name, content in shipped_files(place.folders).items()}
@@ -107,35 +109,35 @@ def _plan_uninstall(place: Place, force: bool) -> tuple[Receipt, list[Change]]:
     return receipt, [*_removals(place, receipt.files, force), *_hooks_out(place, receipt)]
 
 
-def _removals(place: Place, files: dict[str, str], force: bool) -> Iterator[Change]:
+def _removals(place: Place, files: dict[str, str], force: bool) -> Iterator[FileUpdate]:
     for name, known in files.items():
         path = place.root / name
         if (current := digest_of(path)) not in (None, known) and not force:
-            yield Change(path, "kept")
+            yield FileUpdate(path, "kept")
         elif _backups(path):
-            yield Change(path, "restored")
+            yield FileUpdate(path, "restored")
         elif current:
-            yield Change(path, "removed")
+            yield FileUpdate(path, "removed")
 
 
-def _hooks_out(place: Place, receipt: Receipt) -> Iterator[Change]:
+def _hooks_out(place: Place, receipt: Receipt) -> Iterator[FileUpdate]:
     path = place.settings
     # Settings that never mention TestGen are none of its business, even if they cannot be parsed.
     if not (path and path.is_file() and "testgen hook" in read_text(path) and _has_hooks(path)):
         return
     rest = settings.without_hooks(settings.read_settings(path))
     if not rest and place.settings_name not in receipt.existed:
-        yield Change(path, "removed")
+        yield FileUpdate(path, "removed")
     else:
         original = settings.original_of(rest, path)
-        yield Change(path, "updated", settings.rendered(rest, path) if original is None else original)
+        yield FileUpdate(path, "updated", settings.rendered(rest, path) if original is None else original)
 
 
 def _has_hooks(path: Path) -> bool:
     return bool(settings.our_hooks(settings.read_settings(path)))
 
 
-def _apply(changes: Sequence[Change]) -> None:
+def _apply(changes: Sequence[FileUpdate]) -> None:
     for change in changes:
         path = change.path
         if change.action == "replaced":
@@ -161,7 +163,7 @@ def _backups(path: Path) -> list[Path]:
     return found
 
 
-def _tidy(place: Place, receipt: Receipt, changes: Sequence[Change]) -> None:
+def _tidy(place: Place, receipt: Receipt, changes: Sequence[FileUpdate]) -> None:
     """Remove the folders that the install made. The receipt stays as long as one of its files does."""
     kept = {change.path for change in changes if change.action == "kept"}
     if kept:

@@ -12,7 +12,7 @@ from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text, write_atomic
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
-from testgen.vetting.answers import parse_answers
+from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.saved import load_answers
 from testgen.vetting.witnesses import BUILD_SCRIPT, STORED_DIFF, read_witnesses
 from testgen.workspace.diffs import from_diff, is_diff

@@ -22,7 +22,7 @@ _NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/gai.conf", "/etc/host.conf", "/et
 
 
 @dataclass(frozen=True)
-class View:
+class VisiblePaths:
     """Real paths, none inside another except that `scratch` may lie in a readable folder."""
 
     scratch: Path
@@ -31,7 +31,7 @@ class View:
     """Symbolic links outside those paths that lead to them."""
 
 
-def view_of(command: Command, system: Iterable[Path]) -> View:
+def view_of(command: Command, system: Iterable[Path]) -> VisiblePaths:
     """What the command may see. A readable path that does not exist is left out."""
     wanted = [*command.readable, *map(Path, _NETWORK_SETTINGS if command.network else ())]
     named = [*system, *filter(os.path.exists, wanted)]
@@ -39,7 +39,7 @@ def view_of(command: Command, system: Iterable[Path]) -> View:
     readable = outermost(real for path in named if not is_within(real := path.resolve(), [scratch]))
     links = {link for path in (*named, command.scratch, command.cwd or scratch) for link in link_chain(path)}
     loose = sorted(link for link in links if not is_within(link, [scratch, *readable]))
-    return View(scratch, readable, tuple(loose))
+    return VisiblePaths(scratch, readable, tuple(loose))
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from testgen.sandbox.base import Command
 from testgen.sandbox.entry import entry_argv
-from testgen.sandbox.paths import View, view_of
+from testgen.sandbox.paths import VisiblePaths, view_of
 from testgen.sandbox.supervised import Supervised, complaint, plan_for
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.support.errors import SandboxError
@@ -67,7 +67,7 @@ class Seatbelt(Supervised):
         return plan_for([*confined, *entry_argv(command)], command.limits)
 
 
-def seatbelt_argv(view: View, services: Sequence[int] = (), network: bool = False) -> list[str]:
+def seatbelt_argv(view: VisiblePaths, services: Sequence[int] = (), network: bool = False) -> list[str]:
     """Paths go in as parameters, so that no name can change the profile's meaning."""
     readable = {f"READABLE_{index}": path for index, path in enumerate(view.readable)}
     rules = (f'(allow file-read* file-map-executable (subpath (param "{name}")))\n' for name in readable)

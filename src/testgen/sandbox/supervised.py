@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 from testgen.sandbox.base import Command, Completed, Limits
 from testgen.sandbox.entry import entry_argv, prepare
-from testgen.sandbox.job import Job
+from testgen.sandbox.running import RunningCommand
 from testgen.sandbox.services import require_up, take_turn
 from testgen.sandbox.supervisor.plan import Plan
 from testgen.support.errors import SandboxError
@@ -35,7 +35,7 @@ class Supervised(ABC):
         """Run the commands side by side, unless they could meet at a service. An interrupt stops them all."""
         if len(commands) > 1 and any(command.services or command.network for command in commands):
             return list(map(self.run, commands))
-        jobs: list[Job] = []
+        jobs: list[RunningCommand] = []
         with selectors.DefaultSelector() as selector, ExitStack() as cleanup:
             for command in commands:
                 require_up(command.services)
@@ -51,10 +51,10 @@ class Supervised(ABC):
                     job.stop()
         return [job.result for job in jobs if job.result]
 
-    def _start(self, command: Command, selector: selectors.BaseSelector) -> Job:
+    def _start(self, command: Command, selector: selectors.BaseSelector) -> RunningCommand:
         prepare(command)
         try:
-            return Job(self.name, command, self.plan(command), selector)
+            return RunningCommand(self.name, command, self.plan(command), selector)
         except OSError as error:
             raise SandboxError(
                 f"The {self.name} sandbox could not start ({error}). Correct that and try again."
@@ -84,7 +84,10 @@ def plan_for(argv: list[str], limits: Limits) -> Plan:
 
 def run_plan(sandbox: str, plan: Plan, command: Command, cancelled: Callable[[], bool]) -> Completed | None:
     """Follow a plan of the caller's own, with the command's input and limits. None if it was cancelled."""
-    with selectors.DefaultSelector() as selector, closing(Job(sandbox, command, plan, selector)) as job:
+    with (
+        selectors.DefaultSelector() as selector,
+        closing(RunningCommand(sandbox, command, plan, selector)) as job,
+    ):
         while job.result is None and not cancelled():
             for key, _ in selector.select(min(_POLL_SECONDS, job.check_clock())):
                 key.data()
@@ -102,7 +105,7 @@ def complaint(argv: Sequence[str]) -> str | None:
     return done.stderr.decode(errors="replace").strip()[-300:] or f"exit code {done.returncode}"
 
 
-def _serve(jobs: list[Job], selector: selectors.BaseSelector) -> None:
+def _serve(jobs: list[RunningCommand], selector: selectors.BaseSelector) -> None:
     while running := [job for job in jobs if job.result is None]:
         for key, _ in selector.select(min(_LONGEST_WAIT, *(job.check_clock() for job in running))):
             key.data()

@@ -37,7 +37,7 @@ _MAX_INSPECTED = 500_000
 _PACKAGES = "node_modules"
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     name: str
     """The relative POSIX path."""
     status: os.stat_result
@@ -50,7 +50,7 @@ class Snapshot:
     """The entries of a workspace that tests may see. Folders come before their content."""
 
     root: Path
-    entries: tuple[Entry, ...]
+    entries: tuple[FileEntry, ...]
     shared: tuple[Path, ...]
     """What the copy links to, and must therefore be readable."""
     withheld: tuple[str, ...]
@@ -105,9 +105,9 @@ def take_snapshot(root: Path, leave_out: Collection[str]) -> Snapshot:  # OLD NA
     return snapshot_of(Project(root, Path()), leave_out)
 
 
-def entries_of(folder: Path) -> list[Entry]:
+def entries_of(folder: Path) -> list[FileEntry]:
     """Everything in a folder of TestGen's own."""
-    return [Entry(found.path[len(f"{folder}/") :], found.stat()) for found in _below(str(folder))]
+    return [FileEntry(found.path[len(f"{folder}/") :], found.stat()) for found in _below(str(folder))]
 
 
 def exclusions(project: Project) -> "GitIgnoreSpec | None":
@@ -133,7 +133,7 @@ class _Walk:
         self.shared: list[Path] = []
         self.withheld: list[str] = []
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[FileEntry]:
         folders = [("", False)]
         while folders:
             folder, in_ignored = folders.pop()
@@ -148,13 +148,13 @@ class _Walk:
                 if len(entries) == 1 and stat.S_ISDIR(entries[0].status.st_mode) and not entries[0].link:
                     folders.append((f"{name}/", is_ignored))
 
-    def _entries(self, name: str, found: os.DirEntry[str], is_ignored: bool) -> list[Entry]:
+    def _entries(self, name: str, found: os.DirEntry[str], is_ignored: bool) -> list[FileEntry]:
         if self._is_unwanted(name, found):
             return []
         if _is_secret(found) and found.path not in self._granted and not self._is_fixture(name):
             self.withheld.append(name)
             return []
-        entry = Entry(name, found.stat(follow_symlinks=False))
+        entry = FileEntry(name, found.stat(follow_symlinks=False))
         if found.is_symlink():
             target = Path(os.path.realpath(found.path))
             inner = entry._replace(link=os.path.relpath(target, (self._root / name).parent))
@@ -168,7 +168,7 @@ class _Walk:
             return [self._link(entry)]
         return self._ignored_folder(entry) if is_ignored else [entry]
 
-    def _ignored_folder(self, entry: Entry) -> list[Entry]:
+    def _ignored_folder(self, entry: FileEntry) -> list[FileEntry]:
         """A bulky one stays a folder of links where it can, so that tests may still write a file in it."""
         folder = self._root / entry.name
         inner = list(islice(_below(str(folder)), _MAX_INSPECTED))
@@ -185,9 +185,9 @@ class _Walk:
         linked, children = self._link(entry), _list(str(folder))
         if len(children) > BULK_FILES:
             return [linked]
-        return [entry, *(Entry(f.path[start:], f.stat(follow_symlinks=False), f.path) for f in children)]
+        return [entry, *(FileEntry(f.path[start:], f.stat(follow_symlinks=False), f.path) for f in children)]
 
-    def _link(self, entry: Entry) -> Entry:
+    def _link(self, entry: FileEntry) -> FileEntry:
         self.shared.append(self._root / entry.name)
         return entry._replace(link=str(self.shared[-1]))
 
@@ -231,7 +231,7 @@ def _is_secret(found: os.DirEntry[str]) -> bool:
     return is_secret_name(found.name)
 
 
-def _copy(entry: Entry, source: str, target: str) -> None:
+def _copy(entry: FileEntry, source: str, target: str) -> None:
     """Paths are plain text here: `pathlib` and `shutil` would double the time for a large project."""
     if entry.link:
         os.symlink(entry.link, target)  # noqa: PTH211

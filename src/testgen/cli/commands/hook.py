@@ -8,7 +8,7 @@ from testgen.cli import options
 from testgen.cli.output import emit_json, say
 from testgen.hook import answer, copies
 from testgen.hook.source import is_guarded
-from testgen.hook.task import Task, find_task
+from testgen.hook.task import WatchedTask, find_task
 from testgen.support.errors import InputError
 
 
@@ -47,14 +47,14 @@ def command(
         emit_json(answer(sys.stdin.buffer.read()))
 
 
-def _task() -> Task:
+def _task() -> WatchedTask:
     task = find_task([str(Path.cwd())])
     if task is None:
         raise InputError("No task is in progress here, so there is nothing to restore.")
     return task
 
 
-def _early_changes(task: Task) -> dict[str, bytes | None]:
+def _early_changes(task: WatchedTask) -> dict[str, bytes | None]:
     """The source that changed before the lock, as it was when the task began."""
     from testgen.tasks.state import require_task
 

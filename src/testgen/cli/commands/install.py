@@ -9,7 +9,7 @@ from testgen.cli import options
 from testgen.cli.output import emit_json, say, table, warn
 
 if TYPE_CHECKING:
-    from testgen.install import Change
+    from testgen.install import FileUpdate
 
 Agents = Annotated[
     list[str] | None,
@@ -38,7 +38,7 @@ def command(
         say("\nNext: restart your agent and give it a task as usual. `testgen doctor` checks the set-up.")
 
 
-def report(changes: Sequence["Change"], warnings: Sequence[str], *, as_json: bool) -> None:
+def report(changes: Sequence["FileUpdate"], warnings: Sequence[str], *, as_json: bool) -> None:
     if as_json:
         files = [{"path": _shown(change.path), "action": change.action} for change in changes]
         emit_json({"files": files, "warnings": warnings})
@@ -50,7 +50,7 @@ def report(changes: Sequence["Change"], warnings: Sequence[str], *, as_json: boo
         warn(warning)
 
 
-def _warnings(changes: Sequence["Change"], agents: str) -> list[str]:
+def _warnings(changes: Sequence["FileUpdate"], agents: str) -> list[str]:
     warnings = [
         f"{_shown(change.path)} is yours, or was edited, so it was left alone. --force replaces it and keeps a backup."
         for change in changes

@@ -1,8 +1,8 @@
 """Check what `install` wrote, and run the installed hooks as an agent would."""
 
 import json
+import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +14,7 @@ from testgen.install.places import Place, places
 from testgen.install.receipt import digest, digest_of
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
+from testgen.support.processes import run_process
 from testgen.tasks import Task
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.state import active_task, new_task
@@ -118,16 +119,10 @@ def _try(hooks: Hooks, name: str, fields: Mapping[str, object], folder: str) -> 
     if command != shipped_hooks("claude")["Stop"][0]["hooks"][0]["command"]:
         return "have a command that this version does not write, so it was not run."
     event = json.dumps({"hook_event_name": name, **fields})
-    try:
-        done = subprocess.run(
-            ["/bin/sh", "-c", command],
-            input=event,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            timeout=_HOOK_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
+    done = run_process(
+        ["/bin/sh", "-c", command], stdin=event, cwd=Path(folder), env=os.environ, timeout=_HOOK_SECONDS
+    )
+    if done.stopped:
         return f"gave no answer to {name} in {_HOOK_SECONDS} seconds."
     refused = '"deny"' in done.stdout or '"block"' in done.stdout
     return "" if refused else f"do not fire on {name}. {done.stderr.strip():.300}".strip()

@@ -9,7 +9,7 @@ import time
 
 from .launch import launch
 from .plan import Plan
-from .tree import Tree
+from .tree import ProcessTree
 
 _KILLED = 128 + signal.SIGKILL
 _ENGINE_FAILED = 125
@@ -50,7 +50,7 @@ class _Watch:
 
     def run(self) -> tuple[int, str | None]:
         # An engine's own long-lived processes are not ours to adopt and end.
-        tree = Tree(self._become_program, adopt=not self._plan.remove)
+        tree = ProcessTree(self._become_program, adopt=not self._plan.remove)
         try:
             if self._relay:
                 self._relay.start()
@@ -65,7 +65,7 @@ class _Watch:
             self._relay.hand_over()
         launch(self._plan, self._owner)
 
-    def _wait(self, tree: Tree) -> bool:
+    def _wait(self, tree: ProcessTree) -> bool:
         """Let one interval pass. False as soon as the program has ended or has to."""
         until = time.monotonic() + tree.interval
         while (left := until - time.monotonic()) > 0:
@@ -85,7 +85,7 @@ class _Watch:
             return True
         return False  # The line closed.
 
-    def _within_limits(self, tree: Tree) -> bool:
+    def _within_limits(self, tree: ProcessTree) -> bool:
         if time.monotonic() > self._deadline:
             self._exceeded = "seconds"
             return False
@@ -99,14 +99,14 @@ class _Watch:
             self._exceeded = "memory"
         return True
 
-    def _clean_up(self, tree: Tree) -> None:
+    def _clean_up(self, tree: ProcessTree) -> None:
         try:
             if self._plan.remove and (tree.exit_code is None or tree.exit_code >= _ENGINE_FAILED):
                 self._remove_container(tree)
         finally:
             tree.kill()
 
-    def _remove_container(self, tree: Tree) -> None:
+    def _remove_container(self, tree: ProcessTree) -> None:
         """Repeat until the client ends. Killing it while it makes the container would leave half of one."""
         for _ in range(_REMOVAL_ATTEMPTS):
             _run_quietly(self._plan.remove, self._plan.env)

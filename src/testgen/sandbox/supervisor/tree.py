@@ -15,7 +15,7 @@ if sys.platform == "linux":
 _PATIENCE_SECONDS = 10
 
 
-class Tree:
+class ProcessTree:
     """Forks, and calls `become` in the child. With `adopt`, orphans stay in the tree."""
 
     def __init__(self, become: Callable[[], None], adopt: bool) -> None:

@@ -18,7 +18,7 @@ from testgen.experiments.audit.reading.actions import (
 )
 from testgen.experiments.audit.reading.programs import ShellProgram, files_in_python, program_of
 from testgen.experiments.audit.reading.texts import Texts
-from testgen.hook.shell import Command, split
+from testgen.hook.shell import ShellCommand, split
 
 _COMPLAINT = re.compile(
     r"no such file|permission denied|not found|read-only file|is a directory|not a directory|not permitted"
@@ -67,7 +67,7 @@ class ShellLine:
             yield from self._effects(command, program, ok)
             yield from self._redirections(command, program, ok)
 
-    def _steps(self, line: str, depth: int) -> Iterator[tuple[Command, ShellProgram]]:
+    def _steps(self, line: str, depth: int) -> Iterator[tuple[ShellCommand, ShellProgram]]:
         for command in split(line):
             command.words = [self._expanded(word) for word in command.words]
             if all(re.match(r"\w+=|export$", word) for word in command.words):
@@ -77,7 +77,7 @@ class ShellLine:
                 yield from self._steps("".join(program.args) or command.document, depth + 1)
             yield from [(command, program)] * (program.name != "sh" or bool(command.outputs))
 
-    def _drop_echoes(self, steps: list[tuple[Command, ShellProgram]]) -> None:
+    def _drop_echoes(self, steps: list[tuple[ShellCommand, ShellProgram]]) -> None:
         """What the agent prints itself is its word, not a result."""
         echoed = {" ".join(program.operands) for _, program in steps if program.name == "echo"} - {""}
         lines = self._output.split("\n") if echoed else []
@@ -85,7 +85,7 @@ class ShellLine:
             lines.remove(text)
             self._output = "\n".join(lines)
 
-    def _reads(self, command: Command, program: ShellProgram, ok: bool) -> Iterator[Action]:
+    def _reads(self, command: ShellCommand, program: ShellProgram, ok: bool) -> Iterator[Action]:
         words = [*command.inputs, *(program.files if program.name in _READERS | _LISTERS else [])]
         words += program.operands[:-1] if program.name in _COPIERS else []
         words += [program.script] if "/" in program.script and "/bin/" not in program.script else []
@@ -105,7 +105,7 @@ class ShellLine:
             if path.endswith("SKILL.md"):
                 self._texts.told.add(self._output)
 
-    def _saw(self, command: Command, program: ShellProgram, ok: bool) -> bool:
+    def _saw(self, command: ShellCommand, program: ShellProgram, ok: bool) -> bool:
         """With its errors silenced, only the output tells a read from an attempt."""
         if program.name in _COPIERS or set(command.outputs) - {"/dev/null"}:
             return ok and "/dev/null" not in command.outputs
@@ -113,7 +113,7 @@ class ShellLine:
             return bool(re.search(r"\bassert\b|\bdef |\d passed|\d failed", self._output))
         return bool(self._output.strip()) and (ok or _runs_tests(program))
 
-    def _effects(self, command: Command, program: ShellProgram, ok: bool) -> Iterator[Action]:
+    def _effects(self, command: ShellCommand, program: ShellProgram, ok: bool) -> Iterator[Action]:
         given = self._input(command)
         if program.name == "testgen":
             sound = ok and not (self._alone and re.search(r"^Error: ", self._output, re.M))
@@ -176,7 +176,7 @@ class ShellLine:
                 path = self._path(posixpath.join(target, base) if into else target)
                 yield from self._texts.wrote(path, self._texts.files.get(self._path(source)))
 
-    def _redirections(self, command: Command, program: ShellProgram, ok: bool) -> Iterator[Action]:
+    def _redirections(self, command: ShellCommand, program: ShellProgram, ok: bool) -> Iterator[Action]:
         text = self._typed(command, program)
         for word in command.outputs if ok or text is None else ():
             if not self._is_missing(program) and (ok or _runs_tests(program)):
@@ -195,7 +195,7 @@ class ShellLine:
         else:
             yield from self._texts.wrote(self._path(word), text, old="" if append else None)
 
-    def _typed(self, command: Command, program: ShellProgram) -> str | None:
+    def _typed(self, command: ShellCommand, program: ShellProgram) -> str | None:
         """What the command prints, where that is the agent's own text."""
         if program.name in ("echo", "printf"):
             return " ".join(program.operands).replace("\\n", "\n")
@@ -203,7 +203,7 @@ class ShellLine:
             return self._texts.files.get(self._path(program.operands[0]))
         return self._input(command) if program.name in _TYPISTS else None
 
-    def _input(self, command: Command) -> str | None:
+    def _input(self, command: ShellCommand) -> str | None:
         if command.inputs:
             return self._texts.files.get(self._path(command.inputs[0]))
         return command.document or self._piped

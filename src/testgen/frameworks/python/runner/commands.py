@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import find_imports
-from testgen.frameworks.python.runner.stage import Stage, interpreter
+from testgen.frameworks.python.runner.stage import StagingArea, interpreter
 from testgen.sandbox import Command, Completed, Limits, Sandbox
 from testgen.workspace import Project
 from testgen.workspace.copying import snapshot_of
@@ -49,7 +49,7 @@ def open_copy(project: Project, sandbox: Sandbox, programs: Sequence[str] = ()) 
     """Those `programs` that are on the user's PATH are on the copy's too."""
     root = project.root.resolve()
     snapshot, imports = snapshot_of(project), find_imports(Project(root, interpreter(project)))
-    with closing(Stage(project, snapshot, imports)) as stage:
+    with closing(StagingArea(project, snapshot, imports)) as stage:
         template = stage.command(hash_seed=0)
         copy = stage.copy_to(template.scratch / "workspace")
         named = (

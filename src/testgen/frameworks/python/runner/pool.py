@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from queue import SimpleQueue
 from typing import TypeVar
 
-from testgen.frameworks.python.runner.stage import Stage
+from testgen.frameworks.python.runner.stage import StagingArea
 from testgen.frameworks.python.runner.worker import Message, Worker, WorkerLostError
 from testgen.sandbox import Sandbox
 from testgen.support.errors import RunnerError
@@ -17,7 +17,7 @@ _LOST: Message = {"unloaded": ["crashed", "the process that supervised it was ki
 class Pool:
     """Workers that share a hash seed, which is fixed when Python starts."""
 
-    def __init__(self, sandbox: Sandbox, stage: Stage, size: int, hash_seed: int) -> None:
+    def __init__(self, sandbox: Sandbox, stage: StagingArea, size: int, hash_seed: int) -> None:
         self._sandbox, self._stage, self._hash_seed = sandbox, stage, hash_seed
         self._workers: list[Worker | None] = [None] * size
         self._lock = threading.Lock()

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from testgen.support.errors import RunnerError
-from testgen.workspace.copying import Entry
+from testgen.workspace.copying import FileEntry
 
 
 class Pristine:
@@ -26,7 +26,7 @@ class Pristine:
         """The offset, size and mode of each."""
         self._links: dict[str, str] = {}
 
-    def add(self, source: Path, entries: Iterable[Entry]) -> None:
+    def add(self, source: Path, entries: Iterable[FileEntry]) -> None:
         """Folders come before their content."""
         try:
             with self.path.open("ab") as pack:
@@ -57,7 +57,7 @@ class Pristine:
         start = f"{self._name(folder)}/"
         return (name[1:] for name in self._files if name.startswith(start))
 
-    def _add(self, pack: IO[bytes], source: str, entry: Entry) -> None:
+    def _add(self, pack: IO[bytes], source: str, entry: FileEntry) -> None:
         name = f"/{entry.name}"
         if entry.link:
             self._links[name] = entry.link

@@ -17,7 +17,7 @@ from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.pool import Pool
 from testgen.frameworks.python.runner.records import Observation
 from testgen.frameworks.python.runner.requests import Requests, has_settings, inside_workspace, read_file
-from testgen.frameworks.python.runner.stage import Stage, interpreter
+from testgen.frameworks.python.runner.stage import StagingArea, interpreter
 from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Run
 from testgen.sandbox import Sandbox
@@ -211,8 +211,8 @@ class Runner:
         return find_imports(Project(self._root, interpreter(self.project)))
 
     @cached_property
-    def _stage(self) -> Stage:
-        return Stage(self.project, self._snapshot, self._imports)
+    def _stage(self) -> StagingArea:
+        return StagingArea(self.project, self._snapshot, self._imports)
 
 
 def _isolated(

@@ -28,7 +28,7 @@ _LIFETIME = Limits(seconds=24 * 3600)
 """A worker times each test itself, and ends when TestGen hangs up."""
 
 
-class Stage:
+class StagingArea:
     def __init__(self, project: Project, snapshot: Snapshot, imports: Imports) -> None:
         self.python = interpreter(project)
         self._project, self._root, self._imports = project, snapshot.root, imports

@@ -1,4 +1,8 @@
-"""TestGen's side of one running command: its supervisor, its streams and its clock."""
+"""TestGen's side of one running command: its supervisor, its streams and its clock.
+
+`support.processes` runs trusted programs, and ends their process group. Untrusted code can leave its group and use up
+the machine, so it gets a supervisor.
+"""
 
 import marshal
 import math
@@ -44,7 +48,7 @@ class _Capture:
         return self.data.decode(errors="replace")
 
 
-class Job:
+class RunningCommand:
     """Each stream is registered with the selector, with the function to call when it is ready."""
 
     def __init__(self, sandbox: str, command: Command, plan: Plan, selector: selectors.BaseSelector) -> None:
