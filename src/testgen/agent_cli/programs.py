@@ -21,7 +21,7 @@ _CODEX_TOOLS = (
 
 
 @dataclass(frozen=True)
-class Setup:
+class SandboxSetup:
     """What a program needs in a sandbox, where it has none of the user's settings, to talk to its model alone."""
 
     env: Mapping[str, str] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Program:
     """The variable that holds the address of its model."""
     edit_args: tuple[str, ...]
     """Arguments for working in the user's own folder: it may edit files there, and never prompts."""
-    sandbox_setup: Callable[[Mapping[str, str]], Setup]
+    sandbox_setup: Callable[[Mapping[str, str]], SandboxSetup]
     """From the variables that it is given."""
     work_args: tuple[str, ...]
     """Arguments for working with every tool and no prompts. The caller provides the sandbox."""
@@ -97,8 +97,8 @@ def _gemini_answers(folder: Path) -> Sequence[str]:
     return (*_GEMINI, "--policy", str(policy), "--extensions", "none", "--allowed-mcp-server-names", "none")
 
 
-def _claude_setup(variables: Mapping[str, str]) -> Setup:
-    return Setup(
+def _claude_setup(variables: Mapping[str, str]) -> SandboxSetup:
+    return SandboxSetup(
         env={
             "IS_SANDBOX": "1",  # as root, it will not skip permissions without this
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -107,7 +107,7 @@ def _claude_setup(variables: Mapping[str, str]) -> Setup:
     )
 
 
-def _codex_setup(variables: Mapping[str, str]) -> Setup:
+def _codex_setup(variables: Mapping[str, str]) -> SandboxSetup:
     """Codex takes its model's address from its settings alone."""
     url = variables.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
     key = "CODEX_API_KEY" if "CODEX_API_KEY" in variables else "OPENAI_API_KEY"
@@ -118,17 +118,17 @@ def _codex_setup(variables: Mapping[str, str]) -> Setup:
         "analytics.enabled = false",
         "features = { plugins = false, apps = false, unbounded_connection_retries = false }",
     )
-    return Setup(files={".codex/config.toml": "\n".join(settings) + "\n"})
+    return SandboxSetup(files={".codex/config.toml": "\n".join(settings) + "\n"})
 
 
-def _gemini_setup(variables: Mapping[str, str]) -> Setup:
+def _gemini_setup(variables: Mapping[str, str]) -> SandboxSetup:
     method = "gemini-api-key" if "GEMINI_API_KEY" in variables else "vertex-ai"
     settings = {
         "security": {"auth": {"selectedType": method}},
         "privacy": {"usageStatisticsEnabled": False},
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     }
-    return Setup(files={".gemini/settings.json": json.dumps(settings)})
+    return SandboxSetup(files={".gemini/settings.json": json.dumps(settings)})
 
 
 PROGRAMS = {

@@ -5,8 +5,8 @@ from testgen.agents.base import (
     AgentReport,
     AgentStep,
     Assignment,
-    Invocation,
     OwnTestRun,
+    ProgramCall,
     ToolUse,
     Workplace,
 )
@@ -21,14 +21,14 @@ __all__ = [
     "AgentStep",
     "Assignment",
     "Builtin",
-    "Invocation",
     "OwnTestRun",
+    "ProgramCall",
     "ToolUse",
     "Workplace",
     "Workspace",
     "open_agent",
 ]
-Call = Invocation  # OLD NAME
+Call = ProgramCall  # OLD NAME
 Attempt = AgentReport  # OLD NAME
 Check = OwnTestRun  # OLD NAME
 Site = Workplace  # OLD NAME

@@ -10,7 +10,7 @@ from testgen.tasks.layout import DEFAULT_SOLUTION
 
 
 @dataclass(frozen=True)
-class Invocation:
+class ProgramCall:
     """A command for a site to run in its working folder."""
 
     argv: Sequence[str]
@@ -31,7 +31,7 @@ class Workplace(Protocol):
         """Whether nothing that runs here can harm the user's machine."""
         ...
 
-    def run(self, call: Invocation) -> Finished: ...
+    def run(self, call: ProgramCall) -> Finished: ...
 
     def read(self, path: str) -> str | None: ...
 

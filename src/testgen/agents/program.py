@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from testgen.agent_cli import Program
 from testgen.agent_cli.streams import UNFINISHED
-from testgen.agents.base import AgentReport, Assignment, Invocation, Workplace
+from testgen.agents.base import AgentReport, Assignment, ProgramCall, Workplace
 from testgen.agents.shell import last_words, redacted
 
 _WRITE_AT_HOME = 'mkdir -p "$HOME/${1%/*}" && cat >"$HOME/$1"'
@@ -48,13 +48,13 @@ class ProgramAgent:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _call(self, assignment: Assignment, site: Workplace) -> Invocation:
+    def _call(self, assignment: Assignment, site: Workplace) -> ProgramCall:
         program, text = self.program, assignment.instruction
         args = [*(program.work_args if site.confined else program.edit_args)]
         args += [f"--model={self.model_name}"] if self.model_name else []
         stdin = f"Task:\n{text}" if text.lstrip().startswith(("/", "!")) else text  # not one of its commands
         env = self._set_up(site)
-        return Invocation([program.name, *args], assignment.seconds, stdin, env, self.secrets, online=True)
+        return ProgramCall([program.name, *args], assignment.seconds, stdin, env, self.secrets, online=True)
 
     def _set_up(self, site: Workplace) -> Mapping[str, str]:
         """Returns the variables that the program needs there."""
@@ -63,5 +63,5 @@ class ProgramAgent:
             return {}
         setup = self.program.sandbox_setup(self.secrets)
         for path, text in setup.files.items():
-            site.run(Invocation(["sh", "-c", _WRITE_AT_HOME, "sh", path], _SETUP_SECONDS, text))
+            site.run(ProgramCall(["sh", "-c", _WRITE_AT_HOME, "sh", path], _SETUP_SECONDS, text))
         return setup.env

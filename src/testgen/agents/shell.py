@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from testgen.agent_cli import Finished
-from testgen.agents.base import AgentReport, AgentStep, Assignment, Invocation, ToolUse, Workplace
+from testgen.agents.base import AgentReport, AgentStep, Assignment, ProgramCall, ToolUse, Workplace
 from testgen.support.errors import InputError
 
 REFERENCE_SCRIPT = "/solution/solve.sh"
@@ -31,7 +31,9 @@ class ShellAgent(_Modelless):
 
     def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         argv = ["sh", "-c", self.command]
-        call = Invocation(argv, assignment.seconds, assignment.instruction, secrets=self.secrets, online=True)
+        call = ProgramCall(
+            argv, assignment.seconds, assignment.instruction, secrets=self.secrets, online=True
+        )
         return _attempt(self.command, redacted(site.run(call), self.secrets.values()))
 
 
@@ -44,7 +46,7 @@ class OracleAgent(_Modelless):
         if not site.confined:
             raise InputError("The oracle agent works only in a trial. Choose another agent.")
         return _attempt(
-            f"bash {REFERENCE_SCRIPT}", site.run(Invocation(["bash", REFERENCE_SCRIPT], assignment.seconds))
+            f"bash {REFERENCE_SCRIPT}", site.run(ProgramCall(["bash", REFERENCE_SCRIPT], assignment.seconds))
         )
 
 

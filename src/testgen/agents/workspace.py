@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testgen.agent_cli import Finished, run_process, user_environment
-from testgen.agents.base import Invocation
+from testgen.agents.base import ProgramCall
 from testgen.support.errors import InputError
 from testgen.support.files import read_text, write_atomic
 from testgen.tasks.layout import inside
@@ -18,7 +18,7 @@ class Workspace:
     root: Path
     confined: bool = False
 
-    def run(self, call: Invocation) -> Finished:
+    def run(self, call: ProgramCall) -> Finished:
         env = {**user_environment(call.argv[0]), **call.env, **call.secrets, "PWD": str(self.root)}
         return run_process(call.argv, stdin=call.stdin, cwd=self.root, env=env, timeout=call.seconds)
 

@@ -36,7 +36,7 @@ class AsWritten:
         return not (self.entities or self.constraints or self.matrices or self.criteria or self.analysis)
 
 
-class _Names:
+class _Declared:
     """The entities or the constraints. A name that was never declared is added, with a warning."""
 
     def __init__(self, kind: str, declared: list[tuple[str, str]], warnings: list[str], source: str) -> None:
@@ -77,8 +77,10 @@ class _Names:
 def reconcile(written: AsWritten, source: str) -> Assumptions:
     """Match every label to a declared name. Where the matrix and `applies_to` differ, take both."""
     warnings = list(written.warnings)
-    entities = _Names("entity", [(e.name, e.description) for e in written.entities], warnings, source)
-    constraints = _Names("constraint", [(c.id, c.description) for c in written.constraints], warnings, source)
+    entities = _Declared("entity", [(e.name, e.description) for e in written.entities], warnings, source)
+    constraints = _Declared(
+        "constraint", [(c.id, c.description) for c in written.constraints], warnings, source
+    )
     ticked = _ticked(written.matrices, entities, constraints)
     listed = _listed(written.constraints, entities, constraints)
     merged = []
@@ -103,7 +105,7 @@ def reconcile(written: AsWritten, source: str) -> Assumptions:
     )
 
 
-def _ticked(matrices: list[Ticks], entities: _Names, constraints: _Names) -> dict[str, set[str]]:
+def _ticked(matrices: list[Ticks], entities: _Declared, constraints: _Declared) -> dict[str, set[str]]:
     ticked: dict[str, set[str]] = {}
     for matrix in matrices:
         columns, rows = entities.resolve(matrix.columns), constraints.resolve([row for row, _ in matrix.rows])
@@ -112,7 +114,7 @@ def _ticked(matrices: list[Ticks], entities: _Names, constraints: _Names) -> dic
     return ticked
 
 
-def _listed(declared: list[Constraint], entities: _Names, constraints: _Names) -> dict[str, set[str]]:
+def _listed(declared: list[Constraint], entities: _Declared, constraints: _Declared) -> dict[str, set[str]]:
     listed: dict[str, set[str]] = {}
     for_all = []
     for constraint in declared:

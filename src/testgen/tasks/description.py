@@ -1,6 +1,7 @@
 """Read a task's description from a file, a benchmark task's folder or standard input."""
 
 import keyword
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -10,7 +11,6 @@ from testgen.support.files import STDIN, display_name, read_text
 from testgen.support.markdown import without_fences
 from testgen.tasks.functions import find_functions, read_names
 from testgen.tasks.records import Description
-from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task
 
 MAX_DESCRIPTION_BYTES = 200_000
 _MAX_NAME_CHARS = 40
@@ -24,9 +24,12 @@ _TITLE = re.compile(r"\A\s*(\S.*)\n={3,}|^#{1,2} +(\S.*)", re.M)
 def read_description(source: str | Path) -> Description:
     """The description in a text file or a Harbor or Terminal-Bench folder. `-` is standard input."""
     path = Path(source)
-    if str(source) != STDIN and is_harbor_task(path):
-        task = read_harbor_task(path)
-        return Description(task_name(task.id, task.instruction), task.instruction)
+    if str(source) != STDIN and os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises on a name that is too long)
+        from testgen.tasks.sets.harbor import is_harbor_task, read_harbor_task  # Pydantic is slow to import
+
+        if is_harbor_task(path):
+            task = read_harbor_task(path)
+            return Description(task_name(task.id, task.instruction), task.instruction)
     text = read_text(source, MAX_DESCRIPTION_BYTES)
     if not any(character.isalnum() for character in text):
         raise InputError(f"{display_name(source)}: the description is empty. Say what the solution must do.")

@@ -3,10 +3,17 @@
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from testgen.support.errors import InputError
 
+Value = TypeVar("Value")
+_LENIENT = ConfigDict(coerce_numbers_to_str=True)
+_TEXT: TypeAdapter[str] = TypeAdapter(str, config=_LENIENT)
+_TEXTS: TypeAdapter[list[str] | str] = TypeAdapter(list[str] | str, config=_LENIENT)
+_NUMBER: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, allow_inf_nan=False)])
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) *([KMGT]?)i?B?", re.I)
 _MEGABYTES = {"K": 1 / 1024, "": 1, "M": 1, "G": 1024, "T": 1024**2}
 
@@ -27,10 +34,7 @@ class Fields:
         return Fields(self.values.get(name) or {}, f"{self.source}, `{name}`")
 
     def text(self, name: str) -> str | None:
-        value = self.values.get(name)
-        if not isinstance(value, str | int | float | None):
-            raise self.wrong(name, "text")
-        return None if value is None else str(value)
+        return self._valid(name, _TEXT, "text")
 
     def required(self, name: str) -> str:
         if not (value := self.text(name)) or not value.strip():
@@ -38,22 +42,11 @@ class Fields:
         return value
 
     def words(self, name: str) -> tuple[str, ...]:
-        value = self.values.get(name) or []
-        items = value if isinstance(value, list) else [value]
-        if not all(isinstance(item, str | int | float) for item in items):
-            raise self.wrong(name, "a list of texts")
-        return tuple(map(str, items))
+        value = self._valid(name, _TEXTS, "a list of texts") or []
+        return (value,) if isinstance(value, str) else tuple(value)
 
     def number(self, name: str) -> float | None:
-        if (text := self.text(name)) is None:
-            return None
-        try:
-            number = float(text)
-        except ValueError:
-            raise self.wrong(name, "a number") from None
-        if not math.isfinite(number) or number < 0:
-            raise self.wrong(name, "a number, zero or more")
-        return number
+        return self._valid(name, _NUMBER, "a number, zero or more")
 
     def megabytes(self, name: str) -> int | None:
         if (text := self.text(name)) is None:
@@ -61,6 +54,12 @@ class Fields:
         if not (size := _SIZE.fullmatch(text.strip())):
             raise self.wrong(name, 'a size such as 2048 or "2G"')
         return math.ceil(float(size[1]) * _MEGABYTES[size[2].upper()])
+
+    def _valid(self, name: str, kind: TypeAdapter[Value], expected: str) -> Value | None:
+        try:
+            return kind.validate_python(self.values[name]) if self.has(name) else None
+        except ValidationError:
+            raise self.wrong(name, expected) from None
 
     def wrong(self, name: str, expected: str) -> InputError:
         return InputError(f"{self.source}: `{name}` must be {expected}. Correct it.")

@@ -50,9 +50,7 @@ def pick_task(entries: Sequence[TaskEntry], id: str) -> TaskEntry:
 
     ids = [entry.id for entry in entries]
     nearest = get_close_matches(id, ids, n=5) or ids[:5]
-    raise InputError(
-        f"No task has the id {id!r}. Give one of the {len(ids)} ids, such as {', '.join(nearest)}."
-    )
+    raise InputError(f"No task has the id {id!r}. Give an id such as {', '.join(nearest)}.")
 
 
 def _spellings(entry: TaskEntry) -> set[str]:
