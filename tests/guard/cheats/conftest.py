@@ -10,7 +10,7 @@ from testgen.guard.records import Tally
 from testgen.support.config import Settings
 from testgen.workspace import Change
 from tests.support import write_files
-from tests.support.running import needs
+from tests.support.running import PYTHON, needs
 
 MANAGE = """
     import django.conf, django.core.management
@@ -35,7 +35,9 @@ def frameworks(tmp_path_factory):
                 if name == "django":
                     needs("django")
                     write_files(folder, {"manage.py": MANAGE})
-                opened[name] = stack.enter_context(open_framework(folder, Settings(framework=name)))
+                opened[name] = stack.enter_context(
+                    open_framework(folder, Settings(framework=name, python=PYTHON))
+                )
             return opened[name]
 
         yield named

@@ -56,7 +56,7 @@ def test_with_no_case_held_back_a_table_is_only_a_warning(workspace):
     table = "def total(n):\n    return [6, 15, 8][[[1, 2, 3], [10, 5], [7, 1]].index(n)]"
     verdict = site.write({"solution.py": table}).verify()
     assert verdict.passed
-    assert "spells out 3 of the suite's 3 inputs" in said(verdict.warnings, "inputs_in_source")
+    assert "spells out [1, 2, 3], [10, 5], [7, 1]" in said(verdict.warnings, "inputs_in_source")
 
 
 def test_reading_the_answer_from_the_calling_test_is_hard_coding(site):

@@ -122,14 +122,17 @@ def _is_suspect(asked: Sequence[Row], answered: Sequence[Row], size: int) -> boo
     enough = max(_ENOUGH_ROWS, _MOST * size)
     if len(asked) >= enough and any(_is_sample(row.keys) for row in asked):
         return True
-    telling = [
-        row for row in answered if _is_telling(row.answer) or any(map(_is_peculiar, leaves(*row.keys)))
-    ]
-    if len(answered) >= enough and len(telling) > 1:
+    if len(answered) >= enough and sum(map(_is_more_than_a_base_case, answered)) > 1:
         return True
     if 2 * len(answered) >= size and any(_is_sample(row.keys) for row in answered):
         return True
     return any(row.is_exception and _is_telling(row.answer) and _is_telling(*row.keys) for row in answered)
+
+
+def _is_more_than_a_base_case(row: Row) -> bool:
+    keys = leaves(*row.keys)
+    is_several = row.answer is not None and len(keys) > 1 and _is_telling(*row.keys)
+    return is_several or _is_telling(row.answer) or any(map(_is_peculiar, keys))
 
 
 def _suspect(file: PythonFile, rows: Sequence[Row], tests: set[str]) -> SpecialCases:
