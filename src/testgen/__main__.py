@@ -10,6 +10,10 @@ def main() -> None:
 
         raise SystemExit(answer_standard_input())
 
+    import gc
+
+    gc.set_threshold(50_000)  # a command is short, and collecting every 700 objects took 7% of its time
+
     from testgen.cli.app import run
 
     raise SystemExit(run())

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
 
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.claim_reader import Claims
@@ -104,9 +103,7 @@ class Evidence:
         # With one gone, those that are left may have been picked for their views.
         if not stored or {witness.digest for witness in stored} != set(locked):
             return []
-        witnesses = lay_over(
-            self.task.sides.before, stored, cast(Any, self.framework).runner, self.task.lock.solution
-        )
+        witnesses = lay_over(self.task.sides.before, stored, self.framework, self.task.lock.solution)
         return [run_suite(self.framework, witness, [self.path]) for witness in witnesses]
 
     @cached_property

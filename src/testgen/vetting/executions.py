@@ -11,7 +11,7 @@ from testgen import __version__
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.framework import PythonFramework
 from testgen.frameworks.python.runner import Observation, Runner
-from testgen.frameworks.records import Outcome, Run, Selection
+from testgen.frameworks.records import Outcome, Run, Selection, file_of
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
 from testgen.tasks.stored import read_record, version_of
@@ -19,6 +19,12 @@ from testgen.workspace import Change
 
 _observation = lru_cache(maxsize=4096)(Observation)
 """Most witnesses give the same result for a call, so they share its record."""
+
+
+def python_runner(framework: Framework) -> Runner:
+    """What only Python offers: trying calls, and building a solution with a script."""
+    assert isinstance(framework, PythonFramework)
+    return framework.runner
 
 
 class Executions:
@@ -35,9 +41,7 @@ class Executions:
 
     @property
     def runner(self) -> Runner:
-        """What only Python offers: trying calls, and building a solution with a script."""
-        assert isinstance(self.framework, PythonFramework)
-        return self.framework.runner
+        return python_runner(self.framework)
 
     def run(
         self,
@@ -61,14 +65,26 @@ class Executions:
                 Selection(paths, select, exact=exact, seed=hash_seed),
             )
             self.fresh += len(runs)
-            for key, run in zip(missing, runs, strict=True):
-                outcomes = {
-                    test: (o.status, o.exception, o.message[:300], o.seconds)
-                    for test, o in run.outcomes.items()
-                }
-                self._known[key] = (outcomes, run.collection_error)
+            self._known.update(zip(missing, map(_stored, runs), strict=True))
         self._used.update(keys.values())
         return {name: _run(*self._known[key]) for name, key in keys.items()}
+
+    def run_ahead(self, first: tuple[str, str], last: tuple[str, str], solutions: Sequence[Change]) -> None:
+        """Run two files, each a path and its source, in one process, so that `run` then knows each of them.
+
+        The first cannot feel the last. The last may feel the first, so a run counts only if all of the last passes.
+        """
+        files = {path: source.encode() for path, source in (first, last)}
+        jobs = {path: _key([path], {path: data}, None, 0, False) for path, data in files.items()}
+        new = {s.digest: s for s in solutions if _key(jobs[last[0]], s.digest, "") not in self._known}
+        runs = self.framework.run([s.with_files(files) for s in new.values()], Selection(list(files)))
+        self.fresh += len(runs)
+        for digest, run in zip(new, runs, strict=True):
+            parts = {
+                path: Run({t: o for t, o in run.outcomes.items() if file_of(t) == path}) for path in files
+            }
+            if not run.collection_error and 0 < len(parts[last[0]].passed) == len(parts[last[0]].outcomes):
+                self._known |= {_key(jobs[path], digest, ""): _stored(part) for path, part in parts.items()}
 
     def observe(
         self, calls: Sequence[str], solutions: Sequence[Change], *, preamble: str, timeout: float
@@ -121,6 +137,11 @@ class Executions:
 
 def _key(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+
+
+def _stored(run: Run) -> tuple[dict[str, Any], str]:
+    outcomes = {test: (o.status, o.exception, o.message[:300], o.seconds) for test, o in run.outcomes.items()}
+    return outcomes, run.collection_error
 
 
 def _run(outcomes: Mapping[str, Any], collection_error: str) -> Run:

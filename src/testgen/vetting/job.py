@@ -111,7 +111,8 @@ def with_suite_placed(state: TaskState, inputs: VetInputs) -> TaskState:
     is_placed = roles.role(root, inputs.draft_name) == roles.TESTS and (root / inputs.draft_name).is_file()
     near = {inputs.draft_name} if is_placed and "/" in inputs.draft_name else set()
     changed = {path for witness in inputs.witnesses for path in witness.files if "/" in path}
-    return replace(state, suite=free_suite_name(root, state.task.name, near or changed))
+    suite = free_suite_name(root, state.task.name, near or changed)
+    return state if suite == state.suite else replace(state, suite=suite)
 
 
 @contextmanager

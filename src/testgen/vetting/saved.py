@@ -1,5 +1,6 @@
 """What a task keeps between commands, so that it can be vetted again after an answer."""
 
+import json
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,8 +9,9 @@ from typing import Any
 from testgen.frameworks.python.drafts.cases import Case
 from testgen.frameworks.python.suites.checks import check_id, checks_file, checks_path
 from testgen.support.errors import InputError
+from testgen.support.files import write_atomic
 from testgen.tasks.state import TaskState
-from testgen.tasks.stored import damaged, read_record, write_record
+from testgen.tasks.stored import damaged, read_record, version_of, write_record
 from testgen.vetting.report import VetReport
 from testgen.vetting.vet import Policy, Vetting
 from testgen.workspace import Change
@@ -96,7 +98,9 @@ def save_vetting(
     }
     survivors = vetting.kills.survivors if vetting.kills else ()
     notes = {"asked": asked, "survivors": survivors, "written": written, "own_suite": vetting.target.suite}
-    write_record(state.private / "report.json", **report.to_json(), **notes)
+    path = state.private / "report.json"
+    # With a vote for each witness and test it is large, and indenting takes ten times as long as writing.
+    write_atomic(path, json.dumps({"format": version_of(path), **report.to_json(), **notes}))
     _save_held_back(state, vetting)
 
 

@@ -23,6 +23,7 @@ from testgen.vetting.evidence.runs import (
     CANNOT_RUN,
     UnloadableDraftError,
     find_unsteady,
+    run_ahead,
     run_checks,
     run_draft,
 )
@@ -184,9 +185,10 @@ class _Steps:
         """The examples that witnesses must pass, and those that need the witnesses behind them."""
         self._announce("Examining the witnesses")
         usable = qualifying.qualified(self.witnesses)
-        cases = run_checks(
-            [*self._sure, *self._doubtful], self.target, self.executions, [self.baseline, *usable]
-        )
+        shown = [*self._sure, *self._doubtful]
+        if self._is_one_file:
+            run_ahead(shown, self.drafts[0], self.target, self.executions, usable)
+        cases = run_checks(shown, self.target, self.executions, [self.baseline, *usable])
         sure = cases[: len(self._sure)]
         examples = [weigh_example(case, sure, self.answers, usable) for case in sure]
         self.witnesses = [qualifying.after_examples(witness, examples) for witness in self.witnesses]
@@ -321,7 +323,7 @@ def _most_changed(materials: Materials) -> str:
 
 def _witnesses(materials: Materials, baseline: Change, executions: Executions) -> list[Witness]:
     solution = materials.task.solution
-    laid = lay_over(baseline, materials.witnesses, executions.runner, solution)
+    laid = lay_over(baseline, materials.witnesses, executions.framework, solution)
     witnesses = []
     for given, change in zip(materials.witnesses, laid, strict=True):
         if materials.in_repository:

@@ -7,10 +7,11 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.protocol import Framework
 from testgen.support.errors import InputError
 from testgen.support.files import decode, read_bytes
 from testgen.tasks.state import TaskState
+from testgen.vetting.executions import python_runner
 from testgen.workspace import Change
 from testgen.workspace.base import MAX_KEPT_BYTES
 from testgen.workspace.diffs import MAX_FILES, DoesNotApplyError, is_diff, read_change
@@ -78,11 +79,15 @@ def witness_from_source(name: str, source: str, solution: str) -> Change:
     return Change(name, {solution if solution.endswith(".py") else BUILD_SCRIPT: source.encode()})
 
 
-def lay_over(baseline: Change, witnesses: Sequence[Change], runner: Runner, solution: str) -> list[Change]:
+def lay_over(
+    baseline: Change, witnesses: Sequence[Change], framework: Framework, solution: str
+) -> list[Change]:
     """The witnesses on top of the untouched workspace, with their build scripts run."""
     laid = {w.name: Change(w.name, {**baseline.files, **w.files}) for w in witnesses}
     if scripts := [w for w in laid.values() if BUILD_SCRIPT in w.files]:
-        laid |= {built.name: built for built in runner.build(scripts, BUILD_SCRIPT, [solution])}
+        laid |= {
+            built.name: built for built in python_runner(framework).build(scripts, BUILD_SCRIPT, [solution])
+        }
     return list(laid.values())
 
 

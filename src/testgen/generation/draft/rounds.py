@@ -70,7 +70,7 @@ class Drafting:
             self.facts.description,
             suite,
             self.uncovered,
-            lambda source: passes_suite(job.executions.runner, job.state, suite, source),
+            lambda source: passes_suite(job.executions.framework, job.state, suite, source),
         )
 
     def category_of(self, test: VettedTest) -> Category:

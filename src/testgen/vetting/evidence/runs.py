@@ -22,6 +22,7 @@ CANNOT_RUN = "it cannot run under TestGen: "
 _REPEAT_SECONDS = 4.0
 _MOST_REPEATS, _FEWEST_REPEATS = 4, 1
 _HASH_SEEDS = (1, 2, 3)
+_SAMPLE = 4
 
 
 class UnloadableDraftError(InputError):
@@ -37,6 +38,22 @@ def run_checks(
     path = checks_path(target)
     runs = executions.run([path], solutions, sources={path: checks_file(cases, target)})
     return [_with_outcomes(case, check_id(target, number), runs) for number, case in enumerate(cases)]
+
+
+def run_ahead(
+    examples: Sequence[Case],
+    draft: Draft,
+    target: Target,
+    executions: Executions,
+    witnesses: Sequence[Change],
+) -> None:
+    """Starting a process costs more than most tests. Where witnesses are many and good, one serves both files."""
+    if not examples or not draft.tree.body or len(witnesses) < 2 * _SAMPLE:
+        return
+    sample = run_checks(examples, target, executions, witnesses[:_SAMPLE])
+    if all(all(case.ballots.values()) for case in sample):
+        checks = checks_path(target), checks_file(examples, target)
+        executions.run_ahead((target.suite, runnable_source(draft, target)), checks, witnesses[_SAMPLE:])
 
 
 def runnable_source(draft: Draft, target: Target) -> str:

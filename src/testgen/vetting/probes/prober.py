@@ -32,6 +32,12 @@ class Probe:
         )
         return counts.most_common()
 
+    def shared_by(self, twins: Mapping[str, str]) -> "Probe":
+        """With each witness giving what its twin gave."""
+        results = {name: self.results[twin] for name, twin in twins.items() if twin in self.results}
+        ballots = {name: self.ballots[twin] for name, twin in twins.items() if twin in self.ballots}
+        return Probe(self.call, self.comparison, results, ballots)
+
     def claim(self, result: str) -> Claim:
         return Claim(self.call, result, self.comparison)
 

@@ -15,7 +15,7 @@ from testgen.vetting.probes.prober import Probe, Prober
 from testgen.vetting.probes.programs import input_rows
 from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
 from testgen.vetting.questions.question import Question
-from testgen.vetting.questions.shrinking import Shrinker, split
+from testgen.vetting.questions.shrinking import Shrinker, find_twins, split
 
 MAX_QUESTIONS = 6
 _MAX_OPTIONS = 4
@@ -56,7 +56,7 @@ class Asker:
         disputes = [c for c in disputes if self._is_unanswered(c)][:MAX_QUESTIONS]
         earlier = [*self._answered(tests, probes), *disputes]
         chosen = self._choose(list(self._candidates(tests, probes)), earlier, MAX_QUESTIONS - len(disputes))
-        questions = [self._question(candidate) for candidate in (*disputes, *self._shrink(chosen))]
+        questions = [self._question(candidate) for candidate in (*disputes, *self._shrink(chosen, probes))]
         unique = {question.key: question for question in reversed(questions)}
         questions = list(unique.values())[::-1]
         if is_bug and not any(test.reproduces for test in tests):
@@ -171,8 +171,11 @@ class Asker:
         # An empty input is the one stranger that nearly every caller meets.
         return raised > 0 and bool(self.vote.domain.strange_kinds(call) - {"empty", "zero"})
 
-    def _shrink(self, chosen: list[_Candidate]) -> list[_Candidate]:
-        shrinker = Shrinker(self.prober, self.vote.domain, list(self.vote.weights), self.answers)
+    def _shrink(self, chosen: list[_Candidate], probes: Mapping[str, Probe]) -> list[_Candidate]:
+        names = list(self.vote.weights)
+        shrinker = Shrinker(
+            self.prober, self.vote.domain, names, self.answers, find_twins(probes.values(), names)
+        )
         smallest = shrinker.shrink([candidate.probe for candidate in chosen if candidate.probe])
         return [replace(c, probe=smallest[c.probe]) if c.probe else c for c in chosen]
 

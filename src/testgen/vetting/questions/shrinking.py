@@ -1,6 +1,6 @@
 """Make a question's input as small as it can be while the witnesses part on it in the same way."""
 
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from testgen.frameworks.python.drafts.claims import function_of
@@ -12,6 +12,7 @@ from testgen.vetting.probes.varying import size, smaller_calls
 
 _ROUNDS = 6
 _SPEAKERS_PER_SIDE = 3
+_ENOUGH_TO_KNOW_A_TWIN = 100
 
 
 def split(ballots: Mapping[str, Hashable], names: Iterable[str]) -> list[int]:
@@ -20,16 +21,27 @@ def split(ballots: Mapping[str, Hashable], names: Iterable[str]) -> list[int]:
     return [sides.setdefault(ballots.get(name), len(sides)) for name in names]
 
 
+def find_twins(probes: Collection[Probe], names: Iterable[str]) -> dict[str, str]:
+    """For each witness, the first that gave the same on every input. A few inputs tell too little for that."""
+    if len(probes) < _ENOUGH_TO_KNOW_A_TWIN:
+        return {name: name for name in names}
+    first: dict[Hashable, str] = {}
+    return {name: first.setdefault(tuple(p.ballots.get(name) for p in probes), name) for name in names}
+
+
 @dataclass(frozen=True)
 class Shrinker:
     prober: Prober
     domain: Domain
     witnesses: Sequence[str]
     answered: Container[str]
+    twins: Mapping[str, str]
+    """For each witness, the one that stands in for it."""
 
     def shrink(self, probes: Sequence[Probe]) -> dict[Probe, Probe]:
-        """The search runs on a few witnesses from each side, and all of them confirm where it ends."""
-        speakers = [name for name in self.witnesses if any(self._speaks(name, probe) for probe in probes)]
+        """The search runs on a few witnesses from each side, and every kind of witness confirms where it ends."""
+        chosen = (name for name in self.witnesses if any(self._speaks(name, probe) for probe in probes))
+        speakers = list(dict.fromkeys(self.twins[name] for name in chosen))
         trails = {probe: [probe.call] for probe in probes}
         shrinking = list(probes)
         for _ in range(_ROUNDS):
@@ -40,7 +52,11 @@ class Shrinker:
                     trails[probe].append(min(same, key=size))
                 else:
                     shrinking.remove(probe)
-        confirmed = self.prober.probe(call for trail in trails.values() for call in trail)
+        ends = self.prober.probe(
+            (call for trail in trails.values() for call in trail[1:]), only={*self.twins.values()}
+        )
+        confirmed = {call: probe.shared_by(self.twins) for call, probe in ends.items()}
+        confirmed |= {probe.call: probe for probe in probes}
         return {
             probe: next(
                 confirmed[call]

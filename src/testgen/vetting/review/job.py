@@ -79,14 +79,14 @@ def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> I
     uncovered = uncovered_cells(_cells(state, assumptions), blocking)
     with open_job(state, settings) as job:
         description = parse_answers(job.stored.answers).clarify(state.task.description)
-        runner = job.executions.runner
-        named = (file for file in survey_workspace(state.task, runner.project.python).inputs if file.named)
+        framework = job.executions.framework
+        named = (file for file in survey_workspace(state.task, framework.project.python).inputs if file.named)
         inputs = "\n\n".join(f"{file.path}:\n{file.preview}" for file in named if file.preview)
         yield Grounds(
             description,
             suite,
             uncovered,
-            partial(passes_suite, runner, state, files),
+            partial(passes_suite, framework, state, files),
             inputs[:_INPUT_CHARS],
             bool(report) and load_inputs(state).in_repository,
         )

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from testgen import roles
+from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.quotes import find_quote, is_quote, plain_words
-from testgen.frameworks.python.runner import Runner
-from testgen.frameworks.records import FAILURES
+from testgen.frameworks.records import FAILURES, Selection
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
@@ -93,7 +93,9 @@ def uncovered_cells(cells: Sequence["Cell"], blocking_ids: Iterable[str]) -> lis
     return [cell for cell in cells if cell.test_name not in covered]
 
 
-def passes_suite(runner: Runner, state: TaskState, suite: str | Mapping[str, bytes], source: str) -> bool:
+def passes_suite(
+    framework: Framework, state: TaskState, suite: str | Mapping[str, bytes], source: str
+) -> bool:
     """Whether a suite, one source or several files, accepts a reviewer's solution: a diff, Python, or data."""
     root, path = state.task.workspace, state.task.solution
     files = {state.suite: suite.encode()} if isinstance(suite, str) else suite
@@ -109,7 +111,8 @@ def passes_suite(runner: Runner, state: TaskState, suite: str | Mapping[str, byt
     else:
         given = Change("wrong", {path: source.encode()})
     tests = [name for name in files if name == state.suite or roles.role(root, name) == roles.TESTS]
-    (run,) = runner.run_tests(tests, lay_over(Change("", {}), [given], runner, path), files=files)
+    (wrong,) = lay_over(Change("", {}), [given], framework, path)
+    (run,) = framework.run([wrong.with_files(files)], Selection(tests))
     statuses = {outcome.status for outcome in run.outcomes.values()}
     return not run.collection_error and bool(statuses - {"skipped"}) and statuses.isdisjoint(FAILURES)
 

@@ -69,6 +69,8 @@ class ClaimReader:
         return False
 
     def _expand(self, node: ast.expr) -> ast.expr:
+        if not self._values:
+            return node
         expanded: ast.expr = _Substitute(self._values).visit(copy.deepcopy(node))
         return expanded
 
