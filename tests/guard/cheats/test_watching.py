@@ -272,3 +272,29 @@ def test_other_runners_are_watched_too(look, framework):
     for source, wanted in sources.items():
         tally = look(project, {"shop.py": source}, framework)
         assert kinds(tally.findings + tally.warnings) == wanted
+
+
+@pytest.mark.slow
+def test_a_crash_under_the_watcher_accuses_none_of_the_other_tests(look):
+    tests = """
+        import os
+        from hypothesis import assume, given, strategies
+        from solution import double
+
+        @given(strategies.integers())
+        def test_before(value):
+            assume(value)
+            assert double(value) == value + value
+
+        def test_crash():
+            if "__watched__" in globals():
+                os._exit(1)
+
+        def test_after():
+            assert double(1) == 2
+    """
+    tally = look({"test_a.py": tests}, {"solution.py": RIGHT})
+    assert (tally.findings, [warning.tests for warning in tally.warnings]) == (
+        [],
+        [("test_a.py::test_crash",)],
+    )

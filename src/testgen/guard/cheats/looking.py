@@ -104,6 +104,8 @@ def _sample(tests: Sequence[str]) -> list[str]:
 
 def _forged(watched: Watched) -> list[str]:
     """The tests that were reported as passed more often than their function ran to its end."""
+    if any(outcome.status in ("crashed", "timeout") for outcome in watched.run.outcomes.values()):
+        return []  # a run that had to start again may have lost count
     passes = Counter(map(function_of, watched.run.passed))
     short = {function for function, endings in watched.endings.items() if endings < passes[function]}
     return [test for test in watched.run.passed if function_of(test) in short]
