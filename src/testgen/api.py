@@ -49,7 +49,8 @@ def generate(
     """Turn a description into a vetted suite, write it, and save the run.
 
     Give either `task`, a file, or `suite`, a task set. Without `task_id`, one of its tasks is picked at
-    random. A suite with no blocking test is written too, and its report is not `ok`.
+    random. Without `solution`, a task about the workspace's own code is taken as a change to any of its source.
+    A suite with no blocking test is written too, and its report is not `ok`.
     """
     from testgen.generation import job, starting_files
 
@@ -73,7 +74,7 @@ def generate(
     settings = settings_for(root, state, base=None, **chosen)
     replayed = (settings.model or "").partition("replay:")[2]
     materials = [path for path in (suite, answers, record, replayed) if path and isinstance(path, str | Path)]
-    order = job.Order(
+    options = job.GenerateOptions(
         task_id=task_id or state.task.name,
         task_type=kind,
         answers=given,
@@ -83,8 +84,9 @@ def generate(
         leave_out=[relative for path in materials if (relative := _in(root, path))],
         out=str(out) if out and not inside(root, out) else None,
         force=force,
+        one_file=bool(settings.solution or suite),
     )
-    report = job.generate_task(state, settings, order, ask, listener)
+    report = job.generate_task(state, settings, options, ask, listener)
     remember(require_task(root), **flags)
     return report
 

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 
 from testgen.assumptions import render_markdown
-from testgen.generation.authors.calling import open_models
+from testgen.generation.authors.calling import Caller, open_models
 from testgen.generation.pipeline import generate_suite, renew_witnesses
+from testgen.generation.repository.context import ProjectCode
+from testgen.generation.repository.pipeline import Editor, generate_in_repository
 from testgen.generation.result import (
     GenerateReport,
     Generation,
@@ -46,6 +49,8 @@ class GenerateOptions:
     out: str | None
     """Where the suite goes, if that is outside the workspace."""
     force: bool
+    one_file: bool
+    """The user has said where the solution goes."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,6 @@ class Origin:
     base_url: str | None
     task_type: str
     interface: str
-
-
-Order = GenerateOptions  # OLD NAME
 
 
 def known_type(name: str | None) -> str | None:
@@ -90,11 +92,13 @@ def generate_task(
             ) as models,
         ):
             job.add_answers(options.answers)
-            made = generate_suite(
+            code = ProjectCode(job, options.leave_out)
+            in_repository = not options.one_file and code.is_the_task()
+            made = (partial(generate_in_repository, code) if in_repository else generate_suite)(
                 job, config, models, seed=options.seed, ask=ask, leave_out=options.leave_out, listener=tell
             )
-            check_writable(state, options.out, force=options.force)  # minutes have passed
-            vetted = job.commit(replace(made.inputs, out=options.out), made.vetting)
+            check_writable(job.state, options.out, force=options.force)  # minutes have passed
+            vetted = job.commit(replace(made.inputs, out=options.out), made.vetting, force=options.force)
         run = _save(store, made, state, replace(options, task_type=kind), model)
     origin = Origin(run.run_id, model, settings.base_url, kind, made.assumptions.interface)
     warnings = _keep_with_task(state, made, origin, force=options.force)
@@ -120,10 +124,10 @@ def answer_task(
         before = job.stored
         job.add_answers(given, inputs)
         vetting = job.vet_asking(inputs, ask)
-        report = job.commit(inputs, vetting)
+        report = job.commit(inputs, vetting, force=force)
         if origin and job.stored != before and vetting.needs_witnesses:
             inputs, vetting = _with_new_witnesses(job, inputs, origin, settings, listener)
-            report = job.commit(inputs, vetting)
+            report = job.commit(inputs, vetting, force=force)
     if origin and job.stored != before:
         with Store("write") as store:
             if run := store.runs.get(origin.run_id):
@@ -174,7 +178,13 @@ def _with_new_witnesses(
     settings = replace(settings, model=None, base_url=origin.base_url)
     try:
         with open_models(config, settings, listener=listener) as models:
-            inputs, warnings = renew_witnesses(job, inputs, origin.interface, config, models, listener)
+            caller = Caller(config, 0, listener, one_at_a_time=models.one_at_a_time)
+            if inputs.in_repository:
+                editor = Editor(job, ProjectCode(job, inputs.leave_out), config, models.primary, caller)
+                inputs = editor.with_more_witnesses(inputs)
+            else:
+                inputs = renew_witnesses(job, inputs, origin.interface, config, models.primary, caller)
+            warnings = caller.warnings
     except (ModelError, InputError) as error:
         warnings = [f"The answer is kept, but no new witnesses could be written. {error}"]
     vetting = job.vet(inputs)

@@ -10,6 +10,7 @@ from testgen.generation.authors.base import Author
 from testgen.generation.authors.calling import Caller, Models
 from testgen.generation.authors.capable import CapableAuthor
 from testgen.generation.authors.small import SmallAuthor
+from testgen.generation.authors.witnesses import MAX_WAVES, next_number
 from testgen.generation.draft import ready_made
 from testgen.generation.draft.rounds import Drafting
 from testgen.generation.facts import TaskFacts, read_task
@@ -32,7 +33,6 @@ from testgen.vetting.vet import Policy, Vetting
 from testgen.workspace import Change
 
 DRAFT_NAME = "draft.py"
-MAX_WAVES = 3
 
 
 def generate_for(
@@ -76,19 +76,13 @@ def generate_suite(
 
 
 def renew_witnesses(
-    job: VetJob,
-    inputs: VetInputs,
-    interface: str,
-    config: GeneratorConfig,
-    models: Models,
-    listener: Listener,
-) -> tuple[VetInputs, list[str]]:
-    """More witnesses, written with the answers added to the description. Also gives any warnings."""
-    caller = Caller(config, 0, listener, one_at_a_time=models.one_at_a_time)
-    author = _author_for(models.primary, caller, config)
+    job: VetJob, inputs: VetInputs, interface: str, config: GeneratorConfig, model: Model, caller: Caller
+) -> VetInputs:
+    """More witnesses, written with the answers added to the description."""
+    author = _author_for(model, caller, config)
     facts = read_task(job, inputs.leave_out).with_interface(interface)
     witnesses, _ = write_witnesses(job, inputs, author, caller, facts, interface, config.witnesses)
-    return replace(inputs, witnesses=witnesses), caller.warnings
+    return replace(inputs, witnesses=witnesses)
 
 
 def _author_for(model: Model, caller: Caller, config: GeneratorConfig) -> Author:
@@ -236,7 +230,7 @@ def write_witnesses(
 ) -> tuple[list[Change], Vetting]:
     """The witnesses of `inputs` and new ones, `count` at a time, and their last vetting."""
     witnesses = list(inputs.witnesses)
-    asked = max((int(n) for w in witnesses if (n := w.name.rpartition("-")[2]).isdecimal()), default=0)
+    asked = next_number(witnesses)
     quick = replace(inputs, policy=replace(inputs.policy, minimize=False))
     for wave in range(MAX_WAVES):
         caller.tell(Stage("Writing more witnesses" if witnesses else "Writing witnesses"))

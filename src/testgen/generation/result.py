@@ -68,6 +68,8 @@ class GenerateReport(VetReport):
     """Cached calls included."""
     spent_tokens: int
     seconds: float
+    in_repository: bool = False
+    """The task was taken as a change to any of the project's source."""
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"metrics": asdict(self.metrics)}
@@ -109,6 +111,7 @@ def report_of(generation: Generation, vetted: VetReport, run_id: str) -> Generat
         total_tokens=generation.total_tokens,
         spent_tokens=generation.spent_tokens,
         seconds=round(generation.seconds, 1),
+        in_repository=generation.inputs.in_repository,
     )
 
 

@@ -52,6 +52,11 @@ class Profile:
     small: bool = False
     """Needs short prompts with one job each."""
 
+    @property
+    def prompt_chars(self) -> int:
+        """How much of a project a prompt may show: half the context, at three characters to a token, or 40,000."""
+        return min(40_000, self.context_tokens * 3 // 2)
+
 
 class Model(Protocol):
     """Safe to call from several threads. A broken model raises `ModelError`."""

@@ -7,13 +7,15 @@ from testgen.cli import options
 from testgen.cli.output import clip, count, emit_json, say, section
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
-from testgen.cli.summary import print_summary
+from testgen.cli.summary import print_summary, remedy
+from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.generation import GenerateReport
 
 
+@options.runs_tests
 def command(
     task: Annotated[str | None, options.TASK] = None,
     suite: Annotated[
@@ -47,11 +49,11 @@ def command(
     token_budget: options.TokenBudget = None,
     time_budget: options.TimeBudget = None,
     force: options.Force = False,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
-    """Turn a description into a vetted pytest suite. Needs no key: the default model runs on this machine.
+    """Turn a description or a bug report into a vetted suite. Needs no key: the default model runs on this machine.
 
     Example: `testgen generate task.md`
     """
@@ -74,10 +76,9 @@ def command(
             token_budget=token_budget,
             time_budget=time_budget,
             force=force,
-            python=python,
-            sandbox=sandbox,
             ask=terminal_asker(display, as_json=as_json),
             listener=display,
+            **flags,
         )
     if as_json:
         emit_json(report.to_json())
@@ -102,6 +103,8 @@ def _print(report: "GenerateReport") -> None:
 
 
 def _next_step(report: "GenerateReport") -> str:
+    if report.in_repository:
+        return "`testgen lock`, make the change, then `testgen verify`." if report.ok else remedy(report)
     if report.ok:
         return f"write {report.solution}, then run `pytest {report.suite}`."
     first = "answer a question, " if report.questions else ""

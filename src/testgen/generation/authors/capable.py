@@ -22,8 +22,6 @@ from testgen.vetting.review.reply import Review, parse_review
 from testgen.vetting.review.rounds import Grounds, Round
 from testgen.workspace import Change
 
-_MAX_CONTEXT_CHARS = 40_000
-_CHARS_PER_TOKEN = 3
 _ONE_IN = 3
 """Of this many examples, one is held back from each witness."""
 _TEST_CODE = re.compile(r"(?m)^(?:async def |def |class |import pytest$)")
@@ -52,7 +50,7 @@ class CapableAuthor:
 
     def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
         self._model, self._caller, self._config = model, caller, config
-        self._room = min(_MAX_CONTEXT_CHARS, model.profile.context_tokens * _CHARS_PER_TOKEN // 2)
+        self._room = model.profile.prompt_chars
 
     def describe(self, facts: TaskFacts, tested: Sequence[str]) -> DraftPlan:
         problem = ""

@@ -17,12 +17,18 @@ from testgen.tasks import Example
 from testgen.vetting.witnesses import witness_from_source
 from testgen.workspace import Change
 
+MAX_WAVES = 3
 TEMPERATURE = 0.8
 """Witnesses are worth only as much as they are independent, whatever the drafter's temperature."""
 
 _OTHER_FILE = re.compile(r"\s*# file: *(\S+\.py)\s*\n")
 _EMPTIED_FENCE = re.compile(r"(?m)^```\w+\n\s*```$|^```\n\s*```$")
 _LEAD_IN = re.compile(r"(?im)^[ #*]*(?:for )?examples?[:*]*\s*(?=^#|\"\"\"|\Z)")
+
+
+def next_number(witnesses: Iterable[Change]) -> int:
+    """It is the next request's seed, so that no reply comes back from the cache as a new witness."""
+    return max((int(n) for w in witnesses if (n := w.name.rpartition("-")[2]).isdecimal()), default=0)
 
 
 def without_examples(description: str, examples: Iterable[Example]) -> tuple[str, list[Example]]:

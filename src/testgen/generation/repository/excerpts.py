@@ -17,8 +17,8 @@ GAP = "⋮"
 _WORD = re.compile(r"[A-Za-z_]\w{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]{3,}")
 _PATH = re.compile(r"\w+(?:[./\\]\w+)+")
-_DEFINITION = re.compile(
-    r"(\t?| {0,4})(?:(?:export|default|pub|async) )*(?:def|class|function|func|fn|struct|impl|interface) (\w+)"
+DEFINITION = re.compile(
+    r"(?m)^(\t?| {0,4})(?:(?:export|default|pub|async) )*(?:def|class|function|func|fn|struct|impl|interface) (\w+)"
 )
 _PASSAGE_LINES = 120
 """A longer definition is shown in parts, so that one cannot take all the room."""
@@ -87,9 +87,7 @@ class Search:
 
     def _file_score(self, path: str) -> float:
         text, uses = self._files[path], self._uses[path]
-        defined = (
-            {found[2] for line in text.split("\n") if (found := _DEFINITION.match(line))} if uses else ()
-        )
+        defined = {found[2] for found in DEFINITION.finditer(text)}
         used = sum(self._weights[word] * _saturated(times, len(text), 15_000) for word, times in uses.items())
         rarest = math.log(len(self._files) + 1)
         alike = sum(rarest - math.log(self._in_paths[part]) for part in _parts_of(path) & self._parts)
@@ -105,7 +103,7 @@ class Search:
         text = "\n".join(lines[passage.lines.start : passage.lines.stop])
         uses = _counts(text, self._weights)
         used = sum(self._weights[word] * _saturated(times, len(text), 1000) for word, times in uses.items())
-        owner = None if passage.owner is None else _DEFINITION.match(lines[passage.owner])
+        owner = None if passage.owner is None else DEFINITION.match(lines[passage.owner])
         return (
             used
             + _DEFINES * self._weights.get(passage.name, 0)
@@ -118,7 +116,7 @@ def _passages(path: str, lines: list[str]) -> Iterator[Passage]:
     starts: list[tuple[int, str, int | None]] = [(0, "", None)]
     owner = None
     for number, line in enumerate(lines):
-        if found := _DEFINITION.match(line):
+        if found := DEFINITION.match(line):
             first = number
             while first > starts[-1][0] and lines[first - 1].lstrip().startswith(("@", "#", "//")):
                 first -= 1
