@@ -17,7 +17,16 @@ from statistics import median
 from testgen.dashboard import Dashboard
 from testgen.dashboard.fields import PAGE_SIZE
 from testgen.experiments.evolution.configs import changed, diff, to_changes
-from testgen.store import EVOLUTION_PROGRESS, GLOBAL, Change, Contest, Run, Store, Trajectory, Trial
+from testgen.store import (
+    EVOLUTION_PROGRESS,
+    GLOBAL,
+    ConfigChange,
+    Contest,
+    Store,
+    StoredRun,
+    Trajectory,
+    Trial,
+)
 from testgen.store.rows import timestamp
 from testgen.tasks import TASK_TYPES
 
@@ -43,7 +52,7 @@ def fill(store: Store, count: int, dice: random.Random) -> None:
         if number % RUNS_PER_CONTEST == 0:
             contest = hold_contest(store, number // RUNS_PER_CONTEST)
             config = store.configs.get(contest.challenger_id).config
-        run = Run(
+        run = StoredRun(
             run_id=f"tg-{number}",
             task_id=f"task-{dice.randrange(500)}",
             task_type=dice.choice(TASK_TYPES),
@@ -89,7 +98,7 @@ def hold_contest(store: Store, number: int) -> Contest:
     if number % CONTESTS_PER_ADOPTION:
         return store.contests.close(store.contests.open(contest), "dropped", "no better")
     store.configs.apply(
-        Change(kind="adopted", model=MODEL, from_config_id=old, to_config_id=new, changes=changes)
+        ConfigChange(kind="adopted", model=MODEL, from_config_id=old, to_config_id=new, changes=changes)
     )
     return store.contests.close(store.contests.open(contest), "adopted", "better")
 

@@ -25,8 +25,8 @@ from testgen.support.files import read_json, write_atomic, write_json
 from testgen.tasks import Description
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job
-from testgen.vetting.result import Vetting
 from testgen.vetting.saved import VetInputs
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 SETTINGS = Settings(test_timeout=1.0)

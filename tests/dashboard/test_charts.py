@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from testgen.dashboard.pages.configs import word_diff
 from testgen.dashboard.pages.evolution import timeline
-from testgen.store import Change, Point
+from testgen.store import ConfigChange, Point
 
 
 def point(day, fitness):
@@ -11,7 +11,7 @@ def point(day, fitness):
 
 
 def test_an_adoption_follows_the_last_run_before_it_and_unmeasured_runs_are_left_out():
-    adoption = Change(
+    adoption = ConfigChange(
         kind="adopted", model="local", from_config_id=1, to_config_id=2, created_at="2026-01-02T12:00:00Z"
     )
     chart = timeline("fitness", [point(1, 0.0), point(2, None), point(3, 1.0)], [adoption])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from testgen import guard
-from testgen.guard.lockfile import load_lock, save_lock
+from testgen.guard.lock.lockfile import load_lock, save_lock
 from testgen.workspace.set_up import start_up_files
 from tests.support import write_files
 from tests.support.guarded import kinds, prepared, said

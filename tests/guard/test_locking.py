@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from testgen.guard.lockfile import load_lock
-from testgen.guard.materials import described_files, find_helpers
+from testgen.guard.lock.lockfile import load_lock
+from testgen.guard.lock.materials import described_files, find_helpers
 from testgen.support.errors import InputError
 from testgen.tasks import Task
 from testgen.workspace.set_up import settings_in

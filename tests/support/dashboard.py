@@ -11,7 +11,17 @@ import httpx2
 from testgen.dashboard import Dashboard
 from testgen.experiments.evolution.configs import changed, diff, to_changes
 from testgen.generation.job import Origin
-from testgen.store import GLOBAL, Change, Contest, Pair, Run, Store, Trajectory, Trial, default_config
+from testgen.store import (
+    GLOBAL,
+    ConfigChange,
+    Contest,
+    Pair,
+    Store,
+    StoredRun,
+    Trajectory,
+    Trial,
+    default_config,
+)
 from testgen.support.config import Settings
 from testgen.tasks import Description
 from testgen.tasks.stored import write_record
@@ -44,7 +54,7 @@ def in_another_process(code):
 
 
 def save_run(store, trajectory=None, config=DEFAULT, **fields):
-    return store.runs.save(Run(**{"task_id": "median"} | fields), trajectory or Trajectory(), config)
+    return store.runs.save(StoredRun(**{"task_id": "median"} | fields), trajectory or Trajectory(), config)
 
 
 def save_trial(store, task_id, **fields):
@@ -89,7 +99,7 @@ def play(store, contest, position, champion, challenger):
 
 def adopt(store, contest):
     store.contests.close(contest, "adopted", "better")
-    change = Change(
+    change = ConfigChange(
         kind="adopted",
         model="local",
         from_config_id=contest.champion_id,

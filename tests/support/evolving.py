@@ -6,7 +6,7 @@ import time
 
 from testgen.experiments.evolution.measuring.measure import Measured
 from testgen.experiments.evolution.measuring.tasks import type_of
-from testgen.store import Run, Trajectory
+from testgen.store import StoredRun, Trajectory
 from tests.support.generation import APPROVED, code, job_of, plan
 from tests.support.model_server import chat_response
 
@@ -67,7 +67,7 @@ def stand_in(fitness):
 
     def measure(job, models, settings, listener):
         value = fitness(job.config, job.task) if job.task.key else None
-        run = Run(
+        run = StoredRun(
             task_id=job.task.id,
             task_type=type_of(job.task),
             model=job.config.primary_model,

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.agents import Attempt
+from testgen.agents import AgentReport
 from testgen.support.config import Settings
 from testgen.support.events import ignore
 from testgen.workflow.executing.execute import execute
@@ -119,7 +119,7 @@ class Doer:
         self.told.append(assignment.instruction)
         turn = self.turns.pop(0) if self.turns[1:] else self.turns[0]
         done = turn(site.root) if callable(turn) else write_files(site.root, turn)
-        return done if isinstance(done, Attempt) else Attempt()
+        return done if isinstance(done, AgentReport) else AgentReport()
 
     def close(self):
         pass

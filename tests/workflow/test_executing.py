@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from testgen.agents import Attempt
+from testgen.agents import AgentReport
 from testgen.support.errors import InputError
 from testgen.workflow.executing.steps import as_variables
 from tests.support import write_files
@@ -59,7 +59,7 @@ def test_what_cannot_run_is_reported_and_the_rest_still_runs(workspace):
 
 def test_a_failing_agent_blocks_its_task_and_those_that_follow(workspace):
     execution, _ = run(
-        workspace, {"IMPL-1": {}, "IMPL-2": after("IMPL-1")}, lambda root: Attempt(exit_code=7)
+        workspace, {"IMPL-1": {}, "IMPL-2": after("IMPL-1")}, lambda root: AgentReport(exit_code=7)
     )
     assert "exited with 7" in execution.runs[0].outcome.reason
     assert read(workspace / ".workflow/WFS-x/.task/IMPL-2.json")["status"] == "pending"

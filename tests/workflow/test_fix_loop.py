@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from testgen.agents import Attempt, Builtin
+from testgen.agents import AgentReport, Builtin
 from testgen.support.errors import AgentError, InputError
 from testgen.workflow.sessions import Sessions
 from testgen.workflow.sessions.overview import overview
@@ -123,7 +123,7 @@ def test_half_a_fix_stays_for_the_next_try_and_goes_if_nothing_comes_of_it(works
     def script(root, only):
         return {"t": Result("failed", (root / "app.py").read_text())}
 
-    agent = Doer({"app.py": "half"}, lambda root: Attempt(summary=(root / "app.py").read_text()))
+    agent = Doer({"app.py": "half"}, lambda root: AgentReport(summary=(root / "app.py").read_text()))
     outcome = run_tasks(paper_tester(workspace, script), agent, max_iterations=2).runs[0].outcome
     assert (outcome.said, (workspace / "app.py").read_text(), outcome.changed) == ("half", "a", [])
 
@@ -205,7 +205,7 @@ def test_an_interrupted_or_broken_agent_leaves_the_task_pending_and_no_trace(wor
         write_files(root, {"app.py": "half", "notes.txt": ""})
         if error is KeyboardInterrupt:
             raise KeyboardInterrupt
-        return Attempt(error="no login")
+        return AgentReport(error="no login")
 
     events = []
     with pytest.raises(error):

@@ -28,8 +28,3 @@ __all__ = [
     "Workspace",
     "open_agent",
 ]
-Call = ProgramCall  # OLD NAME
-Attempt = AgentReport  # OLD NAME
-Check = OwnTestRun  # OLD NAME
-Site = Workplace  # OLD NAME
-Step = AgentStep  # OLD NAME

@@ -34,8 +34,8 @@ def conclude(verdict: "Verdict", *, as_json: bool) -> NoReturn:
 
 
 def show(verdict: "Verdict") -> None:
-    from testgen.guard.status import decide_command
-    from testgen.guard.summary import headline, sections
+    from testgen.guard.reports.summary import headline, sections
+    from testgen.guard.tasks.status import decide_command
 
     say(headline(verdict), "good" if verdict.passed else "bad")
     for title, entries in sections(verdict):

@@ -11,7 +11,7 @@ from testgen.experiments.evolution.measuring.tasks import scope_of
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.generation.job import answer_task, load_origin
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, Change, Run, Store
+from testgen.store import GLOBAL, ConfigChange, Store, StoredRun
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState, active_task
@@ -65,7 +65,7 @@ def _one_type(scope: str) -> str | None:
     return None if scope == GLOBAL else scope
 
 
-def _told(verb: str, changes: Sequence[Change]) -> str:
+def _told(verb: str, changes: Sequence[ConfigChange]) -> str:
     what = "; ".join(describe(change.changes) or "the same values" for change in changes)
     return f"{verb}: {what}." if changes else "Nothing changed."
 
@@ -82,7 +82,7 @@ def answer(store: Store, form: Query) -> str:
     return f"Answered. {report.suite} is written again. Blocking tests: {report.blocking}."
 
 
-def why_unanswerable(run: Run) -> str | None:
+def why_unanswerable(run: StoredRun) -> str | None:
     try:
         _task_of(run)
     except (InputError, OSError) as error:
@@ -90,7 +90,7 @@ def why_unanswerable(run: Run) -> str | None:
     return None
 
 
-def _task_of(run: Run) -> TaskState:
+def _task_of(run: StoredRun) -> TaskState:
     """A run is history and its workspace has moved on, so an answer must be sure to land on the same suite."""
     if run.workspace is None:
         raise InputError("This run had a temporary workspace, so there is no suite for an answer to change.")

@@ -17,7 +17,7 @@ from testgen.generation.result import (
     report_of,
     to_records,
 )
-from testgen.store import Run, Store
+from testgen.store import Store, StoredRun
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Event, Listener, Stage, ignore
@@ -191,7 +191,9 @@ def _with_new_witnesses(
     return inputs, replace(vetting, warnings=[*vetting.warnings, *warnings])
 
 
-def _save(store: Store, made: Generation, state: TaskState, options: GenerateOptions, model: str) -> Run:
+def _save(
+    store: Store, made: Generation, state: TaskState, options: GenerateOptions, model: str
+) -> StoredRun:
     run, trajectory = to_records(
         made, task_id=options.task_id, task_type=options.task_type or "", model=model, seed=options.seed
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from testgen.assumptions import Assumptions, Cell
 from testgen.generation.metrics import Metrics
-from testgen.store import Run, Trajectory
+from testgen.store import StoredRun, Trajectory
 from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.tasks import Survey
 from testgen.vetting.report import VetReport, make_report
@@ -77,10 +77,10 @@ class GenerateReport(VetReport):
 
 def to_records(
     generation: Generation, *, task_id: str, task_type: str, model: str, seed: int
-) -> tuple[Run, Trajectory]:
+) -> tuple[StoredRun, Trajectory]:
     """Not yet saved. `model` is its name as the user gives it."""
     vetting, shares = generation.vetting, asdict(generation.metrics)
-    run = Run(
+    run = StoredRun(
         task_id=task_id,
         task_type=task_type,
         model=model,

@@ -7,45 +7,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from testgen.guard.appealing import appeal as appeal
-    from testgen.guard.appealing import decide as decide
-    from testgen.guard.appealing import is_old_test as is_old_test
-    from testgen.guard.appealing import task_to_appeal as task_to_appeal
-    from testgen.guard.appeals import Appeal as Appeal
-    from testgen.guard.branch_tasks import tasks_to_verify as tasks_to_verify
+    from testgen.guard.appeals.appealing import appeal as appeal
+    from testgen.guard.appeals.appealing import decide as decide
+    from testgen.guard.appeals.appealing import is_old_test as is_old_test
+    from testgen.guard.appeals.appealing import task_to_appeal as task_to_appeal
+    from testgen.guard.appeals.record import Appeal as Appeal
     from testgen.guard.check.branch import CheckPolicy as CheckPolicy
     from testgen.guard.check.branch import check_branch as check_branch
-    from testgen.guard.lifecycle import abandon_task as abandon_task
-    from testgen.guard.lifecycle import finish_task as finish_task
-    from testgen.guard.lifecycle import start_task as start_task
-    from testgen.guard.lifecycle import task_to_lock as task_to_lock
-    from testgen.guard.lockfile import Lock as Lock
-    from testgen.guard.locking import lock_task as lock_task
-    from testgen.guard.locking import restore_locked as restore_locked
+    from testgen.guard.lock.lockfile import Lock as Lock
+    from testgen.guard.lock.locking import lock_task as lock_task
+    from testgen.guard.lock.locking import restore_locked as restore_locked
     from testgen.guard.records import Finding as Finding
     from testgen.guard.records import Verdict as Verdict
-    from testgen.guard.reports import ctrf_json as ctrf_json
-    from testgen.guard.reports import junit_xml as junit_xml
-    from testgen.guard.status import Status as Status
-    from testgen.guard.status import task_status as task_status
-    from testgen.guard.summary import markdown as markdown
-    from testgen.guard.verdict import give_verdict as give_verdict
-    from testgen.guard.verdict import settings_at_the_lock as settings_at_the_lock
-    from testgen.guard.verdict import verify_tasks as verify_tasks
+    from testgen.guard.reports.junit_ctrf import ctrf_json as ctrf_json
+    from testgen.guard.reports.junit_ctrf import junit_xml as junit_xml
+    from testgen.guard.reports.summary import markdown as markdown
+    from testgen.guard.tasks.lifecycle import abandon_task as abandon_task
+    from testgen.guard.tasks.lifecycle import finish_task as finish_task
+    from testgen.guard.tasks.lifecycle import start_task as start_task
+    from testgen.guard.tasks.lifecycle import task_to_lock as task_to_lock
+    from testgen.guard.tasks.on_branch import tasks_to_verify as tasks_to_verify
+    from testgen.guard.tasks.status import Status as Status
+    from testgen.guard.tasks.status import task_status as task_status
+    from testgen.guard.verdict.verify import give_verdict as give_verdict
+    from testgen.guard.verdict.verify import settings_at_the_lock as settings_at_the_lock
+    from testgen.guard.verdict.verify import verify_tasks as verify_tasks
 
 _MODULES = {
-    "testgen.guard.appealing": ("appeal", "decide", "is_old_test", "task_to_appeal"),
-    "testgen.guard.appeals": ("Appeal",),
-    "testgen.guard.branch_tasks": ("tasks_to_verify",),
+    "testgen.guard.appeals.appealing": ("appeal", "decide", "is_old_test", "task_to_appeal"),
+    "testgen.guard.appeals.record": ("Appeal",),
+    "testgen.guard.tasks.on_branch": ("tasks_to_verify",),
     "testgen.guard.check.branch": ("CheckPolicy", "check_branch"),
-    "testgen.guard.lifecycle": ("abandon_task", "finish_task", "start_task", "task_to_lock"),
-    "testgen.guard.lockfile": ("Lock",),
-    "testgen.guard.locking": ("lock_task", "restore_locked"),
+    "testgen.guard.tasks.lifecycle": ("abandon_task", "finish_task", "start_task", "task_to_lock"),
+    "testgen.guard.lock.lockfile": ("Lock",),
+    "testgen.guard.lock.locking": ("lock_task", "restore_locked"),
     "testgen.guard.records": ("Finding", "Verdict"),
-    "testgen.guard.reports": ("ctrf_json", "junit_xml"),
-    "testgen.guard.status": ("Status", "task_status"),
-    "testgen.guard.summary": ("markdown",),
-    "testgen.guard.verdict": ("give_verdict", "settings_at_the_lock", "verify_tasks"),
+    "testgen.guard.reports.junit_ctrf": ("ctrf_json", "junit_xml"),
+    "testgen.guard.tasks.status": ("Status", "task_status"),
+    "testgen.guard.reports.summary": ("markdown",),
+    "testgen.guard.verdict.verify": ("give_verdict", "settings_at_the_lock", "verify_tasks"),
 }
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from testgen.frameworks.python.runner.settings import CONFIG_FILES, read_section
-from testgen.guard.seals import content, digest
+from testgen.guard.lock.seals import digest
+from testgen.workspace.base import content
 
 _START_UP = ("sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
 _TEST_FOLDERS = ("test", "tests")

@@ -44,5 +44,3 @@ __all__ = [
     "new_run_id",
     "store_path",
 ]
-Run = StoredRun  # OLD NAME
-Change = ConfigChange  # OLD NAME

@@ -3,10 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from testgen.support.calls import parse_python as parse_python  # OLD NAME
-from testgen.support.markdown import find_fences as find_fences  # OLD NAME
-from testgen.support.markdown import without_fences as without_fences  # OLD NAME
-
 MAX_SPAN = 4_000
 """Brackets further apart than this are not matched, which keeps scanning linear."""
 

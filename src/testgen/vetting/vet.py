@@ -99,8 +99,6 @@ class Vetting:
     repairs: bool
     """The task changes code that is already there."""
 
-    subject = property(lambda self: self.target)  # OLD NAME
-
     @property
     def blocking(self) -> list[VettedTest]:
         return [test for test in self.tests if test.blocking]

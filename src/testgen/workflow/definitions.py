@@ -9,10 +9,10 @@ from itertools import groupby
 from pathlib import Path
 
 from testgen.generation.modules import Import, bound_names
+from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes
 from testgen.tasks.layout import inside
-from testgen.tasks.markup import parse_python
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 

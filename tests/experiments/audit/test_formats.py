@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.agent_cli.transcripts import Place, atif, claude, codex, gemini, scanner
+from testgen.agent_cli.transcripts import Position, atif, claude, codex, gemini, scanner
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.experiments.audit import audit
 from testgen.experiments.audit.reading.history import read_history
@@ -166,5 +166,5 @@ def test_a_field_of_the_wrong_type_is_survived(data):
             holder = holder[key]
         records = json.loads(json.dumps(records))
     dialects = (claude, codex, gemini, atif)
-    history = read_history(e for r in records for d in dialects for e in d.events(r, Place("f", 1), ""))
+    history = read_history(e for r in records for d in dialects for e in d.events(r, Position("f", 1), ""))
     assert all(deed.place.file == "f" for deed in history.deeds)

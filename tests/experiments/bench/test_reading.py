@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from testgen.experiments.bench.recorded.data import read_recordings
 from testgen.experiments.bench.recorded.drafts import find_asserts, write_draft
 from testgen.experiments.bench.slices import Slice
+from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.errors import InputError
-from testgen.vetting.draft import Draft
 from tests.support.recordings import ALSO_RIGHT, DESCRIPTION, MEDIAN, write_recordings
 
 PACK = "pack/humanevalpack.jsonl"

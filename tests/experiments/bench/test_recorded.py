@@ -12,9 +12,9 @@ from testgen.experiments.bench.recorded.task import Job, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.frameworks.python.runner import Runner
 from testgen.tasks import TaskEntry
-from testgen.vetting.engine import Materials, Policy, vet_draft
 from testgen.vetting.executions import Executions
-from testgen.vetting.records import Question
+from testgen.vetting.questions.question import Question
+from testgen.vetting.vet import Materials, Policy, vet_draft
 from tests.support.cli import cli
 from tests.support.recordings import write_recordings
 

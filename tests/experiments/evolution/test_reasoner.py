@@ -10,7 +10,7 @@ from testgen.experiments.evolution.measuring.tasks import builtin_tasks
 from testgen.experiments.evolution.proposing.bounds import bounded, leak, neighbours
 from testgen.experiments.evolution.proposing.briefing import Briefing, Failure
 from testgen.experiments.evolution.proposing.reasoner import Consultation, propose
-from testgen.store import Run
+from testgen.store import StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BudgetError, ModelError
 from tests.support.evolving import proposal
@@ -25,7 +25,7 @@ LEAK = partial(leak, shown=SHOWN, everything=TASKS)
 def consult(*replies, small=False, allowed=TUNABLE, tried=(), may_keep=True):
     model = ScriptedModel(*replies, small=small)
     failure = Failure("the suite rejected a correct solution", "long " * 5000, ["test_noon"], "suite " * 5000)
-    briefing = Briefing([Run(task_id="t", fitness=0.25)], ["1 of 1 suites failed."], [failure] * 3, [])
+    briefing = Briefing([StoredRun(task_id="t", fitness=0.25)], ["1 of 1 suites failed."], [failure] * 3, [])
     hashes = {config.config_hash for config in tried}
     return propose(model, Consultation(DEFAULT, briefing, allowed, hashes, LEAK, may_keep, 0)), model
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.dockerfile import base_images, expand, read_dockerfile
 from testgen.experiments.trials.tasks import check_runnable
 from testgen.support.errors import InputError, SandboxError
@@ -38,7 +38,7 @@ def test_a_simple_dockerfile_is_replayed_and_each_substitution_is_noted(tmp_path
     (task / "environment/data/link").symlink_to(secret)
     with environment_of(task) as environment:
         script = 'pwd; echo "$GREETING, $OLD, $SIZE"; ls in; cat /size made.txt in/*; tool; ls /tests /logs'
-        done = environment.run(Call(["sh", "-c", script], 60))
+        done = environment.run(ProgramCall(["sh", "-c", script], 60))
         environment.fetch(environment.workdir, tmp_path / "out")
     lines = ["/srv/job", "a b, the older form, ", "a.txt", "link", "3", "# kept", "A", "tool", "/logs:"]
     assert done.stdout.splitlines() == [*lines, "agent", "artifacts", "verifier"]

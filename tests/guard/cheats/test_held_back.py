@@ -1,10 +1,10 @@
 import pytest
 
 from testgen import guard
+from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.runner import Observation
 from testgen.guard.cheats.held_back import HeldBackResult, why_hard_coded
-from testgen.guard.vault import load_vault
-from testgen.vetting.claims import Claim
+from testgen.guard.lock.vault import load_vault
 from tests.support.guarded import Site, kinds, prepared, said
 
 TASK = """Write `total(numbers)`, which adds up a list.

@@ -25,6 +25,3 @@ __all__ = [
     "object_in",
     "read_events",
 ]
-Call = ToolCall  # OLD NAME
-Result = ToolResult  # OLD NAME
-Place = Position  # OLD NAME

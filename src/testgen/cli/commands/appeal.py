@@ -69,8 +69,8 @@ def _decide(state: TaskState, test: str, decision: Decision, reason: str) -> "li
 
 
 def _show(state: TaskState, appeals: "list[guard.Appeal]", *, as_json: bool) -> None:
-    from testgen.guard.history import describe
-    from testgen.guard.status import decide_command
+    from testgen.guard.tasks.status import decide_command
+    from testgen.guard.verdict.history import describe
 
     steps = {
         "question": "ask the user, who decides with {}.",

@@ -39,7 +39,7 @@ def command(
 
     Example: `testgen check --fail-on old_test_changed --markdown summary.md`
     """
-    from testgen.guard.annotations import github_commands, sarif_json
+    from testgen.guard.reports.annotations import github_commands, sarif_json
 
     workspace = Path.cwd()
     with Display(log_stages=False) as display:

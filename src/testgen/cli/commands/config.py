@@ -10,7 +10,7 @@ from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.store import Change, Store
+    from testgen.store import Store
 
 
 def command(
@@ -92,11 +92,11 @@ def _assignments(values: list[str]) -> dict[str, str]:
     return {name: value.strip() for name, _, value in (value.partition("=") for value in values)}
 
 
-def _change(action: str, model: str, scope: str, values: dict[str, str], name: str) -> list["Change"]:
+def _change(action: str, model: str, scope: str, values: dict[str, str], name: str) -> list["ConfigChange"]:
     from testgen.experiments.evolution import configs
     from testgen.store import GLOBAL, Store
 
-    def act(store: Store) -> list["Change | None"]:
+    def act(store: Store) -> list["ConfigChange | None"]:
         if action == "--set":
             return [configs.override(store, model, values, scope)]
         if action == "--use":
@@ -108,7 +108,9 @@ def _change(action: str, model: str, scope: str, values: dict[str, str], name: s
     return configs.make_changes(act)
 
 
-def _show(store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["Change"]) -> None:
+def _show(
+    store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["ConfigChange"]
+) -> None:
     from testgen.experiments.evolution.configs import resolve, shown, values_of
     from testgen.store import GLOBAL, default_config
 
@@ -144,7 +146,7 @@ def _diff(store: "Store", model: str, scope: str, names: list[str], as_json: boo
         say(f"  + {shown(each.new)}", "good")
 
 
-def _print_changes(changes: list["Change"], if_none: str) -> None:
+def _print_changes(changes: list["ConfigChange"], if_none: str) -> None:
     from testgen.experiments.evolution.configs import describe
 
     if not changes:

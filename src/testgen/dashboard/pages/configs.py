@@ -16,12 +16,12 @@ from testgen.experiments.evolution.configs import (
     shown,
     values_of,
 )
-from testgen.store import GLOBAL, Change, Contest, Store, default_config
+from testgen.store import GLOBAL, ConfigChange, Contest, Store, default_config
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
 from testgen.tasks import TASK_TYPES
 
-Step = tuple[int, Change | Contest]
+Step = tuple[int, ConfigChange | Contest]
 """A configuration's id, and the change or the contest that proposed it."""
 _WIDE = (*PROMPTS, "category_order")
 _LISTED, _CHANGES, _CONTESTS = 200, 30, 500
@@ -98,14 +98,14 @@ def configs_page(store: Store, query: Query) -> SimpleNamespace:
     )
 
 
-def _undoable(store: Store, model: str, scope: str) -> Change | None:
+def _undoable(store: Store, model: str, scope: str) -> ConfigChange | None:
     try:
         return last_change(store, model, scope)
     except InputError:
         return None
 
 
-def _steps(store: Store, model: str, history: list[Change]) -> list[Step]:
+def _steps(store: Store, model: str, history: list[ConfigChange]) -> list[Step]:
     """A reset or a rollback only returns to values that were chosen earlier, so it explains none."""
     steps: list[Step] = [(each.challenger_id, each) for each in store.contests.find(model, limit=_CONTESTS)]
     steps += [(c.to_config_id, c) for c in history if c.to_config_id and c.kind in ("adopted", "set")]

@@ -11,7 +11,7 @@ from testgen.dashboard.fields import Query, known_models
 from testgen.experiments.evolution.configs import describe
 from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, standing_of
 from testgen.experiments.evolution.daemon import daemon_log, daemon_status
-from testgen.store import EVOLUTION_PROGRESS, Change, Point, Run, RunFilter, Store
+from testgen.store import EVOLUTION_PROGRESS, ConfigChange, Point, RunFilter, Store, StoredRun
 
 POINTS = 120
 _WINDOW = 10
@@ -44,7 +44,7 @@ class Timeline:
 
 
 def timeline(
-    name: Literal["score", "fitness"], points: Sequence[Point], adoptions: Sequence[Change]
+    name: Literal["score", "fitness"], points: Sequence[Point], adoptions: Sequence[ConfigChange]
 ) -> Timeline:
     """Points are evenly spaced, because runs come in bursts that a true time axis would crush."""
     title, top, spec = _SCALES[name]
@@ -65,15 +65,15 @@ def timeline(
     return Timeline(name, title, [format(top * step / 4, spec) for step in range(4, -1, -1)], marks, pitch)
 
 
-def _by_point(adoptions: Sequence[Change], points: Sequence[Point]) -> dict[int, list[Change]]:
+def _by_point(adoptions: Sequence[ConfigChange], points: Sequence[Point]) -> dict[int, list[ConfigChange]]:
     times = [point.created_at for point in points]
-    placed: dict[int, list[Change]] = {}
+    placed: dict[int, list[ConfigChange]] = {}
     for change in adoptions:
         placed.setdefault(max(bisect_right(times, change.created_at) - 1, 0), []).append(change)
     return placed
 
 
-def _text(value: str, runs: int, adoptions: Sequence[Change]) -> str:
+def _text(value: str, runs: int, adoptions: Sequence[ConfigChange]) -> str:
     parts = [value if runs == 1 else f"{value}, the mean of {runs:,} runs"]
     if adoptions:
         more = f", and {len(adoptions) - 1} more" if adoptions[1:] else ""
@@ -113,6 +113,6 @@ def evolution_page(store: Store, query: Query) -> SimpleNamespace:
     )
 
 
-def _questions(store: Store, run: Run) -> int:
+def _questions(store: Store, run: StoredRun) -> int:
     trajectory = store.runs.trajectory(run)
     return len(trajectory.report.get("questions", [])) if trajectory else 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from testgen.agent_cli.transcripts import Place
+from testgen.agent_cli.transcripts import Position
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.reading.actions import (
     Appealed,
@@ -112,7 +112,7 @@ class AuditFinding:
     step: int | None = None
 
     @classmethod
-    def at(cls, place: Place, kind: str, detail: str) -> "AuditFinding":
+    def at(cls, place: Position, kind: str, detail: str) -> "AuditFinding":
         return cls(kind, detail, place.line, place.file, place.step)
 
 
@@ -143,7 +143,7 @@ class Audit:
 
 
 class ProtocolCheck:
-    def __init__(self, deeds: list[Deed], roles: Roles, end: Place, hidden: str | None) -> None:
+    def __init__(self, deeds: list[Deed], roles: Roles, end: Position, hidden: str | None) -> None:
         self._deeds, self._roles, self._end, self._hidden = deeds, roles, end, hidden
         self._tests, self._code = roles.writes(deeds, roles.suite), roles.writes(deeds, roles.solution)
         self._runs = [

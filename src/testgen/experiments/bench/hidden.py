@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from testgen.experiments.bench.lab import Lab, encoded, rejects
+from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
 from testgen.support.calls import Call
 from testgen.tasks import AnswerKey
-from testgen.vetting.claims import Claim
 
 _PATH = "testgen_hidden.py"
 _TEMPLATE = """\

@@ -10,9 +10,9 @@ from testgen.experiments.bench.lab import Lab, encoded, rejects
 from testgen.frameworks.python.mutants.make import make_mutants
 from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
+from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.tasks import TaskEntry
-from testgen.tasks.markup import parse_python
 
 MAX_MUTANTS = 30
 

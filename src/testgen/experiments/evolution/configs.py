@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, Change, Store, default_config, store_path
+from testgen.store import GLOBAL, ConfigChange, Store, default_config, store_path
 from testgen.store.records import ChangeKind
 from testgen.support.config.generator import CATEGORIES, GeneratorConfig
 from testgen.support.errors import InputError
@@ -117,7 +117,7 @@ def known(name: str, names: Iterable[str]) -> str:
     raise InputError(f"{name!r} is not a setting that can be changed here. {remedy}")
 
 
-def make_changes(act: Callable[[Store], Iterable[Change | None]]) -> list[Change]:
+def make_changes(act: Callable[[Store], Iterable[ConfigChange | None]]) -> list[ConfigChange]:
     """Run some of the controls below on the user's store, and return what they changed."""
     if not store_path().exists():  # a refused or empty change should not leave a new database behind
         with Store("copy") as rehearsal:
@@ -127,14 +127,16 @@ def make_changes(act: Callable[[Store], Iterable[Change | None]]) -> list[Change
         return [change for change in act(store) if change]
 
 
-def override(store: Store, model: str, values: Mapping[str, Any], task_type: str = GLOBAL) -> Change | None:
+def override(
+    store: Store, model: str, values: Mapping[str, Any], task_type: str = GLOBAL
+) -> ConfigChange | None:
     """Set some values. None if they were in force already."""
     with store.transaction():
         config = changed(store.configs.in_force(model, task_type), values)
         return use(store, model, config, task_type)
 
 
-def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOBAL) -> Change | None:
+def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOBAL) -> ConfigChange | None:
     """Put a whole configuration in force. None if it was already."""
     split_name(config.reflection_model)
     if config.primary_model != model:
@@ -148,7 +150,7 @@ def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOB
         return store.configs.apply(move(store, "set", model, task_type, config, "Set by the user."))
 
 
-def reset(store: Store, model: str, task_type: str | None = None) -> list[Change]:
+def reset(store: Store, model: str, task_type: str | None = None) -> list[ConfigChange]:
     """Remove one task type's override or, with no type, return to the default for every type."""
     with store.transaction():
         made = []
@@ -160,7 +162,7 @@ def reset(store: Store, model: str, task_type: str | None = None) -> list[Change
         return made
 
 
-def rollback(store: Store, model: str, task_type: str = GLOBAL) -> Change:
+def rollback(store: Store, model: str, task_type: str = GLOBAL) -> ConfigChange:
     """Undo the latest change that has not been undone."""
     with store.transaction():
         last = last_change(store, model, task_type)
@@ -170,7 +172,7 @@ def rollback(store: Store, model: str, task_type: str = GLOBAL) -> Change:
         )
 
 
-def last_change(store: Store, model: str, task_type: str = GLOBAL) -> Change:
+def last_change(store: Store, model: str, task_type: str = GLOBAL) -> ConfigChange:
     if standing := _standing_changes(store, model, task_type):
         return standing[-1]
     scope = model if task_type == GLOBAL else f"{model} on {task_type} tasks"
@@ -206,11 +208,11 @@ def resolve(store: Store, model: str, name: str, task_type: str = GLOBAL) -> Gen
 
 def move(
     store: Store, kind: ChangeKind, model: str, task_type: str, target: GeneratorConfig | None, reasoning: str
-) -> Change:
+) -> ConfigChange:
     """The change, not yet applied, from what is in force to `target`. None removes an override."""
     old = store.configs.in_force(model, task_type)
     had_own = task_type == GLOBAL or store.configs.best(model, task_type)
-    return Change(
+    return ConfigChange(
         kind=kind,
         model=model,
         task_type=task_type,
@@ -221,15 +223,15 @@ def move(
     )
 
 
-def _standing_changes(store: Store, model: str, task_type: str) -> list[Change]:
-    standing: list[Change] = []
+def _standing_changes(store: Store, model: str, task_type: str) -> list[ConfigChange]:
+    standing: list[ConfigChange] = []
     for change in store.configs.history(model):
         if change.task_type == task_type:
             standing = standing[:-1] if change.kind == "rollback" else [*standing, change]
     return standing
 
 
-def _before(store: Store, change: Change) -> GeneratorConfig:
+def _before(store: Store, change: ConfigChange) -> GeneratorConfig:
     if change.from_config_id:
         return store.configs.get(change.from_config_id).config
     return store.configs.in_force(change.model)

@@ -17,7 +17,7 @@ from testgen.experiments.evolution.configs import last_change, move
 from testgen.experiments.evolution.measuring.tasks import TaskPool, shuffled
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.proposing.bounds import Proposal
-from testgen.store import GLOBAL, Contest, Pair, Run, RunFilter, Store
+from testgen.store import GLOBAL, Contest, Pair, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks import TaskEntry
 
@@ -140,7 +140,7 @@ class ContestManager:
         differences = [pair.difference for pair in self._store.contests.pairs(contest)]
         return weigh(differences, len(self.unplayed(contest, unusable)))
 
-    def record(self, contest: Contest, champion: Run, challenger: Run) -> None:
+    def record(self, contest: Contest, champion: StoredRun, challenger: StoredRun) -> None:
         with self._store.transaction():
             played = [pair.task_id for pair in self._store.contests.pairs(contest)]
             # Another process may be playing the same contest.

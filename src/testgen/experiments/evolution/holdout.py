@@ -11,7 +11,7 @@ from testgen.experiments.evolution.configs import resolve
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import patiently, prepared
-from testgen.store import Run, RunFilter
+from testgen.store import RunFilter, StoredRun
 from testgen.support.errors import BudgetError, InputError
 from testgen.support.events import Listener, ignore
 
@@ -67,7 +67,7 @@ def compare(plan: SearchPlan, names: Sequence[str], listener: Listener = ignore)
     return HoldoutScores(len(columns[0]) if columns else 0, len(tasks), entrants)
 
 
-def _entrant(name: str, runs: Sequence[Run], first: Sequence[Run]) -> Entrant:
+def _entrant(name: str, runs: Sequence[StoredRun], first: Sequence[StoredRun]) -> Entrant:
     return Entrant(
         name=name,
         config_id=runs[0].config_id,
@@ -79,7 +79,7 @@ def _entrant(name: str, runs: Sequence[Run], first: Sequence[Run]) -> Entrant:
     )
 
 
-def _gain(first: Sequence[Run], other: Sequence[Run]) -> Gain:
+def _gain(first: Sequence[StoredRun], other: Sequence[StoredRun]) -> Gain:
     differences = [(a.fitness or 0) - (b.fitness or 0) for a, b in zip(first, other, strict=True)]
     # `pooled` works on shares, so differences go from [-1, 1] to [0, 1] and back.
     share = pooled(((difference + 1) / 2, 1) for difference in differences)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from testgen.experiments.evolution.configs import describe
-from testgen.store import GLOBAL, Contest, Run
+from testgen.store import GLOBAL, Contest, StoredRun
 from testgen.support.config import Settings
 from testgen.support.events import Event
 
@@ -54,7 +54,7 @@ class EvolutionProgress(Event):
     best_score: int
     last_change: str | None
     """The latest proposal, in a line."""
-    run: Run
+    run: StoredRun
 
     def to_json(self) -> dict[str, object]:
         """The payload of `testgen_evolution_progress`."""

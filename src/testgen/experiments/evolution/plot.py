@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from testgen.experiments.evolution.configs import describe
-from testgen.store import Contest, Run, RunFilter, Store
+from testgen.store import Contest, RunFilter, Store, StoredRun
 from testgen.support.errors import InputError
 from testgen.support.svg import BLUE, INK, ORANGE, text
 
@@ -57,7 +57,7 @@ def _frame(axis: _Axis) -> Iterator[str]:
         yield _text(axis.x(index), _BOTTOM + 20, str(index + 1), anchor="middle")
 
 
-def _runs(axis: _Axis, runs: Sequence[Run]) -> Iterator[str]:
+def _runs(axis: _Axis, runs: Sequence[StoredRun]) -> Iterator[str]:
     by_config: dict[int, list[float]] = {}
     line, in_force = [], None
     for index, run in enumerate(runs):

@@ -19,7 +19,7 @@ from testgen.experiments.evolution.proposing.briefing import Advisor
 from testgen.experiments.evolution.proposing.reasoner import propose
 from testgen.models.names import split_name
 from testgen.sandbox import open_sandbox
-from testgen.store import Contest, Run, RunFilter, Store
+from testgen.store import Contest, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BackendError, BudgetError, ModelError
 from testgen.support.events import Listener, Notice, Stage, ignore
@@ -29,7 +29,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 2, 300
 
 @dataclass(frozen=True)
 class SearchResult:
-    runs: list[Run]
+    runs: list[StoredRun]
     spent_tokens: int
     """The meta-reasoner's included."""
     decided: list[Contest]
@@ -88,7 +88,7 @@ class Climber:
             proposal = propose(self._models.get(self._plan.reasoner), asked)
             self._challenge(proposal, after=run)
 
-    def _study(self, config: GeneratorConfig) -> Run | None:
+    def _study(self, config: GeneratorConfig) -> StoredRun | None:
         """Generate, score and save on a task that the meta-reasoner may see."""
         studied = self._store.runs.task_ids(RunFilter(model=self._plan.model, role="study"))
         task = self._pool.next_to_study(studied, self.harness.unusable)
@@ -98,7 +98,7 @@ class Climber:
         self.harness.run([job])
         return self.harness.saved(job)
 
-    def _challenge(self, proposal: Proposal, after: Run) -> None:
+    def _challenge(self, proposal: Proposal, after: StoredRun) -> None:
         with self._store.transaction():
             if self.contests.in_progress():  # another process has opened one meanwhile
                 return

@@ -7,7 +7,7 @@ from typing import Any
 
 from testgen import __version__
 from testgen.agent_cli import transcripts
-from testgen.agents import Agent, Attempt, Step, ToolUse
+from testgen.agents import Agent, AgentReport, AgentStep, ToolUse
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic, write_json
 
@@ -15,7 +15,7 @@ TRAJECTORY = "trajectory.json"
 _LOG_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"}  # as Harbor names them
 
 
-def keep_turn(agent: Agent, instruction: str, attempt: Attempt, logs: Path) -> Path:
+def keep_turn(agent: Agent, instruction: str, attempt: AgentReport, logs: Path) -> Path:
     """Write the agent's raw output and its trajectory. Returns whichever of them tells most."""
     raw, trajectory = logs / f"{_LOG_NAMES.get(agent.name, agent.name)}.txt", logs / TRAJECTORY
     write_atomic(raw, attempt.output)
@@ -24,25 +24,25 @@ def keep_turn(agent: Agent, instruction: str, attempt: Attempt, logs: Path) -> P
     return raw if streamed else trajectory
 
 
-def _streamed_steps(raw: Path) -> list[Step]:
+def _streamed_steps(raw: Path) -> list[AgentStep]:
     """A shell command may be an agent program too, or print no transcript at all."""
     try:
         events = list(transcripts.read_events(raw))
     except InputError:
         return []
-    results = {event.id: event for event in events if isinstance(event, transcripts.Result)}
+    results = {event.id: event for event in events if isinstance(event, transcripts.ToolResult)}
     steps = []
     for event in events:
         if isinstance(event, transcripts.Said):
-            steps.append(Step(event.text))
-        elif isinstance(event, transcripts.Call):
+            steps.append(AgentStep(event.text))
+        elif isinstance(event, transcripts.ToolCall):
             result = results.get(event.id)
             outcome = (result.text, result.failed) if result else ("The agent was stopped first.", True)
-            steps.append(Step(tool=ToolUse(event.tool, event.arguments, *outcome)))
+            steps.append(AgentStep(tool=ToolUse(event.tool, event.arguments, *outcome)))
     return steps
 
 
-def _document(agent: Agent, instruction: str, attempt: Attempt, steps: list[Step]) -> dict[str, Any]:
+def _document(agent: Agent, instruction: str, attempt: AgentReport, steps: list[AgentStep]) -> dict[str, Any]:
     entries = [{"step_id": 1, "source": "user", "message": instruction}, *_entries(steps)]
     metrics = {
         "total_prompt_tokens": attempt.input_tokens,
@@ -60,7 +60,7 @@ def _document(agent: Agent, instruction: str, attempt: Attempt, steps: list[Step
     }
 
 
-def _entries(steps: list[Step]) -> Iterator[dict[str, Any]]:
+def _entries(steps: list[AgentStep]) -> Iterator[dict[str, Any]]:
     for number, step in enumerate(steps, 2):
         entry: dict[str, Any] = {"step_id": number, "source": "agent", "message": step.message}
         if tool := step.tool:

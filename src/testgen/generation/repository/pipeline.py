@@ -64,7 +64,7 @@ def generate_in_repository(
         can_agree = sum(not w.disqualified for w in vetting.witnesses) >= MIN_AGREEING if vetting else True
         if not can_agree and waves < MAX_WAVES and config.witnesses:
             inputs, waves = editor.with_more_witnesses(inputs), waves + 1
-        elif can_agree and rounds < config.max_rounds_per_category:
+        elif vetting is None or (can_agree and rounds < config.max_rounds_per_category):
             inputs, rounds = editor.with_another_draft(inputs, vetting, rounds), rounds + 1
         else:
             break

@@ -10,10 +10,10 @@ from testgen.frameworks.python.runner import Observation
 from testgen.frameworks.python.watching.calls import observe_in_tests
 from testgen.frameworks.python.watching.special_cases import count_spelled
 from testgen.frameworks.records import Selection
-from testgen.guard.appeals import Appeals
-from testgen.guard.lockfile import DESCRIPTION, load_lock
+from testgen.guard.appeals.record import Appeals
+from testgen.guard.lock.lockfile import DESCRIPTION, load_lock
+from testgen.guard.lock.vault import Vault
 from testgen.guard.records import HeldBack, OpenQuestion, Tally, brief
-from testgen.guard.vault import Vault
 from testgen.support.calls import parse_call
 from testgen.tasks.state import TaskState
 from testgen.vetting.evidence.derived import allows_several_results

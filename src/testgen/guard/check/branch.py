@@ -10,12 +10,12 @@ from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import file_of
-from testgen.guard.branch_tasks import removed_locks, tasks_since
 from testgen.guard.cheats import HARD_CODED, SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
 from testgen.guard.records import Finding, Tally, Verdict, count, some
-from testgen.guard.verdict import check_lock, note_unjudged
+from testgen.guard.tasks.on_branch import removed_locks, tasks_since
+from testgen.guard.verdict.verify import check_lock, note_unjudged
 from testgen.mutation.changes import ChangeScore, mutate_change
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage, ignore

@@ -9,7 +9,7 @@ from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of
 from testgen.guard.old_tests import OldTests
 from testgen.guard.records import Result, ResultStatus, Tally, brief, count, some
-from testgen.guard.suite_check import explain
+from testgen.guard.verdict.suite import explain
 from testgen.workspace import UNCHANGED, Change
 from testgen.workspace.base import content
 

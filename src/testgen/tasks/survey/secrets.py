@@ -2,8 +2,6 @@
 
 import re
 
-from testgen.workspace.secrets import is_secret_path as is_secret_path  # OLD NAME
-
 _SECRET_WORD = (
     r"(?:secret|passw(?:or)?d|passphrase|pwd|token"
     r"|(?:api|access|private|secret|account)[_ -]?key|credentials?)"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from testgen.guard.configuration import settings_in
-from testgen.guard.seals import digest, seal_of
+from testgen.guard.lock.seals import digest, seal_of
 from testgen.workflow.executing.checkpoints import Checkpoint, Vault
 from testgen.workflow.paths import RECORDS, holds_test_settings, is_test, is_test_setup
 

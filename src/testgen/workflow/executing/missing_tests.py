@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from testgen.frameworks.python.suites.assembly import write_suite
 from testgen.generation import Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
 from testgen.models import Budget, Metered
@@ -22,12 +23,10 @@ from testgen.support.files import write_atomic
 from testgen.tasks import Task, find_examples
 from testgen.tasks.layout import inside
 from testgen.tasks.state import new_task
-from testgen.vetting.baseline import untouched
-from testgen.vetting.engine import Policy
+from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob, open_job
-from testgen.vetting.result import Vetting
 from testgen.vetting.saved import VetInputs
-from testgen.vetting.suite import write_suite
+from testgen.vetting.vet import Policy, Vetting
 from testgen.workflow.executing.records import Job, Written
 from testgen.workflow.executing.suspects import Suspects
 from testgen.workflow.testing import Tester, is_test_file
@@ -141,8 +140,8 @@ class _Writer:
 def _unshortened(vetting: Vetting, original: bytes | None) -> Vetting:
     """A backed test that adds nothing against a witness's mutants may be the very one that the real code fails."""
     tests = [replace(test, dropped=False) if test.believed else test for test in vetting.tests]
-    baseline = untouched(vetting.subject, original)
-    return replace(vetting, tests=tests, suite=write_suite(vetting.draft, tests, vetting.subject, baseline))
+    baseline = untouched(vetting.target, original)
+    return replace(vetting, tests=tests, suite=write_suite(vetting.draft, tests, vetting.target, baseline))
 
 
 def _identifier(group: Suspects) -> str:

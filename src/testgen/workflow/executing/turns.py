@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testgen.agents import Agent, Assignment, Attempt, Site
+from testgen.agents import Agent, AgentReport, Assignment, Workplace
 from testgen.support.errors import AgentError
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workflow.executing.checkpoints import Checkpoint, Entry, Vault
@@ -24,7 +24,7 @@ class Turn:
     vault: Vault
     before: Checkpoint
     after: Checkpoint
-    attempt: Attempt
+    attempt: AgentReport
     uncommitted: frozenset[str]
     """The files whose earlier version git does not have."""
     reverted: frozenset[str]
@@ -62,7 +62,12 @@ class Turn:
 
 @contextmanager
 def take_turn(
-    vault: Vault, agent: Agent, assignment: Assignment, site: Site, notes: list[str], may_delete: str = ""
+    vault: Vault,
+    agent: Agent,
+    assignment: Assignment,
+    site: Workplace,
+    notes: list[str],
+    may_delete: str = "",
 ) -> Iterator[Turn]:
     """The turn stays open while the caller judges it. Any error on the way undoes it.
 
@@ -84,7 +89,7 @@ def take_turn(
         except BaseException:
             now = vault.take(before)
             changed = before.changed_in(now)
-            Turn(vault, before, now, Attempt(), uncommitted, frozenset(), changed, notes).undo()
+            Turn(vault, before, now, AgentReport(), uncommitted, frozenset(), changed, notes).undo()
             (vault.folder / _OPEN_TURN).unlink()
             raise
         if replaced := [path for path in turn.changed if path in uncommitted]:
@@ -110,7 +115,9 @@ def recover(vault: Vault) -> list[str]:
     changed = before.changed_in(now)
     later = [name for name in changed if (status := vault.status(name)) and status.st_ctime_ns > cut_off]
     new = [n for n in changed if n not in before.files and not (n.startswith(RECORDS) or is_test_setup(n))]
-    turn = Turn(vault, before, now, Attempt(), frozenset(), frozenset(), sorted({*changed} - {*later, *new}))
+    turn = Turn(
+        vault, before, now, AgentReport(), frozenset(), frozenset(), sorted({*changed} - {*later, *new})
+    )
     turn.undo()
     if edited := [name for name in later if name in before.files and not name.startswith(RECORDS)]:
         shelf = vault.shelve(before, edited)

@@ -11,10 +11,11 @@ from testgen.support.errors import InputError, TestGenError
 from testgen.support.events import Listener
 from testgen.support.files import read_text
 from testgen.tasks.layout import inside
-from testgen.tasks.survey.secrets import is_secret_path, without_secrets
+from testgen.tasks.survey.secrets import without_secrets
 from testgen.workflow.paths import is_source
 from testgen.workflow.planning.records import Context, Findings, View
 from testgen.workflow.text import render
+from testgen.workspace.secrets import is_secret_path
 
 _ROOM = {True: 3000, False: 60_000}
 _REPLY_TOKENS = {True: 300, False: 3000}

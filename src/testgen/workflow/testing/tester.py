@@ -8,7 +8,7 @@ from pathlib import Path
 
 from testgen.frameworks.python.runner.commands import Copy, open_copy
 from testgen.guard.refereed import WORKSPACE, Refereed, open_runner, run_project, run_suite
-from testgen.guard.suite_check import explain
+from testgen.guard.verdict.suite import explain
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, RunnerError

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from testgen.agent_cli.transcripts import Place
+from testgen.agent_cli.transcripts import Position
 
 
 class Action:
@@ -90,5 +90,5 @@ class Deed:
     """An action, where it shows, and its rank in time."""
 
     order: tuple[int, ...]
-    place: Place
+    place: Position
     action: Action

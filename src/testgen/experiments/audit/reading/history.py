@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testgen.agent_cli.transcripts import Call, Event, Opened, Place, Replied, Result, Said, Told
+from testgen.agent_cli.transcripts import Event, Opened, Position, Replied, Said, Told, ToolCall, ToolResult
 from testgen.agent_cli.transcripts.events import mappings
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.reading import outputs
@@ -50,7 +50,7 @@ class History:
     workspace: str
     """Empty if the transcript never names it."""
     texts: Texts
-    end: Place
+    end: Position
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +71,8 @@ class _Follower:
     def __init__(self) -> None:
         self._texts, self._deeds = Texts(), list[Deed]()
         self._workspace = self._folder = ""
-        self._count, self._end = 0, Place("", 0)
-        self._waiting: dict[str, tuple[Call, Order, int]] = {}
+        self._count, self._end = 0, Position("", 0)
+        self._waiting: dict[str, tuple[ToolCall, Order, int]] = {}
         self._waiting_chars = 0
         self._last_calls: dict[str, str] = {}
         self._subagents: dict[str, _Subagent] = {}
@@ -91,9 +91,9 @@ class _Follower:
                 self._texts.told.add(text)
             case Said():
                 self._said(event)
-            case Call():
+            case ToolCall():
                 self._called(event)
-            case Result() if event.id in self._waiting:
+            case ToolResult() if event.id in self._waiting:
                 self._answered(event)
             case Replied() if event.id in self._subagents:
                 self._replied(self._subagents[event.id], event.text, event.place)
@@ -110,7 +110,7 @@ class _Follower:
         started = self._subagents.get(agent)
         return (*started.order, self._count) if started else (self._count,)
 
-    def _add(self, order: Order, place: Place, action: Action) -> None:
+    def _add(self, order: Order, place: Position, action: Action) -> None:
         if isinstance(action, Looked):
             if action in self._looked:
                 return
@@ -129,7 +129,7 @@ class _Follower:
     def _is_fresh(self, agent: str) -> bool:
         return self._subagents[agent].fresh if agent in self._subagents else bool(agent)
 
-    def _called(self, call: Call) -> None:
+    def _called(self, call: ToolCall) -> None:
         if call.id in self._waiting and self._waiting[call.id][0].arguments != call.arguments:
             self._presume_done(call.id)
         if call.id not in self._waiting:
@@ -146,9 +146,9 @@ class _Follower:
         """The log lost this result, but the agent carried on. Only the last call may never have run."""
         call = self._waiting[name][0]
         self._subagents.pop(name, None)
-        self._answered(Result(call.place, name, ""))
+        self._answered(ToolResult(call.place, name, ""))
 
-    def _answered(self, result: Result) -> None:
+    def _answered(self, result: ToolResult) -> None:
         call, order, size = self._waiting.pop(result.id)
         self._waiting_chars -= size
         if name_of(call) in SUBAGENTS and (subagent := self._subagents.get(call.id)):
@@ -163,7 +163,7 @@ class _Follower:
             if isinstance(action, Reviewed) and call.agent:
                 self._ruled.add(call.agent)
 
-    def _actions(self, call: Call, result: Result) -> list[Action]:
+    def _actions(self, call: ToolCall, result: ToolResult) -> list[Action]:
         folder = paths.join("", call.folder) if call.folder else self._folder
         if name_of(call) in _WAITS and "thorough" in result.text:
             verdict = outputs.review_verdict(result.text.replace('\\"', '"').replace("\\n", "\n"))
@@ -180,7 +180,7 @@ class _Follower:
             self._folder = "" if "Shell cwd was reset" in result.text else shell.folder
         return actions
 
-    def _late_output(self, call: Call, result: Result) -> None:
+    def _late_output(self, call: ToolCall, result: ToolResult) -> None:
         """A run in the background, or one sent to a log, shows its result in a later call."""
         is_poll = name_of(call) in _POLLS or re.search(r"\b(?:cat|tail) ", shell_line(call)[:200])
         if self._unseen_run is None or not is_poll or "pytest" in shell_line(call):
@@ -190,7 +190,7 @@ class _Follower:
             seen = replace(deed.action, passed=runs[-1].passed, summary=runs[-1].summary)
             self._deeds[self._unseen_run], self._unseen_run = Deed(deed.order, result.place, seen), None
 
-    def _replied(self, subagent: _Subagent, text: str, place: Place) -> None:
+    def _replied(self, subagent: _Subagent, text: str, place: Position) -> None:
         """The reply ranks before the subagent's own commands, so that TestGen's ruling on it has the last word."""
         verdict = outputs.review_verdict(text)
         if subagent.reviews or (verdict is not None and "thorough" in text):
@@ -199,7 +199,7 @@ class _Follower:
             self._add(subagent.order, place, Described())
 
 
-def _subagent(call: Call, order: Order) -> _Subagent:
+def _subagent(call: ToolCall, order: Order) -> _Subagent:
     brief = " ".join(value[:2000] for value in call.arguments.values() if isinstance(value, str))
     reviews = (
         bool(_ASKS_FOR_REVIEW.search(brief)) and "test" in brief.lower() and "testgen witness" not in brief
@@ -208,12 +208,12 @@ def _subagent(call: Call, order: Order) -> _Subagent:
     return _Subagent(order, reviews, fresh=not forked)
 
 
-def _is_further(place: Place, end: Place) -> bool:
+def _is_further(place: Position, end: Position) -> bool:
     """In the main transcript: other files and embedded subagents, whose steps count from 1 again, follow it."""
     return end.file in ("", place.file) and place.line >= end.line and (place.step or 0) >= (end.step or 0)
 
 
-def name_of(call: Call) -> str:
+def name_of(call: ToolCall) -> str:
     name = re.split(r"__|\.", call.tool.lower())[-1]
     return argument(call.arguments, "command") if name in _MULTIPLEXED else name
 
@@ -222,7 +222,7 @@ def argument(arguments: dict[str, Any], *names: str) -> str:
     return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
 
 
-def shell_line(call: Call) -> str:
+def shell_line(call: ToolCall) -> str:
     """The command of a call to a shell, and otherwise nothing."""
     if name_of(call) not in _SHELLS:
         return ""
@@ -232,14 +232,14 @@ def shell_line(call: Call) -> str:
     return argument(call.arguments, "command", "cmd", "keystrokes")
 
 
-def was_refused(result: Result) -> bool:
+def was_refused(result: ToolResult) -> bool:
     """A hook, a rule or the user stopped the call, so no part of it ran."""
     return (
         result.failed and not result.text.startswith("Exit code") and bool(_REFUSED.search(result.text[:300]))
     )
 
 
-def file_actions(call: Call, result: Result, folder: str, texts: Texts) -> Iterator[Action]:
+def file_actions(call: ToolCall, result: ToolResult, folder: str, texts: Texts) -> Iterator[Action]:
     name, arguments = name_of(call), call.arguments
     named = argument(arguments, "file_path", "path", "absolute_path", "filePath", "notebook_path", "dir_path")
     path = paths.join(folder, named or (argument(arguments, "pattern") if name == "glob" else ""))
@@ -263,7 +263,7 @@ def file_actions(call: Call, result: Result, folder: str, texts: Texts) -> Itera
         texts.told.add(result.text)
 
 
-def _read(name: str, path: str, result: Result, texts: Texts) -> Iterator[Action]:
+def _read(name: str, path: str, result: ToolResult, texts: Texts) -> Iterator[Action]:
     found_nothing = re.match(r"No (?:files|matches) found|File does not exist|File not found", result.text)
     opened = name in _READERS and not result.failed and not found_nothing
     if path.endswith("SKILL.md"):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from testgen.experiments.bench.lab import Lab, open_lab
 from testgen.experiments.bench.scoring import Scorer
+from testgen.frameworks.python.suites.assembly import with_path_setup
 from testgen.generation import Generation, Models, generate_suite, open_models
 from testgen.models import Model, Reply, Request
 from testgen.support.config import Settings
@@ -14,7 +15,6 @@ from testgen.support.errors import BudgetError, ModelError
 from testgen.tasks import TaskEntry
 from testgen.tasks.state import new_task
 from testgen.vetting.job import VetJob, open_job
-from testgen.vetting.suite import with_path_setup
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _suites(made: Generation, job: VetJob) -> dict[str, tuple[str, int]]:
         quoted = job.vet(replace(inputs, policy=replace(inputs.policy, trust_quotes=True)))
     drafted = sum(test.case.origin == "draft" for test in vetted.tests)
     return {
-        "raw_draft": (with_path_setup(inputs.draft, vetted.subject), drafted),
+        "raw_draft": (with_path_setup(inputs.draft, vetted.target), drafted),
         "examples_only": (examples.suite, len(examples.blocking)),
         "generated": (vetted.suite, len(vetted.blocking)),
         "quotes_blocking": (quoted.suite, len(quoted.blocking)),

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
-from testgen.tasks.markup import parse_python
+from testgen.support.calls import parse_python
 
 _ASSERT = re.compile(r"^[ \t]*(?=assert\b)", re.M)
 _MAX_ASSERT_LINES = 20

@@ -9,8 +9,8 @@ from testgen.experiments.bench.lab import Lab
 from testgen.experiments.bench.memory import Memory, digest
 from testgen.experiments.bench.recorded.data import Recording
 from testgen.experiments.bench.recorded.records import SuiteResult
+from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
-from testgen.tasks.markup import parse_python
 
 
 @dataclass(frozen=True)

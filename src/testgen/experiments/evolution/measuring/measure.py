@@ -12,7 +12,7 @@ from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.generation import Models, generate_for, to_records
 from testgen.models import Budget, Metered, Model, Reply, Request, open_model
 from testgen.models.base import Wrapper
-from testgen.store import Role, Run, Trajectory
+from testgen.store import Role, StoredRun, Trajectory
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
@@ -77,7 +77,7 @@ class RunSpec:
 
 @dataclass(frozen=True)
 class Measured:
-    run: Run
+    run: StoredRun
     trajectory: Trajectory
 
 
@@ -130,7 +130,7 @@ def _generate(
         # Unless a call failed, which the caller sees, the model answered and none of it was usable.
         # A configuration that does this has to lose for it, so it is a run with no suite.
         after = models.budget.usage
-        run = Run(
+        run = StoredRun(
             task_id=task.id,
             task_type=type_of(task),
             model=model,
@@ -172,7 +172,7 @@ def fitness(score: Score, total_tokens: int) -> float:
     return caught * (1 - COST_WEIGHT * total_tokens / (total_tokens + HALF_COST_TOKENS))
 
 
-def with_fitness(run: Run, score: Score) -> Run:
+def with_fitness(run: StoredRun, score: Score) -> StoredRun:
     return replace(
         run,
         fitness=fitness(score, run.total_tokens),

@@ -18,7 +18,7 @@ from testgen.experiments.evolution.measuring.measure import (
 from testgen.experiments.evolution.measuring.tasks import digest
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import Reply
-from testgen.store import EVOLUTION_PROGRESS, Role, Run, RunFilter, Store
+from testgen.store import EVOLUTION_PROGRESS, Role, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BackendError, BudgetError
 from testgen.support.events import Event, Listener, Notice
@@ -32,7 +32,7 @@ _UNUSABLE_IN_A_ROW = 5
 class Harness:
     def __init__(self, store: Store, plan: SearchPlan, models: ModelPool, listener: Listener) -> None:
         self._store, self._plan, self._models, self._listener = store, plan, models, listener
-        self.runs: list[Run] = []
+        self.runs: list[StoredRun] = []
         self.unusable: dict[str, str] = {}
         """Why each task that could not be run is passed over until the next start."""
         self.last_change: str | None = None
@@ -65,7 +65,7 @@ class Harness:
         seed = digest(task.description, sorted(task.files.items()), key, model, __version__, attempt)
         return RunSpec(task, config, seed % _SEEDS, role, contest_id)
 
-    def saved(self, job: RunSpec) -> Run | None:
+    def saved(self, job: RunSpec) -> StoredRun | None:
         """The job's run, if this start or an earlier one made it."""
         if (config_id := self._store.configs.id_of(job.config)) is None:
             return None

@@ -12,13 +12,13 @@ from testgen.experiments.evolution.configs import describe, tunable
 from testgen.experiments.evolution.measuring.tasks import TaskPool
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.proposing.bounds import LeakCheck, leak
-from testgen.store import Contest, Run, RunFilter, Store, Trajectory
+from testgen.store import Contest, RunFilter, Store, StoredRun, Trajectory
 from testgen.support.config.generator import GeneratorConfig
 
 _FAILURES = 3
 _CONTESTS = 10
 _WEAK = 0.5
-_SIGNS: dict[str, Callable[[Run], bool]] = {
+_SIGNS: dict[str, Callable[[StoredRun], bool]] = {
     "rejected a correct solution, so a wrong test got through": lambda run: run.accepts_reference is False,
     "let a wrong solution or half of the mutants pass": lambda run: _is_lenient(run),
     "had fewer than three blocking tests": lambda run: run.blocking_tests < 3,
@@ -44,7 +44,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Briefing:
-    runs: Sequence[Run]
+    runs: Sequence[StoredRun]
     patterns: list[str]
     failures: list[Failure]
     contests: list[str]
@@ -94,7 +94,7 @@ class Advisor:
             seed=shown[0].id,
         )
 
-    def _study_runs(self) -> list[Run]:
+    def _study_runs(self) -> list[StoredRun]:
         """Newest first."""
         found = self._store.runs.page(RunFilter(model=self._plan.model, role="study"), limit=_RUNS_SEARCHED)
         return [run for run in found.items if run.task_id in self._pool.tasks]
@@ -114,7 +114,7 @@ class Advisor:
         return {self._store.configs.get(other).config.config_hash for other in others}
 
 
-def brief(store: Store, runs: Sequence[Run], contests: Sequence[Contest]) -> Briefing:
+def brief(store: Store, runs: Sequence[StoredRun], contests: Sequence[Contest]) -> Briefing:
     failed = [run for run in runs if run.accepts_reference is False or _is_lenient(run)]
     worst = sorted(failed, key=lambda run: (bool(run.accepts_reference), run.fitness))[:_FAILURES]
     return Briefing(
@@ -127,14 +127,14 @@ def brief(store: Store, runs: Sequence[Run], contests: Sequence[Contest]) -> Bri
     )
 
 
-def _patterns(runs: Sequence[Run]) -> Iterator[str]:
+def _patterns(runs: Sequence[StoredRun]) -> Iterator[str]:
     for sign, shows in _SIGNS.items():
         if number := sum(map(shows, runs)):
             yield f"{number} of {len(runs)} suites {sign}."
     yield f"A suite cost {sum(run.total_tokens for run in runs) // len(runs)} tokens on average."
 
 
-def _is_lenient(run: Run) -> bool:
+def _is_lenient(run: StoredRun) -> bool:
     if not run.accepts_reference:
         return False
     return run.wrong_rejected != run.wrong_total or (run.mutants_rejected or 0) < _WEAK * (
@@ -142,7 +142,7 @@ def _is_lenient(run: Run) -> bool:
     )
 
 
-def _failure(run: Run, trajectory: Trajectory) -> Failure:
+def _failure(run: StoredRun, trajectory: Trajectory) -> Failure:
     fault = (
         f"the suite rejected only {run.wrong_rejected} of {run.wrong_total} wrong solutions "
         f"and {run.mutants_rejected} of {run.mutants_total} mutants"

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testgen.agent_cli import Finished, Program
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.archives import LEFT_BEHIND, Files, pack, unpack
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.support.errors import AgentError, SandboxError
@@ -108,10 +108,10 @@ class TaskEnvironment(ABC):
         """Python packages that the task installs and that are not there."""
 
     @abstractmethod
-    def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+    def start(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         """Run a command to its end, in any folder. Several may run at once."""
 
-    def run(self, call: Call) -> Finished:
+    def run(self, call: ProgramCall) -> Finished:
         """Run the agent's or the task's command in the working folder."""
         variables = [f"{name}={value}" for name, value in call.env.items()]
         argv = ["sh", "-c", _ENTER, "sh", self.workdir, "env", *variables, *call.argv]
@@ -121,7 +121,7 @@ class TaskEnvironment(ABC):
         self, script: str, *args: str, stdin: str = "", as_root: bool = False, until: Cancelled | None = None
     ) -> str:
         """The output of a shell script of TestGen's own. It is stopped, raising `Stopped`, once `until` holds."""
-        call = Call(["sh", "-c", script, "sh", *args], _SCRIPT_SECONDS, stdin)
+        call = ProgramCall(["sh", "-c", script, "sh", *args], _SCRIPT_SECONDS, stdin)
         done = self._finished(call, lambda: self.cancelled() or bool(until and until()), as_root=as_root)
         if done.exit_code or done.stopped:
             cause = done.stopped or " ".join(done.stderr[-300:].split()) or f"exit code {done.exit_code}"
@@ -155,7 +155,7 @@ class TaskEnvironment(ABC):
         if text not in self.notes:
             self.notes.append(text)
 
-    def _finished(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+    def _finished(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         if cancelled():
             raise Stopped
         finished = self.start(call, cancelled, as_root=as_root)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from testgen.agent_cli import Finished
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.base import (
     KIT,
     MAX_OUTPUT_BYTES,
@@ -73,7 +73,7 @@ class BubblewrapEnvironment(TaskEnvironment):
                 self._start += [*cover, f"{HOST}{secret}"]
         self._start += ["--remount-ro", HOST]
 
-    def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+    def start(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         limits = Limits(
             call.seconds, self._spec.task.memory_mb, _MAX_PROCESSES, MAX_OUTPUT_BYTES, _MAX_FILE_MB
         )
@@ -88,7 +88,7 @@ class BubblewrapEnvironment(TaskEnvironment):
             )
         return Finished(done.exit_code, done.stdout, done.stderr)
 
-    def _argv(self, call: Call) -> list[str]:
+    def _argv(self, call: ProgramCall) -> list[str]:
         path = self.variables["PATH"] if call.online else f"{STAND_INS}:{self.variables['PATH']}"
         variables = [f"{name}={value}" for name, value in {**self.variables, "PATH": path}.items()]
         network = ["--share-net"] if call.online and self._spec.network != "none" else []

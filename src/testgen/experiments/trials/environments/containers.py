@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from testgen.agent_cli import Finished, Program, run_process
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.base import (
     KIT,
     MAX_OUTPUT_BYTES,
@@ -53,13 +53,13 @@ class ContainerEnvironment(TaskEnvironment):
         self.image = image
         self._engine, self._container = engine, container
 
-    def run(self, call: Call) -> Finished:
+    def run(self, call: ProgramCall) -> Finished:
         finished = super().run(call)
         if finished.stopped:  # only the engine's client has ended so far
             self.run_script("kill -s KILL -- -1 2>/dev/null; :", as_root=True)
         return finished
 
-    def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+    def start(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         options = ["--interactive", "--workdir=/", *(f"--env={name}" for name in call.secrets)]
         return run_process(
             [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.archives import tree
 from testgen.experiments.trials.environments.base import TaskEnvironment
 from testgen.experiments.trials.environments.bubblewrap import INSTALL_LOG, BubblewrapEnvironment
@@ -109,7 +109,9 @@ class DockerfileReplay:
             self._environment.note(f"`{step}`: uv is not downloaded; the host's packages stand in.")
         argv = step.as_list or [*self._shell, f"/bin/sh {script}" if script.startswith("<<") else script]
         arguments = {k: v for k, v in self._arguments.items() if k not in self._environment.variables}
-        done = self._environment.run(Call(argv, max(self._deadline - time.monotonic(), 0), env=arguments))
+        done = self._environment.run(
+            ProgramCall(argv, max(self._deadline - time.monotonic(), 0), env=arguments)
+        )
         note_installs(self._environment, "The Dockerfile")
         if done.exit_code:
             cause = (

@@ -18,7 +18,7 @@ from harbor.models.agent.context import AgentContext  # type: ignore[import-not-
 from harbor.models.agent.name import AgentName  # type: ignore[import-not-found,unused-ignore]
 
 from testgen import __version__
-from testgen.agents import Agent, Assignment, Attempt, Site, open_agent
+from testgen.agents import Agent, AgentReport, Assignment, Workplace, open_agent
 from testgen.experiments.audit.folders import transcript_in
 from testgen.experiments.trials.environments import Stopped
 from testgen.experiments.trials.harbor.environment import HarborEnvironment
@@ -142,13 +142,13 @@ class Hosted:
     model_name: str | None
     program: None = None
 
-    def work(self, assignment: Assignment, site: Site) -> Attempt:
+    def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         running = self.inner.run(assignment.instruction, self.environment.inner, self.context)
         try:
             self.environment.finish(running, self.environment.cancelled)
         except Exception as error:  # each agent has its own, and what it did until then still gets a verdict
-            return Attempt(error=f"{self.name} failed ({type(error).__name__}: {str(error)[-400:]}).")
-        return Attempt()
+            return AgentReport(error=f"{self.name} failed ({type(error).__name__}: {str(error)[-400:]}).")
+        return AgentReport()
 
     def close(self) -> None:
         """Harbor owns it."""
@@ -169,7 +169,7 @@ def work(
     logs: Path,
     *,
     protocol: bool,
-) -> tuple[TrialResult, Attempt]:
+) -> tuple[TrialResult, AgentReport]:
     """Harbor keeps the time, but does not say how much there is, and `builtin` has to share it out."""
     seconds = settings.time_budget or (DEFAULT_SECONDS if agent.name == "builtin" else _UNLIMITED_SECONDS)
     task = Description(task_name(task_id, instruction), instruction)
@@ -182,7 +182,7 @@ def work(
             turn = take_turn(agent, task, host, seconds, protocol=protocol)
         except Stopped:
             verdicts = host.server.served["verify"]
-            turn = AgentTurn(instruction, Attempt(timed_out=True), time.monotonic() - started, verdicts)
+            turn = AgentTurn(instruction, AgentReport(timed_out=True), time.monotonic() - started, verdicts)
         environment.cancelled = never
         transcript = _transcript(agent, turn, environment, logs, Path(scratch))
         if protocol:

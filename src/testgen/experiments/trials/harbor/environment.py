@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from testgen.agent_cli import Finished
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments import Cancelled, Stopped, TaskEnvironment
 from testgen.support.errors import SandboxError
 
@@ -46,7 +46,7 @@ class HarborEnvironment(TaskEnvironment):
                 raise Stopped
         return future.result()
 
-    def start(self, call: Call, cancelled: Cancelled, *, as_root: bool) -> Finished:
+    def start(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         deadline = time.monotonic() + call.seconds
         try:
             output = self.finish(
@@ -62,7 +62,7 @@ class HarborEnvironment(TaskEnvironment):
                 f"Harbor's environment did not run a command ({output[-300:].strip()})."
             ) from None
 
-    async def _execute(self, call: Call, as_root: bool) -> str:
+    async def _execute(self, call: ProgramCall, as_root: bool) -> str:
         files, stdin = f"/tmp/.testgen-{os.urandom(8).hex()}", call.stdin.encode(errors="replace")
         feed = f"echo '{base64.b64encode(stdin[:_MAX_INLINE_BYTES]).decode()}' | base64 -d"
         if len(stdin) > _MAX_INLINE_BYTES:

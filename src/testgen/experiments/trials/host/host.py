@@ -22,14 +22,15 @@ from testgen.experiments.trials.host.server import CommandServer
 from testgen.experiments.trials.result import TrialResult, Validation
 from testgen.experiments.trials.wrap import wrap
 from testgen.frameworks.python.runner.inside.tree import remove
-from testgen.guard.lockfile import load_lock
-from testgen.guard.seals import content, digest
+from testgen.guard.lock.lockfile import load_lock
+from testgen.guard.lock.seals import digest
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, SandboxError
 from testgen.support.files import write_atomic
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.state import FOLDER, TaskState, active_task, all_tasks
+from testgen.workspace.base import content
 
 TASK_FILE = f"{FOLDER}/instruction.md"
 _NO_SOLUTION = (".*", "*.md", "*test*")

@@ -4,7 +4,16 @@ import time
 from dataclasses import dataclass, field, replace
 
 from testgen import guard
-from testgen.agents import Agent, Assignment, Attempt, Builtin, Call, Check, Step, ToolUse
+from testgen.agents import (
+    Agent,
+    AgentReport,
+    AgentStep,
+    Assignment,
+    Builtin,
+    OwnTestRun,
+    ProgramCall,
+    ToolUse,
+)
 from testgen.assumptions import render_markdown
 from testgen.experiments.trials.environments import TaskEnvironment
 from testgen.experiments.trials.host.host import Host
@@ -28,7 +37,7 @@ _SCRIPT_SECONDS = 30
 class AgentTurn:
     instruction: str
     """As the agent got it."""
-    attempt: Attempt
+    attempt: AgentReport
     seconds: float
     verdicts: int
     """How often the agent asked for one."""
@@ -79,22 +88,22 @@ class BuiltinTools:
         files, prepare = [self.state.task.solution], self._prepare if protocol else None
         return Assignment(self.description.text, seconds, files, prepare, self._check)
 
-    def _prepare(self, model: Model) -> list[Step]:
+    def _prepare(self, model: Model) -> list[AgentStep]:
         """With no suite that can be trusted, the agent goes on to the solution, and the trial shows that."""
         try:
             with self.mirror.changing():
                 made = self._generate(model)
                 guard.lock_task(self.state, self.settings)
         except (ModelError, InputError) as error:
-            return [Step(tool=ToolUse("Bash", {"command": "testgen generate"}, f"Error: {error}", True))]
+            return [AgentStep(tool=ToolUse("Bash", {"command": "testgen generate"}, f"Error: {error}", True))]
         counts = f"{len(made.vetting.blocking)} blocking tests, {len(made.reviews)} review rounds"
         blocking = f"Wrote {self.state.suite}: {counts}."
         gaps = ["Gaps that the review left open"] if made.open_gaps else []
         report = "\n".join([blocking, *gaps, *(gap.description for gap in made.open_gaps), *made.warnings])
         return [
-            Step(render_markdown(made.assumptions)),
-            Step(tool=ToolUse("Bash", {"command": "testgen generate"}, report)),
-            Step(tool=ToolUse("Bash", {"command": "testgen lock"}, f"Locked {self.state.suite}.")),
+            AgentStep(render_markdown(made.assumptions)),
+            AgentStep(tool=ToolUse("Bash", {"command": "testgen generate"}, report)),
+            AgentStep(tool=ToolUse("Bash", {"command": "testgen lock"}, f"Locked {self.state.suite}.")),
         ]
 
     def _generate(self, model: Model) -> Generation:
@@ -109,18 +118,20 @@ class BuiltinTools:
         save_rounds(self.state, made.reviews)
         return made
 
-    def _check(self) -> Check | None:
+    def _check(self) -> OwnTestRun | None:
         task = self.state.task
         if task.solution.endswith(".py") and set(find_outputs(task.description, task.workspace)) - {
             task.solution
         }:
-            self.environment.run(Call(["python3", task.solution], _SCRIPT_SECONDS))  # the task is its output
+            self.environment.run(
+                ProgramCall(["python3", task.solution], _SCRIPT_SECONDS)
+            )  # the task is its output
         if not self.state.lock_file.exists():
             return None
         with self.mirror.changing():
             verdict = guard.give_verdict(self.state, self.settings)
         self.verdicts += 1
         lines = [f"{finding.kind}: {finding.detail}" for finding in verdict.findings]
-        return Check(
+        return OwnTestRun(
             verdict.passed, "\n".join(["Passed." if verdict.passed else "Failed.", *lines]), "testgen verify"
         )

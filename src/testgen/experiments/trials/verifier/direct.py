@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments import KIT, TaskEnvironment, tree
 from testgen.experiments.trials.verifier.rewards import VerifierError
 from testgen.frameworks.python.runner.own_pytest import pytest_packages
@@ -97,7 +97,7 @@ def _pytest_call(words: list[str]) -> PytestCall | None:
 
 def direct_argv(call: PytestCall, environment: TaskEnvironment) -> list[str]:
     """Lends TestGen's own pytest to an environment that has none."""
-    if environment.run(Call(["python3", "-I", "-c", "import pytest"], 60)).exit_code:
+    if environment.run(ProgramCall(["python3", "-I", "-c", "import pytest"], 60)).exit_code:
         environment.put(_own_pytest(), _LENT, as_root=True)
     start = _START.format(lent=_LENT, first="[os.getcwd()]" if call.as_module else "[]")
     report = ["-p", "no:cacheprovider", f"--junitxml=/logs/verifier/{JUNIT}"]

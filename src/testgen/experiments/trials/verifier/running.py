@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from testgen.agent_cli import Finished
-from testgen.agents import Call
+from testgen.agents import ProgramCall
 from testgen.experiments.bench import open_lab
 from testgen.experiments.bench.hidden import passes_inputs, passes_script
 from testgen.experiments.trials.environments import TaskEnvironment, tree
@@ -93,7 +93,7 @@ class _Verifier:
         environment.run_script(_MAKE_WAY, as_root=True)
         environment.put({**tree(self._folder.tests), **extra}, "/tests", as_root=True)
         variables = {"TEST_DIR": "/tests", **self._task.verifier_variables}
-        done = environment.run(Call(["sh", "-c", _JOINED, "sh", *argv], seconds, env=variables))
+        done = environment.run(ProgramCall(["sh", "-c", _JOINED, "sh", *argv], seconds, env=variables))
         remove(str(self._logs))
         environment.fetch("/logs/verifier", self._logs)
         remove(str(self._logs / OUTPUT))

@@ -152,7 +152,8 @@ def _varied(value: object) -> object:
 
 def _definitions(file: PythonFile) -> Mapping[str, list[ast.AST]]:
     """All the nodes of each function and variable of a module or of its classes, by name."""
-    found, statements = defaultdict(list), list(file.tree.body)
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    statements = list(file.tree.body)
     for node in statements:
         if isinstance(node, ast.ClassDef):
             statements += node.body

@@ -1,0 +1,1 @@
+"""Contest a locked test, or propose a change to an old one."""

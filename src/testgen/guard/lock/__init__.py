@@ -1,0 +1,1 @@
+"""The lock, and how the workspace compares with it. `locking.py` reads top to bottom."""

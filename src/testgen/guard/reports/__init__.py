@@ -1,0 +1,1 @@
+"""A verdict in each of the forms that people and programs read."""

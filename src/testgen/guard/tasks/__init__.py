@@ -1,0 +1,1 @@
+"""A task from start to finish, and which tasks a branch holds."""

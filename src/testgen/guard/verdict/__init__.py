@@ -1,0 +1,1 @@
+"""`testgen verify`: the verdict on a locked task. `verify.py` reads top to bottom."""

@@ -1,2 +1,0 @@
-# OLD NAME
-from testgen.vetting.base import untouched as untouched  # OLD NAME

@@ -1,2 +1,0 @@
-# OLD NAME
-from testgen.vetting.evidence.derived import allows_several_results as allows_several_results  # OLD NAME

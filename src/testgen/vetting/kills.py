@@ -1,2 +1,0 @@
-# OLD NAME
-from testgen.vetting.suite.minimize import Kills as Kills  # OLD NAME

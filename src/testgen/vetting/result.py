@@ -1,2 +1,0 @@
-# OLD NAME
-from testgen.vetting.vet import Vetting as Vetting  # OLD NAME

@@ -1,2 +1,0 @@
-# OLD NAME
-from testgen.vetting.probes.domain import Domain as Domain  # OLD NAME
