@@ -10,7 +10,7 @@ from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.store import Store
+    from testgen.store import ConfigChange, Store
 
 
 def command(
