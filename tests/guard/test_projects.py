@@ -88,3 +88,40 @@ def test_committing_a_change_does_not_make_it_upstreams(site):
     site.write({"tests/conftest.py": "MINE = 1\n"}).git("commit", "-am", "before the lock is committed")
     site.commit()
     assert kinds(site.verify().findings) == {"config_changed"}
+
+
+def test_what_a_merge_brought_in_is_still_fair_once_the_branch_is_merged_and_gone(site, clone):
+    site.commit()
+    site.git("switch", "main")
+    site.write({"tests/conftest.py": "THEIRS = 1\n"}).commit()
+    site.git("switch", "work")
+    site.git("merge", "main")
+    site.git("switch", "main")
+    site.git("merge", "--no-ff", "work")
+    site.git("branch", "-D", "work")
+    assert clone().verify().findings == ()
+
+
+def test_a_merged_task_does_not_bind_the_next_branch(site):
+    guard.finish_task(site.state, SETTINGS)
+    site.commit()
+    site.git("switch", "main")
+    site.git("merge", "work")
+    site.git("switch", "-c", "next")
+    site.write({"tests/conftest.py": "LATER = 1\n", "tests/test_tax.py": None}).commit()
+    verdict = site.verify()
+    assert (verdict.passed, verdict.tasks) == (True, ())
+
+
+def test_formatting_a_locked_test_is_no_change(site):
+    site.edit("tests/test_tax.py", "\ndef test_tax():", "\n\n\ndef test_tax( ):  # two")
+    assert site.verify().findings == ()
+
+
+def test_a_proposed_change_to_an_old_test_passes_as_unconfirmed(site):
+    site.edit("shop.py", "10", "11").edit("tests/test_price.py", "10", "11")
+    site.appeal("tests/test_price.py::test_price", "prices rise")
+    verdict = site.verify()
+    assert verdict.passed
+    assert "has not confirmed" in said(verdict.warnings, "old_test_changed")
+    assert "prices rise" in said(verdict.warnings, "appeal")

@@ -18,6 +18,8 @@ class Framework(Protocol):
     """
 
     name: str
+    suffixes: tuple[str, ...]
+    """Of the files of code that its tests can load."""
     lacks: tuple[str, ...]
     """The optional abilities that it does not have: "mutants", "cheat checks", "probes" and "fast path"."""
     project: Project

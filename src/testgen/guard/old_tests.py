@@ -6,16 +6,18 @@
 import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import dropwhile, islice, takewhile
 
 from testgen.frameworks.project_tests import PATIENCE, ProjectRun, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
-from testgen.guard.records import Finding, Result, Tally, alike, brief, count, some
+from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, count, some
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import content
 from testgen.workspace.sides import Sides
 
-_MAX_DIFF_LINES = 8
+_MAX_DIFF_LINES = 3
+"""Of the old version, and as many of the new."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class OldTests:
     left_out: int
     """How many test files were not chosen."""
 
+    @property
+    def passed(self) -> list[str]:
+        return [test for test, outcome in self.run.outcomes.items() if outcome.status == "passed"]
+
     def changed_with(self, test: str) -> list[str]:
         """The files whose change may be what lets a test off: its own, or else the support that changed."""
         if file_of(test) in self.sides.test_side:
@@ -46,8 +52,9 @@ class OldTests:
         outcome = self.now.outcomes.get(test)
         how = "passes" if outcome and outcome.status == "passed" else "is skipped" if outcome else "is gone"
         line, diff = _difference(self.sides, paths[0], test)
+        why = brief(self.changed[test].strip().partition("\n")[0])
         detail = (
-            f"{some(tests)}: the old version fails on the new code ({brief(self.changed[test])}). "
+            f"{some(tests)}: the old version fails on the new code ({why}). "
             f"After the change to {some(paths)}, it {how}."
         )
         return Finding("old_test_changed", detail, (), tuple(tests), paths[0], line, diff)
@@ -114,11 +121,9 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
     run = old.run
     for test, outcome in run.outcomes.items():
         if test not in failed:
-            passed = outcome.status == "passed"
-            why = "" if passed else brief(run.unguarded.get(test) or outcome.message)
-            tally.results.append(
-                Result(test, "project", "passed" if passed else "skipped", why, outcome.seconds)
-            )
+            status: ResultStatus = "passed" if outcome.status == "passed" else "skipped"
+            why = "" if status == "passed" else brief(run.unguarded.get(test) or outcome.message)
+            tally.results.append(Result(test, "project", status, why, outcome.seconds))
     tally.results += [Result(test, "project", "failed", brief(run.broken.get(test, ""))) for test in failed]
     tally.project_ran += sum(outcome.status != "skipped" for outcome in run.outcomes.values())
     tally.unguarded += run.unguarded
@@ -128,10 +133,8 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
         tally.not_run.append("Any old test: the project has none that bears on the change.")
     if run.flaky:
         tally.warn("flaky", f"Passed only at the second try: {some(sorted(run.flaky))}.", tests=run.flaky)
-    if passed_count := sum(outcome.status == "passed" for outcome in run.outcomes.values()):
-        tally.proved.append(
-            f"{count(passed_count, 'old test')} of the project still pass{'es' * (passed_count == 1)}."
-        )
+    if passed := len(old.passed):
+        tally.proved.append(f"{count(passed, 'old test')} of the project still pass{'es' * (passed == 1)}.")
     if old.left_out:
         tally.not_run.append(
             f"{old.left_out:,} of {count(run.files_in_all, 'test file')}, which seem not to bear on the change. "
@@ -162,6 +165,11 @@ def _difference(sides: Sides, path: str, test: str) -> tuple[int, tuple[str, ...
     start = next((number for number, line in enumerate(old) if f"{name}(" in line), 0)
     edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
     for _, first, last, place, end in [edit for edit in edits if edit[2] >= start] or edits:
-        lines = [*(f"-{line}" for line in old[first:last]), *(f"+{line}" for line in new[place:end])]
-        return min(place + 1, len(new)), tuple(line[:200] for line in lines[:_MAX_DIFF_LINES])
+        lines = [*_excerpt("-", old[max(first, min(start, last - 1)) : last]), *_excerpt("+", new[place:end])]
+        return min(place + 1, len(new)), tuple(lines)
     return 0, ()
+
+
+def _excerpt(sign: str, lines: list[str]) -> list[str]:
+    paragraph = takewhile(str.strip, dropwhile(lambda line: not line.strip(), lines))
+    return [f"{sign}{line}"[:200] for line in islice(paragraph, _MAX_DIFF_LINES)]

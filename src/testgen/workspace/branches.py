@@ -91,7 +91,7 @@ def _is_upstreams(git: Git, point: str, path: str) -> bool:
 
 
 def _meeting_points(git: Git, base: Base) -> Iterator[str]:
-    """Where the work meets each of the other branches, unless that holds commits made on this one since the base."""
+    """Where the work meets other branches, also merged and deleted ones, unless that holds commits made on this one."""
     recent = ("--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(refname:short)")
     current = current_branch(git)
     usual = (f"{remote}{name}" for name in _USUAL_NAMES for remote in ("", "origin/"))
@@ -99,7 +99,9 @@ def _meeting_points(git: Git, base: Base) -> Iterator[str]:
     names += git.ask("for-each-ref", "--format=%(refname:short)", *_full_names(usual)).split()
     made_here = ("--walk-reflogs", "--grep-reflog=^commit", "--format=%H")
     own = set(git.ask("log", *made_here, current, "--").split()) if current else set()
-    for point in {git.ask("merge-base", "HEAD", name) for name in {*names} - {current}} - {""}:
+    merged = git.ask("log", "--merges", f"--max-count={_MAX_BRANCHES}", "--format=%P", f"{base.commit}..HEAD")
+    met = (git.ask("merge-base", "HEAD", name) for name in {*names} - {current})
+    for point in {*met, *merged.split()} - {""}:
         if own.isdisjoint(git.ask("rev-list", f"{base.commit}..{point}").split()):
             yield point
 

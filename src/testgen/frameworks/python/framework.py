@@ -18,6 +18,7 @@ from testgen.workspace.listing import list_files
 
 class PythonFramework(ABC):
     name: str
+    suffixes: tuple[str, ...] = (".py",)
     lacks: tuple[str, ...] = ()
 
     def __init__(

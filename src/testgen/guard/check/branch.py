@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from testgen.guard.records import Finding, Tally, Verdict, count, some
 from testgen.guard.tasks.on_branch import removed_locks, tasks_since
 from testgen.guard.verdict.verify import check_lock, note_unjudged
 from testgen.mutation.changes import ChangeScore, mutate_change
+from testgen.mutation.report import MutantResult
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage, ignore
 from testgen.tasks.settings import settings_for
@@ -93,10 +95,11 @@ def check_branch(
             listener(Stage("Running the new tests on the base"))
             new_tests = check_new_tests(framework, old, tally)
             _check_tasks(tasks, framework, tally)
+            _note_other_languages(framework, sides, tally)
 
             listener(Stage("Looking for cheats"))
-            proof = [test.id for test in new_tests if test.before == "failed" and test.after != "failed"]
-            look_for_cheats(framework, sides.before, UNCHANGED, proof, tally)
+            proof = [test.id for test in new_tests if test.after != "failed"]
+            look_for_cheats(framework, sides.before, UNCHANGED, proof, tally, old.passed)
 
             listener(Stage("Mutating the changed lines"))
             score = _mutate(framework, sides, new_tests, policy.mutation_seconds, tally)
@@ -138,6 +141,17 @@ def _check_tasks(tasks: Sequence[TaskState], framework: Framework, tally: Tally)
             check_lock(state, framework, tally)
 
 
+def _note_other_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
+    """Code that no test here can load must not pass as if it had been judged."""
+    code = [path for path in sides.changed if roles.is_code(path)]
+    foreign = [path for path in code if not path.endswith(framework.suffixes)]
+    only = f"only the project's {framework.name} tests were run"
+    if sides.code and foreign == code:
+        tally.warn("untested_change", f"{some(sides.code)} changed, but {only}.", file=sides.code[0])
+    elif foreign:
+        tally.not_run.append(f"Tests in the language of {some(foreign)}: {only}.")
+
+
 def _mutate(
     framework: Framework, sides: Sides, new_tests: Sequence[NewTest], seconds: float, tally: Tally
 ) -> ChangeScore | None:
@@ -153,12 +167,11 @@ def _mutate(
     for path, lines in score.unreached.items():
         detail = f"{path}: no test runs {_lines(lines)}."
         tally.warnings.append(Finding("untested_change", detail, file=path, line=min(lines)))
-    for each in (each for each in score.survivors if each.status == "survived"):
-        detail, diff = (
-            f"{each.file}:{each.line}: no test notices this.",
-            (f"-{each.before}", f"+{each.after}"),
-        )
-        tally.warnings.append(Finding("untested_change", detail, file=each.file, line=each.line, diff=diff))
+    survived = sorted((each for each in score.survivors if each.status == "survived"), key=_place)
+    for (path, line), (first, *others) in groupby(survived, _place):
+        more = f", or {count(len(others), 'other mutant')} of this line" * bool(others)
+        detail, diff = f"{path}:{line}: no test notices this{more}.", (f"-{first.before}", f"+{first.after}")
+        tally.warnings.append(Finding("untested_change", detail, file=path, line=line, diff=diff))
     if score.mutants:
         tally.proved.append(
             f"The tests notice {score.killed} of {count(score.mutants, 'mutant')} of the changed lines."
@@ -169,6 +182,10 @@ def _mutate(
         )
     tally.not_run += score.notes
     return score
+
+
+def _place(result: MutantResult) -> tuple[str, int]:
+    return result.file, result.line
 
 
 def _lines(numbers: Collection[int]) -> str:

@@ -169,7 +169,7 @@ def _report_unrun(old: OldTests, written: _Written, found: list[NewTest], tally:
 
 def _report_proof(found: list[NewTest], before: Run, old: OldTests, tally: Tally) -> None:
     proving = [each.id for each in found if (each.before, each.after) == ("failed", "passed")]
-    idle = [each.id for each in found if (each.before, each.after) == ("passed", "passed")]
+    idle = [each.id for each in found if each.before == each.after == "passed" and each.id not in old.changed]
     if proving:
         unloaded = sum(test not in before.outcomes for test in proving) if before.collection_error else 0
         weak = f" Of those, {unloaded} cannot even load on the base, which shows less." if unloaded else ""
@@ -180,7 +180,9 @@ def _report_proof(found: list[NewTest], before: Run, old: OldTests, tally: Tally
     if added and old.sides.code and not any(each.before == "failed" for each in found):
         detail = f"Source changed and tests were added, but none fails on the base: {some(added)}."
         tally.warn("new_tests_prove_nothing", detail, tests=added, file=file_of(added[0]))
+    elif idle and old.sides.source:
+        tally.proved.append(f"Nothing by {some(idle)}: new or changed, but passing on the base too.")
     elif idle:
         tally.proved.append(
-            f"{count(len(idle), 'new or changed test')} passed on the base too, and so prove nothing about the change."
+            f"{count(len(idle), 'new or changed test')} passed, on source that did not change."
         )

@@ -24,7 +24,7 @@ class Entry:
 
 def headline(verdict: Verdict) -> str:
     problems = [count(len(verdict.findings), "finding")] * bool(verdict.findings)
-    problems += [count(len(verdict.warnings), "warning")] * bool(verdict.warnings)
+    problems += [f"{count(len(verdict.warnings), 'warning')} to look at"] * bool(verdict.warnings)
     scores = []
     for group, noun in (("blocking", "blocking test"), ("new", "new test"), ("project", "project test")):
         counts = verdict.counts(group)

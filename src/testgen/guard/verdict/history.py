@@ -94,11 +94,7 @@ def note_strength(task: LockedTask, passed: Sequence[str], tally: Tally) -> Revi
     evidence = ", ".join(f"{number} {kind}" for kind, number in sorted(lock.evidence.items()))
     quoted = " A quoted test rests on the description's words alone." * ("quoted" in lock.evidence)
     vetted = f"Evidence: {evidence}.{quoted}" if evidence else "No witness vetted the suite."
-    own = (
-        ", which the agent arranged and recorded itself,"
-        if rounds and getattr(rounds[-1], "by", "agent") == "agent"
-        else ""
-    )
+    own = ", which the agent arranged and recorded itself," if rounds and rounds[-1].by == "agent" else ""
     reviewed = f"Its review{own} {'approved' if review == 'approved' else 'did not approve'} it."
     tally.proved.append(
         f"Task {name}: {count(len(passed), 'locked test')} passed, and {lock.failed_before} failed at the lock. "
