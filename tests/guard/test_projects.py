@@ -99,7 +99,7 @@ def test_what_a_merge_brought_in_is_still_fair_once_the_branch_is_merged_and_gon
     site.git("switch", "main")
     site.git("merge", "--no-ff", "work")
     site.git("branch", "-D", "work")
-    assert clone().verify().findings == ()
+    assert site.verify().findings == clone().verify().findings == ()
 
 
 def test_a_merged_task_does_not_bind_the_next_branch(site):

@@ -64,7 +64,8 @@ def follow_upstream(base: Base, record: str, *, made_here: bool) -> Base:
     if not base.commit or not git.head or git.head == base.commit:
         return base
     known = git.commit(base.commit)
-    points = [point for point in _meeting_points(git, base) if git.read(point, record) is None]
+    met = {*_meeting_points(git, base), *_merged_with(git, base, record)}
+    points = [point for point in sorted(met) if git.read(point, record) is None]
     if not points and not made_here:
         # A clone may have one branch only. Where the agent works, the order of commits is its own choice.
         first = git.ask("rev-list", "HEAD", "--", record).split()[-1:]
@@ -91,7 +92,7 @@ def _is_upstreams(git: Git, point: str, path: str) -> bool:
 
 
 def _meeting_points(git: Git, base: Base) -> Iterator[str]:
-    """Where the work meets other branches, also merged and deleted ones, unless that holds commits made on this one."""
+    """Where the work meets each of the other branches, unless that holds commits made on this one since the base."""
     recent = ("--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(refname:short)")
     current = current_branch(git)
     usual = (f"{remote}{name}" for name in _USUAL_NAMES for remote in ("", "origin/"))
@@ -99,11 +100,17 @@ def _meeting_points(git: Git, base: Base) -> Iterator[str]:
     names += git.ask("for-each-ref", "--format=%(refname:short)", *_full_names(usual)).split()
     made_here = ("--walk-reflogs", "--grep-reflog=^commit", "--format=%H")
     own = set(git.ask("log", *made_here, current, "--").split()) if current else set()
-    merged = git.ask("log", "--merges", f"--max-count={_MAX_BRANCHES}", "--format=%P", f"{base.commit}..HEAD")
-    met = (git.ask("merge-base", "HEAD", name) for name in {*names} - {current})
-    for point in {*met, *merged.split()} - {""}:
+    for point in {git.ask("merge-base", "HEAD", name) for name in {*names} - {current}} - {""}:
         if own.isdisjoint(git.ask("rev-list", f"{base.commit}..{point}").split()):
             yield point
+
+
+def _merged_with(git: Git, base: Base, record: str) -> Iterator[str]:
+    """Both sides of each merge that the work took part in. Either branch may have been deleted since."""
+    merges = git.ask("log", "--merges", f"--max-count={_MAX_BRANCHES}", "--format=%P", f"{base.commit}..HEAD")
+    for parents in map(str.split, merges.splitlines()):
+        if any(git.read(parent, record) is not None for parent in parents):
+            yield from parents
 
 
 def _full_names(names: Iterator[str]) -> list[str]:

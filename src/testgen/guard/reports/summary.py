@@ -32,7 +32,8 @@ def headline(verdict: Verdict) -> str:
             scores.append(f"{counts['passed']:,} of {count(total, noun)}")
     if (held_back := verdict.held_back).ran:
         scores.append(f"{held_back.cases - held_back.failed} of {count(held_back.cases, 'held-back case')}")
-    tests = f"{', '.join(scores)} pass" if scores else "no test ran"
+    is_one = len(scores) == 1 and not scores[0].endswith("s")
+    tests = f"{', '.join(scores)} {'passes' if is_one else 'pass'}" if scores else "no test ran"
     return f"{'PASSED' if verdict.passed else 'FAILED'}: {'; '.join([tests, *filter(None, [', '.join(problems)])])}."
 
 
