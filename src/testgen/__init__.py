@@ -29,7 +29,7 @@ _MODULES = {
     "BackendError": "support.errors",
     "GenerateReport": "generation",
     "InputError": "support.errors",
-    "Question": "vetting.records",
+    "Question": "vetting.questions.question",
     "TestGenError": "support.errors",
     "VetReport": "vetting.report",
     "answer": "api",
