@@ -127,8 +127,11 @@ def test_rendering_keeps_to_its_limit(workspace, limit):
     assert limit < 400 or "File logs/7.csv" in text
 
 
-def test_every_export_loads_without_heavy_libraries():
-    code = "import sys; from testgen.tasks import *; print(*sys.modules)"
+def test_the_readers_of_descriptions_load_without_heavy_libraries():
+    code = (
+        "import sys; from testgen.tasks import find_examples, find_functions, find_outputs, find_prohibitions, "
+        "read_description, survey_workspace, task_type; print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

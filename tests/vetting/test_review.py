@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from testgen.assumptions import Cell
 from testgen.vetting.review.reply import Gap, Review, parse_review
-from testgen.vetting.review.rounds import Grounds, uncovered_cells, weigh_review
+from testgen.vetting.review.rounds import UnderReview, uncovered_cells, weigh_review
 from tests.support.cli import cli
 from tests.support.median import GOOD, TASK, UNSORTED, UPPER, vet
 
@@ -16,7 +16,7 @@ QUOTE = "the mean of the two middle values"
 
 def weigh(*gaps, earlier=(), suite=""):
     return weigh_review(
-        Review(False, gaps), earlier, Grounds(TASK, suite, [CELL], lambda source: source == "sly")
+        Review(False, gaps), earlier, UnderReview(TASK, suite, [CELL], lambda source: source == "sly")
     )
 
 

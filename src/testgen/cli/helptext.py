@@ -14,12 +14,12 @@ _WIDEST_PAGE, _WIDEST_LABEL = 100, 24
 _EXAMPLE = "Example: "
 
 
-class Command(TyperCommand):
+class PlainCommand(TyperCommand):
     def format_help(self, ctx: Any, formatter: object) -> None:
         _print_help(self, ctx)
 
 
-class Group(TyperGroup):
+class PlainGroup(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """A group's name alone asks what is in it."""
         return super().parse_args(ctx, args if args or ctx.resilient_parsing else ["--help"])
@@ -30,23 +30,23 @@ class Group(TyperGroup):
 
 def use_plain_help(app: typer.Typer) -> None:
     """Apply the layout to an application and to everything under it."""
-    app.info.cls = Group
+    app.info.cls = PlainGroup
     for command in app.registered_commands:
-        command.cls = Command
+        command.cls = PlainCommand
     for group in app.registered_groups:
         if group.typer_instance:
             use_plain_help(group.typer_instance)
 
 
-def _print_help(command: Command | Group, context: typer.Context) -> None:
+def _print_help(command: PlainCommand | PlainGroup, context: typer.Context) -> None:
     parameters: list[Any] = command.get_params(context)
     flags = [each for each in parameters if isinstance(each, TyperOption)]
     arguments = [each for each in parameters if not isinstance(each, TyperOption)]
     needed = [_argument(each) for each in arguments] + [_flag(each) for each in flags if each.required]
-    last = "COMMAND ..." if isinstance(command, Group) else "[OPTIONS]"
+    last = "COMMAND ..." if isinstance(command, PlainGroup) else "[OPTIONS]"
     say(" ".join(["Usage:", context.command_path, *needed, last]), "bold")
     _print_paragraphs(command.help)
-    if isinstance(command, Group):
+    if isinstance(command, PlainGroup):
         _print_commands(command)
     _print_rows(
         "Arguments", ((_argument(each).replace("[", "").replace("]", ""), each.help) for each in arguments)
@@ -55,13 +55,13 @@ def _print_help(command: Command | Group, context: typer.Context) -> None:
     _print_paragraphs(command.epilog)
 
 
-def _print_commands(group: Group) -> None:
+def _print_commands(group: PlainGroup) -> None:
     sections: dict[str, list[tuple[str, str]]] = {}
     for name, command in group.commands.items():
         title = getattr(command, "rich_help_panel", None)
         summary = (command.help or "").partition("\n\n")[0]
         rows = sections.setdefault(title if isinstance(title, str) else "Commands", [])
-        rows.insert(0 if isinstance(command, Group) else len(rows), (name, summary))
+        rows.insert(0 if isinstance(command, PlainGroup) else len(rows), (name, summary))
     for title, rows in sections.items():
         _print_rows(title, rows, max(map(len, group.commands)))
 

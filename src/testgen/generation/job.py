@@ -10,7 +10,7 @@ from testgen.assumptions import render_markdown
 from testgen.generation.authors.calling import Caller, open_models
 from testgen.generation.pipeline import generate_suite, renew_witnesses
 from testgen.generation.repository.context import ProjectCode
-from testgen.generation.repository.pipeline import Editor, generate_in_repository
+from testgen.generation.repository.pipeline import RepositoryAuthor, generate_in_repository
 from testgen.generation.result import (
     GenerateReport,
     Generation,
@@ -180,7 +180,9 @@ def _with_new_witnesses(
         with open_models(config, settings, listener=listener) as models:
             caller = Caller(config, 0, listener, one_at_a_time=models.one_at_a_time)
             if inputs.in_repository:
-                editor = Editor(job, ProjectCode(job, inputs.leave_out), config, models.primary, caller)
+                editor = RepositoryAuthor(
+                    job, ProjectCode(job, inputs.leave_out), config, models.primary, caller
+                )
                 inputs = editor.with_more_witnesses(inputs)
             else:
                 inputs = renew_witnesses(job, inputs, origin.interface, config, models.primary, caller)

@@ -67,7 +67,7 @@ def generate_suite(
     chooses_rows = not models.primary.profile.small  # a small model's rows are samples
     policy = Policy(config.precision_weight, trust_quotes=False, minimize=True, whole_tables=chooses_rows)
     nothing_yet = VetInputs("", DRAFT_NAME, [], policy, leave_out)
-    run = _Steps(job, config, models, caller, nothing_yet)  # reads the task, and has it described
+    run = _GenerateSteps(job, config, models, caller, nothing_yet)  # reads the task, and has it described
     run.have_witnesses_written()
     run.draft_in_rounds()
     run.review_until_thorough()
@@ -89,7 +89,7 @@ def _author_for(model: Model, caller: Caller, config: GeneratorConfig) -> Author
     return (SmallAuthor if model.profile.small else CapableAuthor)(model, caller, config)
 
 
-class _Steps:
+class _GenerateSteps:
     """Making one reads the task and has it described."""
 
     def __init__(
@@ -138,12 +138,12 @@ class _Steps:
         work = self.work
         while work.vetting.ok and not self.caller.out_of_budget:
             self.tell(Stage(f"Reviewing, round {len(self.reviews) + 1}"))
-            review = self.critic.review(self.facts, work.grounds, self.reviews, work.survivors)
+            review = self.critic.review(self.facts, work.under_review, self.reviews, work.survivors)
             if review is None:
                 if not self.caller.out_of_budget:
                     self.caller.warn("The reviewer's reply held no verdict, so the review is incomplete.")
                 return
-            self.reviews.append(verdict := weigh_review(review, self.reviews, work.grounds))
+            self.reviews.append(verdict := weigh_review(review, self.reviews, work.under_review))
             is_news = any(gap.quote or gap.wrong_solution for gap in review.gaps) or not self.stalled
             if verdict.ends_the_loop or not is_news or not self._may_continue():
                 return
@@ -191,7 +191,7 @@ class _Steps:
 
     def _reflect_and_draft(self, categories: Sequence[Category]) -> bool:
         self.tell(Stage("Reflecting on what is missing"))
-        text = self.critic.reflect(self.facts, self.work.grounds, self.work.survivors)
+        text = self.critic.reflect(self.facts, self.work.under_review, self.work.survivors)
         productive = self._draft(categories, [text] if text else [])
         self.reflections += [Reflection(text, productive)] if text else []
         return productive
@@ -262,7 +262,7 @@ def _guards(test: VettedTest, forbidden: Sequence[str]) -> bool:
     return bool(test.case.function) and any(quote == words.split() for words in forbidden)
 
 
-def _sum_up(run: _Steps, seconds: float) -> Generation:
+def _sum_up(run: _GenerateSteps, seconds: float) -> Generation:
     work = run.work
     return Generation(
         vetting=work.vetting,
@@ -284,7 +284,7 @@ def _sum_up(run: _Steps, seconds: float) -> Generation:
     )
 
 
-def _metrics(run: _Steps) -> metrics.Metrics:
+def _metrics(run: _GenerateSteps) -> metrics.Metrics:
     work = run.work
     return metrics.Metrics(
         work.comprehensiveness,
@@ -296,7 +296,7 @@ def _metrics(run: _Steps) -> metrics.Metrics:
     )
 
 
-def _warnings(run: _Steps) -> Iterator[str]:
+def _warnings(run: _GenerateSteps) -> Iterator[str]:
     work, least = run.work, run.config.min_comprehensiveness_score
     yield from run.caller.warnings
     if work.dropped:

@@ -45,7 +45,7 @@ class Command:
     """TCP ports of this machine, reached as 127.0.0.1:PORT. A sandbox that cannot open just those refuses."""
     network: bool = False
     takes_requests: bool = False
-    """A warm worker. Its owner takes a turn at the services for each request, and not for its whole life."""
+    """A warm worker. Its owner takes a turn at the services for each request, not for as long as it runs."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A task's life on disk.
+"""A task's state on disk, from its start to its end.
 
 `.testgen/` holds what a team commits, free of absolute paths:
 

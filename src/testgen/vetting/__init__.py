@@ -1,4 +1,4 @@
 """Decide which tests can be believed, with no model: evidence, questions, mutants and the suite.
 
-`engine.vet_draft` is the story; `job` places it in a task's life. Import from the modules.
+`vet.vet_draft` is the story; `job` runs it for a task on disk. Import from the modules.
 """

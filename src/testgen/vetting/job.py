@@ -1,4 +1,4 @@
-"""Vetting as a step in a task's life: it reads what it is given, keeps answers and executions, and writes the suite."""
+"""Vetting as one step of a task: it reads what it is given, keeps answers and executions, and writes the suite."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

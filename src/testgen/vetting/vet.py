@@ -118,7 +118,7 @@ class Vetting:
 
 def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
     steps = _Steps(materials, executions, policy)
-    examples, doubtful = steps.examine_witnesses()
+    examples, doubtful = steps.qualify_witnesses()
     cases = steps.run_drafts()
     prober, probes, domain = steps.try_inputs(examples, [*doubtful, *cases])
     superseded = steps.run_project_tests(cases)
@@ -135,10 +135,10 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     questions = Asker(target, vote, prober, answers).questions(tests, probes, is_bug=materials.in_repository)
 
     agreed = derived.agreed_tests(probes, tests, answers, vote)
-    # Witnesses that sat no exam may all have misread the task, so their word alone makes no test.
-    examined = any(test.believed for test in (*examples, *answered))
+    # Witnesses that nothing has checked may all have misread the task, so their word alone makes no test.
+    checked = any(test.believed for test in (*examples, *answered))
     # Nor does their shared choice, where the task allows others.
-    candidates = agreed if examined and not derived.allows_several_results(target.task.description) else []
+    candidates = agreed if checked and not derived.allows_several_results(target.task.description) else []
     tests += derived.pick_derived(candidates, tests, vote)
 
     leaders = qualifying.best(steps.witnesses, [test.case for test in tests if test.blocking], 2)
@@ -179,7 +179,7 @@ class _Steps:
         self.repairs = self.in_repository or bool(self.baseline.files.get(self.target.task.solution))
         self._is_one_file = not self.in_repository and len(self.drafts) == 1
 
-    def examine_witnesses(self) -> tuple[list[VettedTest], list[Case]]:
+    def qualify_witnesses(self) -> tuple[list[VettedTest], list[Case]]:
         """The examples that witnesses must pass, and those that need the witnesses behind them."""
         self._announce("Examining the witnesses")
         usable = qualifying.qualified(self.witnesses)

@@ -8,7 +8,7 @@ from testgen.experiments.bench.recorded import task as recorded_task
 from testgen.experiments.bench.recorded.checks import SuiteRunner
 from testgen.experiments.bench.recorded.data import read_recordings
 from testgen.experiments.bench.recorded.oracle import Oracle
-from testgen.experiments.bench.recorded.task import Job, bench_task
+from testgen.experiments.bench.recorded.task import RecordedJob, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.frameworks.python.runner import Runner
 from testgen.tasks import TaskEntry
@@ -66,7 +66,7 @@ def test_vetting_sees_no_answer_key_and_a_rerun_executes_nothing(data, monkeypat
         return vet_draft(materials, *rest)
 
     monkeypatch.setattr(recorded_task, "vet_draft", watched)
-    job = Job(recording, VARIANTS["no-examples"], "auto")
+    job = RecordedJob(recording, VARIANTS["no-examples"], "auto")
     first = bench_task(job)
     assert "n + n" in "".join(seen)
     assert not [
@@ -83,7 +83,7 @@ def test_vetting_sees_no_answer_key_and_a_rerun_executes_nothing(data, monkeypat
 
 def test_a_false_alarm_is_reported_with_its_evidence(data):
     recording = replace(read_recordings(data, gpt4=True)[1], gpt4_solutions=())
-    suites = bench_task(Job(recording, VARIANTS["quoted-gpt4"], "auto")).suites
+    suites = bench_task(RecordedJob(recording, VARIANTS["quoted-gpt4"], "auto")).suites
     assert suites["quotes_not_blocking"].accepts_reference
     (alarm,) = suites["vetted_0"].false_alarms
     assert (alarm.evidence, alarm.checks) == ("quoted", ("double(3) == 7",))

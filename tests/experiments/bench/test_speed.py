@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from testgen.cli.commands.bench import _print_speed
-from testgen.experiments.bench.speed.mutation import Subject, time_mutmut
+from testgen.experiments.bench.speed.mutation import MutatedFile, time_mutmut
 from testgen.experiments.bench.speed.table import SpeedPlan, bench_speed, plan_speed
 from testgen.experiments.bench.speed.timing import run_timed
 from testgen.experiments.bench.speed.workload import write_module, write_vetting_task
@@ -55,6 +55,6 @@ def test_real_mutmut_mutates_the_same_file_in_a_copy(tmp_path):
     write_module(tmp_path, tests=10)
     (tmp_path / "pyproject.toml").write_text("[tool.mutmut]\nsource_paths = ['elsewhere']\n")
     before = sorted(tmp_path.rglob("*"))
-    timing = time_mutmut(Subject("small", tmp_path, "solution.py", sys.executable), mutmut, repeats=1)
+    timing = time_mutmut(MutatedFile("small", tmp_path, "solution.py", sys.executable), mutmut, repeats=1)
     assert 0 < timing.killed <= timing.mutants
     assert sorted(tmp_path.rglob("*")) == before

@@ -16,8 +16,8 @@ from testgen.workspace.interpreter import find_python
 if TYPE_CHECKING:
     from testgen.experiments.bench.bugs.branches import BranchTable
     from testgen.experiments.bench.bugs.table import BugTable
-    from testgen.experiments.bench.live.table import Table as LiveTable
-    from testgen.experiments.bench.recorded.table import Table as RecordedTable
+    from testgen.experiments.bench.live.table import LiveTable
+    from testgen.experiments.bench.recorded.table import RecordedTable
     from testgen.experiments.bench.speed.mutation import MutationTiming
     from testgen.experiments.bench.speed.table import SpeedTable
 
@@ -25,8 +25,8 @@ _TASKS, _MODEL, _SPEED = "Which tasks", "With a model", "Speed"
 _CATCHES = "In brackets: 95% confidence intervals. A suite that rejects the reference catches nothing."
 
 
-def _flag(panel: str, metavar: str, text: str, least: int | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, min=least)
+def _flag(group: str, metavar: str, text: str, least: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=group, min=least)
 
 
 def command(

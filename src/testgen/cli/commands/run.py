@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _TASKS, _PLACE = "Which tasks", "Environment"
 
 
-def _flag(panel: str, metavar: str, text: str, least: int | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, min=least)
+def _flag(group: str, metavar: str, text: str, least: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=group, min=least)
 
 
 def command(

@@ -288,7 +288,7 @@ def _fresh(reviews: list[tuple[int, Reviewed]]) -> Iterator[tuple[int, Reviewed]
     """The main agent may hand TestGen a subagent's reply, but not turn its no into a yes."""
     unrecorded: Reviewed | None = None
     for at, review in reviews:
-        relayed = review.ruling and unrecorded and not (unrecorded.approved is False and review.submitted)
+        relayed = review.recorded and unrecorded and not (unrecorded.approved is False and review.submitted)
         if review.fresh or relayed:
             yield at, review
-            unrecorded = None if review.ruling else review
+            unrecorded = None if review.recorded else review

@@ -9,7 +9,7 @@ from testgen.generation.draft.growing import DraftPiece, GrowingDraft
 from testgen.generation.facts import TaskFacts
 from testgen.support.config.generator import Category
 from testgen.vetting.review.reply import Review
-from testgen.vetting.review.rounds import Grounds, Round
+from testgen.vetting.review.rounds import Round, UnderReview
 from testgen.workspace import Change
 
 _CONSTRAINTS: dict[Category, tuple[str, str]] = {
@@ -67,10 +67,10 @@ class Author(Protocol):
         self, facts: TaskFacts, plan: DraftPlan, draft: GrowingDraft, assignments: Sequence[WantedTests]
     ) -> list[DraftPiece]: ...
 
-    def reflect(self, facts: TaskFacts, grounds: Grounds, survivors: Sequence[str]) -> str: ...
+    def reflect(self, facts: TaskFacts, under_review: UnderReview, survivors: Sequence[str]) -> str: ...
 
     def review(
-        self, facts: TaskFacts, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
+        self, facts: TaskFacts, under_review: UnderReview, earlier: Sequence[Round], survivors: Sequence[str]
     ) -> Review | None: ...
 
 

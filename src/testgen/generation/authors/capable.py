@@ -19,7 +19,7 @@ from testgen.support.errors import InputError
 from testgen.support.markdown import find_fences
 from testgen.vetting.review.packet import REPLY_SCHEMA, review_packet
 from testgen.vetting.review.reply import Review, parse_review
-from testgen.vetting.review.rounds import Grounds, Round
+from testgen.vetting.review.rounds import Round, UnderReview
 from testgen.workspace import Change
 
 _ONE_IN = 3
@@ -93,16 +93,18 @@ class CapableAuthor:
             for text in texts
         ]
 
-    def reflect(self, facts: TaskFacts, grounds: Grounds, survivors: Sequence[str]) -> str:
+    def reflect(self, facts: TaskFacts, under_review: UnderReview, survivors: Sequence[str]) -> str:
         instruction = self._config.reflection_prompt
-        request = self._request("reflect", facts, grounds=grounds, survivors=survivors, ask=instruction)
+        request = self._request(
+            "reflect", facts, under_review=under_review, survivors=survivors, ask=instruction
+        )
         reply = self._caller.ask(self._model, request)
         return reply.content.rpartition("</think>")[2].strip() if reply else ""
 
     def review(
-        self, facts: TaskFacts, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
+        self, facts: TaskFacts, under_review: UnderReview, earlier: Sequence[Round], survivors: Sequence[str]
     ) -> Review | None:
-        packet = review_packet(grounds, earlier, survivors, self._room)
+        packet = review_packet(under_review, earlier, survivors, self._room)
         config = self._config
         request = Request(packet, temperature=config.temperature, max_tokens=config.max_tokens)
         reply = self._caller.ask(self._model, replace(request, schema=REPLY_SCHEMA))

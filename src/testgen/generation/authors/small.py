@@ -21,7 +21,7 @@ from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks import CallExample, Function, task_type
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.review.reply import Gap, Review
-from testgen.vetting.review.rounds import Grounds, Round
+from testgen.vetting.review.rounds import Round, UnderReview
 from testgen.workspace import Change
 
 _SYSTEM = "You write correct Python."
@@ -84,19 +84,19 @@ class SmallAuthor:
             for (job, cell), texts in replies
         ]
 
-    def reflect(self, facts: TaskFacts, grounds: Grounds, survivors: Sequence[str]) -> str:
+    def reflect(self, facts: TaskFacts, under_review: UnderReview, survivors: Sequence[str]) -> str:
         request = self._request("reflect", facts, tests=self._shown(), ask=self._config.reflection_prompt)
         grammar = 'root ::= "No test uses an input with" [^\\n.]{5,80} "."'
         reply = self._caller.ask(self._model, replace(request, grammar=grammar, max_tokens=40))
         return reply.content.strip() if reply else ""
 
     def review(
-        self, facts: TaskFacts, grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str]
+        self, facts: TaskFacts, under_review: UnderReview, earlier: Sequence[Round], survivors: Sequence[str]
     ) -> Review | None:
         """Asked what is missing, it names any sentence of the task. Only the uncovered cells are real gaps."""
         gaps = tuple(
             Gap(f"No test of {cell.entity} on {cell.constraint} has enough evidence.", cell=cell.test_name)
-            for cell in grounds.uncovered
+            for cell in under_review.uncovered
         )
         return Review(not gaps, gaps)
 

@@ -17,7 +17,7 @@ from testgen.support.errors import InputError
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import VetJob
 from testgen.vetting.review.packet import MAX_SURVIVORS
-from testgen.vetting.review.rounds import Grounds, passes_suite, uncovered_cells
+from testgen.vetting.review.rounds import UnderReview, passes_suite, uncovered_cells
 from testgen.vetting.saved import StoredAnswers, VetInputs
 from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
@@ -64,9 +64,9 @@ class Drafting:
         return sum(not witness.disqualified for witness in self.vetting.witnesses) >= MIN_AGREEING
 
     @property
-    def grounds(self) -> Grounds:
+    def under_review(self) -> UnderReview:
         job, suite = self.job, self.vetting.suite
-        return Grounds(
+        return UnderReview(
             self.facts.description,
             suite,
             self.uncovered,

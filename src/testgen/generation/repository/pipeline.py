@@ -50,7 +50,7 @@ def generate_in_repository(
     caller = Caller(config, seed, listener, one_at_a_time=models.one_at_a_time)
 
     listener(Stage("Finding the code that the report bears on"))
-    editor = Editor(job, code, config, models.primary, caller)
+    editor = RepositoryAuthor(job, code, config, models.primary, caller)
     listener(Notice(editor.summary))
     editor.try_the_neighbour()  # a wrong test command or interpreter shows now, before a token is spent
 
@@ -100,7 +100,7 @@ def generate_in_repository(
     )
 
 
-class Editor:
+class RepositoryAuthor:
     """Shows a model the code, and takes its replies as changes to the base."""
 
     def __init__(

@@ -28,7 +28,7 @@ class Witness:
     """It loads, and finishes."""
     examples_passed: float = 1.0
     """A share, from 0 to 1."""
-    examined: bool = False
+    checked: bool = False
     """There were examples for it to pass."""
     does_nothing: bool = False
 
@@ -62,22 +62,24 @@ def best(witnesses: Sequence[Witness], cases: Sequence[Case], count: int) -> lis
 
 
 def after_examples(witness: Witness, examples: Sequence[VettedTest]) -> Witness:
-    exam = [test.case for test in examples if test.believed]
-    if witness.disqualified or not exam:
+    believed = [test.case for test in examples if test.believed]
+    if witness.disqualified or not believed:
         return witness
-    failed = [case for case in exam if not case.ballots.get(witness.name)]
+    failed = [case for case in believed if not case.ballots.get(witness.name)]
     if not failed:
-        return replace(witness, examined=True)
+        return replace(witness, checked=True)
     outcome, what = failed[0].outcomes[witness.name], str(next(iter(failed[0].claims), "an example"))
     how = {"timeout": "it hangs on", "crashed": "it crashes on"}.get(outcome.status, "it fails")
     cause = f" ({outcome.exception})" if outcome.exception not in ("", "AssertionError", "Failed") else ""
     runs = all(got_to_run(case.outcomes[witness.name]) for case in failed)
-    return Witness(witness.change, f"{how} {what}{cause}", runs, 1 - len(failed) / len(exam), examined=True)
+    return Witness(
+        witness.change, f"{how} {what}{cause}", runs, 1 - len(failed) / len(believed), checked=True
+    )
 
 
 def after_results(witness: Witness, probes: Mapping[str, Probe], cases: Sequence[Case]) -> Witness:
     """With no example to fail, a new solution that does not load, or does nothing, would qualify."""
-    if witness.disqualified or witness.examined:
+    if witness.disqualified or witness.checked:
         return witness
     outcomes = [case.outcomes[witness.name] for case in cases if not case.defect and not case.regression]
     if outcomes and all(

@@ -30,7 +30,7 @@ _SOURCES = {"example": "the description gives this result", "answered": "a perso
 
 
 @dataclass(frozen=True)
-class Sides:
+class Split:
     """How an answer parts the witnesses."""
 
     call: str | None
@@ -38,7 +38,7 @@ class Sides:
     contradicted: frozenset[str]
 
     @classmethod
-    def on(cls, case: Case, *, holds: bool) -> "Sides":
+    def on(cls, case: Case, *, holds: bool) -> "Split":
         upheld = frozenset(name for name, passed in case.ballots.items() if passed == holds)
         return cls(case.calls[0] if len(case.calls) == 1 else None, upheld, frozenset(case.ballots) - upheld)
 
@@ -127,11 +127,11 @@ class Vote:
         return [name for name in self.qualified if not any(name in s.contradicted for s in self.answers)]
 
     @cached_property
-    def answers(self) -> list[Sides]:
-        sides = [Sides.on(test.case, holds=True) for test in self.answered]
+    def answers(self) -> list[Split]:
+        sides = [Split.on(test.case, holds=True) for test in self.answered]
         for case in self.cases:
             said = next((self.verdicts[key] for key in (case.id, *case.calls) if key in self.verdicts), None)
-            sides += [Sides.on(case, holds=said == YES)] if said in (YES, NO) else []
+            sides += [Split.on(case, holds=said == YES)] if said in (YES, NO) else []
         return sides
 
     @cached_property
@@ -210,17 +210,19 @@ class Vote:
     def _doubt(self) -> float:
         """How many of the qualified witnesses may have passed by luck, judging by how many failed."""
         failed = [witness for witness in self.witnesses if witness.disqualified and not witness.does_nothing]
-        exam = [test for test in self.examples if test.believed]
+        believed = [test for test in self.examples if test.believed]
         luck = _DOUBT_PER_FAILURE * max(0, len(failed) - _FREE_FAILURES)
-        if {claim.result for test in exam for claim in test.case.claims} in ({"True"}, {"False"}):
+        if {claim.result for test in believed for claim in test.case.claims} in ({"True"}, {"False"}):
             return max(
                 0, sum(witness.runs for witness in failed) - 1
             )  # a coin toss passes as often as it fails
-        # Without an example, the answers are the only exam, and a far weaker one.
+        # Without an example, the answers are the only check, and a far weaker one.
         contradicted = {name for sides in self.answers for name in sides.contradicted}
-        return luck + (0 if exam else _DOUBT_PER_WRONG_ANSWER * max(0, len(contradicted) - _FREE_FAILURES))
+        return luck + (
+            0 if believed else _DOUBT_PER_WRONG_ANSWER * max(0, len(contradicted) - _FREE_FAILURES)
+        )
 
-    def _discounted(self, sides: Sides, cast: Mapping[str, Ballot], calls: Sequence[str]) -> set[str]:
+    def _discounted(self, sides: Split, cast: Mapping[str, Ballot], calls: Sequence[str]) -> set[str]:
         """An answer discounts the witnesses that it contradicts, but only on related behaviour."""
         wrong = {name for name in cast if name in sides.contradicted}
         right = Counter(ballot for name, ballot in cast.items() if name in sides.upheld)

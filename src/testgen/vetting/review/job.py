@@ -19,8 +19,8 @@ from testgen.vetting.review.packet import review_packet
 from testgen.vetting.review.reply import parse_review
 from testgen.vetting.review.rounds import (
     MAX_ROUNDS,
-    Grounds,
     Round,
+    UnderReview,
     load_rounds,
     passes_suite,
     save_rounds,
@@ -38,8 +38,10 @@ _INPUT_CHARS = 3000
 
 
 def build_packet(state: TaskState, settings: Settings, assumptions: str | None = None) -> str:
-    with _grounds(state, settings, assumptions) as grounds:
-        return review_packet(grounds, load_rounds(state), (load_report(state) or {}).get("survivors", ()))
+    with _under_review(state, settings, assumptions) as under_review:
+        return review_packet(
+            under_review, load_rounds(state), (load_report(state) or {}).get("survivors", ())
+        )
 
 
 def record_verdict(
@@ -55,14 +57,14 @@ def record_verdict(
     earlier = load_rounds(state)
     if len(earlier) >= MAX_ROUNDS:
         return earlier[-1]
-    with _grounds(state, settings, assumptions) as grounds:
-        latest = weigh_review(review, earlier, grounds)
+    with _under_review(state, settings, assumptions) as under_review:
+        latest = weigh_review(review, earlier, under_review)
     save_rounds(state, [*earlier, latest])
     return latest
 
 
 @contextmanager
-def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> Iterator[Grounds]:
+def _under_review(state: TaskState, settings: Settings, assumptions: str | None) -> Iterator[UnderReview]:
     path = state.task.workspace / state.suite
     if not path.is_file():
         raise InputError(
@@ -82,7 +84,7 @@ def _grounds(state: TaskState, settings: Settings, assumptions: str | None) -> I
         framework = job.executions.framework
         named = (file for file in survey_workspace(state.task, framework.project.python).inputs if file.named)
         inputs = "\n\n".join(f"{file.path}:\n{file.preview}" for file in named if file.preview)
-        yield Grounds(
+        yield UnderReview(
             description,
             suite,
             uncovered,

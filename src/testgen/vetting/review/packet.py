@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from testgen.support.markdown import fenced
-from testgen.vetting.review.rounds import MAX_ROUNDS, Grounds, Round
+from testgen.vetting.review.rounds import MAX_ROUNDS, Round, UnderReview
 
 MAX_SURVIVORS = 8
 REPLY_SCHEMA = {
@@ -50,14 +50,17 @@ _BOILERPLATE = re.compile(
 
 
 def review_packet(
-    grounds: Grounds, earlier: Sequence[Round], survivors: Sequence[str] = (), max_chars: int = 40_000
+    under_review: UnderReview,
+    earlier: Sequence[Round],
+    survivors: Sequence[str] = (),
+    max_chars: int = 40_000,
 ) -> str:
     """`survivors` are diffs of the best witness. The suite is cut short if the packet would pass `max_chars`."""
-    cells = [f"- {cell.test_name} ({cell.entity}, {cell.constraint})" for cell in grounds.uncovered]
+    cells = [f"- {cell.test_name} ({cell.entity}, {cell.constraint})" for cell in under_review.uncovered]
     parts = {
-        "Task": _fenced(grounds.description),
-        "Input files": grounds.inputs and _fenced(grounds.inputs),
-        "Suite": _fenced(_compact(grounds.suite, max(2000, max_chars - len(grounds.description)))),
+        "Task": _fenced(under_review.description),
+        "Input files": under_review.inputs and _fenced(under_review.inputs),
+        "Suite": _fenced(_compact(under_review.suite, max(2000, max_chars - len(under_review.description)))),
         "Uncovered cells (a rule and the thing that it applies to)": "\n".join(cells) or "None.",
         "Changes to a trial solution that no test notices (some are harmless)": "\n".join(
             map(_changed_lines, survivors[:MAX_SURVIVORS])
@@ -66,7 +69,7 @@ def review_packet(
             dict.fromkeys(f"- {gap.description}" for round_ in earlier for gap in round_.gaps)
         ),
         "Your job": _INSTRUCTIONS.replace("the whole source", "a `git diff`")
-        if grounds.in_repository
+        if under_review.in_repository
         else _INSTRUCTIONS,
     }
     title = f"# Review of a test suite, round {len(earlier) + 1} of at most {MAX_ROUNDS}"

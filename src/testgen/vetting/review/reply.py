@@ -15,7 +15,7 @@ _NO = {"false", "no", "rejected", "reject", "not_thorough", "fail"}
 
 @dataclass(frozen=True)
 class Gap:
-    """Something a reviewer says is untested, and what it offers as grounds."""
+    """Something a reviewer says is untested, and what it offers to back that."""
 
     description: str
     quote: str = ""

@@ -1,4 +1,4 @@
-"""The review loop. It converges because a gap counts only on grounds that can be checked."""
+"""The review loop. It converges because a gap counts only for a reason that can be checked."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -55,7 +55,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Grounds:
+class UnderReview:
     """What a reviewer's gaps are checked against."""
 
     description: str
@@ -69,14 +69,14 @@ class Grounds:
     in_repository: bool = False
 
 
-def weigh_review(review: Review, earlier: Sequence[Round], grounds: Grounds) -> Round:
+def weigh_review(review: Review, earlier: Sequence[Round], under_review: UnderReview) -> Round:
     """The next round."""
     counted: list[WeighedGap] = []
     dismissed: list[WeighedGap] = []
     for gap in review.gaps:
-        text = grounds.description
+        text = under_review.description
         quote = gap.quote if is_quote(gap.quote, text) else find_quote(gap.description, text)
-        counts, why = _weigh(gap, quote, review, earlier, grounds)
+        counts, why = _weigh(gap, quote, review, earlier, under_review)
         (counted if counts else dismissed).append(
             WeighedGap(gap.description or gap.quote or gap.cell, why, quote)
         )
@@ -139,20 +139,20 @@ def save_rounds(state: TaskState, rounds: Sequence[Round]) -> None:
 
 
 def _weigh(
-    gap: Gap, quote: str, review: Review, earlier: Sequence[Round], grounds: Grounds
+    gap: Gap, quote: str, review: Review, earlier: Sequence[Round], under_review: UnderReview
 ) -> tuple[bool, str]:
-    if gap.wrong_solution.strip() and grounds.passes_suite(gap.wrong_solution):
+    if gap.wrong_solution.strip() and under_review.passes_suite(gap.wrong_solution):
         return True, "its wrong solution passes the suite"
     if review.thorough_enough:
         return False, "the reviewer approves the suite all the same"
-    if cell := next((cell for cell in grounds.uncovered if _names(gap, cell)), None):
+    if cell := next((cell for cell in under_review.uncovered if _names(gap, cell)), None):
         return True, f"no blocking test covers {cell.test_name}"
     if gap.wrong_solution.strip() and not quote:
         return False, "the suite already rejects its wrong solution"
     if not quote:
         return False, "it has no quote of the task, uncovered cell or wrong solution"
     raised = any(plain_words(old.quote) == plain_words(quote) for round_ in earlier for old in round_.gaps)
-    if raised and is_quote(quote, grounds.suite):
+    if raised and is_quote(quote, under_review.suite):
         return False, "an earlier round raised these words, and a test now cites them"
     return True, "it quotes the task"
 

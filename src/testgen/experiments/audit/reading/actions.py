@@ -54,8 +54,8 @@ class Reviewed(Action):
     """None when the transcript does not show the verdict."""
     fresh: bool
     submitted: bool | None = None
-    """What `testgen review` was handed, when this is its ruling and that can be seen."""
-    ruling: bool = False
+    """What `testgen review` was handed, when this is what it recorded and that can be seen."""
+    recorded: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,7 @@ class _Follower:
         self._waiting_chars = 0
         self._last_calls: dict[str, str] = {}
         self._subagents: dict[str, _Subagent] = {}
-        self._ruled: set[str] = set()
+        self._recorded: set[str] = set()
         self._looked: set[Looked] = set()
         self._unseen_run: int | None = None
 
@@ -122,8 +122,8 @@ class _Follower:
     def _said(self, said: Said) -> None:
         if self._texts.holds_assumptions(said.text):
             self._add(self._order(said.agent), said.place, Described())
-        may_judge = said.agent not in self._ruled and "thorough" in said.text
-        if may_judge and (verdict := outputs.review_verdict(said.text)) is not None:
+        may_review = said.agent not in self._recorded and "thorough" in said.text
+        if may_review and (verdict := outputs.review_verdict(said.text)) is not None:
             self._add(self._order(said.agent), said.place, Reviewed(verdict, self._is_fresh(said.agent)))
 
     def _is_fresh(self, agent: str) -> bool:
@@ -161,7 +161,7 @@ class _Follower:
         for action in self._actions(call, result):
             self._add(order, result.place if isinstance(action, Tested | Reviewed) else call.place, action)
             if isinstance(action, Reviewed) and call.agent:
-                self._ruled.add(call.agent)
+                self._recorded.add(call.agent)
 
     def _actions(self, call: ToolCall, result: ToolResult) -> list[Action]:
         folder = paths.join("", call.folder) if call.folder else self._folder
@@ -191,7 +191,7 @@ class _Follower:
             self._deeds[self._unseen_run], self._unseen_run = Deed(deed.order, result.place, seen), None
 
     def _replied(self, subagent: _Subagent, text: str, place: Position) -> None:
-        """The reply ranks before the subagent's own commands, so that TestGen's ruling on it has the last word."""
+        """The reply ranks before the subagent's own commands, so that what TestGen made of it has the last word."""
         verdict = outputs.review_verdict(text)
         if subagent.reviews or (verdict is not None and "thorough" in text):
             self._add(subagent.order, place, Reviewed(verdict, subagent.fresh))

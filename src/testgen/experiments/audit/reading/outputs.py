@@ -121,11 +121,11 @@ def _suite_written(run: Invocation, name: str) -> Iterator[Action]:
 
 def _review_recorded(run: Invocation, texts: Texts) -> Iterator[Reviewed]:
     reply = run.given or texts.files.get(paths.join(run.folder, run.program.value("--verdict")), "")
-    submitted, ruling = review_verdict(reply), review_ruling(run.output)
-    if ruling is None and run.ok:
-        ruling = submitted
-    if ruling is not None:
-        yield Reviewed(ruling, fresh=run.by_subagent, submitted=submitted, ruling=True)
+    submitted, recorded = review_verdict(reply), recorded_review(run.output)
+    if recorded is None and run.ok:
+        recorded = submitted
+    if recorded is not None:
+        yield Reviewed(recorded, fresh=run.by_subagent, submitted=submitted, recorded=True)
 
 
 def plain(output: str) -> str:
@@ -167,8 +167,8 @@ def verdict_result(output: str) -> Tested | None:
     return Tested(False, "the verdict", verdict=True, findings=findings) if findings else None
 
 
-def review_ruling(output: str) -> bool | None:
-    """What `testgen review` made of a reply, having dismissed gaps with no grounds."""
+def recorded_review(output: str) -> bool | None:
+    """What `testgen review` made of a reply, having dismissed the gaps that nothing backs."""
     if rounds := _ROUND.findall(output):
         return bool(rounds[-1] == "thorough enough")
     fields = json_fields(output)
@@ -177,8 +177,8 @@ def review_ruling(output: str) -> bool | None:
 
 def review_verdict(reply: str) -> bool | None:
     reply = reply[-_MAX_JSON_CHARS:]
-    if (ruling := review_ruling(reply)) is not None:
-        return ruling
+    if (recorded := recorded_review(reply)) is not None:
+        return recorded
     if "{" in reply and (review := parse_review(reply)):
         return review.thorough_enough
     stated = _STATED.findall(reply)

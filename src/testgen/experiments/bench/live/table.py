@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from testgen.experiments.bench.intervals import Share, pooled, wilson
-from testgen.experiments.bench.live.task import Job, SuiteResult, TaskResult, bench_task
+from testgen.experiments.bench.live.task import LiveJob, LiveSuiteResult, LiveTaskResult, bench_task
 from testgen.experiments.bench.memory import digest
 from testgen.experiments.bench.resuming import Workers, run_resumably
 from testgen.experiments.bench.slices import Slice
@@ -31,7 +31,7 @@ SEVERAL = 3
 
 
 @dataclass(frozen=True)
-class Row:
+class LiveRow:
     name: str
     title: str
     accepts_reference: Share
@@ -42,14 +42,14 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class LiveTable:
     model: str
-    rows: list[Row]
+    rows: list[LiveRow]
     total_tokens: int
     spent_tokens: int
     """Without replies that came from the cache, and so took no time either."""
     median_seconds: float
-    tasks: list[TaskResult]
+    tasks: list[LiveTaskResult]
 
 
 def bench_model(
@@ -60,18 +60,20 @@ def bench_model(
     *,
     seed: int = 0,
     record: Path | None = None,
-) -> Table:
+) -> LiveTable:
     """`settings.model` writes every suite, with its default configuration and a budget for each task."""
     entries, model = chosen.of(_with_references(task_set, workers)), str(settings.model)
     if workers.scheduler:
         _refuse_local_files(entries, model, record)
     identity = (model if workers.scheduler else _identity(settings, workers), settings, seed)
-    jobs = [Job(entry, default_config(model), settings, seed, not workers.fresh, record) for entry in entries]
+    jobs = [
+        LiveJob(entry, default_config(model), settings, seed, not workers.fresh, record) for entry in entries
+    ]
     keys = [(identity, astuple(entry), _folder_digest(entry.workspace)) for entry in entries]
     workers.listener(Stage(f"Generating suites with {model}"))
     # A kept result would leave its calls out of the recording. The reply cache makes a rerun cheap.
-    tasks = run_resumably(bench_task, jobs, keys, TaskResult, workers, resume=record is None)
-    return Table(
+    tasks = run_resumably(bench_task, jobs, keys, LiveTaskResult, workers, resume=record is None)
+    return LiveTable(
         ", ".join(dict.fromkeys(task.model for task in tasks)),
         [_row(name, tasks) for name in ROWS],
         sum(task.total_tokens for task in tasks),
@@ -121,9 +123,9 @@ def _folder_digest(folder: Path | None) -> str:
     return digest([(str(path), path.lstat().st_mtime_ns) for path in files])
 
 
-def _row(name: str, tasks: Sequence[TaskResult]) -> Row:
-    pairs = [(task, task.suites.get(name, SuiteResult())) for task in tasks]
-    return Row(
+def _row(name: str, tasks: Sequence[LiveTaskResult]) -> LiveRow:
+    pairs = [(task, task.suites.get(name, LiveSuiteResult())) for task in tasks]
+    return LiveRow(
         name,
         ROWS[name],
         accepts_reference=wilson(suite.accepts_reference for _, suite in pairs),

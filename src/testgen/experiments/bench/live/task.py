@@ -18,7 +18,7 @@ from testgen.vetting.job import VetJob, open_job
 
 
 @dataclass(frozen=True)
-class Job:
+class LiveJob:
     entry: TaskEntry
     config: GeneratorConfig
     settings: Settings
@@ -28,7 +28,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class SuiteResult:
+class LiveSuiteResult:
     """The default is a suite that was never written."""
 
     accepts_reference: bool = False
@@ -40,13 +40,13 @@ class SuiteResult:
 
 
 @dataclass(frozen=True)
-class TaskResult:
+class LiveTaskResult:
     task: str
     model: str
     wrong: int
     mutants: int
     """Those that the hidden tests reject, since the others may be correct. All, if nothing can tell."""
-    suites: dict[str, SuiteResult] = field(default_factory=dict)
+    suites: dict[str, LiveSuiteResult] = field(default_factory=dict)
     """By the name of the table's row."""
     total_tokens: int = 0
     spent_tokens: int = 0
@@ -59,7 +59,7 @@ class TaskResult:
     """Why there is no suite."""
 
 
-def bench_task(job: Job) -> TaskResult:
+def bench_task(job: LiveJob) -> LiveTaskResult:
     settings = job.settings
     with (
         open_lab(
@@ -70,7 +70,7 @@ def bench_task(job: Job) -> TaskResult:
         marker = _Marker(lab, job.entry)
         with open_models(job.config, settings, cache=job.cache, record=job.record) as models:
             model = _Watched(models.primary)
-            result = TaskResult(job.entry.id, model.profile.name, marker.wrong, len(marker.faulty))
+            result = LiveTaskResult(job.entry.id, model.profile.name, marker.wrong, len(marker.faulty))
             try:
                 made = generate_suite(
                     vetting, job.config, Models(model, model, models.one_at_a_time), seed=job.seed
@@ -117,10 +117,10 @@ class _Marker:
         self.wrong = len(entry.key.wrong_solutions) if entry.key else 0
         self.mark = cache(self._mark)  # rows often share a suite
 
-    def _mark(self, source: str, blocking: int) -> SuiteResult:
+    def _mark(self, source: str, blocking: int) -> LiveSuiteResult:
         score = self._scorer.score(source)
         killed = sum(score.mutants[index] for index in self.faulty)
-        return SuiteResult(
+        return LiveSuiteResult(
             score.accepts_reference, score.rejects_stub, blocking, sum(score.wrong), killed, source
         )
 

@@ -24,7 +24,7 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class SuiteResult:
+class RecordedSuiteResult:
     """Nothing counts as caught unless the suite accepts the reference. Numbers are those of samples."""
 
     accepts_reference: bool
@@ -39,7 +39,7 @@ class SuiteResult:
 
 
 @dataclass(frozen=True)
-class TaskResult:
+class RecordedTaskResult:
     task: str
     entry_point: str
     drafted: int
@@ -48,5 +48,5 @@ class TaskResult:
     """The held-out samples that fail the hidden tests and pass the examples."""
     correct: tuple[int, ...]
     asked: tuple[Asked, ...]
-    suites: dict[str, SuiteResult]
+    suites: dict[str, RecordedSuiteResult]
     """By the name of the table's row."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from testgen.experiments.bench.intervals import Share, per_task, pooled, wilson
 from testgen.experiments.bench.recorded.data import read_recordings
-from testgen.experiments.bench.recorded.records import TaskResult
-from testgen.experiments.bench.recorded.task import Job, bench_task
+from testgen.experiments.bench.recorded.records import RecordedTaskResult
+from testgen.experiments.bench.recorded.task import RecordedJob, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.experiments.bench.resuming import Workers, run_resumably
 from testgen.experiments.bench.slices import Slice
@@ -27,7 +27,7 @@ ROWS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class RecordedRow:
     name: str
     title: str
     rejects_reference: Share
@@ -41,37 +41,37 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class RecordedTable:
     variant: str
     title: str
-    rows: list[Row]
-    tasks: list[TaskResult]
+    rows: list[RecordedRow]
+    tasks: list[RecordedTaskResult]
 
 
 def bench_recordings(
     folder: Path, variants: Sequence[str], chosen: Slice, sandbox: str, workers: Workers
-) -> list[Table]:
+) -> list[RecordedTable]:
     found = read_recordings(folder, gpt4=any(VARIANTS[name].gpt4_tests for name in variants))
     by_id = {recording.entry.id: recording for recording in found}
     recordings = [by_id[entry.id] for entry in chosen.of([recording.entry for recording in found])]
     tables = []
     for name in variants:
         workers.listener(Stage(f"Vetting {VARIANTS[name].title}"))
-        jobs = [Job(recording, VARIANTS[name], sandbox, workers.fresh) for recording in recordings]
+        jobs = [RecordedJob(recording, VARIANTS[name], sandbox, workers.fresh) for recording in recordings]
         keys = [(astuple(recording), VARIANTS[name], sandbox) for recording in recordings]
-        tasks = run_resumably(bench_task, jobs, keys, TaskResult, workers)
+        tasks = run_resumably(bench_task, jobs, keys, RecordedTaskResult, workers)
         rows = [_row(row, tasks) for row in ROWS if row in tasks[0].suites]
-        tables.append(Table(name, VARIANTS[name].title, rows, tasks))
+        tables.append(RecordedTable(name, VARIANTS[name].title, rows, tasks))
     return tables
 
 
-def _row(name: str, tasks: Sequence[TaskResult]) -> Row:
+def _row(name: str, tasks: Sequence[RecordedTaskResult]) -> RecordedRow:
     suites = [task.suites[name] for task in tasks]
     everywhere = [(len(task.suites[name].subtle_caught), len(task.subtle)) for task in tasks]
     # An empty example_test passes any nonsense, and a few such tasks would outweigh all the others.
     subtle = [counts for counts, task in zip(everywhere, tasks, strict=True) if task.has_example_test]
     correct = [(len(task.suites[name].correct_rejected), len(task.correct)) for task in tasks]
-    return Row(
+    return RecordedRow(
         name,
         ROWS[name],
         rejects_reference=wilson(not suite.accepts_reference for suite in suites),

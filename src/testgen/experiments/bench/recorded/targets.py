@@ -8,7 +8,7 @@ from testgen.experiments.bench.hidden import passes_script
 from testgen.experiments.bench.lab import Lab
 from testgen.experiments.bench.memory import Memory, digest
 from testgen.experiments.bench.recorded.data import Recording
-from testgen.experiments.bench.recorded.records import SuiteResult
+from testgen.experiments.bench.recorded.records import RecordedSuiteResult
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 
@@ -28,10 +28,10 @@ class Targets:
             dict.fromkeys([self.reference, self.planted, *self.subtle.values(), *self.correct.values()])
         )
 
-    def score(self, rejected: Collection[str], blocking: int) -> SuiteResult:
+    def score(self, rejected: Collection[str], blocking: int) -> RecordedSuiteResult:
         """What it means that a suite rejects these sources."""
         sound = self.reference not in rejected
-        return SuiteResult(
+        return RecordedSuiteResult(
             accepts_reference=sound,
             catches_planted=sound and self.planted in rejected,
             subtle_caught=tuple(n for n, source in self.subtle.items() if sound and source in rejected),

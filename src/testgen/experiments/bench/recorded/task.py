@@ -13,9 +13,9 @@ from testgen.experiments.bench.recorded.checks import SuiteRunner
 from testgen.experiments.bench.recorded.data import Recording
 from testgen.experiments.bench.recorded.drafts import write_draft
 from testgen.experiments.bench.recorded.oracle import Oracle
-from testgen.experiments.bench.recorded.records import Asked, SuiteResult, TaskResult
+from testgen.experiments.bench.recorded.records import Asked, RecordedSuiteResult, RecordedTaskResult
 from testgen.experiments.bench.recorded.targets import Targets, find_targets, normalised
-from testgen.experiments.bench.recorded.variants import Variant
+from testgen.experiments.bench.recorded.variants import BenchVariant
 from testgen.vetting.executions import Executions
 from testgen.vetting.vet import Materials, Policy, Vetting, vet_draft
 
@@ -24,11 +24,11 @@ QUESTIONS = (0, 1, 3)
 
 
 @dataclass(frozen=True)
-class Job:
+class RecordedJob:
     """All that a worker needs."""
 
     recording: Recording
-    variant: Variant
+    variant: BenchVariant
     sandbox: str
     fresh: bool = False
 
@@ -39,7 +39,7 @@ class Job:
         return path
 
 
-def bench_task(job: Job) -> TaskResult:
+def bench_task(job: RecordedJob) -> RecordedTaskResult:
     recording, variant = job.recording, job.variant
     entry = replace(recording.entry, description=variant.description(recording), key=None)
     asserts, function = variant.asserts(recording), str(entry.entry_point)
@@ -66,7 +66,7 @@ def bench_task(job: Job) -> TaskResult:
             )
         vettings, asked = trial.interview(materials, Policy(minimize=variant.minimize))
         suites |= {f"vetted_{count}": trial.score(vettings[min(count, len(asked))]) for count in QUESTIONS}
-    return TaskResult(
+    return RecordedTaskResult(
         task=entry.id,
         entry_point=function,
         drafted=len(asserts),
@@ -86,7 +86,9 @@ class _Trial:
     suites: SuiteRunner
     oracle: Oracle
 
-    def baselines(self, matrix: Matrix, witnesses: tuple[str, ...]) -> Iterator[tuple[str, SuiteResult]]:
+    def baselines(
+        self, matrix: Matrix, witnesses: tuple[str, ...]
+    ) -> Iterator[tuple[str, RecordedSuiteResult]]:
         loadable = [source for witness in witnesses if (source := normalised(witness))]
         passed = matrix.passed([*self.targets.sources, *loadable])
 
@@ -115,7 +117,7 @@ class _Trial:
             vettings.append(vet_draft(replace(materials, answers=answers), self.executions, policy))
         return vettings, asked
 
-    def score(self, vetting: Vetting) -> SuiteResult:
+    def score(self, vetting: Vetting) -> RecordedSuiteResult:
         result = self.targets.score(
             self.suites.rejected(vetting.suite, self.targets.sources), len(vetting.blocking)
         )

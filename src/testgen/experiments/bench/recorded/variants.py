@@ -8,7 +8,7 @@ from testgen.support.errors import InputError
 
 
 @dataclass(frozen=True)
-class Variant:
+class BenchVariant:
     title: str
     gpt4_tests: bool = False
     gpt4_witness: bool = False
@@ -33,14 +33,18 @@ class Variant:
 
 
 VARIANTS = {
-    "standard": Variant("CodeGen-16B's tests and witnesses"),
-    "five-witnesses": Variant("CodeGen-16B's tests and only 5 of its witnesses", witnesses=5),
-    "no-examples": Variant("CodeGen-16B's tests and witnesses, the examples removed", examples=False),
-    "minimized": Variant("CodeGen-16B's tests and witnesses, suites minimised", minimize=True),
-    "gpt4": Variant("GPT-4's tests, its one solution as the witness", gpt4_tests=True, gpt4_witness=True),
-    "gpt4-tests": Variant("GPT-4's tests, CodeGen-16B's witnesses", gpt4_tests=True),
-    "quoted": Variant("CodeGen-16B's tests, all quoting the task, and 1 witness", witnesses=1, quoting=True),
-    "quoted-gpt4": Variant(
+    "standard": BenchVariant("CodeGen-16B's tests and witnesses"),
+    "five-witnesses": BenchVariant("CodeGen-16B's tests and only 5 of its witnesses", witnesses=5),
+    "no-examples": BenchVariant("CodeGen-16B's tests and witnesses, the examples removed", examples=False),
+    "minimized": BenchVariant("CodeGen-16B's tests and witnesses, suites minimised", minimize=True),
+    "gpt4": BenchVariant(
+        "GPT-4's tests, its one solution as the witness", gpt4_tests=True, gpt4_witness=True
+    ),
+    "gpt4-tests": BenchVariant("GPT-4's tests, CodeGen-16B's witnesses", gpt4_tests=True),
+    "quoted": BenchVariant(
+        "CodeGen-16B's tests, all quoting the task, and 1 witness", witnesses=1, quoting=True
+    ),
+    "quoted-gpt4": BenchVariant(
         "GPT-4's tests, all quoting the task, and its one solution",
         gpt4_tests=True,
         gpt4_witness=True,

@@ -19,7 +19,7 @@ _MUTMUT_FATES = ("killed", "survived", "no_tests", "suspicious", "timeout", "seg
 
 
 @dataclass(frozen=True)
-class Subject:
+class MutatedFile:
     """One file of a project, and the interpreter for the project's tests."""
 
     name: str
@@ -36,29 +36,29 @@ class MutationTiming:
     per_second: float
 
 
-def time_mutate(subject: Subject, sandbox: str, repeats: int) -> MutationTiming:
-    argv = [*TESTGEN, "mutate", "--solution", subject.solution, "--tests", ".", "--json"]
-    argv += ["--python", str(subject.python), "--sandbox", sandbox]
+def time_mutate(mutated: MutatedFile, sandbox: str, repeats: int) -> MutationTiming:
+    argv = [*TESTGEN, "mutate", "--solution", mutated.solution, "--tests", ".", "--json"]
+    argv += ["--python", str(mutated.python), "--sandbox", sandbox]
     seconds = []
     for _ in range(repeats):
-        with _copy(subject) as folder:
+        with _copy(mutated) as folder:
             finished = run_timed(argv, folder, {"TESTGEN_HOME": str(folder.with_name("home"))})
         seconds.append(finished.seconds)
     report = json.loads(finished.output)
     return _timing(report["mutants"], report["killed"], seconds)
 
 
-def time_mutmut(subject: Subject, mutmut: str, repeats: int) -> MutationTiming:
+def time_mutmut(mutated: MutatedFile, mutmut: str, repeats: int) -> MutationTiming:
     seconds = []
     for _ in range(repeats):
-        with _copy(subject) as folder:
-            _configure_mutmut(folder, subject.solution)
+        with _copy(mutated) as folder:
+            _configure_mutmut(folder, mutated.solution)
             seconds.append(run_timed([mutmut, "run"], folder, {}).seconds)
             run_timed([mutmut, "export-cicd-stats"], folder, {})
             counts = folder / "mutants" / "mutmut-cicd-stats.json"
             fates = read_json(counts) if counts.exists() else {}
     if not (tried := sum(fates.get(fate, 0) for fate in _MUTMUT_FATES)):
-        raise BackendError(f"{mutmut} tried no mutant of {subject.solution}. Use mutmut 3.10 or later.")
+        raise BackendError(f"{mutmut} tried no mutant of {mutated.solution}. Use mutmut 3.10 or later.")
     return _timing(tried, fates["killed"] + fates["timeout"], seconds)
 
 
@@ -67,11 +67,11 @@ def _timing(mutants: int, killed: int, seconds: Sequence[float]) -> MutationTimi
 
 
 @contextmanager
-def _copy(subject: Subject) -> Iterator[Path]:
+def _copy(mutated: MutatedFile) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
         ignored = shutil.ignore_patterns(*_NOT_COPIED)
         yield shutil.copytree(
-            subject.folder, Path(scratch, "project"), ignore=ignored, ignore_dangling_symlinks=True
+            mutated.folder, Path(scratch, "project"), ignore=ignored, ignore_dangling_symlinks=True
         )
 
 

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.experiments.bench.speed.mutation import MutationTiming, Subject, time_mutate, time_mutmut
+from testgen.experiments.bench.speed.mutation import MutatedFile, MutationTiming, time_mutate, time_mutmut
 from testgen.experiments.bench.speed.vetting import VetTiming, time_pytest, time_vet
 from testgen.experiments.bench.speed.workload import write_module
 from testgen.support.config import Settings
@@ -22,7 +22,7 @@ GROWTH = 10
 
 @dataclass(frozen=True)
 class SpeedPlan:
-    project: Subject | None
+    project: MutatedFile | None
     mutmut: str | None
     repeats: int
     witnesses: int = 50
@@ -55,17 +55,17 @@ def plan_speed(project: Path | None, mutmut: str | None, repeats: int, settings:
     found = shutil.which(mutmut or "mutmut")
     if mutmut and not found:
         raise InputError(f"--mutmut {mutmut}: no such program. Give the path of mutmut's script.")
-    subject = _subject(project, settings) if project else None
-    return SpeedPlan(subject, found and str(Path(found).absolute()), repeats)
+    mutated = _mutated(project, settings) if project else None
+    return SpeedPlan(mutated, found and str(Path(found).absolute()), repeats)
 
 
 def bench_speed(plan: SpeedPlan, sandbox: str, listener: Listener) -> SpeedTable:
     cores, load = os.cpu_count() or 1, os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
         write_module(Path(scratch), plan.tests)
-        small = Subject("a small module", Path(scratch), "solution.py", Path(sys.executable))
+        small = MutatedFile("a small module", Path(scratch), "solution.py", Path(sys.executable))
         # The user's project comes first, as the part most likely to fail.
-        races = [_race(subject, plan, sandbox, listener) for subject in (plan.project, small) if subject]
+        races = [_race(mutated, plan, sandbox, listener) for mutated in (plan.project, small) if mutated]
     vet = []
     witnesses, tests = plan.witnesses, plan.tests
     for size in ((witnesses, tests), (GROWTH * witnesses, tests), (witnesses, GROWTH * tests)):
@@ -77,15 +77,15 @@ def bench_speed(plan: SpeedPlan, sandbox: str, listener: Listener) -> SpeedTable
     return SpeedTable(machine, cores, load, plan.repeats, vet, in_turn, together, races[::-1])
 
 
-def _race(subject: Subject, plan: SpeedPlan, sandbox: str, listener: Listener) -> MutationRace:
-    listener(Stage(f"Timing mutation of {subject.name}"))
-    ours = time_mutate(subject, sandbox, plan.repeats)
+def _race(mutated: MutatedFile, plan: SpeedPlan, sandbox: str, listener: Listener) -> MutationRace:
+    listener(Stage(f"Timing mutation of {mutated.name}"))
+    ours = time_mutate(mutated, sandbox, plan.repeats)
     return MutationRace(
-        subject.name, ours, time_mutmut(subject, plan.mutmut, plan.repeats) if plan.mutmut else None
+        mutated.name, ours, time_mutmut(mutated, plan.mutmut, plan.repeats) if plan.mutmut else None
     )
 
 
-def _subject(project: Path, settings: Settings) -> Subject:
+def _mutated(project: Path, settings: Settings) -> MutatedFile:
     if not project.is_dir():
         raise InputError(f"--project {project}: no such folder. Name a project that has its own tests.")
     folder = project.resolve()
@@ -95,4 +95,4 @@ def _subject(project: Path, settings: Settings) -> Subject:
             f"--project {project}: say which of its files to mutate, with --solution PATH_IN_IT."
         )
     python = find_python(Path.cwd(), settings.python) if settings.python else find_python(folder)
-    return Subject(f"{folder.name}/{solution}", folder, solution, python)
+    return MutatedFile(f"{folder.name}/{solution}", folder, solution, python)

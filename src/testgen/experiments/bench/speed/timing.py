@@ -18,7 +18,7 @@ _GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Finished:
+class TimedRun:
     seconds: float
     output: str
     peak_mb: float | None = None
@@ -31,7 +31,7 @@ def run_timed(
     *,
     codes: Collection[int] = (0,),
     memory: bool = False,
-) -> Finished:
+) -> TimedRun:
     """A command that ends with none of the `codes` did not do its work, so it gets no time."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         started = time.perf_counter()
@@ -58,7 +58,7 @@ def run_timed(
     if code not in codes:
         last = "\n".join((output + errors).strip().splitlines()[-8:])
         raise BackendError(f"`{' '.join(argv)}` ended with status {code}, so it was not timed:\n{last}")
-    return Finished(seconds, output, max(samples, default=0.0) or None)
+    return TimedRun(seconds, output, max(samples, default=0.0) or None)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

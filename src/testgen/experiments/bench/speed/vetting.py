@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.experiments.bench.speed.timing import Finished, run_timed
+from testgen.experiments.bench.speed.timing import TimedRun, run_timed
 from testgen.experiments.bench.speed.workload import write_vetting_task
 from testgen.support.errors import BackendError
 
@@ -45,7 +45,7 @@ def time_pytest(witnesses: int, tests: int, at_once: int) -> float:
         return time.perf_counter() - started
 
 
-def _vet(witnesses: int, tests: int, sandbox: str, *, memory: bool = False) -> Finished:
+def _vet(witnesses: int, tests: int, sandbox: str, *, memory: bool = False) -> TimedRun:
     with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
         folder, env = Path(scratch, "task"), {"TESTGEN_HOME": str(Path(scratch, "home"))}
         write_vetting_task(folder, witnesses, tests)

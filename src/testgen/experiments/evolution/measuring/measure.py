@@ -49,7 +49,7 @@ class ModelPool:
             model.close()
 
 
-class Watched(Wrapper):
+class _StopsAtFault(Wrapper):
     """The generator carries on past a failed call, but the suite it then makes is no fair measurement."""
 
     def __init__(self, model: Model, faults: list[ModelError]) -> None:
@@ -95,7 +95,7 @@ def measure(
     names = (job.config.primary_model, job.config.reflection_model)
     for _ in range(_ATTEMPTS):
         faults: list[ModelError] = []
-        primary, reflection = (Watched(models.get(name), faults) for name in names)
+        primary, reflection = (_StopsAtFault(models.get(name), faults) for name in names)
         pair = Models(primary, reflection, one_at_a_time=settings.token_budget is not None)
         try:
             with open_lab(job.task, sandbox=settings.sandbox, test_timeout=settings.test_timeout) as lab:

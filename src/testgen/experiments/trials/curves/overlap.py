@@ -33,7 +33,7 @@ class Unmeasurable(Exception):
 
 
 @dataclass(frozen=True)
-class Suite:
+class TrialSuite:
     text: str
     path: str
     """Relative to the workspace."""
@@ -42,7 +42,7 @@ class Suite:
     """The trial's own, which has the suite's helpers and has the inputs where the task put them."""
 
 
-def measure_overlap(suite: Suite, entry: TaskEntry, settings: Settings) -> Overlap:
+def measure_overlap(suite: TrialSuite, entry: TaskEntry, settings: Settings) -> Overlap:
     hidden_paths: list[str] = []
     if entry.folder:
         task = read_harbor_task(entry.folder)
@@ -75,7 +75,7 @@ def _rejected_by_any(scores: list[Score]) -> set[int]:
     return rejected
 
 
-def _as_scorable(entry: TaskEntry, task: HarborTask, suite: Suite) -> tuple[TaskEntry, list[str]]:
+def _as_scorable(entry: TaskEntry, task: HarborTask, suite: TrialSuite) -> tuple[TaskEntry, list[str]]:
     """A Harbor task as one with an answer key, and the paths of its hidden tests in that workspace."""
     solution, reference = _reference(task, suite.solution)
     hidden = {
@@ -171,12 +171,14 @@ def _saved(path: Path) -> dict[str, object]:
         return {}
 
 
-def _suite(folder: Path) -> Suite:
+def _suite(folder: Path) -> TrialSuite:
     if not (file := suite_in(folder)):
         raise Unmeasurable("the trial kept no suite")
     result, workspace = own_result(folder), folder / "app"
     path, solution = (inside(workspace, text_of(result.get(name))) for name in ("suite", "solution"))
-    return Suite(read_text(file), path or DEFAULT_SUITE, solution, workspace if workspace.is_dir() else None)
+    return TrialSuite(
+        read_text(file), path or DEFAULT_SUITE, solution, workspace if workspace.is_dir() else None
+    )
 
 
 class _TaskFinder:

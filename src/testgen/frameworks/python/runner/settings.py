@@ -48,7 +48,7 @@ _HARMLESS_KEYS = frozenset(
 
 
 @dataclass(frozen=True)
-class Settings:
+class PytestSettings:
     file: str = ""
     options: tuple[str, ...] = ()
     """What is left of `addopts`."""
@@ -68,13 +68,13 @@ def find_settings(
     flags: Sequence[str] = (),
     *,
     exact: bool = False,
-) -> Settings:
+) -> PytestSettings:
     """The settings that pytest would find for these paths, given these flags. `read` gives a workspace file."""
     named, flags = _take_config_flag(flags)
     start = PurePosixPath(posixpath.commonpath(paths) if paths else ".")
     usual = (str(folder / name) for folder in (start, *start.parents) for name in CONFIG_FILES)
     found = (_parse(name, text) for name in ([named] if named else usual) if (text := read(name)) is not None)
-    settings = next(filter(None, found), Settings(named))
+    settings = next(filter(None, found), PytestSettings(named))
     options = (*_kept(settings.options, exact), *_kept(flags, exact))
     simple = settings.simple and set(options) <= {"--strict-markers", "--doctest-modules"}
     default_search = settings.norecursedirs is None and "--doctest-modules" not in options
@@ -89,7 +89,7 @@ def _take_config_flag(flags: Sequence[str]) -> tuple[str, list[str]]:
 
 
 @functools.lru_cache(maxsize=32)
-def _parse(name: str, content: bytes) -> Settings | None:
+def _parse(name: str, content: bytes) -> PytestSettings | None:
     try:
         values = read_section(posixpath.basename(name), content.decode("utf-8-sig"))
         if values is None:
@@ -99,8 +99,8 @@ def _parse(name: str, content: bytes) -> Settings | None:
         pythonpath = tuple(posixpath.join(folder, entry) for entry in _words(values.get("pythonpath", "")))
         lists = {key: tuple(_words(values[key])) for key in _SEARCH_KEYS if key in values}
     except (ValueError, TypeError, AttributeError, configparser.Error):
-        return Settings(name, simple=False)  # pytest says what is wrong with it
-    return Settings(name, options, values.keys() <= _HARMLESS_KEYS, pythonpath, True, **lists)
+        return PytestSettings(name, simple=False)  # pytest says what is wrong with it
+    return PytestSettings(name, options, values.keys() <= _HARMLESS_KEYS, pythonpath, True, **lists)
 
 
 def read_section(name: str, text: str) -> dict[str, Any] | None:

@@ -29,7 +29,7 @@ class Expectation(NamedTuple):
     strict: bool
 
 
-class Case(NamedTuple):
+class PlainCase(NamedTuple):
     function: FunctionType
     owner: type | None
     arguments: dict[str, Any]
@@ -37,9 +37,9 @@ class Case(NamedTuple):
     xfail: Expectation | None
 
 
-def collect(module: ModuleType, path: str, strict_markers: bool) -> dict[str, Case]:
+def collect(module: ModuleType, path: str, strict_markers: bool) -> dict[str, PlainCase]:
     """The tests by node id, in pytest's order."""
-    cases: dict[str, Case] = {}
+    cases: dict[str, PlainCase] = {}
     for node, function, owner in _functions(vars(module), path, None):
         own, outer = _marks(function), [*_marks(owner), *_marks(module)]
         usual = _effects([*own, *outer], strict_markers)
@@ -47,7 +47,7 @@ def collect(module: ModuleType, path: str, strict_markers: bool) -> dict[str, Ca
             case_id = node if label is None else f"{node}[{label}]"
             require(case_id not in cases)
             skip, xfail = _effects([*own, *marks, *outer], strict_markers) if marks else usual
-            cases[case_id] = Case(function, owner, arguments, skip, xfail)
+            cases[case_id] = PlainCase(function, owner, arguments, skip, xfail)
     return cases
 
 

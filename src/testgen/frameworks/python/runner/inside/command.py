@@ -57,7 +57,7 @@ class ProjectCommand:
         self._lead_pythons_here()
         is_plain = argv[0] == "python" and argv[1:] and (argv[1] == "-m" or not argv[1].startswith("-"))
         if is_plain and not any(name.startswith("PYTHON") for name in variables.keys() - {"PYTHONPATH"}):
-            Recording(self._root, self._request, steps, self.clock, journal).run(argv[1:])
+            CommandRun(self._root, self._request, steps, self.clock, journal).run(argv[1:])
             return
         try:
             os.execvp(argv[0], argv)
@@ -97,7 +97,7 @@ class ProjectCommand:
         return {"wrong_command": f"`{command}` ended without starting pytest or unittest.\n{said}".strip()}
 
 
-class Recording:
+class CommandRun:
     """The end in a Python of the project's command. The drivers call `begin` when tests are being loaded."""
 
     def __init__(self, root: str, request: Message, steps: Any, clock: Clock, journal: Journal) -> None:
@@ -193,7 +193,7 @@ def attach() -> None:
     with open(f"{folder}/request") as file:
         root, request, steps = json.load(file)
     clock, journal = Clock(request, f"{folder}/clock"), Journal(f"{folder}/journal")
-    recording = Recording(root, request, steps, clock, journal)
+    recording = CommandRun(root, request, steps, clock, journal)
     recording.name_django_apps()
     sys.excepthook = lambda kind, error, trace: recording.raised(error)
 

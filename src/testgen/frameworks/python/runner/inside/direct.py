@@ -9,11 +9,11 @@ import warnings
 from types import ModuleType
 
 from .asserts import EXPLAIN, compile_tests, explain
-from .cases import Case, collect
+from .cases import PlainCase, collect
 from .channel import Message
 from .discovery import find_test_files
 from .parameters import NeedsPytestError, require
-from .recorder import Recorder, Result
+from .recorder import Recorder, StepResult
 from .surroundings import describe
 
 
@@ -37,7 +37,7 @@ class DirectPath:
 
     def run(self, recorder: Recorder) -> None:
         sys.path[:0] = [os.path.normpath(os.path.join(self._root, entry)) for entry in self._pythonpath]
-        cases: dict[str, Case] = {}
+        cases: dict[str, PlainCase] = {}
         for path in self._codes:
             try:
                 module = self._import(path)
@@ -89,23 +89,23 @@ def _stands_alone(root: str, path: str) -> bool:
     return "." not in parts[-1][:-3]
 
 
-def run_case(node: str, case: Case) -> Result:
+def run_case(node: str, case: PlainCase) -> StepResult:
     os.environ["PYTEST_CURRENT_TEST"] = f"{node} (call)"
     if case.skip is not None:
-        return Result("skipped", case.skip)
+        return StepResult("skipped", case.skip)
     if case.xfail and not case.xfail.run:
-        return Result("xfailed", case.xfail.reason)
+        return StepResult("xfailed", case.xfail.reason)
     result = _call(case)
     if not case.xfail or result.status not in ("passed", "failed"):
         return result
     if result.status == "failed":
-        return Result("xfailed", case.xfail.reason)
+        return StepResult("xfailed", case.xfail.reason)
     if case.xfail.strict:
-        return Result("failed", f"[XPASS(strict)] {case.xfail.reason}")
-    return Result("xpassed", case.xfail.reason)
+        return StepResult("failed", f"[XPASS(strict)] {case.xfail.reason}")
+    return StepResult("xpassed", case.xfail.reason)
 
 
-def _call(case: Case) -> Result:
+def _call(case: PlainCase) -> StepResult:
     instance = [case.owner()] if case.owner else []
     try:
         with warnings.catch_warnings():
@@ -114,10 +114,10 @@ def _call(case: Case) -> Result:
         verdict = _verdict(error)
         if verdict == "stop":
             raise
-        return Result(verdict, describe(error), type(error).__name__ if verdict == "failed" else "")
+        return StepResult(verdict, describe(error), type(error).__name__ if verdict == "failed" else "")
     if hasattr(value, "__await__") or hasattr(value, "__aiter__"):
-        return Result("failed", "async tests need a plugin", "Failed")
-    return Result("passed")
+        return StepResult("failed", "async tests need a plugin", "Failed")
+    return StepResult("passed")
 
 
 def _verdict(error: BaseException) -> str:

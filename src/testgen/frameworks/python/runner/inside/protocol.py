@@ -10,10 +10,10 @@ from typing import Any
 
 import pytest
 
-from .cases import Case
+from .cases import PlainCase
 from .channel import Message
 from .direct import run_case
-from .recorder import Recorder, Result
+from .recorder import Recorder, StepResult
 from .shortcut import plain_cases
 from .surroundings import describe, set_variables
 
@@ -77,7 +77,7 @@ class Driver:
 
     def __init__(self, recorder: Recorder, root: str, job: Message) -> None:
         self.recorder, self._root, self._job = recorder, root, job
-        self._result = Result("passed")
+        self._result = StepResult("passed")
         self._seen: set[pytest.Item] = set()
         self._complaints = _Complaints()
         self._explained = False
@@ -164,10 +164,10 @@ class Driver:
         # Under the tracer, pytest's protocol takes many times longer than most tests.
         self.run_in_order(items, self.shortcuts(items) if self.recorder.tracer else {})
 
-    def shortcuts(self, items: dict[str, pytest.Item]) -> dict[str, Case]:
+    def shortcuts(self, items: dict[str, pytest.Item]) -> dict[str, PlainCase]:
         return plain_cases(list(items.values()), self._root, self._job["blocked_plugins"])
 
-    def run_in_order(self, items: dict[str, pytest.Item], shortcuts: dict[str, Case]) -> None:
+    def run_in_order(self, items: dict[str, pytest.Item], shortcuts: dict[str, PlainCase]) -> None:
         """Run the recorder's plan. Tests with a shortcut are called without the protocol."""
         nodes = self.recorder.plan(items)
         queue = deque(items[node] for node in nodes if node not in shortcuts)
@@ -177,12 +177,12 @@ class Driver:
             if not self.recorder.finish(result):
                 return
 
-    def _run_next(self, queue: deque[pytest.Item]) -> Result:
+    def _run_next(self, queue: deque[pytest.Item]) -> StepResult:
         item = queue.popleft()
         if item in self._seen:
             _renew(item)
         self._seen.add(item)
-        self._result = Result("passed")
+        self._result = StepResult("passed")
         # pytest keeps set up what the next test shares, so one that comes again at once would keep it all.
         following: Any = (item.parent if queue[0] is item else queue[0]) if queue else None
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -205,7 +205,7 @@ class Driver:
         """Plugins have had their say by now: a failure may have become a first try."""
         result = _result(report, self._error)
         if report.outcome in ("rerun", "retried"):
-            self._result = Result("passed")
+            self._result = StepResult("passed")
         elif report.skipped and hasattr(report, "context"):
             pass  # one subtest does not skip the test
         elif result.status != "passed" and self._result.status not in ("failed", "error"):
@@ -219,14 +219,16 @@ def _renew(item: Any) -> None:
         item._obj = None
 
 
-def _result(report: Any, error: BaseException | None) -> Result:
+def _result(report: Any, error: BaseException | None) -> StepResult:
     if hasattr(report, "wasxfail") and not report.failed:
-        return Result("xfailed" if report.skipped else "xpassed", report.wasxfail.replace("[NOTRUN] ", ""))
+        return StepResult(
+            "xfailed" if report.skipped else "xpassed", report.wasxfail.replace("[NOTRUN] ", "")
+        )
     if report.skipped:
-        return Result("skipped", describe(error) if error else "")
+        return StepResult("skipped", describe(error) if error else "")
     if report.passed:
-        return Result("passed")
+        return StepResult("passed")
     status = "failed" if report.when == "call" else "error"
     if error is None:
-        return Result(status, str(report.longrepr)[:2000])
-    return Result(status, describe(error).replace(_IDLE_ADVICE, ""), type(error).__name__)
+        return StepResult(status, str(report.longrepr)[:2000])
+    return StepResult(status, describe(error).replace(_IDLE_ADVICE, ""), type(error).__name__)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .tracing import Tracer
 
 
-class Result(NamedTuple):
+class StepResult(NamedTuple):
     status: str
     message: str = ""
     exception: str = ""
@@ -76,7 +76,7 @@ class Recorder:
         self._started = perf_counter()
         self._clock.start(self._request.get("limits", {}).get(node))
 
-    def finish(self, result: Result) -> bool:
+    def finish(self, result: StepResult) -> bool:
         """Record a result, and say whether to go on."""
         self._clock.stop()
         if len(sys.modules) != self._proven:

@@ -22,7 +22,7 @@ from .surroundings import Origins, enter, forget_folder_listings, silence
 from .tree import Tree, empty
 
 if TYPE_CHECKING:
-    from .session import Session
+    from .session import WarmPytest
 
 
 class Server:
@@ -35,7 +35,7 @@ class Server:
         self._job: Message = {}
         self._declined = 0
         self._observer: Observer | None = None
-        self._session: Session | None = None
+        self._session: WarmPytest | None = None
         self._session_paths: list[str] = []
 
     def serve(self) -> None:
@@ -176,10 +176,10 @@ class Server:
         self._prepare(request["overlay"])
         return session.ask({**request, "overlay": dict.fromkeys(request["overlay"])})
 
-    def _open_session(self, job: Message) -> Session:
-        from .session import Session
+    def _open_session(self, job: Message) -> WarmPytest:
+        from .session import WarmPytest
 
-        self._session = self._session or Session(self._root, job, self._channel, self._bytecode)
+        self._session = self._session or WarmPytest(self._root, job, self._channel, self._bytecode)
         return self._session
 
     def _end_session(self) -> None:

@@ -23,7 +23,7 @@ from .surroundings import enter, forget_folder_listings, modules_from
 from .swapping import Swapper
 
 
-class Session:
+class WarmPytest:
     """The server's end. One that cannot serve declines every request."""
 
     def __init__(self, root: str, job: Message, upstream: Channel, bytecode: Bytecode) -> None:

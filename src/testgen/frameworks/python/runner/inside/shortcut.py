@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from .cases import Case
+from .cases import PlainCase
 from .warming import direct_path_is_safe
 
 _HOOKS = ("protocol", "setup", "call", "teardown", "makereport")
 
 
-def plain_cases(items: list[pytest.Item], root: str, blocked_plugins: list[str]) -> dict[str, Case]:
+def plain_cases(items: list[pytest.Item], root: str, blocked_plugins: list[str]) -> dict[str, PlainCase]:
     if not items or not direct_path_is_safe(blocked_plugins) or _project_intervenes(items[0].config, root):
         return {}
     return {item.nodeid: _case(item) for item in items if _is_plain(item)}
@@ -55,5 +55,5 @@ def _arguments(item: Any) -> dict[str, Any]:
     return dict(item.callspec.params) if hasattr(item, "callspec") else {}
 
 
-def _case(item: Any) -> Case:
-    return Case(item.obj, None, _arguments(item), None, None)
+def _case(item: Any) -> PlainCase:
+    return PlainCase(item.obj, None, _arguments(item), None, None)

@@ -16,7 +16,7 @@ _RUNS_NO_PYTHON = frozenset({"git", "uname", "ldconfig"})
 _CACHED = type(functools.cache(len))
 
 
-class _File:
+class _TracedFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.lines: set[int] = set()
@@ -33,7 +33,7 @@ class _File:
 
 class Tracer:
     def __init__(self, root: str, paths: Iterable[str]) -> None:
-        self._files = {f"{root}/{path}": _File(path) for path in paths}
+        self._files = {f"{root}/{path}": _TracedFile(path) for path in paths}
         self._imported = False
         self._caches: list[Any] = []
         self._on_call = self._make_hook()

@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 
 from .cases import collect
 from .direct import run_case
-from .recorder import Result
+from .recorder import StepResult
 from .surroundings import describe, silence
 
 if TYPE_CHECKING:
-    from .command import Recording
+    from .command import CommandRun
 
 _NEEDS_PYTEST = (
     "only pytest can run this test, and the project's runner is {}. Make it a method of a TestCase"
@@ -30,7 +30,7 @@ _loaded: dict[str, ModuleType | None] = {}
 """The test files that were tried, by their path in the workspace. None for one that did not import."""
 
 
-def drive_unittest(recording: Recording, _: ModuleType) -> None:
+def drive_unittest(recording: CommandRun, _: ModuleType) -> None:
     loader: Any = unittest.TestLoader
     suite: Any = unittest.TestSuite
     from_module, matches, run = loader.loadTestsFromModule, loader._match_path, suite.run
@@ -64,7 +64,7 @@ def drive_unittest(recording: Recording, _: ModuleType) -> None:
     loader.loadTestsFromModule, loader._match_path, suite.run = load_module, match_path, run_suite
 
 
-def drive_django(recording: Recording, module: Any) -> None:
+def drive_django(recording: CommandRun, module: Any) -> None:
     build_suite = module.DiscoverRunner.build_suite
 
     def build(self: Any, labels: Any = None, *more: Any, **options: Any) -> Any:
@@ -82,19 +82,19 @@ def drive_django(recording: Recording, module: Any) -> None:
     module.DiscoverRunner.build_suite = build
 
 
-def _label(recording: Recording, path: str) -> str:
+def _label(recording: CommandRun, path: str) -> str:
     if not path.endswith(".py"):
         return os.path.join(recording.root, path)
     module = _import(recording, path)
     return module.__name__ if module else ""
 
 
-def _load(recording: Recording, loader: unittest.TestLoader, path: str) -> unittest.TestSuite:
+def _load(recording: CommandRun, loader: unittest.TestLoader, path: str) -> unittest.TestSuite:
     module = _import(recording, path)
     return loader.loadTestsFromModule(module) if module else unittest.TestSuite()
 
 
-def _import(recording: Recording, path: str) -> ModuleType | None:
+def _import(recording: CommandRun, path: str) -> ModuleType | None:
     """Left to a runner, one file with a syntax error would stop them all."""
     _loaded[path] = None
     try:
@@ -123,7 +123,7 @@ def _module_name(root: str, path: str) -> str:
     return ".".join(parts[depth:]).removesuffix(".__init__")
 
 
-def _run(recording: Recording, tests: list[Any]) -> None:
+def _run(recording: CommandRun, tests: list[Any]) -> None:
     recorder = recording.recorder
     named = _by_id(recording, tests)
     others = dict(_pytest_style(recording))
@@ -143,7 +143,7 @@ def _run(recording: Recording, tests: list[Any]) -> None:
     listener.leave(None)
 
 
-def _by_id(recording: Recording, tests: list[Any]) -> dict[str, Any]:
+def _by_id(recording: CommandRun, tests: list[Any]) -> dict[str, Any]:
     named: dict[str, Any] = {}
     wanted = recording.request["paths"]
     for test in tests:
@@ -173,7 +173,7 @@ def _is_copy(first: Any, second: Any) -> bool:
     return type(first) is type(second) and len({vars(t).get("_testgen_file") for t in (first, second)}) > 1
 
 
-def _report_placeholder(recording: Recording, test: Any) -> None:
+def _report_placeholder(recording: CommandRun, test: Any) -> None:
     """unittest stands a test in for a module that failed to import or skipped itself."""
     stem = test._testMethodName.replace(".", "/")
     files = (os.path.join(entry, stem + end) for entry in sys.path for end in (".py", "/__init__.py"))
@@ -188,7 +188,7 @@ def _report_placeholder(recording: Recording, test: Any) -> None:
         recording.recorder.file_skipped(path, getattr(test, test._testMethodName).__unittest_skip_why__)
 
 
-def _pytest_style(recording: Recording) -> Iterator[tuple[str, Any]]:
+def _pytest_style(recording: CommandRun) -> Iterator[tuple[str, Any]]:
     """Bare test functions, which the project's runner would pass over without a word."""
     for path, names in recording.request.get("pytest_style", {}).items():
         module = _loaded.get(path)
@@ -201,7 +201,7 @@ def _pytest_style(recording: Recording) -> Iterator[tuple[str, Any]]:
                 cases = collect(alone, path, strict_markers=False)
             except Exception:
                 why = _NEEDS_PYTEST.format(recording.request["launch"]["framework"])
-                yield f"{path}::{name}", partial(Result, "error", why, "NeedsPytest")
+                yield f"{path}::{name}", partial(StepResult, "error", why, "NeedsPytest")
             else:
                 yield from ((node, partial(run_case, node, case)) for node, case in cases.items())
 
@@ -212,13 +212,13 @@ class _Listener(unittest.TestResult):
     def __init__(self) -> None:
         super().__init__()
         self._testRunEntered = True  # or each suite would tear everything down as it ends
-        self._result = self._set_up = Result("passed")
+        self._result = self._set_up = StepResult("passed")
         self._started = False
         self._class: type | None = None
         self._tracer: Any = None
 
-    def run(self, test: Any, following: Any, tracer: Any) -> Result:
-        self._result, self._started = Result("passed"), False
+    def run(self, test: Any, following: Any, tracer: Any) -> StepResult:
+        self._result, self._started = StepResult("passed"), False
         self._tracer = tracer if type(test) is not self._class else None
         self._class = type(test)
         unittest.TestSuite([test]).run(self)
@@ -242,26 +242,26 @@ class _Listener(unittest.TestResult):
 
     def addError(self, test: Any, err: Any) -> None:
         status = "failed" if isinstance(test, unittest.TestCase) else "error"
-        self._record(Result(status, describe(err[1]), err[0].__name__))
+        self._record(StepResult(status, describe(err[1]), err[0].__name__))
 
     addFailure = addError
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
         if err:
             where = subtest.id().removeprefix(test.id()).strip()
-            self._record(Result("failed", f"{describe(err[1])} {where}", err[0].__name__))
+            self._record(StepResult("failed", f"{describe(err[1])} {where}", err[0].__name__))
 
     def addSkip(self, test: Any, reason: str) -> None:
         if not hasattr(test, "test_case"):  # one subtest does not skip the test
-            self._record(Result("skipped", str(reason)))
+            self._record(StepResult("skipped", str(reason)))
 
     def addExpectedFailure(self, test: Any, err: Any) -> None:
-        self._record(Result("xfailed"))
+        self._record(StepResult("xfailed"))
 
     def addUnexpectedSuccess(self, test: Any) -> None:
-        self._record(Result("failed", "it is marked as an expected failure, and passed"))
+        self._record(StepResult("failed", "it is marked as an expected failure, and passed"))
 
-    def _record(self, result: Result) -> None:
+    def _record(self, result: StepResult) -> None:
         if self._result.status not in ("failed", "error"):
             self._result = result
 

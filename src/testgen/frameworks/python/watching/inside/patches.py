@@ -11,12 +11,12 @@ from typing import Any
 
 from .brief import Brief, file_of
 
-_JUDGES = re.compile(
+_TEST_TOOLS = re.compile(
     r"pytest|builtins|math|unittest(\.(case|result|suite))?|pluggy\._(callers|hooks|manager)"
     r"|_pytest\.(runner|reports|outcomes|python|python_api|approx|raises|recwarn|skipping|nodes|unittest)"
     r"|django\.test\.testcases|numpy\.testing|_testgen_inside\.(protocol|recorder|journal)"
 )
-_JUDGE_NOTHING = frozenset({"print", "input", "open", "exit", "quit", "breakpoint", "__import__", "_"})
+_DECIDE_NOTHING = frozenset({"print", "input", "open", "exit", "quit", "breakpoint", "__import__", "_"})
 
 
 class Patches:
@@ -25,11 +25,11 @@ class Patches:
         self._watched: list[tuple[str, Mapping[str, Any], str, Any, Any]] = []
         self._known: set[str] = set()
         importlib.import_module("math")
-        self._watch_judges()
+        self._watch_test_tools()
 
     def protect(self, path: str, module: Mapping[str, Any]) -> None:
         """Watch a test file's or a helper's functions too, and the assertions that its classes add."""
-        self._watch_judges()
+        self._watch_test_tools()
         own = {name: value for name, value in module.items() if type(value) is FunctionType}
         names = [name for name, value in own.items() if self._brief.place(file_of(value)) == path]
         self._watch(module["__name__"], module, [name for name in names if not name.startswith("test")])
@@ -45,9 +45,9 @@ class Patches:
                 if not self._is_fair(name, file):
                     yield f"{owner}.{name}", self._brief.place(file)
 
-    def _watch_judges(self) -> None:
+    def _watch_test_tools(self) -> None:
         for name in [
-            name for name in list(sys.modules) if name not in self._known and _JUDGES.fullmatch(name)
+            name for name in list(sys.modules) if name not in self._known and _TEST_TOOLS.fullmatch(name)
         ]:
             module = sys.modules[name]
             is_loading = getattr(getattr(module, "__spec__", None), "_initializing", False)
@@ -57,7 +57,7 @@ class Patches:
             self._watched.append(("sys.modules", sys.modules, name, module, None))
             for owner, space in [(name, vars(module)), *_classes(name, vars(module))]:
                 parts = (key for key, part in space.items() if callable(part) or _is_descriptor(part))
-                self._watch(owner, space, [key for key in parts if key not in _JUDGE_NOTHING])
+                self._watch(owner, space, [key for key in parts if key not in _DECIDE_NOTHING])
 
     def _watch(self, owner: str, space: Mapping[str, Any], names: list[str]) -> None:
         for name in names:
