@@ -5,7 +5,11 @@ set -eu
 example=$(cd "$(dirname "$0")" && pwd)
 mkdir "$1" && cd "$1"
 
-show() { printf '\n$ %s\n' "$*"; "$@"; }
+show() {
+    printf '\n$'
+    for word; do case $word in *" "*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac; done
+    echo && "$@"
+}
 # Status 1 is a failing verdict. Anything else is not what this step is meant to show.
 fails() { show "$@" && status=0 || status=$?; [ "$status" = 1 ]; }
 
