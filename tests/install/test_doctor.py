@@ -90,10 +90,10 @@ def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request
             open({str(tmp_path / "ran")!r}, "w")
     """
     write_files(workspace, {"tests/test_shop.py": test, ".env": ""})
-    [inside] = check_project(workspace, Settings(), outside=False)
+    [inside] = check_project(workspace, Settings(), outside=False, suite={})
     assert (inside.status, "--env SHOP_MODE" in inside.remedy) == ("warning", True)
     assert not (tmp_path / "ran").exists()
-    _, compared = check_project(workspace, Settings(), outside=True)
+    _, compared = check_project(workspace, Settings(), outside=True, suite={})
     assert compared.status == "failed"
     assert [line.partition(": ")[0] for line in compared.remedy.splitlines()] == [
         "tests/test_shop.py::test_mode"

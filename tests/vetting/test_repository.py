@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import testgen
+from testgen.cli.summary import remedy
 from testgen.support.errors import InputError
 from tests.support import write_files
 from tests.support.cli import cli, plain_pytest
@@ -97,6 +98,20 @@ def test_drafts_of_one_file_are_merged_and_a_bad_diff_costs_only_itself(vet, wor
     assert "stale.diff: hunk 1 (@@ -1 +1 @@) does not apply to tests/test_basket.py" in said
     assert "tests/test_new.py: pytest cannot collect it" in said
     assert git("status", "--porcelain") == " M tests/test_basket.py\n?? .testgen/\n"
+
+
+def test_a_draft_that_lacks_a_variable_leads_to_the_grant_and_not_to_another_draft(vet):
+    needy = diff("tests/test_new.py", "import os\nos.environ['SHOP_KEY']\ndef test_x():\n    assert os\n")
+    report = vet({"a.diff": needy}, FIXES)
+
+    assert "with any witness: KeyError: 'SHOP_KEY'" in report.warnings[0]
+    assert "the grant that the warning names" in remedy(report)
+
+
+def test_doctor_still_runs_the_old_tests_of_a_file_that_the_suite_has_joined(vet):
+    vet({"a.diff": diff("tests/test_basket.py", OLD + EMPTY)}, FIXES)
+
+    assert "1 of 1 pass in the sandbox" in cli("doctor").out
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import shlex
 
 from testgen.cli.output import clip, count, say, section, table, warn
 from testgen.cli.questions import context_lines, headline, option_lines
+from testgen.frameworks.causes import asks_for_grant
 from testgen.vetting.questions.question import Question
 from testgen.vetting.report import ReportedTest, VetReport
 from testgen.vetting.suite.minimize import ADDS_NOTHING
@@ -55,6 +56,8 @@ def print_questions(questions: tuple[Question, ...], limit: int = _QUESTIONS_SHO
 
 def remedy(report: VetReport) -> str:
     """What would give a suite that is not `ok` its first useful test."""
+    if any(map(asks_for_grant, report.warnings)):
+        return "The tests could not run. Run this again with the grant that the warning names, if the user agrees."
     if report.changes_existing_code:
         first = "Answer a question, or add" if report.questions else "Add"
         return (

@@ -36,6 +36,7 @@ _PORT = re.compile(r"(?:\bport\W{0,2}|(?:localhost|127\.0\.0\.1|::1\]?)['\"]?[:,
 _NO_MODULE = re.compile(r"(?:No module named|Cannot find module) ['\"]?([\w./@-]+)")
 _NO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady|fixture '\w+' not found")
 _NO_ACCESS = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
+_GRANT = re.compile(r"[Gg]rant (?:it|them)(?: with|:) --")
 _SHOWN = 160
 
 
@@ -50,7 +51,13 @@ def likely_cause(project: Project, failure: Outcome | str, source: bytes = b"") 
         outcome.message if outcome.exception in outcome.message else f"{outcome.exception}: {outcome.message}"
     )
     remedy = _lacking(project, said, source) or _other_remedy(project, said)
-    return f"{_brief(said) or outcome.status}. {remedy}"
+    what = _brief(said) or outcome.status
+    return f"{what}{'' if what.endswith('...') else '.'} {remedy}"
+
+
+def asks_for_grant(cause: str) -> bool:
+    """Whether the remedy in a text is a variable, a service or the network, and so no fault of a test."""
+    return bool(_GRANT.search(cause))
 
 
 def cause_of_skip(project: Project, reason: str, source: bytes) -> str:

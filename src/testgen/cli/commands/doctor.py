@@ -42,7 +42,9 @@ def command(
     with suppress(InputError):  # A damaged task is one of the things that the checks report.
         state = active_task(workspace)
     settings = settings_for(workspace, state, model=model, base_url=base_url, **flags)
-    suite = state.suite_files if state else []
+    suite = {}
+    with suppress(InputError):
+        suite = {path: state.base.read(path) for path in state.suite_files} if state else {}
     checks = diagnose(workspace, settings, try_model=try_model, outside=outside, suite=suite)
     ok = all(check.status != "failed" for check in checks)
     if as_json:

@@ -1,6 +1,6 @@
 """Check a set-up by trying it. Each problem comes with its remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from testgen.install.doctor.agents import check_agents
@@ -18,10 +18,10 @@ def diagnose(
     *,
     try_model: bool = False,
     outside: bool = False,
-    suite: Sequence[str] = (),
+    suite: Mapping[str, bytes | None] | None = None,
 ) -> list[Check]:
     """Only `try_model` downloads anything or spends a token, and only `outside` runs anything unconfined."""
     running = check_running(workspace, settings)
     if all(check.status != "failed" for check in running):
-        running += check_project(workspace, settings, outside=outside, without=suite)
+        running += check_project(workspace, settings, outside=outside, suite=suite or {})
     return [check_home(), *running, check_model(settings, call=try_model), *check_agents(workspace)]

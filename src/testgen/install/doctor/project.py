@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,24 +26,24 @@ _COMPARE = "`testgen doctor --outside` also runs them with no sandbox, and compa
 
 
 def check_project(
-    workspace: Path, settings: Settings, *, outside: bool, without: Iterable[str] = ()
+    workspace: Path, settings: Settings, *, outside: bool, suite: Mapping[str, bytes | None]
 ) -> list[Check]:
-    """Nothing, for a project that has no tests. `without` are files that need not pass yet."""
+    """Nothing, for a project that has no tests. `suite` has the task's test files as they were on the base."""
+    old_tests = Change("base", suite)  # The task's own tests need not pass yet.
     try:
         with open_framework(workspace, settings) as framework:
-            known = [path for path in framework.test_files() if path not in without]
+            known = [path for path in framework.test_files() if suite.get(path, b"") is not None]
             if not (files := _sample(workspace, known)):
                 return []
             selection = Selection(files, seconds=PATIENCE * settings.test_timeout, exact=True)
-            [run] = framework.run([UNCHANGED], selection)
+            [run] = framework.run([old_tests], selection)
             problems = dict(_problems(framework, run, files))
             checks = [
                 _in_sandbox(framework.name, run, f"{len(files)} of {len(known)} files", problems, outside)
             ]
             if outside:
-                checks.append(
-                    _compared(framework, run, _run_outside(framework, settings, selection), problems)
-                )
+                unconfined = _run_outside(framework, settings, old_tests, selection)
+                checks.append(_compared(framework, run, unconfined, problems))
             return checks
     except TestGenError as error:
         return [Check("tests", "failed", str(error))]
@@ -90,17 +90,15 @@ def _in_sandbox(
     return Check("tests", "warning", count, "\n".join([*_by_cause(problems), *unfound, _COMPARE]))
 
 
-def _run_outside(confined: Framework, settings: Settings, selection: Selection) -> Run:
+def _run_outside(confined: Framework, settings: Settings, change: Change, selection: Selection) -> Run:
     """Still in a copy, but with the network, this machine's files, all variables and the project's secret files."""
     root = confined.project.root
     variables = [name for name in os.environ if can_be_granted(name) and not name.startswith("TESTGEN_")]
-    secrets = Change(
-        "outside", {path: content(root, path) for path in snapshot_of(confined.project).withheld}
-    )
+    secrets = {path: content(root, path) for path in snapshot_of(confined.project).withheld}
     with open_framework(
         root, replace(settings, sandbox="none", env=(*variables, *settings.env))
     ) as framework:
-        return framework.run([secrets], selection)[0]
+        return framework.run([change.with_files(secrets)], selection)[0]
 
 
 def _compared(framework: Framework, inside: Run, outside: Run, problems: Mapping[str, str]) -> Check:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from testgen.frameworks.causes import likely_cause
+from testgen.frameworks.causes import asks_for_grant, likely_cause
 from testgen.frameworks.python.drafts.cases import Case, got_to_run
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
@@ -154,7 +154,7 @@ def _collected(draft: Draft, runs: Mapping[str, Run], executions: Executions) ->
         longest = max(listings, key=lambda nodes: (listings[nodes], len(nodes)))
         names = [node.partition("::")[2] for node in longest if "::" in node]
     else:
-        said = next(iter(runs.values())).collection_error.strip()
+        said = next(iter(runs.values())).collection_error.strip().removeprefix(f"{draft.path}: ")
         cause = _not_granted(framework.project, said)
         if cause or len(runs) > 1 or draft.path:
             remedy = cause or f"{said.splitlines()[-1]}. Correct it."
@@ -183,7 +183,7 @@ def _cannot_run(case: Case, project: Project) -> str:
 
 def _not_granted(project: Project, failure: Outcome | str) -> str:
     cause = likely_cause(project, failure)
-    return cause if "grant" in cause.lower() else ""
+    return cause if asks_for_grant(cause) else ""
 
 
 def _cannot_fail(case: Case, target: Target, baseline: Change) -> str:
