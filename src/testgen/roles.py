@@ -9,7 +9,7 @@ SOURCE, TESTS, SUPPORT, RECORD = "source", "tests", "support", "record"
 """`tests` holds tests. `support` is the rest of the test side: helpers, fixtures, snapshots, golden files and set-up.
 `record` is TestGen's own."""
 
-_RECORD_FOLDERS = (".testgen", ".workflow")
+RECORD_FOLDERS = (".testgen", ".workflow")
 _TEST_FOLDERS = ("tests", "__tests__", "__snapshots__", "__mocks__", "testdata")
 # django.test and sympy.testing are libraries, so these names count only by what the folder holds.
 _MAYBE_TEST_FOLDERS = ("test", "testing", "spec")
@@ -27,9 +27,9 @@ _CODE = {
 def role(root: "str | os.PathLike[str]", path: str) -> str:
     """The role of a POSIX path relative to the workspace. The file need not exist."""
     *folders, name = path.split("/")
-    if folders[:1] and folders[0] in _RECORD_FOLDERS:
+    if folders[:1] and folders[0] in RECORD_FOLDERS:
         return RECORD
-    if name in _SET_UP_FILES or name.startswith((*_SET_UP_PREFIXES, "setupTests.")):
+    if is_set_up(name):
         return SUPPORT
     if is_named_as_test(name):
         return TESTS
@@ -47,6 +47,12 @@ def is_test_side(root: "str | os.PathLike[str]", path: str) -> bool:
 def can_steer_tests(root: "str | os.PathLike[str]", path: str) -> bool:
     """Whether a file is code or set-up of the test side, and so nothing that a test run leaves behind."""
     return (is_code(path) or path.rpartition("/")[2] in _SET_UP_FILES) and is_test_side(root, path)
+
+
+def is_set_up(path: str) -> bool:
+    """Whether a file exists to say how tests are run."""
+    name = path.rpartition("/")[2]
+    return name in _SET_UP_FILES or name.startswith((*_SET_UP_PREFIXES, "setupTests."))
 
 
 def is_code(name: str) -> bool:

@@ -93,6 +93,9 @@ class PaperTester(Tester):
     script: object = None
     runs: object = None
 
+    def watch(self, before, results, notes):
+        return results
+
     def run(self, only=None):
         if self.runs is not None:
             self.runs.append(only and sorted(only))

@@ -1,4 +1,6 @@
 import os
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -8,15 +10,15 @@ from testgen.workflow.planning import phases
 from testgen.workflow.planning.start import start_for_source, start_since
 from testgen.workflow.sessions import Sessions
 from testgen.workflow.testing import find_frameworks
+from testgen.workspace import Project
 from tests.support import write_files
 from tests.support.workflow import commit, git, read, session
 
 
 def gather(root, since=None):
     sessions = Sessions(root)
-    return phases.gather(
-        sessions, start_since(sessions, since) if since else start_for_source(sessions, "x"), ignore
-    )
+    made = start_since(sessions, since) if since else start_for_source(sessions, "WFS-x")
+    return phases.gather(sessions, made, Project(sessions.root, Path(sys.executable)), ignore)
 
 
 def changed(context):
@@ -84,7 +86,12 @@ def test_neither_summaries_nor_history_is_an_error(workspace):
 def test_a_link_that_leads_nowhere_cannot_be_gathered(workspace):
     session(workspace, "WFS-test-y", source_session_id="../..")
     with pytest.raises(InputError, match=r"Phase 2 .* not a session id"):
-        phases.gather(Sessions(workspace), Sessions(workspace).open("test-y"), ignore)
+        phases.gather(
+            Sessions(workspace),
+            Sessions(workspace).open("test-y"),
+            Project(workspace, Path(sys.executable)),
+            ignore,
+        )
 
 
 def test_other_keys_of_the_package_survive_and_a_newer_one_is_refused(workspace):
@@ -147,7 +154,8 @@ def test_the_repository_cannot_make_git_start_a_program(workspace, tmp_path):
     ("files", "expected"),
     [
         ({"a.py": ""}, [("pytest", ".")]),
-        ({"a.py": "", "tests/testa.py": "import unittest"}, [("unittest", ".")]),
+        ({"a.py": "", "tests/testa.py": "from unittest import TestCase"}, [("unittest", ".")]),
+        ({"a.py": "", "manage.py": "import django"}, [("django", ".")]),
         ({"a.py": "", "test_a.py": "from unittest import mock\ndef test_a(): ..."}, [("pytest", ".")]),
         ({"a.ts": "", "package.json": '{"devDependencies": {"vitest": "1"}}'}, [("vitest", ".")]),
         ({"web/a.js": "", "web/package.json": '{"scripts": {"test": "jest"}}'}, [("jest", "web")]),
@@ -156,5 +164,7 @@ def test_the_repository_cannot_make_git_start_a_program(workspace, tmp_path):
     ],
 )
 def test_the_framework_is_told_from_the_files(workspace, files, expected):
-    found = find_frameworks(write_files(workspace, files), list(files), list(files)[:1])
+    found = find_frameworks(
+        Project(write_files(workspace, files), Path(sys.executable)), list(files), list(files)[:1]
+    )
     assert [(framework.name, framework.folder) for framework in found] == expected

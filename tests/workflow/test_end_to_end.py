@@ -71,9 +71,17 @@ def test_the_phases_are_commands_of_their_own(workspace):
     assert "IMPL-001  pending" in cli("workflow", "status").out
 
 
-def test_a_project_cannot_set_the_test_command(workspace):
-    write_files(workspace, {"pyproject.toml": "[tool.testgen]\ntest_command = 'touch ran'\n"})
-    assert "no setting test_command" in cli("workflow", "execute").err
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--framework", "mocha"], "choose one of django, jest"),
+        (["--framework", "junit"], "--test-command"),
+        (["--env-file", "missing.env"], "no such file"),
+    ],
+)
+def test_a_mistyped_flag_is_an_error_before_anything_runs(workspace, flags, said):
+    done = cli("workflow", "execute", *flags)
+    assert (done.code, said in done.err) == (2, True)
 
 
 def test_install_adds_the_commands_and_leaves_the_users_own_alone(workspace):
@@ -124,12 +132,12 @@ def test_unittest_and_a_command_from_test_gen_to_a_passing_execute(workspace, tm
     """
     commit(workspace, {"stats.py": MEAN})
     write_files(workspace, {"stats.py": MEAN + MEDIAN, "test_stats.py": test})
-    flags = ["--json", *(["--test-command", command] if command else [])]
+    flags = ["--json", *(["--framework", "junit", "--test-command", command] if command else [])]
     planned = cli("workflow", "test-gen", "--since", "HEAD", *flags).json
     assert (planned["test_framework"], planned["analysis"]["tally"]) == ("unittest", "1 failed")
     agent = copying(tmp_path, "stats.py", MEAN + MEDIAN.replace(BUG, FIX))
     done = cli("workflow", "execute", "--agent", agent, "--examples-only", *flags)
-    assert (done.code, done.json["tasks"][0]["new_tests"][0]["suite"]) == (0, "median_requirements_test.py")
+    assert (done.code, done.json["tasks"][0]["new_tests"][0]["suite"]) == (0, "test_median_requirements.py")
 
 
 @pytest.mark.slow

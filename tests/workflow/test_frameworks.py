@@ -71,7 +71,7 @@ def test_a_command_counts_by_the_report_that_it_writes_now(workspace):
     )
 
     def run(command):
-        return Tester(workspace, Settings(), command=command).run()
+        return Tester(workspace, Settings(test_command=command)).run()
 
     assert run("mkdir out && cp stale.xml out/junit.xml").passed
     assert run("echo Running; cat ctrf.txt").passed
@@ -107,7 +107,7 @@ def test_unittest_is_run_by_unittest(workspace):
     )
     results = Tester(workspace, Settings(test_timeout=0.05), [Framework("unittest")]).run()
     named = {
-        test.removeprefix("tests/testsums.py::Sums.test_"): status
+        test.removeprefix("tests/testsums.py::Sums::test_"): status
         for test, status in statuses(results).items()
     }
     assert named == {"adds": "passed", "each": "failed", "spins": "failed", "waits": "skipped"}

@@ -50,7 +50,7 @@ def likely_cause(project: Project, failure: Outcome | str, source: bytes = b"") 
     said = (
         outcome.message if outcome.exception in outcome.message else f"{outcome.exception}: {outcome.message}"
     )
-    remedy = _lacking(project, said, source) or _other_remedy(project, said)
+    remedy = missing_grant(project, said, source) or _other_remedy(project, said)
     what = _brief(said) or outcome.status
     return f"{what}{'' if what.endswith('...') else '.'} {remedy}"
 
@@ -62,13 +62,13 @@ def asks_for_grant(cause: str) -> bool:
 
 def cause_of_skip(project: Project, reason: str, source: bytes) -> str:
     """The same for a test that skips itself, or "" if it would do so outside TestGen too."""
-    remedy = _lacking(project, reason, source)
+    remedy = missing_grant(project, reason, source)
     if not remedy and _SKIPS_FOR_SERVICE.search(reason) and not project.network:
         remedy = _grant_service(reason)
     return remedy and f"It skips itself{f' ({_brief(reason)})' if reason else ''}. {remedy}"
 
 
-def _lacking(project: Project, said: str, source: bytes) -> str:
+def missing_grant(project: Project, said: str, source: bytes) -> str:
     """The remedy, if the sandbox seems to have withheld something."""
     if not project.network and _NO_NETWORK.search(said):
         return "The sandbox has no network. Grant it with --network."

@@ -67,6 +67,8 @@ class Framework(Protocol):
 class FrameworkClass(Protocol):
     """What `choose.py` lists."""
 
+    name: str
+
     def detect(self, project: Project) -> bool:
         """Whether the project's files, or its test command, point to this framework. Nothing is run."""
         ...

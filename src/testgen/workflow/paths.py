@@ -1,13 +1,15 @@
-"""What a project's paths are: source or test, in which language, and whether they are inside it at all."""
+"""Paths as a session's files name them: whether they are inside the project, and in which language."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from testgen.frameworks.python.runner.settings import CONFIG_FILES
+from testgen import roles
 from testgen.tasks.layout import inside
+from testgen.workspace.set_up import holds_settings
 
-RECORDS = (".workflow/", ".testgen/")
+RECORDS = tuple(f"{folder}/" for folder in roles.RECORD_FOLDERS)
 _LANGUAGES = {
     "Python": ".py",
     "JavaScript": ".js .jsx .mjs .cjs .vue .svelte",
@@ -30,12 +32,6 @@ _LANGUAGES = {
     "Shell": ".sh .bash .bats",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _LANGUAGES.items() for suffix in suffixes.split()}
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|spec|__tests__|__snapshots__|__mocks__|testdata)/")
-_TEST_NAME = re.compile(r"test[_-].*|tests?\.\w+|.*[._-](?:test|tests|spec)\.\w+|.*[a-z]Tests?\.\w+")
-_TEST_SETUP = re.compile(
-    r"conftest\.py|(?:site|user)customize\.py|(?:jest|vite|vitest|babel)\.(?:config|setup|workspace)\.\w+"
-    r"|setupTests\.\w+|\.mocharc\.\w+|phpunit\.xml(?:\.dist)?"
-)
 _TARGET = re.compile(r"((?:[A-Za-z]:/)?[^:]+)(?::([^:]*))?(?::([^:]*))?")
 _MAX_PATH_BYTES = 1000
 
@@ -77,27 +73,17 @@ def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get("." + path.rpartition(".")[2].lower())
 
 
-def is_test(path: str) -> bool:
-    """Tests, and the helpers and data that sit among them."""
-    return bool(_TEST_FOLDER.search(path)) or (is_named_as_test(path) and bool(language_of(path)))
-
-
-def is_named_as_test(path: str) -> bool:
-    return bool(_TEST_NAME.fullmatch(path.rpartition("/")[2]))
-
-
-def is_test_setup(path: str) -> bool:
-    """A file that exists to say how tests run."""
-    return bool(_TEST_SETUP.fullmatch(path.rpartition("/")[2]))
-
-
 def holds_test_settings(path: str) -> bool:
     """A file of which only a part may concern the tests."""
-    return path.rpartition("/")[2] in (*CONFIG_FILES, "package.json")
+    return holds_settings(path) or path.rpartition("/")[2] == "package.json"
 
 
-def is_source(path: str) -> bool:
-    return bool(language_of(path)) and not (is_test(path) or is_test_setup(path) or path.startswith(RECORDS))
+def is_source(root: Path, path: str) -> bool:
+    return bool(language_of(path)) and roles.role(root, path) == roles.SOURCE
+
+
+def holding_tests(root: Path, paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if roles.role(root, path) == roles.TESTS]
 
 
 def _from_another_machine(path: str, root: Path) -> str | None:

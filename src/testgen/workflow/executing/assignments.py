@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin
-from testgen.guard.refereed import function_of
+from testgen.frameworks import function_of
 from testgen.workflow.definitions import read_module
 from testgen.workflow.executing.records import Iteration, Job
 from testgen.workflow.paths import Target, is_source, parse_target
@@ -54,7 +54,9 @@ def to_build(job: Job, earlier: Sequence[Iteration]) -> Assignment:
 def likely_targets(job: Job, failures: Mapping[str, str], errors: Sequence[str], tried: int) -> list[Target]:
     """Those that the failures name and, once that has not helped, the others after them."""
     words = set(re.findall(r"[A-Za-z0-9]+", " ".join([*failures, *failures.values(), *errors]).lower()))
-    everything = job.targets or [Target(path) for path in list_files(job.session.root) if is_source(path)]
+    everything = job.targets or [
+        Target(path) for path in list_files(job.session.root) if is_source(job.session.root, path)
+    ]
 
     def is_named(name: str) -> bool:
         return bool(name) and words.issuperset(re.findall(r"[a-z0-9]+", name.lower()))

@@ -15,7 +15,7 @@ _ONLY_EDIT = ("builtin", "nop")
 
 def run_build(job: Job, tester: Tester) -> Outcome:
     job.listener(Stage("Running the tests"))
-    triage, outcome = Triage(tester), Outcome()
+    triage, outcome = Triage(tester, lambda results: results), Outcome()
     before = tester.run()
     named = " ".join([*job.task.requirements, *job.task.approach, *job.task.targets, *job.task.focus_paths])
     for number in range(1, job.crew.max_iterations + 1):
@@ -32,6 +32,7 @@ def run_build(job: Job, tester: Tester) -> Outcome:
                 return Outcome(reason=failure, iterations=outcome.iterations)
             can_tell = turn.changed and not before.unavailable
             after = triage.run_all(known=before.having("failed")) if can_tell else before
+            after = tester.watch(turn.undone, after, job.notes)
             harm = triage.harm(before, after, tests_may_go=True) if can_tell else ""
             if not harm:
                 said = turn.attempt.summary

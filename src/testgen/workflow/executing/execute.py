@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,8 +20,9 @@ from testgen.workflow.executing.test_fix import run_test_fix
 from testgen.workflow.sessions import Session, Sessions, Task, TaskList, catch_up, read_tasks, record_status
 from testgen.workflow.sessions.ledger import report_file, summary_file
 from testgen.workflow.sessions.order import dependency_problems, waits_for
-from testgen.workflow.testing import Tester, find_frameworks
+from testgen.workflow.testing import Tester
 from testgen.workflow.text import render, some
+from testgen.workspace import Project
 from testgen.workspace.listing import list_files
 
 
@@ -94,13 +95,15 @@ def _work(
 ) -> tuple[Job, Outcome]:
     files = list_files(session.root)
     targets, outside = targets_of(task, session.root, files)
-    groundwork = run_steps(task.steps, tester.project, tester.settings.sandbox)
+    # What the user grants is for the tests, and not for commands that a task file brings.
+    ungranted = Project(tester.root, tester.project.python, exclude=tester.project.exclude)
+    groundwork = run_steps(task.steps, ungranted, tester.settings.sandbox)
     notes = [f"Ignored paths that lead out of the project: {some(outside)}."] if outside else []
     notes += [*groundwork.notes, *(f"Left to the agent: {step}" for step in groundwork.for_agent)]
     job = Job(session, task, targets, groundwork, crew, vault, listener, notes)
     if groundwork.stopped:
         return job, Outcome(reason=groundwork.stopped)
-    tester = replace(tester, frameworks=find_frameworks(session.root, files, [t.file for t in targets]))
+    tester = tester.for_files([target.file for target in targets])
     try:
         return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
     except BaseException:

@@ -8,7 +8,7 @@ from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.checkpoints import Checkpoint
 from testgen.workflow.executing.excerpt import Excerpts
-from testgen.workflow.executing.lock import Seals, broken_seals, new_tests, seal_tests
+from testgen.workflow.executing.lock import LockedTests, new_tests
 from testgen.workflow.executing.records import Iteration, Job
 from testgen.workflow.executing.triage import Triage
 from testgen.workflow.executing.turns import Turn, take_turn
@@ -19,7 +19,7 @@ _MAX_TRIMMED = 10
 
 
 class FixLoop:
-    def __init__(self, job: Job, triage: Triage, lock: Seals, results: Results) -> None:
+    def __init__(self, job: Job, triage: Triage, lock: LockedTests, results: Results) -> None:
         self._job, self._triage, self._lock = job, triage, lock
         self.results = results
         """The last full run that describes the files as they are."""
@@ -40,7 +40,7 @@ class FixLoop:
         self._drop_what_did_not_help()
 
     def _iterate(self, number: int) -> Iteration:
-        job, errors = self._job, self.results.errors
+        job, errors = self._job, self.results.faults
         failures = {test: self.results.tests[test].message for test in self._triage.broken(self.results)}
         suspects = assignments.likely_targets(job, failures, errors, len(self.iterations))
         site = Excerpts(job.session.root, targets=suspects)
@@ -54,20 +54,18 @@ class FixLoop:
             assignment = assignments.to_fix(job, failures, errors, self.iterations)
         with take_turn(job.vault, job.crew.agent, assignment, site, job.notes) as turn:
             changed, self.said = tuple(turn.changed), turn.attempt.summary
-            if touched := broken_seals(
-                self._lock, seal_tests(job.vault, turn.after, self._triage.tester.command)
-            ):
+            if unasked := new_tests(job.session.root, turn.added):
+                turn.put_back(unasked)
+            if touched := self._lock.now().changed:
                 turn.undo()
                 return Iteration(number, changed, "undone", f"It touched the locked tests: {some(touched)}.")
-            if unasked := new_tests(turn.added):
-                turn.put_back(unasked)
             return self._judge(number, turn)
 
     def _judge(self, number: int, turn: Turn) -> Iteration:
         """The failures run first. Only if the change makes a difference to them is everything run."""
         triage, before = self._triage, self.results
         broken = triage.broken(before)
-        first = triage.tester.run(None if before.errors else broken) if turn.changed else before
+        first = triage.tester.run(None if before.faults else broken) if turn.changed else before
         self._spare_uncommitted_work(turn, set(broken) & set(first.having("passed")), first)
         changed = tuple(turn.changed)
         if not changed:
@@ -115,7 +113,7 @@ class FixLoop:
 
 
 def _symptoms(results: Results, tests: Sequence[str]) -> object:
-    return [results.tests.get(test) for test in tests], results.errors
+    return [results.tests.get(test) for test in tests], results.faults
 
 
 def _removed(turn: Turn, path: str) -> Iterator[str]:

@@ -1,55 +1,129 @@
-"""Lock every test of a project, in any language, and the settings that say how they run."""
+"""Hold a task to the test side as it was, by the rule that `verify` uses. Only the source may change."""
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
-from testgen.guard.configuration import settings_in
-from testgen.guard.lock.seals import digest, seal_of
-from testgen.workflow.executing.checkpoints import Checkpoint, Vault
-from testgen.workflow.paths import RECORDS, holds_test_settings, is_test, is_test_setup
+from testgen import roles
+from testgen.frameworks.languages import is_reformatted
+from testgen.guard.cheats import read_by_tests
+from testgen.guard.lock.materials import find_helpers
+from testgen.guard.lock.seals import seal_of
+from testgen.tasks import Task
+from testgen.workflow.paths import holding_tests, holds_test_settings
+from testgen.workflow.testing import Tester
+from testgen.workspace import UNCHANGED, Change
+from testgen.workspace.base import Base, content, digest
+from testgen.workspace.listing import list_files
+from testgen.workspace.set_up import is_start_up, settings_in
+from testgen.workspace.sides import Sides
 
-Seals = Mapping[str, str]
 _PACKAGE_KEYS = ("jest", "vitest", "babel")
 
 
-def seal_tests(vault: Vault, checkpoint: Checkpoint, command: str | None) -> dict[str, str]:
-    """A digest for each locked file. Of a settings file, only the part that concerns tests counts."""
-    scripts = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command or "")}
-    seals: dict[str, str] = {}
-    for path, entry in checkpoint.files.items():
-        if path.startswith(RECORDS) or entry.ignored:
-            continue
-        if holds_test_settings(path):
-            part = _test_settings(path, vault.content(entry))
-            seals |= {} if part is None else {path: seal_of(part)}
-        elif is_test(path) or _steers(path) or (path in scripts and not path.endswith((".xml", ".json"))):
-            seals[path] = digest(vault.content(entry))
-    return seals
+@dataclass(frozen=True)
+class LockedTests:
+    """What has changed since the lock is worked out once. `now()` looks again."""
+
+    tester: Tester
+    base: Base
+    targets: Sequence[str]
+    """The files that the task is about. They are never taken for helpers or data of the tests."""
+
+    def now(self) -> "LockedTests":
+        return replace(self)
+
+    def accepting(self) -> "LockedTests":
+        """With the test side as it is now. The source stays as it was, so its changes stay under suspicion."""
+        return replace(self, base=self.base.with_current({*self._sides.test_side, *self.changed}))
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The test side that is new, edited or gone. Formatting is no change."""
+        base = self.base
+        # A base passes over links, and one can take a test's place.
+        links = (
+            p for p in (base.git.changes(base.commit) if base.commit else ()) if (base.root / p).is_symlink()
+        )
+        replaced = [
+            path for path in links if roles.is_test_side(base.root, path) and base.read(path) is not None
+        ]
+        paths = {*self._sides.test_side, *replaced, *self._helpers(), *self._inputs()}
+        return sorted(
+            p for p in paths if not is_reformatted(p, base.read(p), content(base.root, p)) or not base.has(p)
+        )
+
+    def is_new(self, path: str) -> bool:
+        return self.base.has(path) and self.base.read(path) is None
+
+    def source_before(self, commit: str | None) -> Change:
+        """The source as it was at the lock, and the targets as they were at `commit`, before the work began."""
+        earlier = {
+            path: (self.base.git.read(commit, path) if commit else None) or b"" for path in self.targets
+        }
+        return self._sides.old_source.with_files(earlier)
+
+    @cached_property
+    def _sides(self) -> Sides:
+        base, command = self.base, self.tester.settings.test_command
+        settings = [
+            path
+            for path in filter(holds_test_settings, base.changed())
+            if _other_settings(path, base.read(path)) != _other_settings(path, content(base.root, path))
+        ]
+        reports = [word.removeprefix("./") for word in re.findall(r"[\w./-]+\.(?:xml|json)\b", command or "")]
+        return Sides(base, command, fixed=settings, free=reports)
+
+    def _helpers(self) -> set[str]:
+        """Those that lie beside the source."""
+        root = self.base.root
+        if not (loose := {path for path in self._sides.code if "/" not in path and path not in self.targets}):
+            return set()
+        task = Task("", " ".join(self.targets), root, next(iter(self.targets), ""))
+        return loose.intersection(find_helpers(task, holding_tests(root, list_files(root))))
+
+    def _inputs(self) -> set[str]:
+        """A file that the tests themselves read is test side, wherever it lies. Only a run can tell which they do."""
+        data = {path for path in self._sides.source if not roles.is_code(path) and not self.is_new(path)}
+        if not (data := data.difference(self.targets)):
+            return set()
+        with self.tester.open_python() as framework:
+            files = {path: framework.read(UNCHANGED, path) or b"" for path in framework.test_files()}
+            tests = [test for path, source in files.items() for test in framework.list_tests(path, source)]
+            return data & read_by_tests(framework, UNCHANGED, tests)
 
 
-def broken_seals(locked: Seals, now: Seals) -> list[str]:
-    """A new test file breaks none. A new conftest.py does, as it can decide the fate of the others."""
-    differing = (path for path in {*locked, *now} if locked.get(path) != now.get(path))
-    return sorted(path for path in differing if path in locked or _steers(path) or holds_test_settings(path))
+def new_tests(root: Path, added: Collection[str]) -> list[str]:
+    """Those of some new files that are tests or their data. Set-up would decide the fate of the old tests too."""
+    own = (path for path in added if roles.is_test_side(root, path))
+    return [path for path in own if not (roles.is_set_up(path) or is_start_up(path))]
 
 
-def new_tests(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if is_test(path) and not _steers(path)]
+def changed_since_listed(root: Path, seals: Mapping[str, str]) -> list[str]:
+    """For format 1, whose lock is a digest for each file, or for the tests' part of it."""
+
+    def seal(path: str) -> str | None:
+        data = content(root, path)
+        if not holds_test_settings(path):
+            return digest(data) or None
+        part = _other_settings(path, data) if path.endswith(".json") else settings_in(path, data)
+        return None if part is None else seal_of(part)
+
+    paths = {*seals, *(path for path in list_files(root) if is_start_up(path) or holds_test_settings(path))}
+    return sorted(path for path in paths if seals.get(path) != seal(path))
 
 
-def _steers(path: str) -> bool:
-    """Set-up files, and top-level modules that would be imported in place of the test framework's."""
-    top = PurePosixPath(path).parts[0].removesuffix(".py")
-    is_shadow = path.endswith(".py") and top in ("pytest", "_pytest", "pluggy", "unittest")
-    return is_test_setup(path) or is_shadow
-
-
-def _test_settings(path: str, data: bytes) -> object:
-    if not path.endswith("package.json"):
-        return settings_in(path, data)
+def _other_settings(path: str, data: bytes | None) -> object:
+    """What a file says about running tests, apart from pytest's section: Node's settings, and TestGen's own."""
     try:
+        if data and path == "pyproject.toml":
+            return tomllib.loads(data.decode("utf-8-sig")).get("tool", {}).get("testgen")
+        if not data or not path.endswith("package.json"):
+            return None
         package = json.loads(data)
         scripts = {name: text for name, text in package.get("scripts", {}).items() if "test" in name}
         return scripts | {key: package[key] for key in _PACKAGE_KEYS if key in package} or None

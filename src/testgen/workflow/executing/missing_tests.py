@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from testgen.frameworks.choose import choose_framework
 from testgen.frameworks.python.suites.assembly import write_suite
 from testgen.generation import Models, generate_suite
 from testgen.generation.pipeline import DRAFT_NAME
@@ -29,9 +30,11 @@ from testgen.vetting.saved import VetInputs
 from testgen.vetting.vet import Policy, Vetting
 from testgen.workflow.executing.records import Job, Written
 from testgen.workflow.executing.suspects import Suspects
-from testgen.workflow.testing import Tester, is_test_file
+from testgen.workflow.paths import holding_tests
+from testgen.workflow.testing import Tester
+from testgen.workflow.testing.frameworks import for_python
 from testgen.workflow.text import one_line
-from testgen.workspace.copying import take_snapshot
+from testgen.workspace.copying import snapshot_of
 from testgen.workspace.listing import list_files
 
 MAX_GENERATED = 10
@@ -105,7 +108,13 @@ class _Writer:
             hidden = suspects - set(module.run_on_import()) | suspects.intersection(group.functions)
             write_atomic(self._copy / path, module.without_bodies(hidden))
         task = Task(_identifier(group), group.description, self._copy, group.path)
-        settings = replace(self._tester.settings, python=str(self._tester.project.python))
+        project = for_python(self._tester.project)
+        settings = replace(
+            self._tester.python_settings,
+            python=str(project.python),
+            framework=choose_framework(project).name,
+            env_file=tuple(inside(project.root, path) or str(path) for path in project.env_files),
+        )
         with open_job(new_task(task, suite), settings) as job:
             yield job
 
@@ -114,14 +123,15 @@ class _Writer:
         """Without `.workflow/`, whose summaries may quote the code."""
         scratch = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="testgen-"))
         copy = Path(scratch).resolve() / "workspace"
-        take_snapshot(self._tester.root, [".workflow", inside(self._tester.root, home()) or ""]).copy_to(copy)
+        snapshot_of(self._tester.project, [".workflow", inside(self._tester.root, home()) or ""]).copy_to(
+            copy
+        )
         return copy
 
     def _free_name(self, group: Suspects) -> str:
-        """Beside the project's own tests. unittest must not find it, as it is a pytest file."""
+        """Beside the project's own tests."""
         root, name = self._tester.root, _identifier(group)
-        pattern = "{}_test.py" if any(f.name == "unittest" for f in self._tester.frameworks) else "test_{}.py"
-        tests = (path for path in list_files(root) if path.endswith(".py") and is_test_file(path))
+        tests = (path for path in holding_tests(root, list_files(root)) if path.endswith(".py"))
         folders = Counter(posixpath.dirname(path) for path in tests if inside(root, path) == path)
         usual = [
             folder
@@ -129,7 +139,7 @@ class _Writer:
             if inside(root, folder) == folder and (root / folder).is_dir()
         ]
         folder = next(iter(usual + [folder for folder, _ in folders.most_common(1)]), "")
-        names = (pattern.format(f"{name}_requirements{f'_{n}' if n > 1 else ''}") for n in count(1))
+        names = (f"test_{name}_requirements{f'_{n}' if n > 1 else ''}.py" for n in count(1))
         paths = (posixpath.join(folder, name) for name in names)
         return next(path for path in paths if inside(root, path) == path and not (root / path).exists())
 

@@ -55,7 +55,7 @@ class Written(BaseModel):
 
     subject: str
     suite: str | None = None
-    """A pytest file that TestGen vetted."""
+    """A Python file that TestGen vetted."""
     evidence: dict[str, int] = {}
     """How many blocking tests rest on each kind."""
     unvetted: list[str] = []
@@ -67,8 +67,13 @@ class Written(BaseModel):
 class Progress(Stored):
     """What a test-fix task has done so far, so that another run goes on from there."""
 
+    format: int = 2
     written: list[Written] = Field(default_factory=list)
+    commit: str = ""
+    uncommitted: dict[str, str] | None = None
+    """With `commit`, the `Base` at the lock. None until then."""
     lock: dict[str, str] = Field(default_factory=dict)
+    """What format 1 has in their place."""
     failed: dict[str, str] = Field(default_factory=dict)
     """The tests that were broken before any fix, and how."""
 

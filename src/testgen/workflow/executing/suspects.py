@@ -51,10 +51,12 @@ class Suspects:
 def targets_of(task: Task, root: Path, files: Sequence[str]) -> tuple[list[Target], list[str]]:
     """The task's source files, folders opened up; and what it names outside the project."""
     parsed = {text: parse_target(text, root) for text in (*task.targets, *task.focus_paths)}
-    named = [target for text in task.targets if (target := parsed[text]) and is_source(target.file)]
+    named = [target for text in task.targets if (target := parsed[text]) and is_source(root, target.file)]
     focus = [target.file for text in task.focus_paths if (target := parsed[text])]
     below = tuple("" if path == "." else f"{path}/" for path in focus)
-    within = [Target(path) for path in files if is_source(path) and (path in focus or path.startswith(below))]
+    within = [
+        Target(path) for path in files if is_source(root, path) and (path in focus or path.startswith(below))
+    ]
     return named or within[:MAX_FILES], [text for text, target in parsed.items() if target is None]
 
 

@@ -1,29 +1,37 @@
 """A test-fix task: write the missing tests, lock all tests, and fix the source until they pass."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from testgen.agents import Workspace
+from testgen.frameworks import file_of
+from testgen.support.errors import InputError
 from testgen.support.events import Notice, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.fix_loop import FixLoop
-from testgen.workflow.executing.lock import broken_seals, new_tests, seal_tests
+from testgen.workflow.executing.lock import LockedTests, changed_since_listed, new_tests
 from testgen.workflow.executing.missing_tests import write_missing_tests
 from testgen.workflow.executing.records import Job, Outcome, Progress, Written
 from testgen.workflow.executing.suspects import find_suspects
 from testgen.workflow.executing.triage import Triage
 from testgen.workflow.executing.turns import take_turn
-from testgen.workflow.paths import language_of
+from testgen.workflow.paths import holding_tests, language_of, parse_target
+from testgen.workflow.planning.context import load_context
 from testgen.workflow.planning.records import validated
 from testgen.workflow.planning.task_files import ALL_PASS, AS_DOCUMENTED
 from testgen.workflow.testing import Results, Tester
-from testgen.workflow.testing.results import file_of
 from testgen.workflow.text import one_line, some
+from testgen.workspace.base import Base, take_base
+from testgen.workspace.git import Git
 
 
 def run_test_fix(job: Job, tester: Tester) -> Outcome:
     progress = _load(job)
-    if progress.lock and not job.crew.relock and (touched := broken_seals(progress.lock, _seal(job, tester))):
+    lock = _earlier_lock(job, tester, progress)
+    if not job.crew.relock and (touched := _touched(tester.root, progress, lock)):
         why = (
             f"Locked tests have changed since the last run: {some(touched)}. If you meant that, use --relock."
         )
@@ -33,23 +41,26 @@ def run_test_fix(job: Job, tester: Tester) -> Outcome:
     if unavailable := _hand_over_other_languages(job, tester, progress):
         return Outcome(reason=f"The tests cannot run. {unavailable}", written=progress.written)
 
-    progress.lock = now = _seal(job, tester)
+    lock = lock.now().accepting() if lock else _lock(job, tester, take_base(tester.root, _copies(job)))
+    progress.commit, progress.uncommitted, progress.lock = lock.base.commit, dict(lock.base.uncommitted), {}
     _save(job, progress)
 
     job.listener(Stage("Running the locked tests"))
-    suites = [
-        w.suite for w in progress.written if w.suite and w.suite in now and inside(tester.root, w.suite)
-    ]
-    triage = Triage(replace(tester, suites=suites))
+    named = (written.suite for written in progress.written if written.suite)
+    suites = [path for path in named if inside(tester.root, path) == path and (tester.root / path).is_file()]
+    tester, start = replace(tester, suites=suites), _start_of_the_work(job)
+    triage = Triage(tester, lambda results: tester.watch(lock.now().source_before(start), results, job.notes))
     results = triage.run_all()
     failed = {test: one_line(results.tests[test].message) for test in triage.broken(results)}
     progress.failed = failed = failed | progress.failed
     _save(job, progress)
 
-    loop = FixLoop(job, triage, now, results)
+    loop = FixLoop(job, triage, lock, results)
     if not results.unavailable:
         loop.run()
     results = triage.until_passing(loop.results)
+    if results.passed:
+        shutil.rmtree(_copies(job), ignore_errors=True)
 
     return Outcome(
         status="completed" if results.passed else "blocked",
@@ -89,7 +100,7 @@ def _hand_over_other_languages(job: Job, tester: Tester, progress: Progress) -> 
     job.listener(Notice(note))
     assignment = assignments.to_write_tests(job, tester.name, files)
     with take_turn(job.vault, job.crew.agent, assignment, Workspace(tester.root), job.notes) as turn:
-        if others := set(turn.changed) - set(new_tests(turn.added)):
+        if others := set(turn.changed) - set(new_tests(tester.root, turn.added)):
             turn.put_back(others)
         if turn.changed and len(tester.run().errors) > len(before.errors):
             turn.undo()
@@ -103,6 +114,8 @@ def _why_blocked(results: Results, triage: Triage, iterations: int) -> str:
     after = f"after {iterations} iteration{'' if iterations == 1 else 's'}"
     if results.unavailable:
         return f"The tests cannot run. {results.unavailable}"
+    if results.cheats:
+        return f"The code still passes by a trick {after}. {one_line(results.cheats[0])}"
     if broken := triage.broken(results):
         return f"Still failing {after}: {some(broken)}."
     if results.errors:
@@ -112,8 +125,40 @@ def _why_blocked(results: Results, triage: Triage, iterations: int) -> str:
     return "No test ran, and that is not a pass. Add a test, or an example to a docstring."
 
 
-def _seal(job: Job, tester: Tester) -> dict[str, str]:
-    return seal_tests(job.vault, job.vault.take(), tester.command)
+def _earlier_lock(job: Job, tester: Tester, progress: Progress) -> LockedTests | None:
+    if progress.uncommitted is None:
+        return None
+    if not progress.commit or Git(tester.root).commit(progress.commit):
+        return _lock(job, tester, Base(tester.root, progress.commit, progress.uncommitted, _copies(job)))
+    if job.crew.relock:
+        return None
+    raise InputError(
+        f"{job.session.shown(_file(job))}: the tests were locked at {progress.commit[:12]}, and this repository "
+        "lacks that commit. Fetch it, or lock the tests as they are with --relock."
+    )
+
+
+def _lock(job: Job, tester: Tester, base: Base) -> LockedTests:
+    named = filter(None, (parse_target(text, tester.root) for text in job.task.targets))
+    files = dict.fromkeys(target.file for target in (*job.targets, *named))
+    return LockedTests(tester, base, [path for path in files if (tester.root / path).is_file()])
+
+
+def _touched(root: Path, progress: Progress, lock: LockedTests | None) -> list[str]:
+    """A new file of tests only asks for more."""
+    if lock is None:
+        return changed_since_listed(root, progress.lock) if progress.lock else []
+    return [path for path in lock.changed if not (lock.is_new(path) and holding_tests(root, [path]))]
+
+
+def _start_of_the_work(job: Job) -> str | None:
+    with suppress(InputError):
+        return Git(job.session.root).commit(load_context(job.session).base_commit or "-")
+    return None
+
+
+def _copies(job: Job) -> Path:
+    return job.vault.folder / "locked" / job.session.id / job.task.id
 
 
 def _file(job: Job) -> str:
@@ -125,7 +170,7 @@ def _load(job: Job) -> Progress:
     progress = validated(Progress, job.session.load(path), path, "Delete it.") if path else Progress()
     # What came to nothing is tried again, as there may be examples, a model or another agent now.
     progress.written = [written for written in progress.written if written.suite or written.unvetted]
-    return progress
+    return progress.model_copy(update={"format": Progress().format})
 
 
 def _save(job: Job, progress: Progress) -> None:

@@ -1,10 +1,10 @@
 """Tell tests that are broken from those that are flaky, and a better state of the code from a worse."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from testgen.guard.refereed import function_of
+from testgen.frameworks import function_of
 from testgen.workflow.testing import Results, Tester
 from testgen.workflow.text import one_line, some
 
@@ -15,6 +15,8 @@ RERUNS = 3
 @dataclass
 class Triage:
     tester: Tester
+    watch: Callable[[Results], Results]
+    """Looks for cheats in a run of its own."""
     flaky: set[str] = field(default_factory=set)
 
     def run_all(self, known: Collection[str] = ()) -> Results:
@@ -24,13 +26,13 @@ class Triage:
         passed_alone = doubtful - self._always_failing(doubtful, alone=True)
         # One that passes alone and always fails in company depends on order, and that is a real fault.
         self.flaky |= passed_alone - self._always_failing(passed_alone, alone=False)
-        return results
+        return self.watch(results)
 
     def broken(self, results: Results) -> list[str]:
         return [test for test in results.having("failed") if test not in self.flaky]
 
     def is_clean(self, results: Results) -> bool:
-        return not (self.broken(results) or results.errors or results.unavailable)
+        return not (self.broken(results) or results.faults or results.unavailable)
 
     def until_passing(self, results: Results) -> Results:
         """Only a run that really passes counts, so flaky tests get a few more chances to."""
@@ -47,6 +49,8 @@ class Triage:
             return (
                 f"The tests no longer load: {one_line(after.unavailable or new[0] if new else after.tally)}"
             )
+        if cheats := [cheat for cheat in after.cheats if cheat not in before.cheats]:
+            return f"It passes by a trick. {one_line(cheats[0])}"
         sound = set(before.having("passed")) | (
             set(after.tests) - set(before.tests) if tests_may_go else set()
         )
@@ -56,7 +60,7 @@ class Triage:
         return f"These tests no longer run: {some(lost)}." if lost else ""
 
     def is_better(self, before: Results, after: Results) -> bool:
-        return len(after.errors) < len(before.errors) or bool(
+        return len(after.faults) < len(before.faults) or bool(
             set(self.broken(before)) & set(after.having("passed"))
         )
 

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from testgen import roles
 from testgen.agents import Agent, AgentReport, Assignment, Workplace
 from testgen.support.errors import AgentError
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workflow.executing.checkpoints import Checkpoint, Entry, Vault
-from testgen.workflow.paths import RECORDS, is_source, is_test_setup
+from testgen.workflow.paths import RECORDS, is_source
 from testgen.workflow.text import some
+from testgen.workspace import Change
 from testgen.workspace.git import Git
 
 _OPEN_TURN, _ENDED = "turn.json", "ended"
@@ -50,6 +52,12 @@ class Turn:
             )
 
     @property
+    def undone(self) -> Change:
+        """Laid over the project, this gives it as it was before the turn."""
+        entries = {path: self.before.files.get(path) for path in self.changed}
+        return Change("before", {path: self.vault.content(e) if e else None for path, e in entries.items()})
+
+    @property
     def added(self) -> list[str]:
         return [path for path in self.changed if path not in self.before.files]
 
@@ -57,7 +65,7 @@ class Turn:
     def collateral(self) -> list[str]:
         """Uncommitted work that was thrown away, as by `git stash`, or is no source and was rewritten."""
         risked = (path for path in self.changed if path in self.uncommitted)
-        return [path for path in risked if path in self.reverted or not is_source(path)]
+        return [path for path in risked if path in self.reverted or not is_source(self.vault.root, path)]
 
 
 @contextmanager
@@ -114,7 +122,7 @@ def recover(vault: Vault) -> list[str]:
     now = vault.take(before)
     changed = before.changed_in(now)
     later = [name for name in changed if (status := vault.status(name)) and status.st_ctime_ns > cut_off]
-    new = [n for n in changed if n not in before.files and not (n.startswith(RECORDS) or is_test_setup(n))]
+    new = [n for n in changed if n not in before.files and not (n.startswith(RECORDS) or roles.is_set_up(n))]
     turn = Turn(
         vault, before, now, AgentReport(), frozenset(), frozenset(), sorted({*changed} - {*later, *new})
     )

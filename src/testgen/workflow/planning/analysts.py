@@ -57,7 +57,7 @@ def _ask(
 
 
 def _changed_code(context: Context, root: Path) -> Iterator[tuple[str, str]]:
-    files = [f for f in context.changed_files if is_source(f.path) and not is_secret_path(f.path)]
+    files = [f for f in context.changed_files if is_source(root, f.path) and not is_secret_path(f.path)]
     for file in (file for file in files[:_MAX_FILES] if inside(root, file.path) == file.path):
         try:
             lines = read_text(root / file.path).split("\n")

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from testgen import roles
 from testgen.support.errors import InputError
-from testgen.workflow.paths import RECORDS, holds_test_settings, is_source, is_test_setup, parse_target
+from testgen.workflow.paths import RECORDS, holding_tests, holds_test_settings, is_source, parse_target
 from testgen.workflow.planning.records import ChangedFile, Context, SourceTask, Summary, validated
 from testgen.workflow.sessions import Session, Sessions, TaskList, read_tasks
 from testgen.workflow.sessions.session import CONTEXT, PLAN
-from testgen.workflow.testing import find_frameworks, is_test_file
+from testgen.workflow.testing import find_frameworks
 from testgen.workflow.text import clipped
+from testgen.workspace import Project
 from testgen.workspace.git import Git
 from testgen.workspace.listing import list_files
 
@@ -30,9 +32,9 @@ def load_context(session: Session) -> Context:
     return validated(Context, session.load(copies[0]), copies[0], REMEDY)
 
 
-def gather_context(sessions: Sessions, session: Session) -> Context:
+def gather_context(sessions: Sessions, session: Session, project: Project) -> Context:
     source = sessions.open(session.source_id) if session.source_id else None
-    since, git = session.record.get("since"), Git(session.root)
+    root, since, git = session.root, session.record.get("since"), Git(session.root)
     if not source and not since:
         raise InputError(f"{session.id}: it is linked to no source. Make a test session with `test-gen`.")
     tasks = read_tasks(source) if source else TaskList((), {}, ())
@@ -46,9 +48,11 @@ def gather_context(sessions: Sessions, session: Session) -> Context:
     files = [path for path in list_files(session.root) if not path.startswith(RECORDS)]
     base = _base(git, source or session) if git.head else None
     changed = _from_git(git, base, set(files), warnings) if base else []
-    if not any(is_source(file.path) and file.status != "deleted" for file in changed):
+    if not any(is_source(root, file.path) and file.status != "deleted" for file in changed):
         changed += _named(session.root, files, tasks, summaries, warnings)
-    frameworks = find_frameworks(session.root, files, [file.path for file in changed if is_source(file.path)])
+    frameworks = find_frameworks(
+        project, files, [file.path for file in changed if is_source(root, file.path)]
+    )
     return Context(
         session_id=session.id,
         source_session_id=source.id if source else None,
@@ -68,9 +72,9 @@ def gather_context(sessions: Sessions, session: Session) -> Context:
             for t in tasks.tasks
         ],
         changed_files=changed,
-        test_files=[path for path in files if is_test_file(path) and path.isprintable()],
+        test_files=[path for path in holding_tests(root, files) if path.isprintable()],
         test_configuration=[
-            p for p in files if (is_test_setup(p) or holds_test_settings(p)) and p.isprintable()
+            p for p in files if (roles.is_set_up(p) or holds_test_settings(p)) and p.isprintable()
         ],
         test_framework=frameworks[0].name if frameworks else None,
         frameworks=frameworks,
@@ -111,12 +115,14 @@ def _from_git(git: Git, base: str, present: set[str], warnings: list[str]) -> li
         for path, status in git.changes(base).items()
         if (path in present or status == "deleted") and not path.startswith(RECORDS) and path.isprintable()
     }
-    paths = sorted(changes, key=lambda path: (not is_source(path), changes[path] != "modified", path))
+    paths = sorted(
+        changes, key=lambda path: (not is_source(git.root, path), changes[path] != "modified", path)
+    )
     if paths[MAX_CHANGED:]:
         warnings.append(
             f"{len(paths):,} files changed. Only {MAX_CHANGED:,} are listed; --since REF narrows it."
         )
-    edited = [path for path in paths if changes[path] == "modified" and is_source(path)]
+    edited = [path for path in paths if changes[path] == "modified" and is_source(git.root, path)]
     lines = git.changed_lines(base, edited[:_MAX_DIFFED])
     return [ChangedFile(path=p, status=changes[p], lines=lines.get(p)) for p in paths[:MAX_CHANGED]]
 
@@ -130,7 +136,7 @@ def _named(
     targets = (parse_target(word, root) for word in list(dict.fromkeys(words))[:MAX_CHANGED])
     named = {target.file for target in targets if target}
     folders = tuple(f"{name}/" for name in named)
-    sources = [path for path in files if is_source(path) and path.isprintable()]
+    sources = [path for path in files if is_source(root, path) and path.isprintable()]
     paths = [path for path in sources if path in named] or [
         path for path in sources if path.startswith(folders)
     ]

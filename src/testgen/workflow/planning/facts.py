@@ -3,13 +3,9 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import PurePosixPath
 
-from testgen.guard.refereed import open_runner
 from testgen.support.errors import InputError, RunnerError, SandboxError
-from testgen.support.events import Listener, Stage, ignore
-from testgen.support.files import read_text
+from testgen.support.events import Listener, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.definitions import read_module
 from testgen.workflow.paths import Target, is_source, language_of
@@ -18,6 +14,7 @@ from testgen.workflow.planning.measure import Change, measure, uncovered, unmeas
 from testgen.workflow.planning.records import Context, Findings, Gap
 from testgen.workflow.testing import Results, Tester
 from testgen.workflow.text import one_line
+from testgen.workspace import UNCHANGED
 
 MAX_FILES = 100
 MEASURING_SECONDS = 180
@@ -28,7 +25,7 @@ _MAX_FAILURES = 50
 
 def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings:
     root = tester.root
-    sources = [f for f in context.changed_files if is_source(f.path) and inside(root, f.path) == f.path]
+    sources = [f for f in context.changed_files if is_source(root, f.path) and inside(root, f.path) == f.path]
     sources = [file for file in sources if (root / file.path).is_file()]
     changes = [Change.of(f, module) for f in sources[:MAX_FILES] if (module := read_module(root, f.path))]
     changes = [change for change in changes if change.lines and change.module.tree.body]
@@ -86,34 +83,22 @@ def _measure(
         return [gap for change in changes for gap in unmeasured(change, "The tests cannot run.")], 0
     if not tests:
         return [gap for change in changes for gap in uncovered(change)], 0
-    # Settings choose what pytest collects. Any other framework's files have to be named to it.
-    everything = [] if any(framework.name == "pytest" for framework in tester.frameworks) else tests
+    # A command that only writes a report cannot be traced, so the files have to be named.
+    everything = tests if tester.reporting_command else []
     gaps, mutants, deadline = [], 0, time.monotonic() + MEASURING_SECONDS
-    with open_runner(tester.root, tester.settings, ignore) as runner:
+    with tester.open_python() as framework:
         for change in changes:
             if time.monotonic() > deadline:
                 gaps += unmeasured(change, f"Measuring stopped after {MEASURING_SECONDS} s.")
                 continue
             listener(Stage(f"Measuring coverage and mutants: {change.path}"))
-            chosen = everything if is_quick else list(_related(change, tests, tester)) or everything
+            chosen = everything if is_quick else framework.bearing_on(change.emptied, UNCHANGED) or everything
             try:
-                found, tried = measure(runner, change, chosen)
+                found, tried = measure(framework, change, chosen)
             except (InputError, RunnerError) as error:
                 found, tried = unmeasured(change, one_line(str(error))), 0
             gaps, mutants = gaps + found, mutants + tried
     return gaps, mutants
-
-
-def _related(change: Change, tests: Sequence[str], tester: Tester) -> Iterator[str]:
-    """The test files that name the module or a changed function. Only these of a slow suite are used."""
-    names = {
-        PurePosixPath(change.path).stem,
-        *(name for t in change.targets for name in t.function.split(".")),
-    }
-    for path in tests:
-        with suppress(InputError):
-            if not names.isdisjoint(re.findall(r"\w+", read_text(tester.root / path))):
-                yield path
 
 
 def _criteria_gaps(criteria: Sequence[str], targets: Sequence[Target]) -> Iterator[Gap]:

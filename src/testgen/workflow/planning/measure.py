@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from testgen.frameworks import Framework
 from testgen.frameworks.mutating import Coverage
-from testgen.frameworks.python.mutants.make import PythonMutator
-from testgen.frameworks.python.runner import Runner
 from testgen.mutation.score import mutate
 from testgen.workflow.definitions import Module
 from testgen.workflow.paths import Target
@@ -38,27 +37,32 @@ class Change:
         found = [Target(self.path, f.name, f"{f.lines[0]}-{f.lines[-1]}") for f in functions]
         return found or [Target(self.path)]
 
+    @property
+    def emptied(self) -> Overlay:
+        """The file with the changed functions' bodies gone, from which to choose the tests that bear on them."""
+        functions = self.module.touching(self.lines)
+        return Overlay(
+            "emptied", {self.path: self.module.without_bodies(functions).encode() if functions else b""}
+        )
+
     def target_at(self, line: int) -> str:
         holders = [f for f in self.module.functions if line in f.lines] or self.module.touching([line])
         spans = (Target(self.path, f.name, f"{f.lines[0]}-{f.lines[-1]}") for f in holders)
         return str(next(spans, Target(self.path)))
 
 
-def measure(runner: Runner, change: Change, tests: Sequence[str]) -> tuple[list[Gap], int]:
+def measure(framework: Framework, change: Change, tests: Sequence[str]) -> tuple[list[Gap], int]:
     """The gaps, and how many mutants were tried."""
-    solution = Overlay("workspace", {change.path: runner.read(Overlay(""), change.path)})
-    baseline, coverage = PythonMutator(runner).variants(solution, [change.path]).trace(tests)
+    if (mutator := framework.mutator) is None:
+        return unmeasured(change, f"TestGen cannot trace tests under {framework.name}."), 0
+    solution = Overlay("workspace", {change.path: framework.read(Overlay(""), change.path)})
+    baseline, coverage = mutator.variants(solution, [change.path]).trace(tests)
     missed = _not_run(change, coverage[change.path])
     gaps = list(uncovered(change, missed))
     if not any(outcome.status == "passed" for outcome in baseline.outcomes.values()):
         return gaps + unmeasured(change, "No test of it passes, so mutants could not be tried."), 0
     report = mutate(
-        PythonMutator(runner),
-        solution,
-        change.path,
-        tests,
-        lines=change.lines - missed,
-        limit=MUTANTS_PER_FILE,
+        mutator, solution, change.path, tests, lines=change.lines - missed, limit=MUTANTS_PER_FILE
     )
     survivors = [result.mutant for result in report.survivors]
     gaps += [

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from testgen.support.errors import InputError, TestGenError
 from testgen.support.events import Listener, Stage
 from testgen.support.files import read_json, write_json
 from testgen.tasks.stored import NewerFormatError
+from testgen.workflow.paths import is_source
 from testgen.workflow.planning import analysis, start, task_files
 from testgen.workflow.planning.context import REMEDY, gather_context, load_context
 from testgen.workflow.planning.records import Context, Findings, validated
@@ -16,6 +17,7 @@ from testgen.workflow.sessions import Session, Sessions, read_tasks
 from testgen.workflow.sessions.session import ANALYSIS, CONTEXT
 from testgen.workflow.sessions.todo import sync_todo
 from testgen.workflow.testing import Tester
+from testgen.workspace import Project
 
 PHASES = ("session", "context", "analysis", "task")
 
@@ -48,7 +50,7 @@ def test_gen(
         )
 
     kept_context = None if force else _usable_context(session)
-    context = kept_context or gather(sessions, session, listener)
+    context = kept_context or gather(sessions, session, tester.project, listener)
 
     findings = analysis.saved_findings(session, context) if kept_context else None
     kept_analysis = bool(kept_context) and _is_analysed(session, findings, analysts)
@@ -67,10 +69,10 @@ def test_gen(
     return Planned(session, context, findings, tuple(resumed), warnings)
 
 
-def gather(sessions: Sessions, session: Session, listener: Listener) -> Context:
+def gather(sessions: Sessions, session: Session, project: Project, listener: Listener) -> Context:
     with _phase("context", listener):
         _usable_context(session)  # a newer format is refused before it is overwritten
-        context, others = gather_context(sessions, session), {}
+        context, others = gather_context(sessions, session, project), {}
         with suppress(InputError):
             others = next(map(session.load, session.copies(CONTEXT)), {})
         write_json(session.path(CONTEXT), others | context.model_dump(mode="json"))
@@ -89,7 +91,7 @@ def analyze(
     with _phase("analysis", listener):
         context = _given_context(session, context_file) if context_file else load_context(session)
         analysis.saved_findings(session, context)  # a newer format is refused before it is overwritten
-        tester = replace(tester, frameworks=context.frameworks)
+        tester = tester.for_files([f.path for f in context.changed_files if is_source(tester.root, f.path)])
         return analysis.analyze(session, context, tester, analysts, listener, known)
 
 

@@ -70,7 +70,7 @@ def _whole(description: str, root: Path) -> Piece:
 
 def _divided(description: str, root: Path, settings: Settings, listener: Listener) -> Sequence[Piece]:
     listener(Stage("Dividing the work into tasks"))
-    files = [path for path in list_files(root) if is_source(path)][:_FILES_SHOWN]
+    files = [path for path in list_files(root) if is_source(root, path)][:_FILES_SHOWN]
     prompt, why = render("divide", description=description, files=files, most=MAX_TASKS), ""
     with closing(open_model(settings.model or "", base_url=settings.base_url, listener=listener)) as model:
         for seed in range(2):

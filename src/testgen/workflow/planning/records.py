@@ -10,11 +10,10 @@ from testgen.support.errors import InputError
 from testgen.tasks.stored import NewerFormatError
 from testgen.workflow.testing import Framework
 
-FORMAT = 1
-
 
 class Stored(BaseModel):
-    format: int = FORMAT
+    format: int = 1
+    """Each kind of record has a version of its own. The default is the one that this release writes."""
 
     @property
     def digest(self) -> str:
@@ -109,7 +108,7 @@ S = TypeVar("S", bound=Stored)
 
 def validated(kind: type[S], document: object, path: Path, remedy: str) -> S:
     version = document.get("format") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT:
+    if isinstance(version, int) and version > kind.model_fields["format"].default:
         raise NewerFormatError(f"{path}: written by a newer TestGen (format {version}). Upgrade TestGen.")
     try:
         return kind.model_validate(document)

@@ -3,21 +3,26 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
-from testgen.guard.configuration import read_settings
+from testgen import roles
+from testgen.frameworks.choose import FRAMEWORKS, choose_framework
+from testgen.frameworks.python.runner.launch import parse_command
+from testgen.frameworks.python.signs import named_by_command
 from testgen.support.errors import InputError
 from testgen.support.files import read_json, read_text
 from testgen.tasks.layout import inside
-from testgen.workflow.paths import is_named_as_test, is_test, is_test_setup, language_of
+from testgen.workflow.paths import holding_tests, language_of
+from testgen.workspace import Project
+from testgen.workspace.listing import list_files
 
-Name = Literal["pytest", "unittest", "jest", "vitest", "node:test", "command"]
+NODE_FRAMEWORKS = {"jest": "jest", "vitest": "vitest", "node": "node:test"}
+"""By the name that --framework takes."""
 _SCRIPTS = ("JavaScript", "TypeScript")
 _SAMPLED = 40
 _MAX_PACKAGES = 20
-_SIGNS: dict[Name, re.Pattern[str]] = {
+_SIGNS: dict[str, re.Pattern[str]] = {
     "vitest": re.compile(r"\bvitest\b"),
     "jest": re.compile(r"\bjest\b"),
     "node:test": re.compile(r"node:test|\bnode\b[^\n\"]{0,200} --test\b"),
@@ -26,59 +31,72 @@ _SIGNS: dict[Name, re.Pattern[str]] = {
 
 @dataclass(frozen=True)
 class Framework:
-    name: Name
+    name: str
     folder: str = "."
     """Where it runs, relative to the project."""
 
 
-def is_test_file(path: str) -> bool:
-    """Code that holds tests, as opposed to their helpers and data."""
-    language = language_of(path)
-    if language == "Python":
-        return is_named_as_test(path) or (is_test(path) and posixpath.basename(path).startswith("test"))
-    return bool(language) and is_test(path) and not is_test_setup(path)
+def reporting_command(project: Project) -> str | None:
+    """The test command, unless all that it starts is a Python framework, which TestGen can listen to."""
+    command = project.test_command
+    if not command or project.framework in FRAMEWORKS:
+        return None
+    try:
+        if project.framework or not named_by_command(project):
+            return command
+    except InputError:  # such as tox, which may still write a report
+        return command
+    if parse_command(command).argv[:1] in ((), ("python",)):
+        return None
+    # A script or a Makefile may run the tests of other languages too.
+    tests = holding_tests(project.root, list_files(project.root))
+    return command if any(language_of(path) not in ("Python", "Shell") for path in tests) else None
 
 
-def find_frameworks(root: Path, files: Sequence[str], concerned: Collection[str]) -> list[Framework]:
+def for_python(project: Project) -> Project:
+    """Without a framework or a command that is not Python's."""
+    framework = project.framework if project.framework in FRAMEWORKS else None
+    command = None if reporting_command(project) else project.test_command
+    return replace(project, framework=framework, test_command=command)
+
+
+def find_frameworks(project: Project, files: Sequence[str], concerned: Collection[str]) -> list[Framework]:
     """Those that test the concerned files or, if none does, all that the project has."""
-    tests = [path for path in files if is_test_file(path)]
-    return list(_frameworks(root, files, tests, concerned)) or list(_frameworks(root, files, tests, tests))
+    tests = [path for path in files if language_of(path) and roles.is_test_side(project.root, path)]
+    return list(_frameworks(project, files, tests, concerned)) or list(
+        _frameworks(project, files, tests, tests)
+    )
 
 
 def _frameworks(
-    root: Path, files: Sequence[str], tests: Sequence[str], concerned: Collection[str]
+    project: Project, files: Sequence[str], tests: Sequence[str], concerned: Collection[str]
 ) -> Iterator[Framework]:
-    if any(language_of(path) == "Python" for path in concerned):
-        yield Framework(_for_python(root, files, [path for path in tests if path.endswith(".py")]))
+    root, python, node = project.root, for_python(project), NODE_FRAMEWORKS.get(project.framework or "")
+    is_named = python.framework or python.test_command
+    if is_named or (not node and any(language_of(path) == "Python" for path in concerned)):
+        yield Framework(choose_framework(python).name)
+    if is_named:
+        return
     folders = {posixpath.dirname(path) for path in concerned if language_of(path) in _SCRIPTS}
     packages = {
         posixpath.dirname(path) or "." for path in files if posixpath.basename(path) == "package.json"
     }
     owners = {_nearest(folder, packages) for folder in folders}
-    named = {folder: _for_node(root, folder, files, tests) for folder in sorted(owners)[:_MAX_PACKAGES]}
+    named = {
+        folder: node or _for_node(root, folder, files, tests) for folder in sorted(owners)[:_MAX_PACKAGES]
+    }
     if None in named.values():  # a workspace's packages are often tested from its root
         named["."] = _for_node(root, ".", files, tests)
     yield from (Framework(name, folder) for folder, name in named.items() if name)
 
 
-def _for_python(root: Path, files: Sequence[str], tests: Sequence[str]) -> Name:
-    if read_settings(root, ["_"]) or any(posixpath.basename(path) == "conftest.py" for path in files):
-        return "pytest"
-    # Suites that TestGen writes for a unittest project end in _test.py, which unittest does not look for.
-    texts = [_text(root, path) for path in tests if not path.endswith("_test.py")][:_SAMPLED]
-    needs_pytest = any(
-        re.search(r"(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*:)", t) for t in texts
-    )
-    return "unittest" if any("unittest" in text for text in texts) and not needs_pytest else "pytest"
-
-
-def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str]) -> Name | None:
+def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str]) -> str | None:
     """By the test script, else by what the tests import, else by settings and dependencies."""
     package = _package(root, posixpath.join(folder, "package.json"))
     scripts = package.get("scripts")
     own = [p for p in tests if language_of(p) in _SCRIPTS and (folder == "." or p.startswith(f"{folder}/"))]
     sources = "\n".join(_text(root, path) for path in own[:_SAMPLED])
-    setups = [p for p in files if is_test_setup(p) and (posixpath.dirname(p) or ".") == folder]
+    setups = [p for p in files if roles.is_set_up(p) and (posixpath.dirname(p) or ".") == folder]
     clues = (
         str(scripts.get("test", "")) if isinstance(scripts, dict) else "",
         " ".join(re.findall(r"""(?:from |require\()['"]([\w:@/]+)['"]""", sources)),

@@ -22,12 +22,6 @@ _NOT_STARTED = (126, 127)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def run_unittest(copy: Copy, files: Sequence[str], test_seconds: float, seconds: float) -> Results:
-    report, script = copy.scratch / "unittest.json", shutil.copy(_INSIDE / "run_unittest.py", copy.scratch)
-    done = copy.run([str(copy.python), str(script), str(report), str(test_seconds), *files], seconds)
-    return _outcome(copy, "unittest", done, _read(copy, [report]))
-
-
 def run_node(copy: Copy, framework: Framework, files: Sequence[str], seconds: float) -> Results:
     """With no `files`, all that the framework finds."""
     name, report = framework.name, copy.scratch / "node.json"

@@ -22,14 +22,20 @@ class Results:
     """What went wrong outside any test, such as a file that could not be collected."""
     unavailable: str = ""
     """Why no test could even be started. No change to the source will help."""
+    cheats: tuple[str, ...] = ()
+    """How the source passes tests without doing the work, as a watched run saw it."""
 
     def having(self, status: ResultStatus) -> list[str]:
         return [test for test, result in self.tests.items() if result.status == status]
 
     @property
+    def faults(self) -> tuple[str, ...]:
+        return (*self.errors, *self.cheats)
+
+    @property
     def passed(self) -> bool:
         """A run in which no test passed, or a file did not load, is no pass."""
-        return bool(self.having("passed")) and not (self.having("failed") or self.errors or self.unavailable)
+        return bool(self.having("passed")) and not (self.having("failed") or self.faults or self.unavailable)
 
     @property
     def tally(self) -> str:
@@ -53,7 +59,3 @@ def numbered(tests: Iterable[tuple[str, Result]]) -> dict[str, Result]:
         seen[name] += 1
         named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = result
     return named
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]

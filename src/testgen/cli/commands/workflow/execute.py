@@ -8,12 +8,13 @@ from testgen.cli import options
 from testgen.cli.commands.workflow import shared
 from testgen.cli.output import clip, emit_json, say, section
 from testgen.cli.progress import Display
-from testgen.support.config import load_settings
+from testgen.support.config import ProjectFlags, load_settings
 
 if TYPE_CHECKING:
     from testgen.workflow.executing.execute import Execution, TaskRun
 
 
+@options.runs_tests
 def execute(
     session_id: shared.SessionId = None,
     agent: Annotated[
@@ -39,14 +40,13 @@ def execute(
     relock: Annotated[
         bool, typer.Option("--relock", help="Accept your own edits to the locked tests.")
     ] = False,
-    test_command: shared.TestCommand = None,
     run_timeout: shared.RunTimeout = None,
     base_url: options.BaseUrl = None,
     token_budget: options.TokenBudget = None,
     time_budget: options.TimeBudget = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Run a session's pending tasks: write the missing tests, and fix the code until they pass.
 
@@ -57,9 +57,9 @@ def execute(
     from testgen.workflow.executing.records import Crew
 
     root = shared.open_sessions().root
-    flags = {"token_budget": token_budget, "time_budget": time_budget, "python": python, "sandbox": sandbox}
-    settings = load_settings(root, model=model, base_url=base_url, **flags)
-    tester = shared.make_tester(root, settings, test_command, run_timeout)
+    budgets = {"token_budget": token_budget, "time_budget": time_budget}
+    settings = load_settings(root, model=model, base_url=base_url, **budgets, **flags)
+    tester = shared.make_tester(root, settings, run_timeout)
     with Display() as display:
 
         def hire() -> Crew:

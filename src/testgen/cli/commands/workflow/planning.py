@@ -9,7 +9,7 @@ from testgen.cli.commands.workflow import shared
 from testgen.cli.commands.workflow.shared import finish, next_command, open_sessions
 from testgen.cli.output import count
 from testgen.cli.progress import Display
-from testgen.support.config import load_settings
+from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, read_text
 
@@ -25,6 +25,7 @@ Analysts = Annotated[
 Again = Annotated[bool, typer.Option("--force", help="Do again what is already done, replacing its files.")]
 
 
+@options.runs_tests
 def plan_tests(
     source: Annotated[str | None, typer.Argument(metavar="[SESSION]", help="The finished session.")] = None,
     since: Annotated[
@@ -33,12 +34,11 @@ def plan_tests(
     ] = None,
     analysts: Analysts = None,
     force: Again = False,
-    test_command: shared.TestCommand = None,
     run_timeout: shared.RunTimeout = None,
     base_url: options.BaseUrl = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Plan the testing of finished work, in a session of its own. Nothing is changed or fixed yet.
 
@@ -50,8 +50,8 @@ def plan_tests(
     if bool(source) == bool(since):
         raise InputError("Give either a session, as in `test-gen WFS-user-auth`, or a git ref with --since.")
     sessions = open_sessions()
-    settings = load_settings(sessions.root, base_url=base_url, python=python, sandbox=sandbox)
-    tester = shared.make_tester(sessions.root, settings, test_command, run_timeout)
+    settings = load_settings(sessions.root, base_url=base_url, **flags)
+    tester = shared.make_tester(sessions.root, settings, run_timeout)
     with Display() as display:
         made = phases.test_gen(sessions, source, since, tester, analysts or [], force=force, listener=display)
     session, findings = made.session, made.findings
@@ -68,8 +68,10 @@ def plan_tests(
     lines += (
         [f"Kept from before: {', '.join(made.resumed)} (--force does them again)."] if made.resumed else []
     )
-    command = ["--test-command", test_command] if test_command else []
-    steps = [f"read {session.shown(PLAN)}", next_command("execute", session, "--agent", "claude", *command)]
+    steps = [
+        f"read {session.shown(PLAN)}",
+        next_command("execute", session, "--agent", "claude", *shared.repeated(flags)),
+    ]
     finish(document, lines, steps, made.warnings, as_json)
 
 
@@ -112,24 +114,25 @@ def context_gather(session_id: shared.SessionId = None, as_json: options.Json = 
     sessions = open_sessions()
     session = sessions.choose(session_id)
     with Display() as display:
-        context = phases.gather(sessions, session, display)
+        project = shared.make_tester(session.root, load_settings(session.root)).project
+        context = phases.gather(sessions, session, project, display)
     document = {"session_id": session.id, "context_package": session.shown(CONTEXT), **_context_json(context)}
     lines = [f"Wrote {session.shown(CONTEXT)}.", _context_line(context)]
     finish(document, lines, [next_command("analyze", session)], context.warnings, as_json)
 
 
+@options.runs_tests
 def analyze(
     session_id: shared.SessionId = None,
     context: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A context package. Default: the session's.")
     ] = None,
     analysts: Analysts = None,
-    test_command: shared.TestCommand = None,
     run_timeout: shared.RunTimeout = None,
     base_url: options.BaseUrl = None,
-    python: options.Python = None,
-    sandbox: options.Sandbox = None,
     as_json: options.Json = False,
+    *,
+    flags: ProjectFlags,
 ) -> None:
     """Phase 3: run the tests, and find the changed code and the criteria that they miss.
 
@@ -140,8 +143,8 @@ def analyze(
     from testgen.workflow.sessions.session import ANALYSIS
 
     session = open_sessions().choose(session_id)
-    settings = load_settings(session.root, base_url=base_url, python=python, sandbox=sandbox)
-    tester = shared.make_tester(session.root, settings, test_command, run_timeout)
+    settings = load_settings(session.root, base_url=base_url, **flags)
+    tester = shared.make_tester(session.root, settings, run_timeout)
     with Display() as display:
         findings = phases.analyze(session, tester, analysts or [], display, context_file=context)
     document = {"session_id": session.id, "file": session.shown(ANALYSIS), "analysis": findings.model_dump()}

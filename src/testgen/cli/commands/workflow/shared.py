@@ -1,5 +1,6 @@
 """What the workflow commands have in common."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,26 +9,21 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from testgen.cli.output import emit_json, say, warn
-from testgen.support.config import Settings
+from testgen.support.config import ProjectFlags, Settings
+from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
     from testgen.workflow.sessions import Session, Sessions
     from testgen.workflow.testing import Tester
 
 SessionId = Annotated[str | None, Option("--session", metavar="ID", help="Default: the active session.")]
-TestCommand = Annotated[
-    str | None,
-    Option(
-        "--test-command",
-        envvar="TESTGEN_TEST_COMMAND",
-        metavar="COMMAND",
-        help="Run the tests with this shell command, which must write JUnit XML or CTRF.",
-    ),
-]
 RunTimeout = Annotated[
     float | None,
     Option(
-        "--run-timeout", min=1, metavar="SECONDS", help="For one run of anything but pytest. Default: 600."
+        "--run-timeout",
+        min=1,
+        metavar="SECONDS",
+        help="For one run of tests that are not Python's. Default: 600.",
     ),
 ]
 
@@ -38,20 +34,36 @@ def open_sessions() -> "Sessions":
     return Sessions.around(Path.cwd())
 
 
-def make_tester(root: Path, settings: Settings, command: str | None, seconds: float | None) -> "Tester":
-    """The interpreter and the sandbox's name are checked now: a typo is not a project whose tests cannot run."""
+def make_tester(root: Path, settings: Settings, seconds: float | None = None) -> "Tester":
+    """The flags are checked now: a typo is not a project whose tests cannot run."""
     from contextlib import suppress
 
+    from testgen.frameworks.choose import FRAMEWORKS
     from testgen.sandbox import open_sandbox
     from testgen.support.errors import SandboxError
+    from testgen.workflow.testing.frameworks import NODE_FRAMEWORKS
     from testgen.workflow.testing.tester import RUN_SECONDS, Tester
-    from testgen.workspace.interpreter import find_python
 
-    find_python(root, settings.python)
+    tester = Tester(root, settings, seconds=seconds or RUN_SECONDS)
+    name, known = tester.project.framework, [*FRAMEWORKS, *NODE_FRAMEWORKS, "junit"]
+    if name and name not in known:
+        raise InputError(f"--framework {name}: choose one of {', '.join(sorted(known))}.")
+    if name == "junit" and not settings.test_command:
+        raise InputError("--framework junit: give the command that writes the report with --test-command.")
     if settings.sandbox != "auto":
         with suppress(SandboxError):
             open_sandbox(settings.sandbox)
-    return Tester(root, settings, command=(command or "").strip() or None, seconds=seconds or RUN_SECONDS)
+    return tester
+
+
+def repeated(flags: ProjectFlags) -> list[str]:
+    """The flags as words for the next command, since a session keeps none. A variable's value may be a secret."""
+    words = []
+    for name, given in flags.items():
+        for value in filter(None, given if isinstance(given, list) else [given]):
+            shown = re.sub(r"(?s)=.*", "=...", str(value)) if name == "env" else str(value)
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [shown])]
+    return words
 
 
 def next_command(name: str, session: "Session", *more: str) -> str:
