@@ -101,10 +101,6 @@ def snapshot_of(project: Project, leave_out: Collection[str] = ()) -> Snapshot:
     return Snapshot(root, tuple(entries), tuple(walk.shared), tuple(walk.withheld), surroundings)
 
 
-def take_snapshot(root: Path, leave_out: Collection[str]) -> Snapshot:  # OLD NAME
-    return snapshot_of(Project(root, Path()), leave_out)
-
-
 def entries_of(folder: Path) -> list[FileEntry]:
     """Everything in a folder of TestGen's own."""
     return [FileEntry(found.path[len(f"{folder}/") :], found.stat()) for found in _below(str(folder))]
