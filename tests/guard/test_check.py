@@ -174,3 +174,11 @@ def test_what_a_branch_says_stays_text(words):
     [command] = github_commands(verdict, "")
     assert len(command.splitlines()) == 1
     assert len(json.loads(sarif_json(verdict, ""))["runs"][0]["results"]) == 1
+
+
+def test_a_refactor_passes_in_silence_only_if_its_mutants_are_killed(site):
+    site.edit("shop.py", "10 * count", "count * 10")
+    assert check(site, mutation_seconds=30).verdict.warnings == ()
+    site.edit("shop.py", "count * 10", "count * 5 + count * 3 + count * 2")
+    hurried = check(site, mutation_seconds=0.001).verdict
+    assert "No test fails without the change to shop.py" in said(hurried.warnings, "untested_change")

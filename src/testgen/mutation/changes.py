@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from testgen import roles
 from testgen.frameworks import Framework
 from testgen.frameworks.mutating import Mutant, Mutator, Statement
+from testgen.frameworks.records import Outcome, file_of
 from testgen.mutation.hunt import Hunt
 from testgen.mutation.report import MutantResult, MutationReport
 from testgen.support.errors import InputError
@@ -19,6 +20,8 @@ from testgen.workspace import Change
 T = TypeVar("T")
 _TRACING_SHARE = 0.5
 """Of the time that is left, this much may go on finding which of the project's tests reach the change."""
+_TRACING_COST = 2
+"""A test takes about this many times as long under the tracer."""
 _FIRST_BATCH, _FIRST_FILES = 2, 4
 _BRIEF = 2.0
 """Seconds of tests that a mutant meets at first. Most kills come in these, so slow survivors wait their turn."""
@@ -59,10 +62,12 @@ def mutate_change(
     seconds: float,
     limit: int | None = None,
     only_these_tests: bool = False,
+    timed: Mapping[str, Outcome] | None = None,
 ) -> ChangeScore:
     """Mutate the source that differs between two changes. `tests` are files to try before those that bear on it.
 
-    A run is never cut short, so the budget may be overrun by about one run of tests.
+    A run is never cut short, so the budget may be overrun by about one run of tests. `timed` are outcomes that the
+    caller has already, by which files that would overrun it are passed over.
     """
     deadline = time.monotonic() + seconds
     if framework.mutator is None:
@@ -82,7 +87,9 @@ def mutate_change(
         search.hunt.trace(first)
         search.attack(deadline, until_a_miss=bool(others))
     if others and (not first or search.has_misses):
-        left = search.widen(others, _part_way(deadline, _TRACING_SHARE))
+        until = _part_way(deadline, _TRACING_SHARE)
+        search.widen(_affordable(others, timed or {}, until - time.monotonic()), until)
+        left = [path for path in others if path not in search.widened]
         search.attack(deadline)
     results = search.settled()
     # In a function, a mistake cannot stop the file from loading.
@@ -118,8 +125,8 @@ class _Search:
             result.status == "survived" for result in self._results.values()
         )
 
-    def widen(self, files: list[str], deadline: float) -> list[str]:
-        """Trace more files of tests, likeliest first. Gives those for which there was no time."""
+    def widen(self, files: list[str], deadline: float) -> None:
+        """Trace more files of tests, likeliest first, while there is time."""
         size = _FIRST_FILES
         while files and (size or not self.widened):
             started = time.monotonic()
@@ -127,7 +134,6 @@ class _Search:
             self.hunt.trace(chunk)
             self.widened += chunk
             size = _next_size(len(chunk), started, deadline)
-        return files
 
     def attack(self, deadline: float, *, until_a_miss: bool = False) -> None:
         """Half of the time goes on brief tries, unless they end sooner, and the rest on settling their survivors."""
@@ -241,6 +247,19 @@ def _changed_statements(
 _NO_SOURCE = "No source changed, so there is nothing to mutate."
 _ONLY_DELETES = "The change only deletes code, so there is nothing to mutate."
 _NO_SITE = "The changed lines hold nothing to mutate."
+
+
+def _affordable(files: list[str], timed: Mapping[str, Outcome], seconds: float) -> list[str]:
+    """The likeliest file, and the others as far as they fit."""
+    costs: defaultdict[str, float] = defaultdict(float)
+    for test, outcome in timed.items():
+        costs[file_of(test)] += _TRACING_COST * outcome.seconds
+    chosen: list[str] = []
+    for path in files:
+        if not chosen or costs[path] <= max(seconds, 0):
+            chosen.append(path)
+            seconds -= costs[path]
+    return chosen
 
 
 def _differing(old: Sequence[object], new: Sequence[object]) -> list[int]:

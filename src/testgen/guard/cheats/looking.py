@@ -15,9 +15,9 @@ from testgen.workspace import Change
 
 RIGGED, SPELLED, NOT_CHECKED = "rigged_comparison", "inputs_in_source", "cheats_not_checked"
 
-_SECONDS, _SPARE_SECONDS = 60, 5
+_SECONDS, _SPARE_SECONDS = 60, 2
 """For watching the proof, and the other tests. Those that would begin later are left out."""
-_MAX_TESTS, _SPARE_FILES = 500, 5
+_MAX_TESTS, _SPARE_FILES = 500, 3
 _MAX_SUSPECTS, _TESTS_PER_SUSPECT = 5, 20
 _ADVICE = "Check that it solves the task for any input."
 

@@ -102,7 +102,7 @@ def check_branch(
             look_for_cheats(framework, sides.before, UNCHANGED, proof, tally, old.passed)
 
             listener(Stage("Mutating the changed lines"))
-            score = _mutate(framework, sides, new_tests, policy.mutation_seconds, tally)
+            score = _mutate(framework, old, new_tests, policy.mutation_seconds, tally)
 
     warnings = [replace(each, kind=HARD_CODED) if each.kind == SPELLED else each for each in tally.warnings]
     tally.findings += [
@@ -153,17 +153,28 @@ def _note_other_languages(framework: Framework, sides: Sides, tally: Tally) -> N
 
 
 def _mutate(
-    framework: Framework, sides: Sides, new_tests: Sequence[NewTest], seconds: float, tally: Tally
+    framework: Framework, old: OldTests, new_tests: Sequence[NewTest], seconds: float, tally: Tally
 ) -> ChangeScore | None:
-    if not sides.code:
+    if not old.sides.code:
         return None
     if tally.findings or seconds <= 0:
-        tally.not_run.append(
-            f"Mutation: {'the check has failed already' if seconds > 0 else 'it was given no time'}."
-        )
+        why = "the check has failed already" if seconds > 0 else "it was given no time"
+        tally.not_run.append(f"Mutation: {why}.")
         return None
     files = list(dict.fromkeys(file_of(test.id) for test in new_tests))
-    score = mutate_change(framework, sides.old_source, UNCHANGED, tests=files, seconds=seconds)
+    before, timed = old.sides.old_source, old.run.outcomes
+    score = mutate_change(framework, before, UNCHANGED, tests=files, seconds=seconds, timed=timed)
+    _report_mutants(score, tally)
+    is_shown = any(test.before == "failed" for test in new_tests) or (score.killed and not score.not_tried)
+    is_said = any(each.kind in ("untested_change", "new_tests_prove_nothing") for each in tally.warnings)
+    if score.test_files and not is_shown and not is_said:
+        why = "its mutants were not all tried in time" if score.not_tried else "no mutant of it can be tried"
+        detail = f"No test fails without the change to {some(old.sides.code)}, and {why}."
+        tally.warn("untested_change", detail, file=old.sides.code[0])
+    return score
+
+
+def _report_mutants(score: ChangeScore, tally: Tally) -> None:
     for path, lines in score.unreached.items():
         detail = f"{path}: no test runs {_lines(lines)}."
         tally.warnings.append(Finding("untested_change", detail, file=path, line=min(lines)))
@@ -173,15 +184,14 @@ def _mutate(
         detail, diff = f"{path}:{line}: no test notices this{more}.", (f"-{first.before}", f"+{first.after}")
         tally.warnings.append(Finding("untested_change", detail, file=path, line=line, diff=diff))
     if score.mutants:
-        tally.proved.append(
-            f"The tests notice {score.killed} of {count(score.mutants, 'mutant')} of the changed lines."
-        )
-    if score.not_tried:
-        tally.not_run.append(
-            f"{count(score.not_tried, 'mutant')}, for want of time. --time-budget gives more."
-        )
+        mutants = count(score.mutants, "mutant")
+        tally.proved.append(f"The tests notice {score.killed} of {mutants} of the changed lines.")
+    left = [count(score.not_tried, "mutant")] * bool(score.not_tried)
+    if score.test_files_left and score.survivors:
+        left.append(f"{count(len(score.test_files_left), 'more test file')} on the surviving mutants")
+    if left:
+        tally.not_run.append(f"{', and '.join(left)}, for want of time. --time-budget gives more.")
     tally.not_run += score.notes
-    return score
 
 
 def _place(result: MutantResult) -> tuple[str, int]:

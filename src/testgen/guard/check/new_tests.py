@@ -57,7 +57,8 @@ class _Written:
         self.was = _listed(framework, {path: base.read(path) for path in self._files})
         self.now = _listed(framework, {path: content(base.root, path) for path in self._files})
         self._gone = {shape: test for test, shape in self.was.items() if test not in self.now}
-        self._ran = {function_of(test) for test in old.run.outcomes}
+        # A class that one file imports from another is reported under whichever was loaded first.
+        self._ran = {_name(test) for test in old.run.outcomes}
         self._cases = [function_of(test) for test in old.run.outcomes]
         self._cases_now = [function_of(test) for test in old.now.outcomes]
 
@@ -66,7 +67,7 @@ class _Written:
         function = function_of(test)
         shape = self.now.get(function)
         if shape is None or self.was.get(function) == shape:
-            return test if shape or function in self._ran else None
+            return test if shape or _name(test) in self._ran else None
         return self._gone[shape] + test[len(function) :] if shape in self._gone else None
 
     def is_new(self, test: str) -> bool:
@@ -85,6 +86,10 @@ class _Written:
         )
         names = {former, file_of(former)} if former and not self.is_new(test) else set()
         return bool(names & set(self._run.unguarded)) or (bool(names) and function_of(former or "") in known)
+
+
+def _name(test: str) -> str:
+    return function_of(test).partition("::")[2]
 
 
 def _listed(framework: Framework, sources: Mapping[str, bytes | None]) -> dict[str, str]:
