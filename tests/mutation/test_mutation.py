@@ -171,3 +171,14 @@ def test_a_suite_with_no_passing_test_is_refused(runner, draft, said):
 def test_a_missing_solution_is_named(runner):
     with pytest.raises(InputError, match=r"gone\.py: no such file"):
         mutate(PythonMutator(runner), CHECKOUT, "gone.py", ["tests"])
+
+
+def test_a_case_whose_id_differs_at_each_collection_still_kills(runner):
+    draft = """
+        import uuid, pytest
+        from solution import short
+        @pytest.mark.parametrize("text", [uuid.uuid4().hex, uuid.uuid4().hex])
+        def test_it(text): assert short(text) == text[:8]
+    """
+    report = on_draft(runner, "def short(text):\n    return text[:8]\n", draft)
+    assert report.killed == report.mutants > 0

@@ -3,10 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from testgen.frameworks import Outcome, Run, file_of
 from testgen.frameworks.mutating import Mutant, Mutator, Variant
-from testgen.frameworks.records import FAILURES
+from testgen.frameworks.records import FAILURES, function_of
 from testgen.mutation.report import MutantResult
 from testgen.workspace import Change
 
@@ -98,14 +99,29 @@ class Hunt:
 
     def _try(self, label: str, tests: Mapping[Mutant, Sequence[str]]) -> dict[Mutant, Run]:
         variants = [Variant(tests[mutant], mutant, self._can_swap(mutant)) for mutant in tests]
-        runs = dict(
-            zip(tests, self._variants.run(label, variants, stop_early=not self._all_killers), strict=True)
-        )
+        runs = dict(zip(tests, self._run(label, variants, stop_early=not self._all_killers), strict=True))
         for mutant, run in runs.items():
             # A run may end at a test that cannot kill. Otherwise a test that is absent has no more to say.
             ended = any(outcome.status in FAILURES for outcome in run.outcomes.values())
-            self._withstood[mutant].update(run.outcomes if ended else tests[mutant])
+            met_some = not run.outcomes.keys().isdisjoint(tests[mutant])
+            self._withstood[mutant].update(run.outcomes if ended and met_some else tests[mutant])
         return runs
+
+    def _run(self, label: str, variants: Sequence[Variant], *, stop_early: bool) -> list[Run]:
+        return [self._as_traced(run) for run in self._variants.run(label, variants, stop_early=stop_early)]
+
+    def _as_traced(self, run: Run) -> Run:
+        """A case whose id holds a date or a random value gets the id that it had in the trace, by its place."""
+        if run.outcomes.keys() <= self.outcomes.keys():
+            return run
+        absent: defaultdict[str, list[str]] = defaultdict(list)
+        for test in reversed(self.outcomes):
+            absent[function_of(test)] += [] if test in run.outcomes else [test]
+        outcomes = {}
+        for test, outcome in run.outcomes.items():
+            others = [] if test in self.outcomes else absent[function_of(test)]
+            outcomes[others.pop() if others else test] = outcome
+        return replace(run, outcomes=outcomes)
 
     def _serves_all(self, path: str, lines: Collection[int]) -> bool:
         return not (self.loading[path].isdisjoint(lines) and self._shared[path].isdisjoint(lines))
@@ -157,9 +173,7 @@ class Hunt:
         ]
         controls = [Variant([*map(str, tests)], None, bool(swap)) for swap, *tests in longest]
         unsound = set()
-        for order, run in zip(
-            longest, self._variants.run("Checking kills", controls, stop_early=True), strict=True
-        ):
+        for order, run in zip(longest, self._run("Checking kills", controls, stop_early=True), strict=True):
             if self._killers(run):
                 unsound.add((order[0], *run.outcomes))
             else:
@@ -173,7 +187,7 @@ class Hunt:
         files = {file_of(test) for mutant in mutants for test in self._withstood[mutant]}
         tests = [test for test in self.outcomes if file_of(test) in files]
         variants = [Variant(tests, mutant) for mutant in (None, *mutants)]
-        control, *runs = self._variants.run("Retesting mutants", variants, stop_early=False)
+        control, *runs = self._run("Retesting mutants", variants, stop_early=False)
         for flaky in self._killers(control):
             del self._passing[flaky]
         for mutant in mutants:
