@@ -14,8 +14,18 @@ NOT_RUN = {
     "python benchmarks/verdict_humaneval.py DATA": "is a long measurement on public data that the reader fetches",
     "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
     "testgen appeal test_median_of_empty_list --decide": "needs a person at a terminal",
+    "testgen doctor --env-file .env --service": "needs servers; see tests/workspace/test_real_services.py",
     "def test_pages_capped": "is output of `testgen expand`",
 }
+
+# These pages need a large download. Their commands must be those of the script, which shows the same output.
+SCRIPTED = {"docs/repository.md": "examples/django_bug/run.sh"}
+
+# On these pages no model has a say, so the output that is shown must be printed. `...` stands for anything.
+OUTPUT_IS_EXACT = [
+    f"docs/{name}.md"
+    for name in ("start", "environment", "frameworks", "evidence", "mutation", "agents", "tasks")
+]
 
 # Replaced before a step runs. A scripted server answers for every model, and long runs are cut short.
 STAND_INS = {
@@ -23,7 +33,7 @@ STAND_INS = {
     r'"ollama:NAME"': '"openai:scripted"',
     r"(workflow execute) --agent claude": r"\1 --agent builtin",
     r"(testgen curves .*)--agent claude-code": r"\1--agent builtin",
-    r"make demo": "make demo --old-file .venv/.ready",
+    r"make demo(?!-)": "make demo --old-file .venv/.ready",
     r"--max-runs \d+": "--max-runs 2",
     r"--limit \d+": "--limit 1",
     r"(testgen run examples/harbor) ": r"\1 --sandbox bubblewrap --limit 1 ",

@@ -14,7 +14,7 @@ PAGES = [
     *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md")),
 ]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
-_NOT_CODE = ("text", "markdown", "json", "toml", "diff")
+_NOT_CODE = ("text", "markdown", "json", "toml", "yaml", "diff")
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,14 @@ class Step:
 
     language: str
     text: str
-    fails: bool = False
-    """Its comment or its output on the page says so."""
+    shown: str = ""
+    """The output under it on the page."""
+
+    @property
+    def exit_code(self):
+        if re.search(r"^Error:", self.shown, re.M):
+            return 2
+        return int("# fails" in self.text or bool(re.search(r"^(\d+ failed|FAILED:)", self.shown, re.M)))
 
 
 def read(page):
@@ -41,7 +47,7 @@ def steps(page):
             found.append(Step(language, dedent(block)))
         elif language != "markdown" and (prompted or language not in _NOT_CODE):
             found += [
-                Step("sh", entry.partition("\n")[0], bool(re.search(r"# fails|^\d+ failed", entry, re.M)))
+                Step("sh", *entry.partition("\n")[::2])
                 for entry in prompted or joined.splitlines()
                 if entry.partition("#")[0].strip()
             ]

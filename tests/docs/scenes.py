@@ -5,10 +5,11 @@ import json
 import re
 import shutil
 import sys
+from functools import partial
 
 from testgen.models import Request
 from tests.docs.pages import FENCE, ROOT, read
-from tests.support import median, transcripts, write_files
+from tests.support import transcripts, write_files
 from tests.support.evolving import toy_reply
 from tests.support.generation import APPROVED, BATCHES, code, job_of, plan
 from tests.support.model_server import chat_response
@@ -65,22 +66,34 @@ def clone(folder):
     (folder / ".venv").symlink_to(sys.prefix)
 
 
-def draft(folder):
-    witnesses = [median.GOOD, median.median(empty="return None")]
-    test = "def test_keeps_input():\n    values = [2, 1]\n    median(values)\n    assert values == [2, 1]\n"
-    median.lay_out(folder, test, witnesses)
-    answers = next(block for language, block in FENCE.findall(read("docs/evidence.md")) if language == "json")
-    write_files(folder, {"answers.json": answers})
+def saved(page, language, name):
+    """The reader has saved the page's first block in that language."""
+    return lambda folder: write_files(
+        folder, {name: next(block for kind, block in FENCE.findall(read(page)) if kind == language)}
+    )
 
 
-def shop(folder):
+def django_application(folder, secret_key="'none'"):
+    shutil.rmtree(folder / "examples")
     files = {
-        "src/shop/__init__.py": "",
-        "src/shop/prices.py": "def is_dear(price):\n    return price > 10\n",
-        "tests/test_prices.py": "from shop.prices import is_dear\n\ndef test_dear():\n    assert is_dear(50)\n",
-        "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["src"]\n',
+        "manage.py": """
+            import os, sys
+            from django.core.management import execute_from_command_line
+            os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+            execute_from_command_line(sys.argv)
+        """,
+        "settings.py": f"import os\nSECRET_KEY = {secret_key}\nINSTALLED_APPS = ['bookings']\n",
+        "bookings/__init__.py": "",
+        "bookings/tests/__init__.py": "",
+        "bookings/tests/test_rules.py": """
+            from django.test import SimpleTestCase
+            class BookingTests(SimpleTestCase):
+                def test_one(self): pass
+        """,
+        ".gitignore": ".env\n.venv\n",
+        ".env": "SECRET_KEY=only-for-the-docs\n",
     }
-    write_files(folder, files)
+    commit(folder, files)
     (folder / ".venv").symlink_to(sys.prefix)
 
 
@@ -118,12 +131,19 @@ _TRIAL = "testgen run MbppPlus.jsonl.gz --agent builtin --limit 1 --always-verif
 # For a page, what happens before the first step that starts with these words: a function, or a command.
 BEFORE = {
     "README.md": {"": clone, "testgen generate": "cd demo"},
+    "docs/assumptions.md": {"": saved("docs/assumptions.md", "markdown", "assumptions.md")},
     "docs/audit.md": {"": agent_logs},
     "docs/curves.md": {"": f"{_TRIAL} && {_copy_trials('jobs/with', 'jobs/without')}"},
-    "docs/evidence.md": {"": draft},
+    "docs/environment.md": {"": partial(django_application, secret_key="os.environ['SECRET_KEY']")},
+    "docs/evidence.md": {"testgen answer --answers": saved("docs/evidence.md", "json", "answers.json")},
+    "docs/frameworks.md": {
+        "": django_application,
+        "testgen check": "git switch -qc fix && echo >> settings.py",
+    },
     "docs/generate.md": {"testgen generate task.md --solution": "mkdir -p src/shop"},
-    "docs/mutation.md": {"": shop},
     "docs/store.md": {"": "testgen generate --suite MbppPlus.jsonl.gz --task Mbpp/2"},
+    "docs/task-sets.md": {"": saved("docs/task-sets.md", "json", "numbers.json")},
+    "docs/tasks.md": {"": saved("docs/tasks.md", "markdown", "task.md")},
     "docs/trials.md": {"testgen curves jobs": _copy_trials("jobs")},
     "docs/verdict.md": {
         "": suite_without_code,

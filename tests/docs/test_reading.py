@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from testgen.assumptions import expand, parse_assumptions
-from tests.docs.exceptions import NOT_RUN, STAND_INS
+from tests.docs.exceptions import NOT_RUN, SCRIPTED, STAND_INS
 from tests.docs.pages import FENCE, PAGES, ROOT, calls_of_testgen, read, steps
 from tests.support.commands import commands, parse
 
@@ -53,6 +53,25 @@ def test_links_lead_to_a_file_and_a_heading(page):
         target = (ROOT / page).parent / file if file else ROOT / page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_source_paths_exist(page):
+    """In the architecture, a path is relative to the package unless it begins with a folder of the repository."""
+    spans = re.findall(r"`([\w./-]+)`", prose(page))
+    paths = [ROOT / span for span in spans if re.match(r"src/testgen/|tests/\w+/|examples/", span)]
+    if page == "docs/architecture.md":
+        inner = [
+            s for s in spans if re.fullmatch(r"[a-z][\w/]*(/|\.py|\.sql)", s) and not (ROOT / s).exists()
+        ]
+        paths += [ROOT / "src/testgen" / span for span in inner]
+    assert [path for path in paths if not path.exists()] == []
+
+
+@pytest.mark.parametrize(("page", "script"), SCRIPTED.items())
+def test_a_page_that_is_not_run_shows_the_commands_of_its_script(page, script):
+    lines = re.findall(r"^(?:show|fails) (.*)", re.sub(r" *\\\n\s*", " ", read(script)), re.M)
+    assert [step.text for step in steps(page) if not step.text.startswith("make ")] == lines
 
 
 def test_every_exception_is_still_needed():

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs import scenes
-from tests.docs.exceptions import NOT_RUN, STAND_INS
+from tests.docs.exceptions import NOT_RUN, OUTPUT_IS_EXACT, SCRIPTED, STAND_INS
 from tests.docs.pages import PAGES, steps
 from tests.support.model_server import ModelServer
 
@@ -36,15 +36,16 @@ class Terminal:
             "TESTGEN_BASE_URL": url,
         }
 
-    def run(self, line, fails=False):
+    def run(self, line, exit_code=0):
         if line.startswith("testgen dashboard"):
             self._visit(line)
-            return
+            return ""
         with self._start(f"{line}\nstatus=$?; pwd > {shlex.quote(str(self._note))}; exit $status") as shell:
             shown = shell.stdout.read()
-        assert shell.returncode == int(fails), f"$ {line}\n{shown}"
+        assert shell.returncode == exit_code, f"$ {line}\n{shown}"
         self.folder = Path(self._note.read_text().strip())
         print(f"$ {line}\n{shown}")
+        return shown
 
     def _visit(self, line):
         with self._start(f"exec {line}") as server:
@@ -67,7 +68,7 @@ class Terminal:
         return subprocess.Popen(command, cwd=self.folder, env=self._env, text=True, **streams)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page) and page not in SCRIPTED])
 def test_the_page_works_as_written(page, workspace, testgen_home):
     scenes.common(workspace)
     before = dict(scenes.BEFORE.get(page, {}))
@@ -83,5 +84,11 @@ def test_the_page_works_as_written(page, workspace, testgen_home):
             text = step.text
             for pattern, stand_in in STAND_INS.items():
                 text = re.sub(pattern, stand_in, text)
-            terminal.run(f"python -c {shlex.quote(text)}" if step.language == "python" else text, step.fails)
+            line = f"python -c {shlex.quote(text)}" if step.language == "python" else text
+            printed = terminal.run(line, step.exit_code)
+            if page in OUTPUT_IS_EXACT:
+                pieces = (piece for shown in step.shown.splitlines() for piece in shown.split("..."))
+                assert [piece for piece in pieces if piece.strip() not in printed] == [], (
+                    f"$ {line}\n{printed}"
+                )
     assert not before, "a scene waits for a step that the page no longer has"
