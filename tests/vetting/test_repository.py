@@ -204,3 +204,20 @@ def test_a_unittest_project_gets_a_suite_that_needs_no_pytest(vet, workspace):
     assert b"errors=3" in subprocess.run(command, capture_output=True, check=False).stderr
     (workspace / "shop/basket.py").write_text(FIXES[0])
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def test_a_fix_that_breaks_an_old_test_still_seconds_a_test_that_a_qualified_one_passes(vet):
+    careless = "def total(prices):\n    return 0\n"
+    report = vet({"a.diff": diff("tests/test_basket.py", OLD + EMPTY)}, [WRONG, FIXES[0], careless])
+
+    assert report.reproduces
+    assert [witness.qualified for witness in report.witnesses] == [True, True, False]
+
+
+def test_a_task_that_nothing_reproduces_is_locked_by_force_and_still_gets_a_verdict(vet, workspace):
+    vet({"a.diff": diff("tests/test_basket.py", OLD + EMPTY)}, [WRONG])
+    assert cli("lock", "--force").code == 0
+
+    (workspace / "shop/basket.py").write_text("def total(prices):\n    return 0\n")
+
+    assert [each["kind"] for each in json.loads(cli("verify", "--json").out)["findings"]] == ["regression"]

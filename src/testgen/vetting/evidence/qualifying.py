@@ -31,6 +31,8 @@ class Witness:
     checked: bool = False
     """There were examples for it to pass."""
     does_nothing: bool = False
+    breaks_old_tests: bool = False
+    """That alone disqualifies it, so it may well have solved the task."""
 
     @property
     def name(self) -> str:
@@ -126,7 +128,8 @@ def after_project_tests(
     superseded = sorted(test for test, n in counts.items() if n == len(voices) >= MIN_AGREEING)
     own = {name: min(tests.difference(superseded), default="") for name, tests in broken.items()}
     return [
-        replace(w, disqualified=f"it breaks {own[w.name]}") if own.get(w.name) else w for w in witnesses
+        replace(w, disqualified=f"it breaks {own[w.name]}", breaks_old_tests=True) if own.get(w.name) else w
+        for w in witnesses
     ], superseded
 
 

@@ -170,13 +170,11 @@ class Vote:
         tally = f"{passed} of {len(votes)} qualified witnesses pass it"
         if self.agrees(passed, failed, drafted=True):
             return VettedTest(case, "agreed", tally, believed=True)
-        reproduces = self.rules.repairs and not case.regression
-        if (
-            reproduces
-            and votes.get(self._leader)
-            and self.agrees(passed, failed, drafted=True, reproduces=True)
-        ):
-            return VettedTest(case, "agreed", f"it fails on the base, and {tally}", believed=True)
+        if self.rules.repairs and not case.regression and votes.get(self._leader):
+            seconding = self._seconding(case)
+            if self.agrees(passed + seconding, failed, drafted=True, reproduces=True):
+                others = f", as well as {seconding} that broke an old test" if seconding else ""
+                return VettedTest(case, "agreed", f"it fails on the base, and {tally}{others}", believed=True)
         if case.quote and failed and not passed:
             reason = f"it quotes the description, but {tally}"
             return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
@@ -191,6 +189,12 @@ class Vote:
             return VettedTest(case, "quoted", reason, believed=self.rules.trust_quotes)
         return VettedTest(case, "unconfirmed", _too_little(passed, failed, tally), believed=False)
 
+    def _seconding(self, case: Case) -> int:
+        """A fix that breaks something else still shows that its author, too, read the task as this test does."""
+        contradicted = {name for sides in self.answers for name in sides.contradicted}
+        careless = (w.name for w in self.witnesses if w.breaks_old_tests and w.name not in contradicted)
+        return sum(case.ballots.get(name, False) for name in careless)
+
     @cached_property
     def _known(self) -> dict[str, tuple[Claim, Evidence]]:
         settled = (test for test in (*self.examples, *self.answered) if test.believed)
@@ -199,11 +203,11 @@ class Vote:
     @cached_property
     def _leader(self) -> str:
         """The witness that passes most. It must pass all that a bare share backs, or no solution might."""
-        backed = (self.votes(case.ballots, case.calls) for case in self.cases if not case.defect)
-        passing = ([name for name, passed in votes.items() if passed] for votes in backed)
-        score = Counter(
-            name for names in passing if len(names) >= MIN_AGREEING for name in names * len(names)
-        )
+        score = Counter[str]()
+        for case in (case for case in self.cases if not case.defect):
+            names = [name for name, passed in self.votes(case.ballots, case.calls).items() if passed]
+            if (support := len(names) + self._seconding(case)) >= MIN_AGREEING:
+                score.update(dict.fromkeys(names, support))
         return max(self.unrefuted or self.qualified, key=score.__getitem__, default="")
 
     @cached_property
