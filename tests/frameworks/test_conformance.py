@@ -221,3 +221,27 @@ def test_django_gives_a_draft_its_test_database_and_one_bad_model_costs_one_file
     assert result.passed == ["draft.py::T::test_a"]
     assert result.collection_error.startswith(f"{NEW}: ")
     assert "fields.E001" in result.collection_error
+
+
+def test_an_optional_file_stops_when_it_has_used_its_share_of_the_budget(framework):
+    tests = """
+        import time, unittest
+        class T(unittest.TestCase):
+            def test_a(self):
+                start = time.process_time()
+                while time.process_time() - start < 0.2: pass
+            def test_b(self): self.fail()
+    """
+    result = run(framework, [NEW, OTHER], {NEW: tests}, optional=[NEW, OTHER], budget=0.3)
+    assert statuses(result) == {"T::test_a": "passed", "T::test_b": "skipped", "Other::test_total": "passed"}
+    assert [test for test, o in result.outcomes.items() if o.is_over_budget] == [f"{NEW}::T::test_b"]
+
+
+def test_the_same_failure_reads_the_same_in_every_run(framework):
+    tests = """
+        import unittest
+        class T(unittest.TestCase):
+            def test_a(self): self.fail(repr(object()))
+    """
+    [outcome] = run(framework, [NEW], {NEW: tests}).outcomes.values()
+    assert outcome.message == "<object object>"

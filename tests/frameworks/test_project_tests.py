@@ -147,3 +147,22 @@ def test_a_skip_is_named_only_if_the_sandbox_may_have_caused_it(tmp_path):
     assert "--service" in cause_of_skip(project, "Redis is not running", b"")
     assert not cause_of_skip(project, "Database doesn't support feature(s): has_select_for_update", b"")
     assert not cause_of_skip(project, "windows only", b"")
+
+
+def test_a_slow_file_of_a_large_project_is_cut_short_and_its_last_tests_are_named(tmp_path):
+    tests = """
+        import time, calc
+        def test_slow():
+            start = time.process_time()
+            while time.process_time() - start < 0.3: pass
+        def test_late(): assert calc.N == 1
+    """
+    files = {"calc.py": "N = 1", "tests/test_calc.py": tests, "tests/test_bulk.py": "#" * 700_000}
+    late = "tests/test_calc.py::test_late"
+
+    [chosen] = judge(tmp_path, files, "N = 2", timeout=0.25)
+    [asked_for] = judge(tmp_path, files, "N = 2", timeout=0.25, also=["tests/test_calc.py"])
+
+    assert (chosen.over_budget, names(chosen.outcomes)) == ([late], ["test_slow"])
+    assert not chosen.broken and not chosen.unguarded
+    assert (asked_for.over_budget, list(asked_for.broken)) == ([], [late])

@@ -18,6 +18,9 @@ _SLOWDOWN = 4
 """A test that timed out is tried again with this many times what it took on the base."""
 _NEIGHBOURS = 2
 """The files next to the suite that a lock runs in a large project: enough to meet a missing variable or service."""
+_BUDGET = 2
+"""The files that were chosen in a large project share this many times one test's limit. Their size chose them, and
+in one project a page of tests takes a hundred times as long as in another."""
 _GONE = Outcome("skipped", message="")
 """Stands for a test of which a run said nothing."""
 
@@ -36,6 +39,8 @@ class ProjectRun:
     files: Sequence[str] = ()
     """The test files that were chosen."""
     files_in_all: int = 0
+    over_budget: Sequence[str] = ()
+    """Tests in the chosen files that were not begun, for lack of time."""
 
 
 def run_project_tests(
@@ -60,7 +65,9 @@ def run_project_tests(
     files = [path for path in files if framework.read(base, path) is not None]
     if not files:
         return [ProjectRun(files_in_all=len(known)) for _ in changes]
-    tests = _Comparison(framework, base, files, without, whole=set(files) == set(own))
+    whole = set(files) == set(own)
+    optional = [] if whole or everything else [path for path in files if path not in also]
+    tests = _Comparison(framework, base, files, without, optional, whole=whole)
     return [replace(run, files=files, files_in_all=len(known)) for run in tests.on(changes)]
 
 
@@ -79,10 +86,17 @@ class _Comparison:
     """Some test files on the base and on changes."""
 
     def __init__(
-        self, framework: Framework, base: Change, files: Sequence[str], without: Collection[str], whole: bool
+        self,
+        framework: Framework,
+        base: Change,
+        files: Sequence[str],
+        without: Collection[str],
+        optional: Sequence[str],
+        *,
+        whole: bool,
     ) -> None:
         self._framework, self._base, self._files, self._without = framework, base, files, without
-        self._whole = whole
+        self._optional, self._whole = optional, whole
         self._limit = PATIENCE * framework.test_timeout
         self._source = cache(lambda path: framework.read(base, path) or b"")
         self._written = [test for path in files for test in framework.list_tests(path, self._source(path))]
@@ -96,7 +110,7 @@ class _Comparison:
 
     def _doubts(self, run: Run) -> dict[str, Outcome]:
         """The tests that did not pass, and those that are written in the files and were not reported."""
-        doubts = {test: outcome for test, outcome in run.outcomes.items() if outcome.status != "passed"}
+        doubts = {t: o for t, o in run.outcomes.items() if o.status != "passed" and not o.is_over_budget}
         reported = {function_of(test) for test in run.outcomes}
         missing = (test for test in self._written if test not in reported and self._is_own(test))
         return doubts | dict.fromkeys(missing, _GONE)
@@ -153,10 +167,11 @@ class _Comparison:
                 change, run, before, [t for t in broken if doubts.get(t, _GONE).status in FAILURES]
             )
         return ProjectRun(
-            outcomes={**run.outcomes, **recovered},
+            outcomes={t: o for t, o in run.outcomes.items() if not o.is_over_budget} | recovered,
             broken={test: why for test, why in broken.items() if test not in recovered},
             unguarded=unguarded,
             flaky=[test for test in recovered if doubts.get(test, _GONE).status != "timeout"],
+            over_budget=[test for test, outcome in run.outcomes.items() if outcome.is_over_budget],
         )
 
     def _retry(self, change: Change, first: Run, before: Run, tests: Sequence[str]) -> dict[str, Outcome]:
@@ -204,6 +219,9 @@ class _Comparison:
         functions = None if tests is None else list(dict.fromkeys(map(function_of, tests)))
         files = self._files if functions is None else list(dict.fromkeys(map(file_of, functions)))
         selection = Selection(() if self._whole else files, functions, seconds or self._limit, exact=True)
+        if tests is None and changes != [self._base]:
+            budget = _BUDGET * self._framework.test_timeout
+            selection = replace(selection, optional=self._optional, budget=budget)
         runs = self._framework.run([change.with_files(self._hidden) for change in changes], selection)
         return [
             Run(

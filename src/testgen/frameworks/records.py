@@ -35,6 +35,9 @@ class Selection:
     """Varies whatever the language leaves to chance, such as the order of a set."""
     outputs: Sequence[str] = ()
     """Files to bring back from the copy, as the run leaves them."""
+    optional: Sequence[str] = ()
+    """Files that share a `budget` of processor seconds. One stops once it has used more than is left."""
+    budget: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Outcome:
     """The name of the exception that failed it, such as `AssertionError`."""
     message: str = ""
     seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def is_over_budget(self) -> bool:
+        """It was not begun, as its file had used its share of the selection's budget."""
+        return (self.status, self.exception) == ("skipped", "OverBudget")
 
 
 @dataclass(frozen=True)

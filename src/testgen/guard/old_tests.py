@@ -135,6 +135,12 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
         tally.warn("flaky", f"Passed only at the second try: {some(sorted(run.flaky))}.", tests=run.flaky)
     if passed := len(old.passed):
         tally.proved.append(f"{count(passed, 'old test')} of the project still pass{'es' * (passed == 1)}.")
+    if run.over_budget:
+        files = list(dict.fromkeys(map(file_of, run.over_budget)))
+        tally.not_run.append(
+            f"The last {count(len(run.over_budget), 'test')} of {some(files)}, for lack of time. "
+            "--all-tests runs them."
+        )
     if old.left_out:
         tally.not_run.append(
             f"{old.left_out:,} of {count(run.files_in_all, 'test file')}, which seem not to bear on the change. "

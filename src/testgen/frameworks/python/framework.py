@@ -88,6 +88,8 @@ class PythonFramework(ABC):
             plain=selection.exact,
             unfiltered=selection.unfiltered,
             outputs=selection.outputs,
+            optional=selection.optional,
+            budget=selection.budget,
         )
 
     def close(self) -> None:

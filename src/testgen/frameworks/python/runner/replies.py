@@ -19,6 +19,8 @@ from testgen.workspace import Project
 
 NOTHING_RAN = "While the tests were being loaded: "
 _SCRATCH = re.compile(r"(?:/[^/\s'\"]{1,255}){0,20}/testgen-\w+/(?:worker-\w+|shared)(?:/workspace)?/?")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=[>;,])")
+"""It differs from run to run, and messages are compared to tell whether two failures are the same."""
 _WORST_LAST = ("passed", "xpassed", "skipped", "xfailed", "failed", "error", "timeout", "crashed")
 _STATUSES = frozenset(get_args(Status))
 
@@ -57,7 +59,8 @@ def read_run(reply: Message, *, own_settings: bool) -> Run:
         error = "\n".join(dict.fromkeys(reply.get("unloaded_files", ()))) or str(reply.get("refusal", ""))
         outputs = read_outputs(reply, list(reply.get("outputs", ())))
         if "unloaded" in reply:
-            return Run({}, NOTHING_RAN + " ".join((error or reply["unloaded"][1]).split()), outputs=outputs)
+            cause = " ".join(_ADDRESS.sub("", error or reply["unloaded"][1]).split())
+            return Run({}, NOTHING_RAN + cause, outputs=outputs)
         outcomes = {
             str(path): Outcome("skipped", "", str(why)) for path, why in reply.get("skipped_files", ())
         }
@@ -125,7 +128,7 @@ def read_outputs(reply: Message, wanted: Sequence[str]) -> dict[str, bytes]:
 def _outcome(status: Any, message: str, exception: str = "", seconds: float = 0.0) -> Outcome:
     if status not in _STATUSES:
         raise ValueError(status)
-    return Outcome(status, str(exception), str(message), float(seconds))
+    return Outcome(status, str(exception), _ADDRESS.sub("", str(message)), float(seconds))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -85,6 +85,8 @@ class Runner:
         plain: bool = False,
         unfiltered: bool = False,
         outputs: Sequence[str] = (),
+        optional: Sequence[str] = (),
+        budget: float = 0.0,
     ) -> list[Run]:
         """One run per solution. No `paths` means whatever a bare `pytest` collects.
 
@@ -95,6 +97,8 @@ class Runner:
             "select": None if select is None else list(select),
             "outputs": list(map(inside_workspace, outputs)),
             "unfiltered": unfiltered,
+            "optional": list(optional),
+            "budget": budget,
         }
 
         def run(paths: Sequence[str], solutions: Sequence[Change]) -> list[Run]:

@@ -42,6 +42,11 @@ class Bytecode:
                 with contextlib.suppress(Exception):
                     self._entries[kind, path] = (_read(path), _compile(kind, path))
 
+    def forget(self, root: str, names: Collection[str]) -> None:
+        """Files that the next children will not load are not worth compiling for them."""
+        idle = {f"{root}/{name}" for name in names}
+        self._missed = [[kind, path] for kind, path in self._missed if path not in idle]
+
     def report_to(self, journal: Journal) -> None:
         self._journal = journal
 

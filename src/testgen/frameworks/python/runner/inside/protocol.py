@@ -188,6 +188,12 @@ class Driver:
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         return self._result
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        """Within the protocol, which still has to tear down what the test before shared with this one."""
+        if self.recorder.is_over_budget:
+            pytest.skip()
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         yield

@@ -22,6 +22,11 @@ class StepResult(NamedTuple):
     exception: str = ""
 
 
+_OVER_BUDGET = StepResult("skipped", "its file had used its share of the time", "OverBudget")
+_SMALLEST_SHARE = 0.01
+"""Of the budget. However late a file comes, its first quick tests run."""
+
+
 class Recorder:
     def __init__(
         self, root: str, request: Message, clock: Clock, journal: Journal, steps: list[Any] | None
@@ -33,6 +38,10 @@ class Recorder:
         self._prefix = f"{root}/"  # differs between workers, so it is kept out of messages
         self._started = 0.0
         self._proven = 0
+        self.is_over_budget = False
+        """Whether the test that was started last is to be passed over."""
+        self._used = dict.fromkeys(request.get("optional", ()), 0.0)
+        self._file, self._used_before = "", 0.0
         self.tracer = _start_tracer(root, request.get("trace"))
         clock.start_loading()
 
@@ -73,12 +82,21 @@ class Recorder:
         self._clock.start_loading()
 
     def start(self, node: str) -> None:
-        self._started = perf_counter()
+        self._started, self._file = perf_counter(), node.partition("::")[0]
+        self.is_over_budget = False
+        if self._file in self._used:
+            budget, self._used_before = self._request["budget"], process_time()
+            left = max(budget - sum(self._used.values()), _SMALLEST_SHARE * budget)
+            self.is_over_budget = self._used[self._file] > left
         self._clock.start(self._request.get("limits", {}).get(node))
 
     def finish(self, result: StepResult) -> bool:
         """Record a result, and say whether to go on."""
         self._clock.stop()
+        if self.is_over_budget:
+            result = _OVER_BUDGET
+        elif self._file in self._used:
+            self._used[self._file] += process_time() - self._used_before
         if len(sys.modules) != self._proven:
             self._prove_origins()
         seconds, message = perf_counter() - self._started, result.message.replace(self._prefix, "")

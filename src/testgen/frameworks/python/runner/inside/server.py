@@ -51,6 +51,8 @@ class Server:
 
     def _begin(self, job: Message) -> None:
         self._end_session()
+        if "paths" in job:
+            self._bytecode.forget(self._root, set(self._job.get("paths", ())) - set(job["paths"]))
         self._job, self._observer, self._declined = job, None, 0
 
     def _answer(self, request: Message) -> Message:

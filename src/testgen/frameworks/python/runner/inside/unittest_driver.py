@@ -132,7 +132,9 @@ def _run(recording: CommandRun, tests: list[Any]) -> None:
     listener = _Listener()
     for index, node in enumerate(nodes):
         recorder.start(node)
-        if node in named:
+        if recorder.is_over_budget:
+            result = StepResult("skipped")
+        elif node in named:
             following = named.get(nodes[index + 1]) if index + 1 < len(nodes) else None
             result = listener.run(named[node], following, recorder.tracer)
         else:
