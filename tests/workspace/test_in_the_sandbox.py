@@ -3,6 +3,8 @@
 import json
 import shutil
 import sys
+import tempfile
+import time
 import venv
 from pathlib import Path
 
@@ -28,6 +30,8 @@ def test_removing_a_large_copy_follows_no_link(workspace, tmp_path, monkeypatch)
         ((copy,),) = runner.observe([call], [UNCHANGED], preamble="import os")
         assert Path(json.loads(copy.text), "link/a/b/kept").exists()
     assert not Path(json.loads(copy.text)).exists()
+    while list(Path(tempfile.gettempdir()).glob("testgen-removed-*/*/workspace/link")):
+        time.sleep(0.01)
     assert (outside / "a/b/kept").exists()
 
 

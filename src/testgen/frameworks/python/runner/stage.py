@@ -7,7 +7,6 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import Imports
@@ -17,13 +16,13 @@ from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
+from testgen.support.processes import remove_in_background
 from testgen.workspace import Project
 from testgen.workspace.copying import BULK_FILES, Snapshot, entries_of
 from testgen.workspace.history import add_history, packed_history
 
 _PACKAGE = "_testgen_inside"
 _SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"
-_REMOVERS = 8
 _LIFETIME = Limits(seconds=24 * 3600)
 """A worker times each test itself, and ends when TestGen hangs up."""
 
@@ -79,15 +78,11 @@ class StagingArea:
         return target
 
     def discard(self, scratch: Path) -> None:
-        """Remove what a worker has left. On a busy disk that is mostly waiting, so a large copy goes in parts."""
-        remove = partial(shutil.rmtree, ignore_errors=True)
-        if self._is_large:
-            parts = [scratch]
-            for _ in range(3):
-                parts = [part for folder in parts for part in _real_folders(folder)]
-            with ThreadPoolExecutor(_REMOVERS) as removers:
-                removers.map(remove, parts)
-        remove(scratch)
+        """Remove what a worker has left. On some disks a large copy takes longer to remove than its tests took."""
+        if self._is_large and not isinstance(sys.exception(), KeyboardInterrupt):
+            remove_in_background(scratch)
+        else:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def _variables(self, copy: Path, own: dict[str, str]) -> dict[str, str]:
         """A path in the workspace leads to the copy, and the search paths keep what the stage put on them."""
@@ -127,13 +122,6 @@ class StagingArea:
 
     def close(self) -> None:
         self._scratch.cleanup()
-
-
-def _real_folders(folder: Path) -> list[Path]:
-    """No link is among them, since a test can make one that leads anywhere."""
-    return [
-        folder / name for name in next(os.walk(folder), ("", [], []))[1] if not (folder / name).is_symlink()
-    ]
 
 
 def _secrets(project: Project, snapshot: Snapshot) -> Secrets:
