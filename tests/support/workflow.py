@@ -10,8 +10,8 @@ from testgen.agents import AgentReport
 from testgen.support.config import Settings
 from testgen.support.events import ignore
 from testgen.workflow.executing.execute import execute
-from testgen.workflow.executing.records import Crew
-from testgen.workflow.testing import Result, Results, Tester
+from testgen.workflow.executing.records import ExecuteOptions
+from testgen.workflow.testing import CaseResult, Results, Tester
 from tests.support import write_files
 
 MEAN = 'def mean(values):\n    """The mean."""\n    return sum(values) / len(values)\n'
@@ -102,7 +102,7 @@ class PaperTester(Tester):
         found = self.script(self.root, only)
         if isinstance(found, Results):
             return found
-        named = {True: Result("passed"), False: Result("failed", "wrong")}
+        named = {True: CaseResult("passed"), False: CaseResult("failed", "wrong")}
         return Results({test: named.get(r, r) for test, r in found.items() if only is None or test in only})
 
 
@@ -118,10 +118,10 @@ class Doer:
     def __init__(self, *turns):
         self.turns, self.told = list(turns) or [{}], []
 
-    def work(self, assignment, site):
+    def work(self, assignment, workplace):
         self.told.append(assignment.instruction)
         turn = self.turns.pop(0) if self.turns[1:] else self.turns[0]
-        done = turn(site.root) if callable(turn) else write_files(site.root, turn)
+        done = turn(workplace.root) if callable(turn) else write_files(workplace.root, turn)
         return done if isinstance(done, AgentReport) else AgentReport()
 
     def close(self):
@@ -129,9 +129,9 @@ class Doer:
 
 
 def run_tasks(tester, agent, models=None, listener=ignore, **limits):
-    return execute(None, tester, lambda: Crew(agent, models, **limits), listener)
+    return execute(None, tester, lambda: ExecuteOptions(agent, models, **limits), listener)
 
 
-def shelved(home: Path):
+def kept_versions(home: Path):
     """Every version that was set aside."""
     return [path.read_text() for path in home.glob("workflow/*/kept/*/**/*") if path.is_file()]

@@ -13,7 +13,7 @@ from testgen.agents import AgentReport, Builtin
 from testgen.support.errors import AgentError, InputError
 from testgen.workflow.sessions import Sessions
 from testgen.workflow.sessions.overview import overview
-from testgen.workflow.testing import Result, Results
+from testgen.workflow.testing import CaseResult, Results
 from tests.support import write_files
 from tests.support.scripted_model import ScriptedModel
 from tests.support.workflow import (
@@ -21,11 +21,11 @@ from tests.support.workflow import (
     Doer,
     commit,
     git,
+    kept_versions,
     paper_tester,
     read,
     run_tasks,
     session,
-    shelved,
 )
 
 MINE = {"notes.txt": "untracked", "other.py": "edited = 1\n", ".env": "KEY=1"}
@@ -34,7 +34,7 @@ MINE = {"notes.txt": "untracked", "other.py": "edited = 1\n", ".env": "KEY=1"}
 def by_words(root, only):
     """The tests a, b and c pass if app.py has their name."""
     words = (root / "app.py").read_text().split()
-    return {test: Result("skipped") if f"skip_{test}" in words else test in words for test in "abc"}
+    return {test: CaseResult("skipped") if f"skip_{test}" in words else test in words for test in "abc"}
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_fix_may_not_drop_a_function_that_no_test_covers(workspace, folder):
 
 def test_half_a_fix_stays_for_the_next_try_and_goes_if_nothing_comes_of_it(workspace, folder):
     def script(root, only):
-        return {"t": Result("failed", (root / "app.py").read_text())}
+        return {"t": CaseResult("failed", (root / "app.py").read_text())}
 
     agent = Doer({"app.py": "half"}, lambda root: AgentReport(summary=(root / "app.py").read_text()))
     outcome = run_tasks(paper_tester(workspace, script), agent, max_iterations=2).runs[0].outcome
@@ -137,7 +137,7 @@ def test_work_that_a_successful_agent_threw_away_is_put_back(workspace, folder, 
 
     assert fix(workspace, careless).changed == ["app.py"]
     assert_consistent(workspace, folder, "completed")
-    assert "a" in shelved(testgen_home)
+    assert "a" in kept_versions(testgen_home)
 
 
 def test_a_fix_may_be_to_take_back_the_uncommitted_bug(workspace, folder):
@@ -170,8 +170,8 @@ def test_the_agents_own_verdict_counts_for_nothing(workspace, folder):
     ("results", "reason"),
     [
         (Results(), "No test ran"),
-        (Results({"t": Result("skipped")}), "No test ran"),
-        (Results({"t": Result("passed")}, errors=("ImportError",)), "do not all load"),
+        (Results({"t": CaseResult("skipped")}), "No test ran"),
+        (Results({"t": CaseResult("passed")}, errors=("ImportError",)), "do not all load"),
         (Results(unavailable="vitest is not installed"), "vitest is not installed"),
     ],
 )
@@ -238,7 +238,7 @@ def test_after_kill_9_the_next_run_puts_things_back_and_spares_later_edits(works
         "",
         "mine",
     )
-    assert "a" in shelved(testgen_home)
+    assert "a" in kept_versions(testgen_home)
 
 
 def test_the_builtin_agent_is_shown_the_failing_tests(workspace, folder):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.support.config import Settings
-from testgen.workflow.testing import Framework, Tester
+from testgen.workflow.testing import FoundFramework, Tester
 from testgen.workflow.testing.reports import read_report
 from tests.support import require_program, write_files
 
@@ -105,7 +105,7 @@ def test_unittest_is_run_by_unittest(workspace):
     write_files(
         workspace, {"app.py": "TWO = 2", "tests/testsums.py": tests, "tests/test_broken.py": "import nothing"}
     )
-    results = Tester(workspace, Settings(test_timeout=0.05), [Framework("unittest")]).run()
+    results = Tester(workspace, Settings(test_timeout=0.05), [FoundFramework("unittest")]).run()
     named = {
         test.removeprefix("tests/testsums.py::Sums::test_"): status
         for test, status in statuses(results).items()
@@ -116,7 +116,7 @@ def test_unittest_is_run_by_unittest(workspace):
 
 def test_a_pytest_collection_error_is_no_pass(workspace):
     write_files(workspace, {"test_a.py": "def test_a(): assert 1", "test_b.py": "import nothing"})
-    results = Tester(workspace, Settings(), [Framework("pytest")]).run()
+    results = Tester(workspace, Settings(), [FoundFramework("pytest")]).run()
     assert not results.passed
     assert "nothing" in results.errors[0]
 
@@ -136,7 +136,7 @@ def test_node_frameworks_give_results_errors_and_reruns(workspace, name):
         "a.test.js": HEADS[name] + SCRIPT_TESTS,
         "b.test.js": "throw new Error('boom');",
     }
-    tester = Tester(write_files(workspace, files), Settings(), [Framework(name)])
+    tester = Tester(write_files(workspace, files), Settings(), [FoundFramework(name)])
     results = tester.run()
     found = {
         (test.partition("::")[0], test.split()[-1], status) for test, status in statuses(results).items()
@@ -152,5 +152,7 @@ def test_node_frameworks_give_results_errors_and_reruns(workspace, name):
 
 def test_a_file_with_no_tests_is_no_pass_for_node(workspace):
     require_program("node")
-    results = Tester(write_files(workspace, {"a.test.js": ""}), Settings(), [Framework("node:test")]).run()
+    results = Tester(
+        write_files(workspace, {"a.test.js": ""}), Settings(), [FoundFramework("node:test")]
+    ).run()
     assert (results.tally, results.passed) == ("no test ran", False)

@@ -8,8 +8,8 @@ from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import ModelError
 from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing.excerpt import Excerpts
-from testgen.workflow.executing.suspects import find_suspects, targets_of
-from testgen.workflow.paths import Target
+from testgen.workflow.executing.suspects import find_groups, targets_of
+from testgen.workflow.paths import CodeTarget
 from testgen.workflow.sessions import Sessions, read_tasks
 from testgen.workflow.testing import Tester
 from tests.support import write_files
@@ -109,7 +109,7 @@ def test_a_helper_is_tested_through_its_caller_and_requirements_go_where_they_be
     write_files(workspace, {"shop.py": SHOP})
     task = task_on(workspace, "shop.py:_scale", "shop.py:Cart")
     targets, _ = targets_of(task, workspace, ["shop.py"])
-    price, cart = find_suspects(
+    price, cart = find_groups(
         task, targets, workspace, ["price(2) == 4", "An empty Cart has total 0", "Be fast"]
     )
     assert ([f.name for f in price.functions], price.label) == (["_scale", "price"], "shop.py:price")
@@ -135,13 +135,13 @@ def test_a_change_to_a_constant_concerns_the_functions_that_use_it():
 def test_the_builtin_agent_sees_and_rewrites_only_the_suspects_of_a_long_file(workspace):
     text = "import os\n" + "# filler\n" * 200 + SHOP
     (workspace / "shop.py").write_bytes(text.replace("\n", "\r\n").encode())
-    site = Excerpts(workspace, targets=[Target("shop.py", "Cart.total")])
-    shown = site.read("shop.py")
+    workplace = Excerpts(workspace, targets=[CodeTarget("shop.py", "Cart.total")])
+    shown = workplace.read("shop.py")
     assert (
         shown
         == 'import os\n\nclass Cart:\n    @property\n    def total(self) -> int:\n        return "secret"\n'
     )
-    site.write("shop.py", "import math\n" + shown.replace('"secret"', "math.floor(0)"))
+    workplace.write("shop.py", "import math\n" + shown.replace('"secret"', "math.floor(0)"))
     expected = text.replace("import os\n", "import os\nimport math\n").replace(
         '        return "secret"', "        return math.floor(0)"
     )

@@ -18,7 +18,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionDefinition:
     name: str
     """`median`, or `Cart.total`."""
     node: FunctionNode
@@ -44,7 +44,7 @@ class Module:
     tree: ast.Module
 
     @cached_property
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[FunctionDefinition]:
         """Functions and methods. One that is nested in a function is part of its body."""
         return list(_functions(self.tree.body, None, ""))
 
@@ -52,7 +52,7 @@ class Module:
     def imported(self) -> set[str]:
         return {name for node in self.tree.body if isinstance(node, Import) for name in bound_names(node)}
 
-    def touching(self, lines: Collection[int]) -> list[Function]:
+    def touching(self, lines: Collection[int]) -> list[FunctionDefinition]:
         """The functions that hold one of the lines, or use a constant that does."""
         assignments = (node for node in self.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
         constants = {
@@ -60,15 +60,15 @@ class Module:
         }
         return [f for f in self.functions if _overlaps(f.lines, lines) or f.uses & constants]
 
-    def reached_from(self, names: Collection[str]) -> list[Function]:
+    def reached_from(self, names: Collection[str]) -> list[FunctionDefinition]:
         """The functions that code which uses these names may call, however indirectly."""
-        known, reached = set(names), dict[int, Function]()
+        known, reached = set(names), dict[int, FunctionDefinition]()
         while new := [f for f in self.functions if f.node.lineno not in reached and _is_called(f, known)]:
             reached |= {function.node.lineno: function for function in new}
             known |= {name for function in new for name in function.uses}
         return list(reached.values())
 
-    def run_on_import(self) -> list[Function]:
+    def run_on_import(self) -> list[FunctionDefinition]:
         return self.reached_from(set(_called_on_import(self.tree.body)))
 
     def statements(self) -> Iterator[range]:
@@ -78,7 +78,7 @@ class Module:
                 inner = [child.lineno for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)]
                 yield range(node.lineno, max(node.lineno + 1, min(inner, default=_span(node).stop)))
 
-    def without_bodies(self, functions: Collection[Function]) -> str:
+    def without_bodies(self, functions: Collection[FunctionDefinition]) -> str:
         """Each keeps its signature and docstring. Its comments go too, since they describe the code."""
         lines = self.source.split("\n")
         for function in sorted(functions, key=lambda f: -f.lines.start):
@@ -105,7 +105,7 @@ def parse_module(source: str) -> Module | None:
     return Module(source, tree) if tree else None
 
 
-def skeleton(functions: Sequence[Function]) -> str:
+def skeleton(functions: Sequence[FunctionDefinition]) -> str:
     """Just these functions, with no bodies, each method under its class."""
     blocks = []
     for owner, members in groupby(functions, key=lambda function: function.owner):
@@ -117,7 +117,7 @@ def skeleton(functions: Sequence[Function]) -> str:
     return "\n\n".join(blocks)
 
 
-def _stub(function: Function, indent: str) -> str:
+def _stub(function: FunctionDefinition, indent: str) -> str:
     node, step = function.node, "\t" if "\t" in indent else "    "
     keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
     returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
@@ -141,17 +141,19 @@ def _names_in(node: ast.AST) -> set[str]:
     return {part.id if isinstance(part, ast.Name) else part.attr for part in named}
 
 
-def _functions(body: Sequence[ast.AST], owner: ast.ClassDef | None, prefix: str) -> Iterator[Function]:
+def _functions(
+    body: Sequence[ast.AST], owner: ast.ClassDef | None, prefix: str
+) -> Iterator[FunctionDefinition]:
     for node in body:
         if isinstance(node, FunctionNode):
-            yield Function(prefix + node.name, node, owner)
+            yield FunctionDefinition(prefix + node.name, node, owner)
         elif isinstance(node, ast.ClassDef):
             yield from _functions(node.body, node, f"{prefix}{node.name}.")
         elif isinstance(node, ast.If | ast.Try | ast.ExceptHandler):
             yield from _functions(list(ast.iter_child_nodes(node)), owner, prefix)
 
 
-def _is_called(function: Function, names: Collection[str]) -> bool:
+def _is_called(function: FunctionDefinition, names: Collection[str]) -> bool:
     is_special = function.node.name.startswith("__") and function.owner and function.owner.name in names
     return function.node.name in names or bool(is_special)
 

@@ -37,7 +37,7 @@ _MAX_PATH_BYTES = 1000
 
 
 @dataclass(frozen=True)
-class Target:
+class CodeTarget:
     """`file:function:lines`, or `file`."""
 
     file: str
@@ -48,7 +48,7 @@ class Target:
         return ":".join((self.file, self.function, self.lines)).rstrip(":")
 
 
-def parse_target(text: str, root: Path) -> Target | None:
+def parse_target(text: str, root: Path) -> CodeTarget | None:
     """None if it leads out of the project."""
     match = _TARGET.match(text.strip().replace("\\", "/").replace("::", ":"))
     path = project_path(match[1], root) if match else None
@@ -56,7 +56,7 @@ def parse_target(text: str, root: Path) -> Target | None:
         return None
     name = (match[2] or "").strip().removesuffix("()")
     is_name = all(part.isidentifier() for part in name.split("."))
-    return Target(path, name, (match[3] or "").strip()) if is_name else Target(path)
+    return CodeTarget(path, name, (match[3] or "").strip()) if is_name else CodeTarget(path)
 
 
 def project_path(text: str, root: Path) -> str | None:

@@ -8,7 +8,7 @@ from testgen.agents import Assignment, Builtin
 from testgen.frameworks import function_of
 from testgen.workflow.definitions import read_module
 from testgen.workflow.executing.records import Iteration, Job
-from testgen.workflow.paths import Target, is_source, parse_target
+from testgen.workflow.paths import CodeTarget, is_source, parse_target
 from testgen.workflow.text import render
 from testgen.workspace.listing import list_files
 
@@ -20,10 +20,10 @@ _NARROW_ITERATIONS = 3
 
 
 def has_small_model(job: Job) -> bool:
-    return isinstance(job.crew.agent, Builtin) and job.crew.agent.model.profile.small
+    return isinstance(job.options.agent, Builtin) and job.options.agent.model.profile.small
 
 
-def to_write_afresh(job: Job, target: Target, tried: int) -> Assignment:
+def to_write_afresh(job: Job, target: CodeTarget, tried: int) -> Assignment:
     return _assignment(job, render("afresh", name=target.function, tried=tried), [target.file])
 
 
@@ -32,7 +32,7 @@ def to_fix(
 ) -> Assignment:
     template = "fix_small" if has_small_model(job) else "fix"
     # The builtin agent cannot open a test, and a failure's message seldom tells the input.
-    sources = list(_test_sources(job, failures)) if isinstance(job.crew.agent, Builtin) else []
+    sources = list(_test_sources(job, failures)) if isinstance(job.options.agent, Builtin) else []
     text = render(template, job=job, failures=failures, errors=errors, earlier=earlier, sources=sources)
     files = [target.file for target in likely_targets(job, failures, errors, len(earlier))]
     return _assignment(job, text, files)
@@ -51,11 +51,13 @@ def to_build(job: Job, earlier: Sequence[Iteration]) -> Assignment:
     return _assignment(job, render("build", job=job, earlier=earlier), files)
 
 
-def likely_targets(job: Job, failures: Mapping[str, str], errors: Sequence[str], tried: int) -> list[Target]:
+def likely_targets(
+    job: Job, failures: Mapping[str, str], errors: Sequence[str], tried: int
+) -> list[CodeTarget]:
     """Those that the failures name and, once that has not helped, the others after them."""
     words = set(re.findall(r"[A-Za-z0-9]+", " ".join([*failures, *failures.values(), *errors]).lower()))
     everything = job.targets or [
-        Target(path) for path in list_files(job.session.root) if is_source(job.session.root, path)
+        CodeTarget(path) for path in list_files(job.session.root) if is_source(job.session.root, path)
     ]
 
     def is_named(name: str) -> bool:
@@ -77,4 +79,4 @@ def _test_sources(job: Job, tests: Iterable[str]) -> Iterator[str]:
 
 def _assignment(job: Job, text: str, files: Sequence[str]) -> Assignment:
     unique = list(dict.fromkeys(files))[:_MAX_FILES]
-    return Assignment(text, job.crew.agent_seconds, unique or Assignment.files, rounds=_ANSWERS)
+    return Assignment(text, job.options.agent_seconds, unique or Assignment.files, rounds=_ANSWERS)

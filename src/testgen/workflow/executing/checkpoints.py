@@ -27,7 +27,7 @@ _TICK_NS = 2_000_000_000
 """The coarsest clock of any file system. A file this fresh can change again with no change to its times."""
 
 
-class Entry(NamedTuple):
+class SavedFile(NamedTuple):
     digest: str
     mode: int
     ignored: bool
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    files: dict[str, Entry]
+    files: dict[str, SavedFile]
     taken_ns: int
 
     def changed_in(self, later: "Checkpoint") -> list[str]:
@@ -44,7 +44,7 @@ class Checkpoint:
         return sorted(path for path, old, new in pairs if _differs(old, new))
 
 
-class Vault:
+class Checkpoints:
     """One project's checkpoints. Each version of a file is stored once."""
 
     def __init__(self, root: Path) -> None:
@@ -52,7 +52,7 @@ class Vault:
         self.folder = home() / "workflow" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._digests: dict[tuple[str, int, int, int], str] = {}
-        self._shelves = 0
+        self._kept_folders = 0
 
     def take(self, after: Checkpoint | None = None) -> Checkpoint:
         """`after` keeps an edit to `.gitignore` from making old files look deleted, or new."""
@@ -70,28 +70,28 @@ class Vault:
                 and status.st_ctime_ns < after.taken_ns - _TICK_NS
             )
             if status and not was_unseen and (digest := self._store(path, status, taken)):
-                files[path] = Entry(digest, status.st_mode, path in ignored)
+                files[path] = SavedFile(digest, status.st_mode, path in ignored)
         return Checkpoint(files, taken)
 
-    def content(self, entry: Entry) -> bytes:
+    def content(self, entry: SavedFile) -> bytes:
         return (self.folder / "objects" / entry.digest).read_bytes()
 
     def restore(self, checkpoint: Checkpoint, paths: Iterable[str]) -> None:
-        """Make these paths as they were. Use `shelve` first for what must not be lost."""
+        """Make these paths as they were. Use `keep` first for what must not be lost."""
         for path in sorted(paths, key=lambda path: path in checkpoint.files):
             if entry := checkpoint.files.get(path):
                 self._put(self.root / path, entry)
             elif self.status(path):
                 (self.root / path).unlink()
 
-    def shelve(self, checkpoint: Checkpoint, paths: Iterable[str]) -> Path:
+    def keep(self, checkpoint: Checkpoint, paths: Iterable[str]) -> Path:
         """Copy these versions to a new folder that a person can browse, and that TestGen never empties."""
-        self._shelves += 1
-        shelf = self.folder / "kept" / f"{self._run_name}-{self._shelves}"
+        self._kept_folders += 1
+        kept = self.folder / "kept" / f"{self._run_name}-{self._kept_folders}"
         for path in paths:
             if entry := checkpoint.files.get(path):
-                write_atomic(shelf / path, self.content(entry))
-        return shelf
+                write_atomic(kept / path, self.content(entry))
+        return kept
 
     def forget(self) -> None:
         """Free the room that the checkpoints took."""
@@ -128,7 +128,7 @@ class Vault:
             self._digests[key] = digest
         return digest
 
-    def _put(self, file: Path, entry: Entry) -> None:
+    def _put(self, file: Path, entry: SavedFile) -> None:
         """Nothing is written through a link that has taken the place of the file or of a folder above it."""
         for above in reversed([folder for folder in file.parents if self.root in folder.parents]):
             if above.is_symlink() or above.is_file():
@@ -137,7 +137,7 @@ class Vault:
         if file.is_symlink() or (file.is_file() and stat.S_ISLNK(entry.mode)):
             file.unlink()
         elif file.is_dir():
-            shutil.move(file, self.shelve(Checkpoint({}, 0), ()) / file.relative_to(self.root))
+            shutil.move(file, self.keep(Checkpoint({}, 0), ()) / file.relative_to(self.root))
         if stat.S_ISLNK(entry.mode):
             file.symlink_to(os.fsdecode(self.content(entry)))
         else:
@@ -155,7 +155,7 @@ class Vault:
                 yield from (Path(parent, name).relative_to(self.root).as_posix() for name in names)
 
 
-def _differs(old: Entry | None, new: Entry | None) -> bool:
+def _differs(old: SavedFile | None, new: SavedFile | None) -> bool:
     if new is None or old is None:
         return new is None or not new.ignored
     return not old.ignored and (old.digest, old.mode) != (new.digest, new.mode)

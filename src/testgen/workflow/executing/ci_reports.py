@@ -4,10 +4,10 @@ import time
 
 from testgen.guard import Finding, Verdict, ctrf_json, junit_xml
 from testgen.guard.records import HeldBack, Result
-from testgen.workflow.executing.records import Job, Outcome
+from testgen.workflow.executing.records import Job, TaskOutcome
 
 
-def write_test_reports(job: Job, outcome: Outcome) -> None:
+def write_test_reports(job: Job, outcome: TaskOutcome) -> None:
     tests = outcome.results.tests if outcome.results else {}
     verdict = Verdict(
         task=job.task.id,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from testgen.agents import Workspace
 from testgen.generation.modules import Import
-from testgen.workflow.definitions import Function, Module, parse_module, skeleton
-from testgen.workflow.paths import Target
+from testgen.workflow.definitions import FunctionDefinition, Module, parse_module, skeleton
+from testgen.workflow.paths import CodeTarget
 
 LONG_LINES = 150
 _SHORT_BODY_LINES = 30
@@ -16,7 +16,7 @@ _SHORT_BODY_LINES = 30
 class Excerpts(Workspace):
     """A workspace in which a long Python file seems to hold just its imports and its targets."""
 
-    targets: Sequence[Target] = ()
+    targets: Sequence[CodeTarget] = ()
     afresh: bool = False
     """In any file, show the targets without their bodies, and take only bodies back."""
 
@@ -55,7 +55,7 @@ class Excerpts(Workspace):
         new = parse_module(text)
         super().write(path, _spliced(module, shown, new, self.afresh) if module and shown and new else text)
 
-    def _shown(self, path: str, text: str | None) -> tuple[Module | None, list[Function]]:
+    def _shown(self, path: str, text: str | None) -> tuple[Module | None, list[FunctionDefinition]]:
         is_cut = text and path.endswith(".py") and (self.afresh or text.count("\n") > LONG_LINES)
         module = parse_module(text) if text and is_cut else None
         names = {target.function for target in self.targets if target.file == path}
@@ -65,7 +65,7 @@ class Excerpts(Workspace):
         return module, named if plain else []
 
 
-def _spliced(module: Module, shown: Sequence[Function], new: Module, bodies_only: bool) -> str:
+def _spliced(module: Module, shown: Sequence[FunctionDefinition], new: Module, bodies_only: bool) -> str:
     """The rest of the file keeps every byte. New functions and imports go above the first change."""
     lines, written = module.source.split("\n"), new.source.split("\n")
     versions = {function.name: function for function in new.functions}
@@ -90,7 +90,7 @@ def _spliced(module: Module, shown: Sequence[Function], new: Module, bodies_only
     return "\n".join(lines)
 
 
-def _body(function: Function) -> range:
+def _body(function: FunctionDefinition) -> range:
     """The lines after the signature and the docstring. Empty if the code shares a line with those."""
     head, code = function.node.body[0], function.node.body[bool(function.docstring) :]
     last_of_head = (head.end_lineno or 0) if function.docstring else function.node.lineno
@@ -106,5 +106,5 @@ def _moved(block: Sequence[str], like: str) -> list[str]:
     return [indent + line[depth:] if line.strip() else "" for line in block]
 
 
-def _lines(function: Function, lines: Sequence[str]) -> list[str]:
+def _lines(function: FunctionDefinition, lines: Sequence[str]) -> list[str]:
     return list(lines[function.lines.start - 1 : function.lines[-1]])

@@ -11,13 +11,21 @@ from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice, Stage
 from testgen.workflow.executing import turns
 from testgen.workflow.executing.build import run_build
-from testgen.workflow.executing.checkpoints import Vault
+from testgen.workflow.executing.checkpoints import Checkpoints
 from testgen.workflow.executing.ci_reports import write_test_reports
-from testgen.workflow.executing.records import Crew, Job, Outcome
+from testgen.workflow.executing.records import ExecuteOptions, Job, TaskOutcome
 from testgen.workflow.executing.steps import run_steps
 from testgen.workflow.executing.suspects import targets_of
 from testgen.workflow.executing.test_fix import run_test_fix
-from testgen.workflow.sessions import Session, Sessions, Task, TaskList, catch_up, read_tasks, record_status
+from testgen.workflow.sessions import (
+    Session,
+    Sessions,
+    SessionTask,
+    TaskList,
+    catch_up,
+    read_tasks,
+    record_status,
+)
 from testgen.workflow.sessions.ledger import report_file, summary_file
 from testgen.workflow.sessions.order import dependency_problems, waits_for
 from testgen.workflow.testing import Tester
@@ -28,8 +36,8 @@ from testgen.workspace.listing import list_files
 
 @dataclass(frozen=True)
 class TaskRun:
-    task: Task
-    outcome: Outcome
+    task: SessionTask
+    outcome: TaskOutcome
     account: str
     """The path of its summary or its report."""
     notes: tuple[str, ...]
@@ -47,23 +55,25 @@ class Execution:
         return not self.problems and all(run.outcome.status == "completed" for run in self.runs)
 
 
-def execute(name: str | None, tester: Tester, hire: Callable[[], Crew], listener: Listener) -> Execution:
-    """`hire` is called only if there is work, since opening a model may download it."""
-    with _alone_in(tester.root) as vault, ExitStack() as stack:
-        for note in turns.recover(vault):  # first, because the agent may have written in .workflow/
+def execute(
+    name: str | None, tester: Tester, open_options: Callable[[], ExecuteOptions], listener: Listener
+) -> Execution:
+    """`open_options` is called only if there is work, since opening a model may download it."""
+    with _alone_in(tester.root) as checkpoints, ExitStack() as stack:
+        for note in turns.recover(checkpoints):  # first, because the agent may have written in .workflow/
             listener(Notice(note))
         session = Sessions(tester.root).choose(name)
         catch_up(session)
-        crew, runs = None, list[TaskRun]()
+        options, runs = None, list[TaskRun]()
         while task := _next_task(session, {run.task.key for run in runs}):
-            if crew is None:
-                crew = hire()
-                stack.enter_context(closing(crew.agent))
-            runs.append(_run(session, task, tester, crew, vault, listener))
+            if options is None:
+                options = open_options()
+                stack.enter_context(closing(options.agent))
+            runs.append(_run(session, task, tester, options, checkpoints, listener))
         return _conclusion(session, runs)
 
 
-def _next_task(session: Session, tried: set[str]) -> Task | None:
+def _next_task(session: Session, tried: set[str]) -> SessionTask | None:
     """One that is pending, was cut short, or was blocked by an earlier run of ours."""
     tasks = read_tasks(session)
     for task in tasks.leaves:
@@ -75,12 +85,17 @@ def _next_task(session: Session, tried: set[str]) -> Task | None:
 
 
 def _run(
-    session: Session, task: Task, tester: Tester, crew: Crew, vault: Vault, listener: Listener
+    session: Session,
+    task: SessionTask,
+    tester: Tester,
+    options: ExecuteOptions,
+    checkpoints: Checkpoints,
+    listener: Listener,
 ) -> TaskRun:
     listener(Stage(f"{task.id}: {task.title}"))
     record_status(session, task, "active")
     try:
-        job, outcome = _work(session, task, tester, crew, vault, listener)
+        job, outcome = _work(session, task, tester, options, checkpoints, listener)
     except BaseException:
         record_status(session, task, "pending")
         raise
@@ -91,18 +106,23 @@ def _run(
 
 
 def _work(
-    session: Session, task: Task, tester: Tester, crew: Crew, vault: Vault, listener: Listener
-) -> tuple[Job, Outcome]:
+    session: Session,
+    task: SessionTask,
+    tester: Tester,
+    options: ExecuteOptions,
+    checkpoints: Checkpoints,
+    listener: Listener,
+) -> tuple[Job, TaskOutcome]:
     files = list_files(session.root)
     targets, outside = targets_of(task, session.root, files)
     # What the user grants is for the tests, and not for commands that a task file brings.
     ungranted = Project(tester.root, tester.project.python, exclude=tester.project.exclude)
-    groundwork = run_steps(task.steps, ungranted, tester.settings.sandbox)
+    steps = run_steps(task.steps, ungranted, tester.settings.sandbox)
     notes = [f"Ignored paths that lead out of the project: {some(outside)}."] if outside else []
-    notes += [*groundwork.notes, *(f"Left to the agent: {step}" for step in groundwork.for_agent)]
-    job = Job(session, task, targets, groundwork, crew, vault, listener, notes)
-    if groundwork.stopped:
-        return job, Outcome(reason=groundwork.stopped)
+    notes += [*steps.notes, *(f"Left to the agent: {step}" for step in steps.for_agent)]
+    job = Job(session, task, targets, steps, options, checkpoints, listener, notes)
+    if steps.stopped:
+        return job, TaskOutcome(reason=steps.stopped)
     tester = tester.for_files([target.file for target in targets])
     try:
         return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
@@ -127,25 +147,25 @@ def _conclusion(session: Session, runs: list[TaskRun]) -> Execution:
     return Execution(session, tuple(runs), (*faults, *left))
 
 
-def _why_left(task: Task, tasks: TaskList) -> str:
+def _why_left(task: SessionTask, tasks: TaskList) -> str:
     if waiting := waits_for(task, tasks):
         return f"{task.id} waits for {some(waiting)}."
     return f"{task.id} is {task.written_status}. Set its status to pending to have it run."
 
 
 @contextmanager
-def _alone_in(root: Path) -> Iterator[Vault]:
+def _alone_in(root: Path) -> Iterator[Checkpoints]:
     """Two runs in one working tree would undo each other's changes."""
-    vault = Vault(root)
+    checkpoints = Checkpoints(root)
     try:
-        held = FileLock(vault.folder / "lock").acquire(blocking=False)
+        held = FileLock(checkpoints.folder / "lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"{root}: another `testgen workflow execute` is at work here. Wait for it."
         ) from None
     with held:
         try:
-            yield vault
+            yield checkpoints
         finally:
-            if not turns.is_open(vault):
-                vault.forget()
+            if not turns.is_open(checkpoints):
+                checkpoints.forget()

@@ -32,7 +32,7 @@ class FixLoop:
         self._proven: tuple[Checkpoint, Results] | None = None
 
     def run(self) -> None:
-        cap = self._job.crew.max_iterations
+        cap = self._job.options.max_iterations
         while len(self.iterations) < cap and not self._triage.is_clean(self.results):
             number = len(self.iterations) + 1
             self._job.listener(Stage(f"Fixing, iteration {number}/{cap}: {self.results.tally}"))
@@ -43,16 +43,16 @@ class FixLoop:
         job, errors = self._job, self.results.faults
         failures = {test: self.results.tests[test].message for test in self._triage.broken(self.results)}
         suspects = assignments.likely_targets(job, failures, errors, len(self.iterations))
-        site = Excerpts(job.session.root, targets=suspects)
+        workplace = Excerpts(job.session.root, targets=suspects)
         # A small model copies the code that it is shown, with its bug, so every second try goes without.
-        if number % 2 == 0 and assignments.has_small_model(job) and site.can_start_afresh():
-            site, assignment = (
-                replace(site, afresh=True),
+        if number % 2 == 0 and assignments.has_small_model(job) and workplace.can_start_afresh():
+            workplace, assignment = (
+                replace(workplace, afresh=True),
                 assignments.to_write_afresh(job, suspects[0], number),
             )
         else:
             assignment = assignments.to_fix(job, failures, errors, self.iterations)
-        with take_turn(job.vault, job.crew.agent, assignment, site, job.notes) as turn:
+        with take_turn(job.checkpoints, job.options.agent, assignment, workplace, job.notes) as turn:
             changed, self.said = tuple(turn.changed), turn.attempt.summary
             if unasked := new_tests(job.session.root, turn.added):
                 turn.put_back(unasked)
@@ -105,11 +105,11 @@ class FixLoop:
 
     def _drop_what_did_not_help(self) -> None:
         if self._proven:
-            vault, paths = self._job.vault, sorted(self._unproven)
-            shelf = vault.shelve(vault.take(), paths)
+            checkpoints, paths = self._job.checkpoints, sorted(self._unproven)
+            kept = checkpoints.keep(checkpoints.take(), paths)
             checkpoint, self.results = self._proven
-            vault.restore(checkpoint, paths)
-            self._job.notes.append(f"Undid changes that did not help, to {some(paths)}. They are in {shelf}.")
+            checkpoints.restore(checkpoint, paths)
+            self._job.notes.append(f"Undid changes that did not help, to {some(paths)}. They are in {kept}.")
 
 
 def _symptoms(results: Results, tests: Sequence[str]) -> object:
@@ -121,7 +121,8 @@ def _removed(turn: Turn, path: str) -> Iterator[str]:
     entries = [checkpoint.files.get(path) for checkpoint in (turn.before, turn.after)]
     if path.endswith(".py") and entries[0]:
         texts = (
-            turn.vault.content(entry).decode("utf-8-sig", "replace") if entry else "" for entry in entries
+            turn.checkpoints.content(entry).decode("utf-8-sig", "replace") if entry else ""
+            for entry in entries
         )
         old, new = map(parse_module, texts)
         if old and new:

@@ -28,8 +28,8 @@ from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob, open_job
 from testgen.vetting.saved import VetInputs
 from testgen.vetting.vet import Policy, Vetting
-from testgen.workflow.executing.records import Job, Written
-from testgen.workflow.executing.suspects import Suspects
+from testgen.workflow.executing.records import Job, NewTests
+from testgen.workflow.executing.suspects import FunctionGroup
 from testgen.workflow.paths import holding_tests
 from testgen.workflow.testing import Tester
 from testgen.workflow.testing.frameworks import for_python
@@ -43,44 +43,46 @@ _QUESTIONS_SHOWN = 2
 
 
 def write_missing_tests(
-    job: Job, tester: Tester, everyone: Sequence[Suspects], done: Sequence[str]
-) -> Iterator[Written]:
+    job: Job, tester: Tester, groups: Sequence[FunctionGroup], done: Sequence[str]
+) -> Iterator[NewTests]:
     """Each suite is in the project by the time that it is yielded. `done` are the labels to pass over."""
-    modelled = [group for group in everyone if group.has_gap and group.specified][:MAX_GENERATED]
+    modelled = [group for group in groups if group.has_gap and group.specified][:MAX_GENERATED]
     with ExitStack() as stack:
-        writer = _Writer(job, tester, everyone, stack)
-        for group in (group for group in everyone if group.label not in done):
-            with_model = group in modelled and job.crew.models is not None
+        writer = _Writer(job, tester, groups, stack)
+        for group in (group for group in groups if group.label not in done):
+            with_model = group in modelled and job.options.models is not None
             if not group.specified:
-                yield Written(subject=group.label, note="No requirement or docstring says what it should do.")
+                yield NewTests(
+                    subject=group.label, note="No requirement or docstring says what it should do."
+                )
             elif with_model or find_examples(group.description, group.path):
                 job.listener(Stage(f"Writing tests for {group.label}"))
                 yield writer.write(group, with_model=with_model)
             elif group.has_gap:
-                yield Written(subject=group.label, note="It has no examples, and no model was asked.")
+                yield NewTests(subject=group.label, note="It has no examples, and no model was asked.")
 
 
 class _Writer:
-    def __init__(self, job: Job, tester: Tester, everyone: Sequence[Suspects], stack: ExitStack) -> None:
-        self._job, self._tester, self._everyone, self._stack = job, tester, everyone, stack
+    def __init__(self, job: Job, tester: Tester, groups: Sequence[FunctionGroup], stack: ExitStack) -> None:
+        self._job, self._tester, self._groups, self._stack = job, tester, groups, stack
         self._calls = Budget()
 
-    def write(self, group: Suspects, *, with_model: bool) -> Written:
+    def write(self, group: FunctionGroup, *, with_model: bool) -> NewTests:
         suite = self._free_name(group)
         try:
             with self._open(group, suite) as job:
                 vetting, note = self._generate(job) if with_model else (None, "")
                 vetting = vetting or job.vet(VetInputs("", DRAFT_NAME, [], Policy(trust_quotes=False)))
         except (InputError, RunnerError) as error:
-            return Written(subject=group.label, note=one_line(str(error)))
+            return NewTests(subject=group.label, note=one_line(str(error)))
         questions = [f"{q.key}: {' or '.join(q.options)}?" for q in vetting.questions[:_QUESTIONS_SHOWN]]
         if not vetting.ok:
-            return Written(
+            return NewTests(
                 subject=group.label, note=note or "No test was well enough backed.", questions=questions
             )
         write_atomic(self._tester.root / suite, vetting.suite)
         evidence = Counter[str](test.evidence for test in vetting.blocking)
-        return Written(subject=group.label, suite=suite, evidence=evidence, note=note, questions=questions)
+        return NewTests(subject=group.label, suite=suite, evidence=evidence, note=note, questions=questions)
 
     def _generate(self, job: VetJob) -> tuple[Vetting | None, str]:
         """A model that the user named has to answer. If its answers are of no use, the examples still are."""
@@ -95,17 +97,17 @@ class _Writer:
 
     @cached_property
     def _models(self) -> tuple[GeneratorConfig, Models]:
-        assert self._job.crew.models
-        config, models = self._stack.enter_context(self._job.crew.models())
+        assert self._job.options.models
+        config, models = self._stack.enter_context(self._job.options.models())
         return config, replace(models, primary=Metered(models.primary, self._calls))
 
     @contextmanager
-    def _open(self, group: Suspects, suite: str) -> Iterator[VetJob]:
-        for path, module in {other.path: other.module for other in self._everyone}.items():
-            suspects = {
-                function for other in self._everyone if other.path == path for function in other.functions
+    def _open(self, group: FunctionGroup, suite: str) -> Iterator[VetJob]:
+        for path, module in {other.path: other.module for other in self._groups}.items():
+            wanted = {
+                function for other in self._groups if other.path == path for function in other.functions
             }
-            hidden = suspects - set(module.run_on_import()) | suspects.intersection(group.functions)
+            hidden = wanted - set(module.run_on_import()) | wanted.intersection(group.functions)
             write_atomic(self._copy / path, module.without_bodies(hidden))
         task = Task(_identifier(group), group.description, self._copy, group.path)
         project = for_python(self._tester.project)
@@ -128,7 +130,7 @@ class _Writer:
         )
         return copy
 
-    def _free_name(self, group: Suspects) -> str:
+    def _free_name(self, group: FunctionGroup) -> str:
         """Beside the project's own tests."""
         root, name = self._tester.root, _identifier(group)
         tests = (path for path in holding_tests(root, list_files(root)) if path.endswith(".py"))
@@ -154,6 +156,6 @@ def _unshortened(vetting: Vetting, original: bytes | None) -> Vetting:
     return replace(vetting, tests=tests, suite=write_suite(vetting.draft, tests, vetting.target, baseline))
 
 
-def _identifier(group: Suspects) -> str:
+def _identifier(group: FunctionGroup) -> str:
     name = group.specified[0].name.partition(".")[0]
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()[:60] or "code"

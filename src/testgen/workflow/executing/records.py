@@ -12,18 +12,18 @@ from testgen.agents import Agent
 from testgen.generation import Models
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.events import Listener
-from testgen.workflow.executing.checkpoints import Vault
-from testgen.workflow.executing.steps import Groundwork
-from testgen.workflow.paths import Target
+from testgen.workflow.executing.checkpoints import Checkpoints
+from testgen.workflow.executing.steps import StepResults
+from testgen.workflow.paths import CodeTarget
 from testgen.workflow.planning.records import Stored
-from testgen.workflow.sessions import Session, Task
+from testgen.workflow.sessions import Session, SessionTask
 from testgen.workflow.testing import Results
 
 OpenModels = Callable[[], AbstractContextManager[tuple[GeneratorConfig, Models]]]
 
 
 @dataclass(frozen=True)
-class Crew:
+class ExecuteOptions:
     """Who does the work, and their limits."""
 
     agent: Agent
@@ -40,17 +40,17 @@ class Job:
     """One run of one task."""
 
     session: Session
-    task: Task
-    targets: list[Target]
-    groundwork: Groundwork
-    crew: Crew
-    vault: Vault
+    task: SessionTask
+    targets: list[CodeTarget]
+    steps: StepResults
+    options: ExecuteOptions
+    checkpoints: Checkpoints
     listener: Listener
     notes: list[str]
     started: float = field(default_factory=time.time)
 
 
-class Written(BaseModel):
+class NewTests(BaseModel):
     """The tests that were written for some code, or why none was."""
 
     subject: str
@@ -64,11 +64,11 @@ class Written(BaseModel):
     questions: list[str] = []
 
 
-class Progress(Stored):
+class TaskProgress(Stored):
     """What a test-fix task has done so far, so that another run goes on from there."""
 
     format: int = 2
-    written: list[Written] = Field(default_factory=list)
+    written: list[NewTests] = Field(default_factory=list)
     commit: str = ""
     uncommitted: dict[str, str] | None = None
     """With `commit`, the `Base` at the lock. None until then."""
@@ -87,14 +87,14 @@ class Iteration:
 
 
 @dataclass
-class Outcome:
+class TaskOutcome:
     """How a task ended."""
 
     status: Literal["completed", "blocked"] = "blocked"
     reason: str = ""
     results: Results | None = None
     """TestGen's last full run."""
-    written: list[Written] = field(default_factory=list)
+    written: list[NewTests] = field(default_factory=list)
     bugs_found: dict[str, str] = field(default_factory=dict)
     """The vetted tests that failed on the code as it was found, and how."""
     failed_at_first: dict[str, str] = field(default_factory=dict)

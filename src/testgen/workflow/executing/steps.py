@@ -29,7 +29,7 @@ _OPTIONAL = ("skip_optional", "skip", "continue", "ignore")
 
 
 @dataclass
-class Groundwork:
+class StepResults:
     outputs: dict[str, str] = field(default_factory=dict)
     for_agent: list[str] = field(default_factory=list)
     """The steps and commands that TestGen does not run."""
@@ -38,7 +38,7 @@ class Groundwork:
     """Why the task cannot go on."""
 
 
-def run_steps(steps: Sequence[Step], project: Project, sandbox: str) -> Groundwork:
+def run_steps(steps: Sequence[Step], project: Project, sandbox: str) -> StepResults:
     with ExitStack() as stack:
         runner = _StepRunner(project, sandbox, stack)
         for step in steps:
@@ -70,7 +70,7 @@ def as_variables(command: str, outputs: Mapping[str, str]) -> tuple[str, dict[st
 
 class _StepRunner:
     def __init__(self, project: Project, sandbox: str, stack: ExitStack) -> None:
-        self.work = Groundwork()
+        self.work = StepResults()
         self._project, self._sandbox, self._stack = project, sandbox, stack
         self._copy: Copy | None = None
         self._left_to_agent: set[str] = set()

@@ -14,8 +14,8 @@ from testgen.workflow.executing import assignments
 from testgen.workflow.executing.fix_loop import FixLoop
 from testgen.workflow.executing.lock import LockedTests, changed_since_listed, new_tests
 from testgen.workflow.executing.missing_tests import write_missing_tests
-from testgen.workflow.executing.records import Job, Outcome, Progress, Written
-from testgen.workflow.executing.suspects import find_suspects
+from testgen.workflow.executing.records import Job, NewTests, TaskOutcome, TaskProgress
+from testgen.workflow.executing.suspects import find_groups
 from testgen.workflow.executing.triage import Triage
 from testgen.workflow.executing.turns import take_turn
 from testgen.workflow.paths import holding_tests, language_of, parse_target
@@ -28,18 +28,18 @@ from testgen.workspace.base import Base, take_base
 from testgen.workspace.git import Git
 
 
-def run_test_fix(job: Job, tester: Tester) -> Outcome:
+def run_test_fix(job: Job, tester: Tester) -> TaskOutcome:
     progress = _load(job)
     lock = _earlier_lock(job, tester, progress)
-    if not job.crew.relock and (touched := _touched(tester.root, progress, lock)):
+    if not job.options.relock and (touched := _touched(tester.root, progress, lock)):
         why = (
             f"Locked tests have changed since the last run: {some(touched)}. If you meant that, use --relock."
         )
-        return Outcome(reason=why, written=progress.written)
+        return TaskOutcome(reason=why, written=progress.written)
 
     _write_python_tests(job, tester, progress)
     if unavailable := _hand_over_other_languages(job, tester, progress):
-        return Outcome(reason=f"The tests cannot run. {unavailable}", written=progress.written)
+        return TaskOutcome(reason=f"The tests cannot run. {unavailable}", written=progress.written)
 
     lock = lock.now().accepting() if lock else _lock(job, tester, take_base(tester.root, _copies(job)))
     progress.commit, progress.uncommitted, progress.lock = lock.base.commit, dict(lock.base.uncommitted), {}
@@ -62,7 +62,7 @@ def run_test_fix(job: Job, tester: Tester) -> Outcome:
     if results.passed:
         shutil.rmtree(_copies(job), ignore_errors=True)
 
-    return Outcome(
+    return TaskOutcome(
         status="completed" if results.passed else "blocked",
         reason="" if results.passed else _why_blocked(results, triage, len(loop.iterations)),
         results=results,
@@ -76,18 +76,18 @@ def run_test_fix(job: Job, tester: Tester) -> Outcome:
     )
 
 
-def _write_python_tests(job: Job, tester: Tester, progress: Progress) -> None:
+def _write_python_tests(job: Job, tester: Tester, progress: TaskProgress) -> None:
     task = job.task
     stated = [
         text for text in (*task.requirements, *task.acceptance) if text not in (ALL_PASS, AS_DOCUMENTED)
     ]
-    suspects = find_suspects(task, job.targets, tester.root, list(dict.fromkeys(stated)))
-    for written in write_missing_tests(job, tester, suspects, [w.subject for w in progress.written]):
+    groups = find_groups(task, job.targets, tester.root, list(dict.fromkeys(stated)))
+    for written in write_missing_tests(job, tester, groups, [w.subject for w in progress.written]):
         progress.written.append(written)
         _save(job, progress)
 
 
-def _hand_over_other_languages(job: Job, tester: Tester, progress: Progress) -> str:
+def _hand_over_other_languages(job: Job, tester: Tester, progress: TaskProgress) -> str:
     """The agent may add test files and do nothing else. Gives the reason if the tests cannot run."""
     files = list(dict.fromkeys(target.file for target in job.targets if not target.file.endswith(".py")))
     if not files or any(written.subject == some(files) for written in progress.written):
@@ -99,13 +99,13 @@ def _hand_over_other_languages(job: Job, tester: Tester, progress: Progress) -> 
     note = f"TestGen writes tests for Python only, so the gaps in {languages} were handed to the agent."
     job.listener(Notice(note))
     assignment = assignments.to_write_tests(job, tester.name, files)
-    with take_turn(job.vault, job.crew.agent, assignment, Workspace(tester.root), job.notes) as turn:
+    with take_turn(job.checkpoints, job.options.agent, assignment, Workspace(tester.root), job.notes) as turn:
         if others := set(turn.changed) - set(new_tests(tester.root, turn.added)):
             turn.put_back(others)
         if turn.changed and len(tester.run().errors) > len(before.errors):
             turn.undo()
             note += " Its tests did not load, and were removed."
-    progress.written.append(Written(subject=some(files), unvetted=turn.changed, note=note))
+    progress.written.append(NewTests(subject=some(files), unvetted=turn.changed, note=note))
     _save(job, progress)
     return ""
 
@@ -125,12 +125,12 @@ def _why_blocked(results: Results, triage: Triage, iterations: int) -> str:
     return "No test ran, and that is not a pass. Add a test, or an example to a docstring."
 
 
-def _earlier_lock(job: Job, tester: Tester, progress: Progress) -> LockedTests | None:
+def _earlier_lock(job: Job, tester: Tester, progress: TaskProgress) -> LockedTests | None:
     if progress.uncommitted is None:
         return None
     if not progress.commit or Git(tester.root).commit(progress.commit):
         return _lock(job, tester, Base(tester.root, progress.commit, progress.uncommitted, _copies(job)))
-    if job.crew.relock:
+    if job.options.relock:
         return None
     raise InputError(
         f"{job.session.shown(_file(job))}: the tests were locked at {progress.commit[:12]}, and this repository "
@@ -144,7 +144,7 @@ def _lock(job: Job, tester: Tester, base: Base) -> LockedTests:
     return LockedTests(tester, base, [path for path in files if (tester.root / path).is_file()])
 
 
-def _touched(root: Path, progress: Progress, lock: LockedTests | None) -> list[str]:
+def _touched(root: Path, progress: TaskProgress, lock: LockedTests | None) -> list[str]:
     """A new file of tests only asks for more."""
     if lock is None:
         return changed_since_listed(root, progress.lock) if progress.lock else []
@@ -158,20 +158,20 @@ def _start_of_the_work(job: Job) -> str | None:
 
 
 def _copies(job: Job) -> Path:
-    return job.vault.folder / "locked" / job.session.id / job.task.id
+    return job.checkpoints.folder / "locked" / job.session.id / job.task.id
 
 
 def _file(job: Job) -> str:
     return f".process/{job.task.id}-progress.json"
 
 
-def _load(job: Job) -> Progress:
+def _load(job: Job) -> TaskProgress:
     path = next(iter(job.session.copies(_file(job))), None)
-    progress = validated(Progress, job.session.load(path), path, "Delete it.") if path else Progress()
+    progress = validated(TaskProgress, job.session.load(path), path, "Delete it.") if path else TaskProgress()
     # What came to nothing is tried again, as there may be examples, a model or another agent now.
     progress.written = [written for written in progress.written if written.suite or written.unvetted]
-    return progress.model_copy(update={"format": Progress().format})
+    return progress.model_copy(update={"format": TaskProgress().format})
 
 
-def _save(job: Job, progress: Progress) -> None:
+def _save(job: Job, progress: TaskProgress) -> None:
     job.session.write(_file(job), progress.model_dump_json(indent=2) + "\n")

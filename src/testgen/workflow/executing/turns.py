@@ -10,7 +10,7 @@ from testgen import roles
 from testgen.agents import Agent, AgentReport, Assignment, Workplace
 from testgen.support.errors import AgentError
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.workflow.executing.checkpoints import Checkpoint, Entry, Vault
+from testgen.workflow.executing.checkpoints import Checkpoint, Checkpoints, SavedFile
 from testgen.workflow.paths import RECORDS, is_source
 from testgen.workflow.text import some
 from testgen.workspace import Change
@@ -23,7 +23,7 @@ _OPEN_TURN, _ENDED = "turn.json", "ended"
 class Turn:
     """What an agent changed. It stays unless it is put back."""
 
-    vault: Vault
+    checkpoints: Checkpoints
     before: Checkpoint
     after: Checkpoint
     attempt: AgentReport
@@ -36,13 +36,13 @@ class Turn:
 
     def put_back(self, paths: Collection[str]) -> Path:
         """Gives the folder where the agent's versions are kept, since the user may have typed in one too."""
-        shelf = self.vault.shelve(self.after, paths)
-        self.vault.restore(self.before, paths)
+        kept = self.checkpoints.keep(self.after, paths)
+        self.checkpoints.restore(self.before, paths)
         self.changed = [path for path in self.changed if path not in paths]
-        return shelf
+        return kept
 
     def redo(self, paths: Collection[str]) -> None:
-        self.vault.restore(self.after, paths)
+        self.checkpoints.restore(self.after, paths)
         self.changed = sorted({*self.changed, *paths})
 
     def undo(self) -> None:
@@ -55,7 +55,9 @@ class Turn:
     def undone(self) -> Change:
         """Laid over the project, this gives it as it was before the turn."""
         entries = {path: self.before.files.get(path) for path in self.changed}
-        return Change("before", {path: self.vault.content(e) if e else None for path, e in entries.items()})
+        return Change(
+            "before", {path: self.checkpoints.content(e) if e else None for path, e in entries.items()}
+        )
 
     @property
     def added(self) -> list[str]:
@@ -65,15 +67,17 @@ class Turn:
     def collateral(self) -> list[str]:
         """Uncommitted work that was thrown away, as by `git stash`, or is no source and was rewritten."""
         risked = (path for path in self.changed if path in self.uncommitted)
-        return [path for path in risked if path in self.reverted or not is_source(self.vault.root, path)]
+        return [
+            path for path in risked if path in self.reverted or not is_source(self.checkpoints.root, path)
+        ]
 
 
 @contextmanager
 def take_turn(
-    vault: Vault,
+    checkpoints: Checkpoints,
     agent: Agent,
     assignment: Assignment,
-    site: Workplace,
+    workplace: Workplace,
     notes: list[str],
     may_delete: str = "",
 ) -> Iterator[Turn]:
@@ -81,56 +85,58 @@ def take_turn(
 
     Uncommitted files that the agent deleted are put back, unless `may_delete` names them.
     """
-    git, before = Git(vault.root), vault.take()
+    git, before = Git(checkpoints.root), checkpoints.take()
     uncommitted = frozenset(_uncommitted(git, before))
-    with _recoverable(vault, before, assignment.seconds):
+    with _recoverable(checkpoints, before, assignment.seconds):
         try:
-            attempt = agent.work(assignment, site)
+            attempt = agent.work(assignment, workplace)
             if attempt.error:
                 raise AgentError(attempt.error)
-            after = vault.take(before)
+            after = checkpoints.take(before)
             changed = before.changed_in(after)
             reverted = uncommitted.intersection(changed, after.files).difference(_uncommitted(git, after))
-            turn = Turn(vault, before, after, attempt, uncommitted, reverted, changed, notes)
+            turn = Turn(checkpoints, before, after, attempt, uncommitted, reverted, changed, notes)
             _protect(turn, may_delete)
             yield turn
         except BaseException:
-            now = vault.take(before)
+            now = checkpoints.take(before)
             changed = before.changed_in(now)
-            Turn(vault, before, now, AgentReport(), uncommitted, frozenset(), changed, notes).undo()
-            (vault.folder / _OPEN_TURN).unlink()
+            Turn(checkpoints, before, now, AgentReport(), uncommitted, frozenset(), changed, notes).undo()
+            (checkpoints.folder / _OPEN_TURN).unlink()
             raise
         if replaced := [path for path in turn.changed if path in uncommitted]:
-            shelf = vault.shelve(before, replaced)
-            notes.append(f"Kept the uncommitted {some(replaced)}, as before this change, in {shelf}.")
+            kept = checkpoints.keep(before, replaced)
+            notes.append(f"Kept the uncommitted {some(replaced)}, as before this change, in {kept}.")
 
 
-def recover(vault: Vault) -> list[str]:
+def recover(checkpoints: Checkpoints) -> list[str]:
     """Undo a turn that a kill left unjudged. What was edited after the kill is the user's, and stays."""
-    path = vault.folder / _OPEN_TURN
+    path = checkpoints.folder / _OPEN_TURN
     if not path.exists():
         return []
     record = read_record(path)
     try:
         before = Checkpoint(
-            {name: Entry(*entry) for name, entry in record["files"].items()}, record["taken_ns"]
+            {name: SavedFile(*entry) for name, entry in record["files"].items()}, record["taken_ns"]
         )
-        ended = vault.folder / _ENDED
+        ended = checkpoints.folder / _ENDED
         cut_off = ended.stat().st_ctime_ns if ended.exists() else int(record["deadline_ns"])
     except (KeyError, TypeError, AttributeError, ValueError):
         raise damaged(path) from None
-    now = vault.take(before)
+    now = checkpoints.take(before)
     changed = before.changed_in(now)
-    later = [name for name in changed if (status := vault.status(name)) and status.st_ctime_ns > cut_off]
+    later = [
+        name for name in changed if (status := checkpoints.status(name)) and status.st_ctime_ns > cut_off
+    ]
     new = [n for n in changed if n not in before.files and not (n.startswith(RECORDS) or roles.is_set_up(n))]
     turn = Turn(
-        vault, before, now, AgentReport(), frozenset(), frozenset(), sorted({*changed} - {*later, *new})
+        checkpoints, before, now, AgentReport(), frozenset(), frozenset(), sorted({*changed} - {*later, *new})
     )
     turn.undo()
     if edited := [name for name in later if name in before.files and not name.startswith(RECORDS)]:
-        shelf = vault.shelve(before, edited)
+        kept = checkpoints.keep(before, edited)
         turn.notes.append(
-            f"Left {some(edited)} as edited since. The versions from before that run are in {shelf}."
+            f"Left {some(edited)} as edited since. The versions from before that run are in {kept}."
         )
     if new:
         turn.notes.append(f"Left new files that may be the agent's: {some(new)}.")
@@ -138,8 +144,8 @@ def recover(vault: Vault) -> list[str]:
     return [f"An earlier run was killed during an agent's turn. {note}" for note in turn.notes]
 
 
-def is_open(vault: Vault) -> bool:
-    return (vault.folder / _OPEN_TURN).exists()
+def is_open(checkpoints: Checkpoints) -> bool:
+    return (checkpoints.folder / _OPEN_TURN).exists()
 
 
 def _protect(turn: Turn, may_delete: str) -> None:
@@ -158,13 +164,13 @@ def _uncommitted(git: Git, checkpoint: Checkpoint) -> set[str]:
 
 
 @contextmanager
-def _recoverable(vault: Vault, before: Checkpoint, seconds: float) -> Iterator[None]:
+def _recoverable(checkpoints: Checkpoints, before: Checkpoint, seconds: float) -> Iterator[None]:
     """A small process outlives us, to note the moment when our end of its pipe closes."""
-    ended = vault.folder / _ENDED
+    ended = checkpoints.folder / _ENDED
     ended.unlink(missing_ok=True)
     deadline = before.taken_ns + int(seconds * 1e9)
     write_record(
-        vault.folder / _OPEN_TURN, files=before.files, taken_ns=before.taken_ns, deadline_ns=deadline
+        checkpoints.folder / _OPEN_TURN, files=before.files, taken_ns=before.taken_ns, deadline_ns=deadline
     )
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read _; : > "$0"', str(ended)],
@@ -175,4 +181,4 @@ def _recoverable(vault: Vault, before: Checkpoint, seconds: float) -> Iterator[N
         start_new_session=True,
     ):
         yield
-    (vault.folder / _OPEN_TURN).unlink()
+    (checkpoints.folder / _OPEN_TURN).unlink()

@@ -21,7 +21,7 @@ _TARGET = re.compile(r"(?m)^[ \t]{0,8}(?:[-*]|\d+\.)[ \t]+(?:\*\*Target\*\*:?[ \
 
 
 @dataclass(frozen=True)
-class Analysis:
+class WrittenAnalysis:
     """ANALYSIS_RESULTS.md as phase 4 reads it. A person or another tool may have written it."""
 
     strategy: list[str]
@@ -69,7 +69,7 @@ def warnings_of(findings: Findings) -> list[str]:
     return [*findings.warnings, *failed, *([] if findings.targets else [NO_TARGETS])]
 
 
-def read_analysis(session: Session) -> Analysis:
+def read_analysis(session: Session) -> WrittenAnalysis:
     text = session.text(ANALYSIS)
     if text is None:
         raise InputError(f"{session.id}: it has no analysis yet. Run `testgen workflow analyze`.")
@@ -84,7 +84,7 @@ def read_analysis(session: Session) -> Analysis:
         )
     targets = _TARGET.findall(_section(text, "(?:Code (?:Modification )?)?Targets"))
     strategy = [re.sub(r"^\s*(?:[-*]|\d+\.)\s+", "", step).strip() for step in steps]
-    return Analysis(strategy, list(dict.fromkeys(targets)))
+    return WrittenAnalysis(strategy, list(dict.fromkeys(targets)))
 
 
 def _section(text: str, title: str) -> str:

@@ -8,10 +8,10 @@ from testgen.support.errors import InputError, RunnerError, SandboxError
 from testgen.support.events import Listener, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.definitions import read_module
-from testgen.workflow.paths import Target, is_source, language_of
+from testgen.workflow.paths import CodeTarget, is_source, language_of
 from testgen.workflow.planning.criteria import untested
-from testgen.workflow.planning.measure import Change, measure, uncovered, unmeasured
-from testgen.workflow.planning.records import Context, Findings, Gap
+from testgen.workflow.planning.measure import ChangedModule, measure, uncovered, unmeasured
+from testgen.workflow.planning.records import Context, Findings, FoundGap
 from testgen.workflow.testing import Results, Tester
 from testgen.workflow.text import one_line
 from testgen.workspace import UNCHANGED
@@ -27,7 +27,9 @@ def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings
     root = tester.root
     sources = [f for f in context.changed_files if is_source(root, f.path) and inside(root, f.path) == f.path]
     sources = [file for file in sources if (root / file.path).is_file()]
-    changes = [Change.of(f, module) for f in sources[:MAX_FILES] if (module := read_module(root, f.path))]
+    changes = [
+        ChangedModule.of(f, module) for f in sources[:MAX_FILES] if (module := read_module(root, f.path))
+    ]
     changes = [change for change in changes if change.lines and change.module.tree.body]
     others = [file.path for file in sources[:MAX_FILES] if not file.path.endswith(".py")]
     unparsed = [
@@ -42,9 +44,10 @@ def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings
     targets = [target for change in changes for target in change.targets]
     gaps += _criteria_gaps(untested(context.criteria, root, context.test_files), targets)
     gaps += [
-        Gap(kind="unmeasured", target=p, detail="Coverage and mutants are for Python only.") for p in others
+        FoundGap(kind="unmeasured", target=p, detail="Coverage and mutants are for Python only.")
+        for p in others
     ]
-    gaps += [Gap(kind="unmeasured", target=p, detail="It cannot be read as Python.") for p in unparsed]
+    gaps += [FoundGap(kind="unmeasured", target=p, detail="It cannot be read as Python.") for p in unparsed]
     return Findings(
         context_digest=context.digest,
         framework=tester.name,
@@ -71,13 +74,13 @@ def _run(tester: Tester) -> Results:
 
 
 def _measure(
-    changes: Sequence[Change],
+    changes: Sequence[ChangedModule],
     context: Context,
     tester: Tester,
     results: Results,
     is_quick: bool,
     listener: Listener,
-) -> tuple[list[Gap], int]:
+) -> tuple[list[FoundGap], int]:
     tests = [path for path in context.test_files if path.endswith(".py") and inside(tester.root, path)]
     if results.unavailable or not changes:
         return [gap for change in changes for gap in unmeasured(change, "The tests cannot run.")], 0
@@ -101,8 +104,8 @@ def _measure(
     return gaps, mutants
 
 
-def _criteria_gaps(criteria: Sequence[str], targets: Sequence[Target]) -> Iterator[Gap]:
+def _criteria_gaps(criteria: Sequence[str], targets: Sequence[CodeTarget]) -> Iterator[FoundGap]:
     for criterion in criteria:
         words = set(re.findall(r"\w+", criterion, re.ASCII))
         named = [str(target) for target in targets if target.function.rpartition(".")[2] in words]
-        yield from (Gap(kind="criterion", target=target, detail=criterion) for target in named or [""])
+        yield from (FoundGap(kind="criterion", target=target, detail=criterion) for target in named or [""])

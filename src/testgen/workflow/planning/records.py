@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from testgen.support.errors import InputError
 from testgen.tasks.stored import NewerFormatError
-from testgen.workflow.testing import Framework
+from testgen.workflow.testing import FoundFramework
 
 
 class Stored(BaseModel):
@@ -56,11 +56,11 @@ class Context(Stored):
     test_files: list[str]
     test_configuration: list[str]
     test_framework: str | None
-    frameworks: list[Framework]
+    frameworks: list[FoundFramework]
     warnings: list[str]
 
     @property
-    def subject(self) -> str:
+    def work_name(self) -> str:
         return self.source_session_id or f"the changes since {self.since}"
 
     @property
@@ -72,7 +72,7 @@ class Context(Stored):
         return list(dict.fromkeys(text for task in self.tasks if task.done for text in task.acceptance))
 
 
-class Gap(BaseModel):
+class FoundGap(BaseModel):
     kind: Literal["uncovered", "mutant", "criterion", "unmeasured"]
     target: str
     """`file:function:lines` or `file`. Empty for a criterion that names no changed function."""
@@ -96,7 +96,7 @@ class Findings(Stored):
     failures: dict[str, str]
     errors: list[str]
     targets: list[str]
-    gaps: list[Gap]
+    gaps: list[FoundGap]
     mutants: int
     other_languages: list[str]
     views: list[View]

@@ -54,8 +54,8 @@ def start_implementation(sessions: Sessions, description: str) -> Session:
     return sessions.create(PREFIX + (slug(title) or "work"), record)
 
 
-def _record(subject: str, link: Document) -> Document:
-    return {"project": f"Test validation for {subject}", "workflow_type": TEST_SESSION, **link}
+def _record(work: str, link: Document) -> Document:
+    return {"project": f"Test validation for {work}", "workflow_type": TEST_SESSION, **link}
 
 
 def _resumed(sessions: Sessions, link: Document) -> Session | None:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice
 from testgen.workflow.paths import parse_target
-from testgen.workflow.planning.analysis import Analysis, read_analysis, saved_findings
+from testgen.workflow.planning.analysis import WrittenAnalysis, read_analysis, saved_findings
 from testgen.workflow.planning.records import Context, Findings, details
 from testgen.workflow.planning.schema import TaskFile
 from testgen.workflow.sessions import Session, read_tasks
@@ -40,7 +40,7 @@ def generate_task(session: Session, context: Context, listener: Listener) -> Tas
         )
     sound = [target for target in analysis.targets if parse_target(target, session.root)]
     try:
-        return _write(session, context, Analysis(analysis.strategy, sound), findings)
+        return _write(session, context, WrittenAnalysis(analysis.strategy, sound), findings)
     except (ValidationError, InputError) as error:
         raise InputError(
             f"{session.shown(TASK_FILE)}: no valid task after one retry ({_why(error)})."
@@ -57,18 +57,22 @@ def save_tasks(session: Session, tasks: list[TaskFile], plan: str) -> None:
     sync_todo(session, read_tasks(session))
 
 
-def _write(session: Session, context: Context, analysis: Analysis, findings: Findings | None) -> TaskFile:
+def _write(
+    session: Session, context: Context, analysis: WrittenAnalysis, findings: Findings | None
+) -> TaskFile:
     task = TaskFile.model_validate(_document(session, context, analysis, findings))
     save_tasks(session, [task], render("test_plan", context=context, findings=findings, task=task))
     return task
 
 
-def _document(session: Session, context: Context, analysis: Analysis, findings: Findings | None) -> Document:
+def _document(
+    session: Session, context: Context, analysis: WrittenAnalysis, findings: Findings | None
+) -> Document:
     targets = [_normal(target, session.root) for target in analysis.targets]
     summaries = [*(summary.path for summary in context.summaries), session.shown(ANALYSIS)]
     return {
         "id": TASK_ID,
-        "title": f"Test and fix {context.subject}",
+        "title": f"Test and fix {context.work_name}",
         "meta": {"type": "test-fix", "agent": "@test-fix-agent"},
         "context": {
             "requirements": context.requirements or [AS_DOCUMENTED],

@@ -3,6 +3,15 @@
 from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.ledger import catch_up, record_status
 from testgen.workflow.sessions.session import Session
-from testgen.workflow.sessions.tasks import Step, Task, TaskList, read_tasks
+from testgen.workflow.sessions.tasks import SessionTask, Step, TaskList, read_tasks
 
-__all__ = ["Session", "Sessions", "Step", "Task", "TaskList", "catch_up", "read_tasks", "record_status"]
+__all__ = [
+    "Session",
+    "SessionTask",
+    "Sessions",
+    "Step",
+    "TaskList",
+    "catch_up",
+    "read_tasks",
+    "record_status",
+]

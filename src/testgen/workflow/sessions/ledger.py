@@ -11,22 +11,22 @@ from contextlib import contextmanager, suppress
 from testgen.support.errors import InputError
 from testgen.tasks.stored import read_record, write_record
 from testgen.workflow.sessions.session import RECORD, Session
-from testgen.workflow.sessions.tasks import SUMMARY_ENDING, Status, Task, read_tasks
+from testgen.workflow.sessions.tasks import SUMMARY_ENDING, SessionTask, Status, read_tasks
 from testgen.workflow.sessions.todo import sync_todo
 
 _NOTE = ".process/testgen-change.json"
 
 
-def summary_file(task: Task) -> str:
+def summary_file(task: SessionTask) -> str:
     return f".summaries/{task.id}{SUMMARY_ENDING}"
 
 
-def report_file(task: Task) -> str:
+def report_file(task: SessionTask) -> str:
     """Not among the summaries, where it would make a blocked task count as done."""
     return f".process/{task.id}-report.md"
 
 
-def record_status(session: Session, task: Task, status: Status, account: str = "") -> None:
+def record_status(session: Session, task: SessionTask, status: Status, account: str = "") -> None:
     """`account` is the summary of a completed task, or the report on a blocked one."""
     with _uninterrupted():
         write_record(session.path(_NOTE), task=task.id, status=status, account=account)
@@ -43,7 +43,7 @@ def catch_up(session: Session) -> None:
     session.path(_NOTE).unlink(missing_ok=True)
 
 
-def _write(session: Session, task: Task, status: str, account: str) -> None:
+def _write(session: Session, task: SessionTask, status: str, account: str) -> None:
     if status == "blocked":
         session.write(report_file(task), account)
     session.update(task.file, {"status": status})

@@ -2,10 +2,10 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from testgen.workflow.sessions.tasks import Task, TaskList, task_key
+from testgen.workflow.sessions.tasks import SessionTask, TaskList, task_key
 
 
-def waits_for(task: Task, tasks: TaskList) -> list[str]:
+def waits_for(task: SessionTask, tasks: TaskList) -> list[str]:
     """The ids that are not settled yet. A subtask also waits for what its container does."""
     above = [other for other in tasks.tasks if task.key.startswith(f"{other.key}.")]
     named = dict.fromkeys(id for owner in (task, *above) for id in owner.depends_on)

@@ -9,7 +9,7 @@ from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.ledger import catch_up
 from testgen.workflow.sessions.order import dependency_problems
 from testgen.workflow.sessions.session import RECORD, TODO, Session
-from testgen.workflow.sessions.tasks import Task, TaskList, read_tasks
+from testgen.workflow.sessions.tasks import SessionTask, TaskList, read_tasks
 from testgen.workflow.sessions.todo import checkboxes, should_be_ticked
 
 
@@ -119,7 +119,7 @@ def _about_tasks(session: Session, tasks: TaskList) -> Iterator[str]:
     yield from (f"{TODO} lists {id}, which has no readable task file." for id in listed)
 
 
-def _about_task(task: Task, tasks: TaskList) -> Iterator[str]:
+def _about_task(task: SessionTask, tasks: TaskList) -> Iterator[str]:
     if task.status == "unknown":
         yield f"{task.id} has the unknown status {task.written_status!r}, so it will not be run."
     if tasks.is_container(task):

@@ -39,7 +39,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Task:
+class SessionTask:
     id: str
     file: str
     """Relative to the session's folder."""
@@ -71,31 +71,31 @@ class Task:
 
 @dataclass(frozen=True)
 class TaskList:
-    tasks: tuple[Task, ...]
+    tasks: tuple[SessionTask, ...]
     """In the order of their ids."""
     summaries: dict[str, Path]
     """By task key. A summary may outlive its task's file."""
     problems: tuple[str, ...]
 
-    def get(self, id: str) -> Task | None:
+    def get(self, id: str) -> SessionTask | None:
         key = task_key(id)
         return next((task for task in self.tasks if task.key == key), None)
 
-    def children(self, task: Task) -> list[Task]:
+    def children(self, task: SessionTask) -> list[SessionTask]:
         prefix = f"{task.key}."
         return [other for other in self.tasks if other.key.startswith(prefix)]
 
-    def is_container(self, task: Task) -> bool:
+    def is_container(self, task: SessionTask) -> bool:
         return task.status == "container" or bool(self.children(task))
 
-    def is_settled(self, task: Task) -> bool:
+    def is_settled(self, task: SessionTask) -> bool:
         """Nothing in it is left to do."""
         if task.done or task.status == "skipped":
             return True
         return self.is_container(task) and all(map(self.is_settled, self.children(task)))
 
     @property
-    def leaves(self) -> list[Task]:
+    def leaves(self) -> list[SessionTask]:
         return [task for task in self.tasks if not self.is_container(task)]
 
 
@@ -108,7 +108,7 @@ def read_tasks(session: Session) -> TaskList:
     """A file that cannot be read is a problem, and the others still count."""
     found = reversed(session.listed(".summaries", SUMMARY_ENDING))
     summaries = {task_key(path.name[: -len(SUMMARY_ENDING)]): path for path in found}
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, SessionTask] = {}
     problems, seen = [], set()
     for path in session.listed(".task", ".json"):
         try:
@@ -126,7 +126,7 @@ def read_tasks(session: Session) -> TaskList:
     return TaskList(tuple(tasks[key] for key in sorted(tasks)), summaries, tuple(problems))
 
 
-def _task(document: Document, path: Path) -> Task:
+def _task(document: Document, path: Path) -> SessionTask:
     meta, context, flow = (_part(document, name) for name in ("meta", "context", "flow_control"))
     fields = document | meta | context | flow  # a flat task has these keys at the top
     id = _text(document.get("id")) or path.stem
@@ -137,7 +137,7 @@ def _task(document: Document, path: Path) -> Task:
     written = _text(document.get("status"))
     agent = _text(fields.get("agent")).lstrip("@").lower()
     kind = _text(fields.get("type")).lower()
-    return Task(
+    return SessionTask(
         id=id,
         file=f".task/{path.name}",
         title=_text(document.get("title")) or _text(document.get("description")) or id,

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from testgen.workflow.sessions.session import TODO, Session
-from testgen.workflow.sessions.tasks import Task, TaskList, task_key
+from testgen.workflow.sessions.tasks import SessionTask, TaskList, task_key
 from testgen.workflow.text import one_line
 
 _BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX~-]?)(\]\s*[\W_]{0,8}?(?:[Tt]ask\s+)?([^\W_][\w.-]*).*)")
@@ -27,7 +27,7 @@ def sync_todo(session: Session, tasks: TaskList) -> None:
         session.write(TODO, new)
 
 
-def should_be_ticked(task: Task, tasks: TaskList) -> bool:
+def should_be_ticked(task: SessionTask, tasks: TaskList) -> bool:
     return tasks.is_settled(task) if tasks.is_container(task) else task.done
 
 
@@ -40,7 +40,7 @@ def _ticked(line: str, tasks: TaskList) -> str:
     return line if wanted == (box[2].lower() == "x") else f"{box[1]}{'x' if wanted else ' '}{box[3]}"
 
 
-def _line(task: Task) -> str:
+def _line(task: SessionTask) -> str:
     return f"- [{'x' if task.done else ' '}] **{task.id}**: {one_line(task.title, 200)} → [📋](./{quote(task.file)})"
 
 

@@ -30,7 +30,7 @@ _SIGNS: dict[str, re.Pattern[str]] = {
 
 
 @dataclass(frozen=True)
-class Framework:
+class FoundFramework:
     name: str
     folder: str = "."
     """Where it runs, relative to the project."""
@@ -60,7 +60,9 @@ def for_python(project: Project) -> Project:
     return replace(project, framework=framework, test_command=command)
 
 
-def find_frameworks(project: Project, files: Sequence[str], concerned: Collection[str]) -> list[Framework]:
+def find_frameworks(
+    project: Project, files: Sequence[str], concerned: Collection[str]
+) -> list[FoundFramework]:
     """Those that test the concerned files or, if none does, all that the project has."""
     tests = [path for path in files if language_of(path) and roles.is_test_side(project.root, path)]
     return list(_frameworks(project, files, tests, concerned)) or list(
@@ -70,11 +72,11 @@ def find_frameworks(project: Project, files: Sequence[str], concerned: Collectio
 
 def _frameworks(
     project: Project, files: Sequence[str], tests: Sequence[str], concerned: Collection[str]
-) -> Iterator[Framework]:
+) -> Iterator[FoundFramework]:
     root, python, node = project.root, for_python(project), NODE_FRAMEWORKS.get(project.framework or "")
     is_named = python.framework or python.test_command
     if is_named or (not node and any(language_of(path) == "Python" for path in concerned)):
-        yield Framework(choose_framework(python).name)
+        yield FoundFramework(choose_framework(python).name)
     if is_named:
         return
     folders = {posixpath.dirname(path) for path in concerned if language_of(path) in _SCRIPTS}
@@ -87,7 +89,7 @@ def _frameworks(
     }
     if None in named.values():  # a workspace's packages are often tested from its root
         named["."] = _for_node(root, ".", files, tests)
-    yield from (Framework(name, folder) for folder, name in named.items() if name)
+    yield from (FoundFramework(name, folder) for folder, name in named.items() if name)
 
 
 def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str]) -> str | None:

@@ -11,9 +11,9 @@ from testgen.frameworks.python.runner.commands import Copy
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
-from testgen.workflow.testing.frameworks import Framework
+from testgen.workflow.testing.frameworks import FoundFramework
 from testgen.workflow.testing.reports import read_report
-from testgen.workflow.testing.results import Result, Results, numbered
+from testgen.workflow.testing.results import CaseResult, Results, numbered
 
 _INSIDE = Path(__file__).parent / "inside"
 _MAX_REPORT_BYTES = 100_000_000
@@ -22,7 +22,7 @@ _NOT_STARTED = (126, 127)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def run_node(copy: Copy, framework: Framework, files: Sequence[str], seconds: float) -> Results:
+def run_node(copy: Copy, framework: FoundFramework, files: Sequence[str], seconds: float) -> Results:
     """With no `files`, all that the framework finds."""
     name, report = framework.name, copy.scratch / "node.json"
     program = _program(copy, framework)
@@ -62,7 +62,7 @@ def run_command(copy: Copy, command: str, seconds: float) -> Results:
     return _outcome(copy, "The test command", done, results)
 
 
-def _program(copy: Copy, framework: Framework) -> str | None:
+def _program(copy: Copy, framework: FoundFramework) -> str | None:
     if framework.name == "node:test":
         return "node"
     folders = PurePosixPath(framework.folder, "_").parents
@@ -70,7 +70,7 @@ def _program(copy: Copy, framework: Framework) -> str | None:
     return next((str(path) for path in own if path.exists()), None) or shutil.which(framework.name)
 
 
-def _node_options(copy: Copy, framework: Framework) -> dict[str, str]:
+def _node_options(copy: Copy, framework: FoundFramework) -> dict[str, str]:
     """Jest needs this flag to load ES modules, and a project that has them says so in its test script."""
     package, flag = copy.root / framework.folder / "package.json", "--experimental-vm-modules"
     return {"NODE_OPTIONS": flag} if package.is_file() and flag.encode() in package.read_bytes() else {}
@@ -109,7 +109,8 @@ def _outcome(copy: Copy, name: str, done: Completed, results: Results | None) ->
         return _COLOUR.sub("", text).replace(f"file://{copy.root}/", "").replace(f"{copy.root}/", "")
 
     tests = {
-        plain(test): Result(result.status, plain(result.message)) for test, result in results.tests.items()
+        plain(test): CaseResult(result.status, plain(result.message))
+        for test, result in results.tests.items()
     }
     return Results(tests, tuple(map(plain, results.errors)))
 

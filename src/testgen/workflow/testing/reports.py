@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from testgen.guard.records import ResultStatus
-from testgen.workflow.testing.results import Result, Results, numbered
+from testgen.workflow.testing.results import CaseResult, Results, numbered
 
 _MAX_MESSAGE_CHARS = 4000
 _SKIPPED = ("skipped", "pending", "todo", "disabled", "notrun")
@@ -42,7 +42,7 @@ def _junit(text: str) -> Results | None:
     return Results(tests, tuple(errors))
 
 
-def _cases(suite: ElementTree.Element) -> Iterator[tuple[str, Result]]:
+def _cases(suite: ElementTree.Element) -> Iterator[tuple[str, CaseResult]]:
     for case in suite.findall("testcase"):
         owners = dict.fromkeys(filter(None, (case.get("file"), case.get("classname") or suite.get("name"))))
         faults = [*case.findall("failure"), *case.findall("error")]
@@ -85,10 +85,10 @@ def _jest(document: dict[str, Any]) -> Results:
     return Results(tests, errors)
 
 
-def _result(status: str, *messages: object) -> Result:
+def _result(status: str, *messages: object) -> CaseResult:
     """A status that we do not know is no pass."""
     word = status.lower()
-    return Result(
+    return CaseResult(
         "passed" if word == "passed" else "skipped" if word in _SKIPPED else "failed", _joined(*messages)
     )
 

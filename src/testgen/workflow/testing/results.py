@@ -9,14 +9,14 @@ from testgen.workflow.text import one_line
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseResult:
     status: ResultStatus
     message: str = ""
 
 
 @dataclass(frozen=True)
 class Results:
-    tests: Mapping[str, Result] = field(default_factory=dict)
+    tests: Mapping[str, CaseResult] = field(default_factory=dict)
     """By id, which is `file::name` where the framework tells the file."""
     errors: tuple[str, ...] = ()
     """What went wrong outside any test, such as a file that could not be collected."""
@@ -51,7 +51,7 @@ class Results:
         return Results({**self.tests, **other.tests}, errors, self.unavailable or other.unavailable)
 
 
-def numbered(tests: Iterable[tuple[str, Result]]) -> dict[str, Result]:
+def numbered(tests: Iterable[tuple[str, CaseResult]]) -> dict[str, CaseResult]:
     """Tests may share a name, and a pass must not hide its namesake's failure."""
     seen: Counter[str] = Counter()
     named = {}

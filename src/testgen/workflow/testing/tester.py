@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from testgen import frameworks as seam
-from testgen.frameworks import Run, Selection, file_of, function_of
+from testgen.frameworks import Framework, Run, Selection, file_of, function_of, open_framework
 from testgen.frameworks.causes import missing_grant
 from testgen.frameworks.choose import FRAMEWORKS
 from testgen.frameworks.project_tests import PATIENCE
@@ -21,8 +20,8 @@ from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, RunnerError
 from testgen.workflow.testing import programs
-from testgen.workflow.testing.frameworks import Framework, find_frameworks, for_python, reporting_command
-from testgen.workflow.testing.results import Result, Results
+from testgen.workflow.testing.frameworks import FoundFramework, find_frameworks, for_python, reporting_command
+from testgen.workflow.testing.results import CaseResult, Results
 from testgen.workspace import UNCHANGED, Change, Project
 from testgen.workspace.base import content
 from testgen.workspace.environment import find_project
@@ -43,7 +42,7 @@ class Tester:
 
     root: Path
     settings: Settings
-    frameworks: Sequence[Framework] = ()
+    frameworks: Sequence[FoundFramework] = ()
     seconds: float = RUN_SECONDS
     """For a whole run of anything but Python's frameworks, which have a limit for each test."""
     suites: Sequence[str] = ()
@@ -71,8 +70,8 @@ class Tester:
     def for_files(self, concerned: Collection[str]) -> "Tester":
         return replace(self, frameworks=find_frameworks(self.project, list_files(self.root), concerned))
 
-    def open_python(self) -> AbstractContextManager[seam.Framework]:
-        return seam.open_framework(self.root, self.python_settings)
+    def open_python(self) -> AbstractContextManager[Framework]:
+        return open_framework(self.root, self.python_settings)
 
     def run(self, only: Collection[str] | None = None) -> Results:
         """`only` are ids from an earlier run. Others may run too, where a framework cannot leave them out."""
@@ -99,7 +98,9 @@ class Tester:
         with self.open_python() as framework:
             look_for_cheats(framework, before, UNCHANGED, tests, tally)
         notes += [warning.detail for warning in tally.warnings if warning.detail not in notes]
-        failed = {test: Result("failed", found.detail) for found in tally.findings for test in found.tests}
+        failed = {
+            test: CaseResult("failed", found.detail) for found in tally.findings for test in found.tests
+        }
         cheats = tuple(dict.fromkeys(found.detail for found in tally.findings))
         return replace(results, tests={**results.tests, **failed}, cheats=cheats)
 
@@ -136,12 +137,12 @@ class Tester:
         # Version 0.1.0 wrote pytest files whatever the project used.
         if any(needs_pytest(content(self.root, suite) or b"") for suite in suites) and self.name != "pytest":
             settings = replace(settings, framework="pytest", test_command=None)
-        with seam.open_framework(self.root, settings) as framework:
+        with open_framework(self.root, settings) as framework:
             return self._results(
                 framework.run([UNCHANGED], Selection(suites, exact=True, unfiltered=True))[0]
             )
 
-    def _node(self, framework: Framework, tests: Sequence[str]) -> Results:
+    def _node(self, framework: FoundFramework, tests: Sequence[str]) -> Results:
         with self._copy([framework.name]) as copy:
             return programs.run_node(copy, framework, sorted(set(map(file_of, tests))), self.seconds)
 
@@ -156,9 +157,11 @@ class Tester:
             if outcome.status in FAILURES:
                 is_named = outcome.exception in f"AssertionError Failed {outcome.message}"
                 said = outcome.message if is_named else f"{outcome.exception}: {outcome.message}"
-                tests[test] = Result("failed", self._with_remedy(said.strip() or outcome.status))
+                tests[test] = CaseResult("failed", self._with_remedy(said.strip() or outcome.status))
             else:
-                tests[test] = Result("passed" if outcome.status == "passed" else "skipped", outcome.message)
+                tests[test] = CaseResult(
+                    "passed" if outcome.status == "passed" else "skipped", outcome.message
+                )
         errors = filter(None, re.split(r"\n(?=\S+\.py: )", run.collection_error))
         return Results(tests, tuple(map(self._with_remedy, errors)))
 

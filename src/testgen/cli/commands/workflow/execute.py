@@ -54,7 +54,7 @@ def execute(
     """
     from testgen.workflow.executing.crew import open_fixer, open_test_writers
     from testgen.workflow.executing.execute import execute as run_tasks
-    from testgen.workflow.executing.records import Crew
+    from testgen.workflow.executing.records import ExecuteOptions
 
     root = shared.open_sessions().root
     budgets = {"token_budget": token_budget, "time_budget": time_budget}
@@ -62,12 +62,12 @@ def execute(
     tester = shared.make_tester(root, settings, run_timeout)
     with Display() as display:
 
-        def hire() -> Crew:
+        def open_options() -> ExecuteOptions:
             fixer = open_fixer(agent, settings, display)
             models = None if examples_only else partial(open_test_writers, fixer, settings, display)
-            return Crew(fixer, models, max_iterations, agent_timeout, relock)
+            return ExecuteOptions(fixer, models, max_iterations, agent_timeout, relock)
 
-        execution = run_tasks(session_id, tester, hire, display)
+        execution = run_tasks(session_id, tester, open_options, display)
     if as_json:
         emit_json(_to_json(execution))
     else:

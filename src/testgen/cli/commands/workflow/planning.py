@@ -63,7 +63,7 @@ def plan_tests(
         **_context_json(made.context),
         "analysis": findings and findings.model_dump(),
     }
-    lines = [f"Test session {session.id}, for {made.context.subject}.", _context_line(made.context)]
+    lines = [f"Test session {session.id}, for {made.context.work_name}.", _context_line(made.context)]
     lines += _findings_lines(findings) if findings else []
     lines += (
         [f"Kept from before: {', '.join(made.resumed)} (--force does them again)."] if made.resumed else []
