@@ -10,7 +10,7 @@ from testgen.agents import AgentReport
 from testgen.support.config import Settings
 from testgen.support.events import ignore
 from testgen.workflow.executing.execute import execute
-from testgen.workflow.executing.records import ExecuteOptions
+from testgen.workflow.executing.job import ExecuteOptions
 from testgen.workflow.testing import CaseResult, Results, Tester
 from tests.support import write_files
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from testgen.support.config import Settings
 from testgen.workflow.testing import FoundFramework, Tester
-from testgen.workflow.testing.reports import read_report
+from testgen.workflow.testing.results import read_report
 from tests.support import require_program, write_files
 
 JUNIT = """<testsuites><testsuite name="s"><testcase name="a"/><testcase name="a"><failure message="no"/></testcase>

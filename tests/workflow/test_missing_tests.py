@@ -7,8 +7,8 @@ from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import ModelError
 from testgen.workflow.definitions import parse_module
-from testgen.workflow.executing.excerpt import Excerpts
-from testgen.workflow.executing.suspects import find_groups, targets_of
+from testgen.workflow.executing.assignments import Excerpts
+from testgen.workflow.executing.missing_tests import find_groups, targets_of
 from testgen.workflow.paths import CodeTarget
 from testgen.workflow.sessions import Sessions, read_tasks
 from testgen.workflow.testing import Tester

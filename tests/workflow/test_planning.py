@@ -6,7 +6,7 @@ import pytest
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Notice, ignore
-from testgen.workflow.planning import analysts, phases, plan
+from testgen.workflow.planning import analysis, phases, plan
 from testgen.workflow.planning.criteria import untested
 from testgen.workflow.planning.schema import TaskFile
 from testgen.workflow.sessions import Sessions, read_tasks
@@ -114,7 +114,7 @@ def test_analysts_work_at_once_and_one_failing_loses_nothing(small, monkeypatch)
             lambda request: (together.wait(), ModelError("no login"))[1], "Second try."
         ),
     }
-    monkeypatch.setattr(analysts, "open_model", lambda name, **_: models[name])
+    monkeypatch.setattr(analysis, "open_model", lambda name, **_: models[name])
     made, folder = plan_tests(small, analysts=list(models))
     assert "### Analyst: cli:gemini\n\n> ## Implementation Strategy" in (folder / ANALYSIS).read_text()
     assert "The analyst cli:codex failed: no login" in made.warnings

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from testgen.support.errors import InputError
 from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.start import start_for_source, start_from_text
-from testgen.workflow.sessions import Sessions, Step, ledger, read_tasks, record_status
+from testgen.workflow.sessions import Sessions, Step, read_tasks, record_status, statuses
 from testgen.workflow.sessions.folders import session_id
 from testgen.workflow.sessions.overview import overview
 from testgen.workflow.sessions.session import parse_moment
@@ -282,8 +282,8 @@ def test_the_files_agree_after_a_kill_between_any_two_writes(workspace, monkeypa
     opened, left = Sessions(workspace).open("WFS-x"), iter(range(writes))
     with monkeypatch.context() as patch:
         for name in ("write", "update"):
-            real = getattr(ledger.Session, name)
-            patch.setattr(ledger.Session, name, lambda *args, real=real: (next(left), real(*args)))
+            real = getattr(statuses.Session, name)
+            patch.setattr(statuses.Session, name, lambda *args, real=real: (next(left), real(*args)))
         with pytest.raises(StopIteration):
             record_status(opened, read_tasks(opened).tasks[0], "completed", "Done.")
     assert not flags(workspace)

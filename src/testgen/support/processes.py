@@ -65,17 +65,18 @@ def run_process(
         return Finished(process.wait(), _text(out, limit), _text(err, limit), stopped)
 
 
+def when_we_end(script: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """A shell that runs `script` when our end of a pipe closes, as it does even if we are killed."""
+    argv, nowhere = ["/bin/sh", "-c", f"read _; {script}", *arguments], subprocess.DEVNULL
+    return subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env={}, process_group=0
+    )
+
+
 @contextmanager
 def _process_group() -> Iterator[int]:
-    """A group whose leader kills it when our end of a pipe closes, as it does even if we are killed."""
-    with subprocess.Popen(
-        ["/bin/sh", "-c", "read _; kill -s KILL 0"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={},
-        process_group=0,
-    ) as leader:
+    """A group whose leader kills it once we have ended."""
+    with when_we_end("kill -s KILL 0") as leader:
         try:
             yield leader.pid
         finally:

@@ -1,11 +1,14 @@
 """Paths as a session's files name them: whether they are inside the project, and in which language."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
+from testgen.support.errors import InputError
+from testgen.support.files import read_text
 from testgen.tasks.layout import inside
 from testgen.workspace.set_up import holds_settings
 
@@ -69,6 +72,14 @@ def project_path(text: str, root: Path) -> str | None:
     return "." if path.rstrip("/") in (".", str(root)) else inside(root, path)
 
 
+def project_text(root: Path, path: str) -> str:
+    """Nothing for a file that is outside the project, or cannot be read."""
+    try:
+        return read_text(root / path) if inside(root, path) else ""
+    except InputError:
+        return ""
+
+
 def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get("." + path.rpartition(".")[2].lower())
 
@@ -90,11 +101,4 @@ def _from_another_machine(path: str, root: Path) -> str | None:
     """The longest ending of a Windows path that exists here."""
     parts = PurePosixPath(path).parts
     endings = (inside(root, "/".join(parts[start:])) for start in range(1, len(parts)))
-    return next((ending for ending in endings if ending and _exists(root / ending)), None)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:  # a name too long for this file system
-        return False
+    return next((ending for ending in endings if ending and os.path.lexists(root / ending)), None)

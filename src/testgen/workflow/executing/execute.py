@@ -1,5 +1,6 @@
 """Run a session's pending tasks in the order of their dependencies."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -7,16 +8,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from testgen.agents import Workspace
+from testgen.guard import Finding, Verdict, ctrf_json, junit_xml
+from testgen.guard.records import Result
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice, Stage
-from testgen.workflow.executing import turns
-from testgen.workflow.executing.build import run_build
+from testgen.workflow.executing import assignments, turns
 from testgen.workflow.executing.checkpoints import Checkpoints
-from testgen.workflow.executing.ci_reports import write_test_reports
-from testgen.workflow.executing.records import ExecuteOptions, Job, TaskOutcome
+from testgen.workflow.executing.fix_loop import Triage
+from testgen.workflow.executing.job import ExecuteOptions, Iteration, Job, TaskOutcome
+from testgen.workflow.executing.missing_tests import targets_of
 from testgen.workflow.executing.steps import run_steps
-from testgen.workflow.executing.suspects import targets_of
 from testgen.workflow.executing.test_fix import run_test_fix
+from testgen.workflow.executing.turns import Turn, take_turn
 from testgen.workflow.sessions import (
     Session,
     Sessions,
@@ -26,12 +30,15 @@ from testgen.workflow.sessions import (
     read_tasks,
     record_status,
 )
-from testgen.workflow.sessions.ledger import report_file, summary_file
-from testgen.workflow.sessions.order import dependency_problems, waits_for
+from testgen.workflow.sessions.statuses import report_file, summary_file
+from testgen.workflow.sessions.tasks import dependency_problems, waits_for
 from testgen.workflow.testing import Tester
-from testgen.workflow.text import render, some
+from testgen.workflow.text import one_line, render, some
 from testgen.workspace import Project
 from testgen.workspace.listing import list_files
+
+_ONLY_EDIT = ("builtin", "nop")
+"""These agents cannot have done the task in any other way than by changing a file."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ def _run(
     except BaseException:
         record_status(session, task, "pending")
         raise
-    write_test_reports(job, outcome)
+    _write_test_reports(job, outcome)
     record_status(session, task, outcome.status, render("account", job=job, outcome=outcome))
     account = summary_file(task) if outcome.status == "completed" else report_file(task)
     return TaskRun(task, outcome, session.shown(account), tuple(job.notes))
@@ -125,7 +132,7 @@ def _work(
         return job, TaskOutcome(reason=steps.stopped)
     tester = tester.for_files([target.file for target in targets])
     try:
-        return job, (run_test_fix if task.is_test_fix else run_build)(job, tester)
+        return job, (run_test_fix if task.is_test_fix else _build)(job, tester)
     except BaseException:
         for note in notes:  # no report will say what was undone, or where it is kept
             listener(Notice(note))
@@ -169,3 +176,63 @@ def _alone_in(root: Path) -> Iterator[Checkpoints]:
         finally:
             if not turns.is_open(checkpoints):
                 checkpoints.forget()
+
+
+def _build(job: Job, tester: Tester) -> TaskOutcome:
+    """Any task but a test-fix one: the agent does the work, and it stays if it breaks no test."""
+    job.listener(Stage("Running the tests"))
+    triage, outcome = Triage(tester, lambda results: results), TaskOutcome()
+    before = tester.run()
+    named = " ".join([*job.task.requirements, *job.task.approach, *job.task.targets, *job.task.focus_paths])
+    for number in range(1, job.options.max_iterations + 1):
+        job.listener(Stage(f"Working as {job.task.agent or 'the agent'}"))
+        assignment = assignments.to_build(job, outcome.iterations)
+        with take_turn(
+            job.checkpoints, job.options.agent, assignment, Workspace(tester.root), job.notes, named
+        ) as turn:
+            if discarded := [path for path in turn.changed if path in turn.reverted and path not in named]:
+                turn.put_back(discarded)
+                job.notes.append(f"Put back uncommitted changes that the agent discarded: {some(discarded)}.")
+            if failure := _failure(job, turn):
+                turn.undo()
+                return TaskOutcome(reason=failure, iterations=outcome.iterations)
+            can_tell = turn.changed and not before.unavailable
+            after = triage.run_all(known=before.having("failed")) if can_tell else before
+            after = tester.watch(turn.undone, after, job.notes)
+            harm = triage.harm(before, after, tests_may_go=True) if can_tell else ""
+            if not harm:
+                said = turn.attempt.summary
+                return TaskOutcome(
+                    "completed", "", after, iterations=outcome.iterations, changed=turn.changed, said=said
+                )
+            outcome.iterations.append(Iteration(number, tuple(turn.changed), "undone", harm))
+            turn.undo()
+    outcome.reason = f"Every try was undone. {outcome.iterations[-1].why}"
+    return outcome
+
+
+def _failure(job: Job, turn: Turn) -> str:
+    attempt = turn.attempt
+    if attempt.timed_out:
+        return f"The agent did not finish in {job.options.agent_seconds:g} s (--agent-timeout)."
+    if attempt.exit_code:
+        return f"The agent exited with {attempt.exit_code}. {one_line(attempt.output[-400:])}".strip()
+    return "The agent changed no file." if not turn.changed and job.options.agent.name in _ONLY_EDIT else ""
+
+
+def _write_test_reports(job: Job, outcome: TaskOutcome) -> None:
+    """A task's last run as JUnit XML and CTRF, for CI."""
+    tests = outcome.results.tests if outcome.results else {}
+    verdict = Verdict(
+        task=job.task.id,
+        findings=(Finding("blocked", outcome.reason, tuple(tests)),) if outcome.reason else (),
+        warnings=tuple(Finding("flaky", test) for test in outcome.flaky),
+        results=tuple(
+            Result(test, "project", result.status, result.message) for test, result in tests.items()
+        ),
+        questions=(),
+        started=job.started,
+        ended=time.time(),
+    )
+    job.session.write(f".process/{job.task.id}-junit.xml", junit_xml(verdict))
+    job.session.write(f".process/{job.task.id}-ctrf.json", ctrf_json(verdict))

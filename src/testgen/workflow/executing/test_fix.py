@@ -11,12 +11,10 @@ from testgen.support.errors import InputError
 from testgen.support.events import Notice, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.executing import assignments
-from testgen.workflow.executing.fix_loop import FixLoop
+from testgen.workflow.executing.fix_loop import FixLoop, Triage
+from testgen.workflow.executing.job import Job, NewTests, TaskOutcome, TaskProgress
 from testgen.workflow.executing.lock import LockedTests, changed_since_listed, new_tests
-from testgen.workflow.executing.missing_tests import write_missing_tests
-from testgen.workflow.executing.records import Job, NewTests, TaskOutcome, TaskProgress
-from testgen.workflow.executing.suspects import find_groups
-from testgen.workflow.executing.triage import Triage
+from testgen.workflow.executing.missing_tests import find_groups, write_missing_tests
 from testgen.workflow.executing.turns import take_turn
 from testgen.workflow.paths import holding_tests, language_of, parse_target
 from testgen.workflow.planning.context import load_context

@@ -1,6 +1,5 @@
 """An agent's turn in the user's own working tree, which can be undone even after `kill -9`."""
 
-import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 from testgen import roles
 from testgen.agents import Agent, AgentReport, Assignment, Workplace
 from testgen.support.errors import AgentError
+from testgen.support.processes import when_we_end
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workflow.executing.checkpoints import Checkpoint, Checkpoints, SavedFile
 from testgen.workflow.paths import RECORDS, is_source
@@ -165,20 +165,13 @@ def _uncommitted(git: Git, checkpoint: Checkpoint) -> set[str]:
 
 @contextmanager
 def _recoverable(checkpoints: Checkpoints, before: Checkpoint, seconds: float) -> Iterator[None]:
-    """A small process outlives us, to note the moment when our end of its pipe closes."""
+    """A small process outlives us, to note the moment of a kill."""
     ended = checkpoints.folder / _ENDED
     ended.unlink(missing_ok=True)
     deadline = before.taken_ns + int(seconds * 1e9)
     write_record(
         checkpoints.folder / _OPEN_TURN, files=before.files, taken_ns=before.taken_ns, deadline_ns=deadline
     )
-    with subprocess.Popen(
-        ["/bin/sh", "-c", 'read _; : > "$0"', str(ended)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={},
-        start_new_session=True,
-    ):
+    with when_we_end(': > "$0"', str(ended)):
         yield
     (checkpoints.folder / _OPEN_TURN).unlink()

@@ -1,23 +1,36 @@
 """Phase 3: ANALYSIS_RESULTS.md, from facts and from the analysts' views of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from testgen.support.errors import InputError
+from testgen.models import Request, open_model
+from testgen.models.concurrency import gather
+from testgen.support.errors import InputError, TestGenError
 from testgen.support.events import Listener, Stage
+from testgen.tasks.layout import inside
 from testgen.tasks.stored import NewerFormatError
-from testgen.workflow.planning.analysts import ask_analysts
+from testgen.tasks.survey.secrets import without_secrets
+from testgen.workflow.paths import is_source, project_text
 from testgen.workflow.planning.facts import find_facts
-from testgen.workflow.planning.records import Context, Findings, validated
+from testgen.workflow.planning.records import Context, Findings, View, validated
 from testgen.workflow.sessions import Session
 from testgen.workflow.sessions.session import ANALYSIS
 from testgen.workflow.testing import Tester
 from testgen.workflow.text import render
+from testgen.workspace.secrets import is_secret_path
 
 FINDINGS = ".process/testgen-analysis.json"
 NO_TARGETS = "The analysis names no code targets, so the task will only run the tests and fix what fails."
 _TARGET = re.compile(r"(?m)^[ \t]{0,8}(?:[-*]|\d+\.)[ \t]+(?:\*\*Target\*\*:?[ \t]*)?`([^`\n]{1,1200})`")
+_ROOM = {True: 3000, False: 60_000}
+_REPLY_TOKENS = {True: 300, False: 3000}
+"""Both by whether the model is small."""
+_MAX_FILES = 20
+_AROUND = 25
 
 
 @dataclass(frozen=True)
@@ -96,3 +109,48 @@ def _section(text: str, title: str) -> str:
 def _save(session: Session, context: Context, findings: Findings) -> None:
     session.write(FINDINGS, findings.model_dump_json(indent=2) + "\n")
     session.write(ANALYSIS, render("analysis", context=context, findings=findings))
+
+
+def ask_analysts(
+    names: Sequence[str],
+    context: Context,
+    findings: Findings,
+    root: Path,
+    base_url: str | None,
+    listener: Listener,
+) -> list[View]:
+    """One view for each name. That of an analyst who failed says why."""
+    code = dict(_changed_code(context, root))
+    return gather([partial(_ask, name, context, findings, code, base_url, listener) for name in names])
+
+
+def _ask(
+    name: str,
+    context: Context,
+    findings: Findings,
+    code: dict[str, str],
+    base_url: str | None,
+    listener: Listener,
+) -> View:
+    try:
+        with closing(open_model(name, base_url=base_url, listener=listener)) as model:
+            small = model.profile.small
+            prompt = render("analyst", context=context, findings=findings, code=code, room=_ROOM[small])
+            reply = model.complete(Request(prompt, max_tokens=_REPLY_TOKENS[small]))
+    except TestGenError as error:
+        return View(analyst=name, error=str(error))
+    text = reply.texts[0].content.strip()
+    return View(analyst=name, text=text, error="" if text else "It gave an empty reply.")
+
+
+def _changed_code(context: Context, root: Path) -> Iterator[tuple[str, str]]:
+    files = [f for f in context.changed_files if is_source(root, f.path) and not is_secret_path(f.path)]
+    for file in (file for file in files[:_MAX_FILES] if inside(root, file.path) == file.path):
+        if not (text := project_text(root, file.path)):
+            continue
+        lines = text.split("\n")
+        spans = file.lines or [(1, len(lines))]
+        shown = (
+            line for n, line in enumerate(lines, 1) if any(a - _AROUND <= n <= b + _AROUND for a, b in spans)
+        )
+        yield file.path, without_secrets("\n".join(shown))

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from testgen.support.errors import InputError
-from testgen.support.files import read_text
 from testgen.tasks import CallExample, find_examples
-from testgen.tasks.layout import inside
+from testgen.workflow.paths import project_text
 
 _SHARE = 0.7
 """Of a criterion's words, how many one test must have."""
@@ -31,7 +29,7 @@ _OF_THE_RUN = (
 def untested(criteria: Sequence[str], root: Path, test_files: Sequence[str]) -> list[str]:
     if not criteria:
         return []
-    texts = [_text(root, path) for path in test_files[:_MAX_FILES]]
+    texts = [project_text(root, path) for path in test_files[:_MAX_FILES]]
     tests = [_stems(test) for text in texts for test in _TEST_START.split(text)[1:]]
     everything = _squeezed("\n".join(texts))
     return [criterion for criterion in criteria if not _is_tested(criterion, tests, everything)]
@@ -51,10 +49,3 @@ def _stems(text: str) -> set[str]:
 
 def _squeezed(code: str) -> str:
     return "".join(code.replace('"', "'").split())
-
-
-def _text(root: Path, path: str) -> str:
-    try:
-        return read_text(root / path) if inside(root, path) else ""
-    except InputError:
-        return ""

@@ -15,7 +15,7 @@ from testgen.workflow.planning.context import REMEDY, gather_context, load_conte
 from testgen.workflow.planning.records import Context, Findings, validated
 from testgen.workflow.sessions import Session, Sessions, read_tasks
 from testgen.workflow.sessions.session import ANALYSIS, CONTEXT
-from testgen.workflow.sessions.todo import sync_todo
+from testgen.workflow.sessions.statuses import sync_todo
 from testgen.workflow.testing import Tester
 from testgen.workspace import Project
 

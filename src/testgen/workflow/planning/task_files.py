@@ -12,7 +12,7 @@ from testgen.workflow.planning.records import Context, Findings, details
 from testgen.workflow.planning.schema import TaskFile
 from testgen.workflow.sessions import Session, read_tasks
 from testgen.workflow.sessions.session import ANALYSIS, CONTEXT, PLAN, TODO, Document
-from testgen.workflow.sessions.todo import sync_todo
+from testgen.workflow.sessions.statuses import sync_todo
 from testgen.workflow.text import render
 
 TASK_ID = "IMPL-001"

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 from testgen.support.errors import InputError
 from testgen.workflow.sessions.folders import Sessions
-from testgen.workflow.sessions.ledger import catch_up
-from testgen.workflow.sessions.order import dependency_problems
 from testgen.workflow.sessions.session import RECORD, TODO, Session
-from testgen.workflow.sessions.tasks import SessionTask, TaskList, read_tasks
-from testgen.workflow.sessions.todo import checkboxes, should_be_ticked
+from testgen.workflow.sessions.statuses import catch_up, checkboxes, should_be_ticked
+from testgen.workflow.sessions.tasks import SessionTask, TaskList, dependency_problems, read_tasks
 
 
 @dataclass(frozen=True)

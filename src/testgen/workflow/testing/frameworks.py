@@ -11,9 +11,9 @@ from testgen.frameworks.choose import FRAMEWORKS, choose_framework
 from testgen.frameworks.python.runner.launch import parse_command
 from testgen.frameworks.python.signs import named_by_command
 from testgen.support.errors import InputError
-from testgen.support.files import read_json, read_text
+from testgen.support.files import read_json
 from testgen.tasks.layout import inside
-from testgen.workflow.paths import holding_tests, language_of
+from testgen.workflow.paths import holding_tests, language_of, project_text
 from testgen.workspace import Project
 from testgen.workspace.listing import list_files
 
@@ -97,7 +97,7 @@ def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str
     package = _package(root, posixpath.join(folder, "package.json"))
     scripts = package.get("scripts")
     own = [p for p in tests if language_of(p) in _SCRIPTS and (folder == "." or p.startswith(f"{folder}/"))]
-    sources = "\n".join(_text(root, path) for path in own[:_SAMPLED])
+    sources = "\n".join(project_text(root, path) for path in own[:_SAMPLED])
     setups = [p for p in files if roles.is_set_up(p) and (posixpath.dirname(p) or ".") == folder]
     clues = (
         str(scripts.get("test", "")) if isinstance(scripts, dict) else "",
@@ -117,10 +117,3 @@ def _package(root: Path, path: str) -> dict[str, object]:
     except InputError:
         return {}
     return package if isinstance(package, dict) else {}
-
-
-def _text(root: Path, path: str) -> str:
-    try:
-        return read_text(root / path) if inside(root, path) else ""
-    except InputError:
-        return ""

@@ -12,8 +12,7 @@ from testgen.sandbox import Completed
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
 from testgen.workflow.testing.frameworks import FoundFramework
-from testgen.workflow.testing.reports import read_report
-from testgen.workflow.testing.results import CaseResult, Results, numbered
+from testgen.workflow.testing.results import CaseResult, Results, numbered, read_report
 
 _INSIDE = Path(__file__).parent / "inside"
 _MAX_REPORT_BYTES = 100_000_000

@@ -52,9 +52,8 @@ def execute(
 
     Example: `testgen workflow execute --agent claude`
     """
-    from testgen.workflow.executing.crew import open_fixer, open_test_writers
     from testgen.workflow.executing.execute import execute as run_tasks
-    from testgen.workflow.executing.records import ExecuteOptions
+    from testgen.workflow.executing.job import ExecuteOptions, open_fixer, open_test_writers
 
     root = shared.open_sessions().root
     budgets = {"token_budget": token_budget, "time_budget": time_budget}

@@ -4,17 +4,27 @@ Several files cannot be replaced in one step. So the change is noted first, and 
 comes next finishes one that a kill cut short.
 """
 
+import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from urllib.parse import quote
 
 from testgen.support.errors import InputError
 from testgen.tasks.stored import read_record, write_record
-from testgen.workflow.sessions.session import RECORD, Session
-from testgen.workflow.sessions.tasks import SUMMARY_ENDING, SessionTask, Status, read_tasks
-from testgen.workflow.sessions.todo import sync_todo
+from testgen.workflow.sessions.session import RECORD, TODO, Session
+from testgen.workflow.sessions.tasks import (
+    SUMMARY_ENDING,
+    SessionTask,
+    Status,
+    TaskList,
+    read_tasks,
+    task_key,
+)
+from testgen.workflow.text import one_line
 
 _NOTE = ".process/testgen-change.json"
+_BOX = re.compile(r"(\s*(?:[-*+]|\d+[.)])\s+\[)([ xX~-]?)(\]\s*[\W_]{0,8}?(?:[Tt]ask\s+)?([^\W_][\w.-]*).*)")
 
 
 def summary_file(task: SessionTask) -> str:
@@ -68,3 +78,41 @@ def _uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def checkboxes(text: str) -> dict[str, tuple[str, bool]]:
+    """Each box's first word and whether it is ticked, by task key."""
+    boxes = filter(None, map(_BOX.fullmatch, reversed(text.split("\n"))))
+    return {task_key(_id(box)): (_id(box), box[2].lower() == "x") for box in boxes}
+
+
+def sync_todo(session: Session, tasks: TaskList) -> None:
+    """Make the boxes of TODO_LIST.md say what the task files do. Whatever else it holds is someone's, and stays."""
+    old = session.text(TODO)
+    lines = (old or f"# Tasks: {session.id}\n\n").removesuffix("\n").split("\n")
+    lines = [_ticked(line, tasks) for line in lines]
+    listed = checkboxes(old or "")
+    lines += [_line(task) for task in tasks.leaves if task.key not in listed]
+    if (new := "\n".join(lines) + "\n") != old:
+        session.write(TODO, new)
+
+
+def should_be_ticked(task: SessionTask, tasks: TaskList) -> bool:
+    return tasks.is_settled(task) if tasks.is_container(task) else task.done
+
+
+def _ticked(line: str, tasks: TaskList) -> str:
+    box = _BOX.fullmatch(line)
+    task = tasks.get(_id(box)) if box else None
+    if not box or not task or task.status in ("skipped", "unknown"):
+        return line
+    wanted = should_be_ticked(task, tasks)
+    return line if wanted == (box[2].lower() == "x") else f"{box[1]}{'x' if wanted else ' '}{box[3]}"
+
+
+def _line(task: SessionTask) -> str:
+    return f"- [{'x' if task.done else ' '}] **{task.id}**: {one_line(task.title, 200)} → [📋](./{quote(task.file)})"
+
+
+def _id(box: re.Match[str]) -> str:
+    return box[4].rstrip("._-")
