@@ -91,9 +91,9 @@ def django_application(folder, secret_key="'none'"):
                 def test_one(self): pass
         """,
         ".gitignore": ".env\n.venv\n",
-        ".env": "SECRET_KEY=only-for-the-docs\n",
     }
     commit(folder, files)
+    write_files(folder, {".env": "SECRET_KEY=only-for-the-docs\n"})
     (folder / ".venv").symlink_to(sys.prefix)
 
 
