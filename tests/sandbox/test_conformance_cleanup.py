@@ -8,8 +8,6 @@ import sys
 
 import pytest
 
-from testgen.sandbox import Command
-from testgen.support.errors import SandboxError
 from tests.support.sandboxes import ENGINES, python_command, running_with, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can follow every daemon")
@@ -31,8 +29,8 @@ LEAVE_A_DAEMON = """
 OWNER = """
 import pickle, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
-sandbox, commands = pickle.load(sys.stdin.buffer)
-sandbox.run_all(commands)
+sandbox, command = pickle.load(sys.stdin.buffer)
+sandbox.run(command)
 """
 
 
@@ -59,22 +57,14 @@ def test_a_daemon_ends_at_the_timeout_and_earlier_output_is_kept(python, token):
     assert (done.timed_out, done.stdout, running_with(token)) == (True, "left\n", [])
 
 
-def test_one_command_that_cannot_start_ends_the_others(sandbox, scratch, token):
-    commands = [python_command(LEAVE_A_DAEMON, scratch, token, 120), Command(["/nowhere"], scratch)]
-    with pytest.raises(SandboxError):
-        sandbox.run_all(commands)
-    assert running_with(token) == []
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
 def test_daemons_end_with_the_process_that_runs_the_sandbox(sandbox, scratch, token, number):
-    names = [f"{token}-{index}" for index in range(2)]
-    commands = [python_command(LEAVE_A_DAEMON, scratch, name, 120) for name in names]
+    command = python_command(LEAVE_A_DAEMON, scratch, token, 120)
     argv = [sys.executable, "-c", OWNER]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0) as owner:
         with owner.stdin:
-            pickle.dump((sandbox, commands), owner.stdin)
-        wait_until(lambda: owner.poll() is not None or all((scratch / name).exists() for name in names))
+            pickle.dump((sandbox, command), owner.stdin)
+        wait_until(lambda: owner.poll() is not None or (scratch / token).exists())
         assert running_with(token)
         os.killpg(owner.pid, number)
     if number == signal.SIGKILL:

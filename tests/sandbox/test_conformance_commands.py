@@ -1,7 +1,6 @@
 """Every back end runs ordinary programs, and reports truly how they ended."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -145,11 +144,3 @@ def test_git_works(sandbox, scratch, back_end_name):
     script = """git init -q . && echo 1 >a && git add a &&
         git -c user.name=a -c user.email=a@example.invalid commit -qm first && git log --format=%s"""
     assert sandbox.run(Command(["sh", "-c", script], scratch)).stdout == "first\n"
-
-
-def test_run_all_runs_side_by_side_and_keeps_the_order(sandbox, scratch):
-    os.mkfifo(scratch / "pipe")
-    scripts = ["read word <pipe; echo $word", "echo met >pipe; echo second"]
-    done = sandbox.run_all([Command(["sh", "-c", script], scratch) for script in scripts])
-    assert [each.stdout for each in done] == ["met\n", "second\n"]
-    assert sandbox.run_all([]) == []

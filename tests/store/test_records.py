@@ -92,8 +92,8 @@ def test_a_trial_that_is_run_again_replaces_its_row(store):
     trial = Trial(task_id="t", agent="nop", protocol=False, error="no reward", folder="/a")
     store.trials.save(trial)
     again = store.trials.save(replace(trial, error=None, reward=0.0, findings=[{"kind": "no_tests"}]))
-    store.trials.save(replace(trial, folder="/b", protocol=True))
-    assert store.trials.page(protocol=False).items == [again]
+    store.trials.save(replace(trial, folder="/b", agent="oracle"))
+    assert store.trials.page(agent="nop").items == [again]
     assert len(store.trials.all()) == 2
 
 

@@ -125,3 +125,8 @@ def runs_tests(command: Callable[..., None]) -> Callable[..., None]:
     vars(with_flags)["__signature__"] = inspect.Signature([*own, *added])
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
     return with_flags
+
+
+def grouped(group: str, metavar: str, text: str, least: int | None = None) -> Any:
+    """An option of a command that has enough of them to sort into groups."""
+    return Option(metavar=metavar, help=text, rich_help_panel=group, min=least)

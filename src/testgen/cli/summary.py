@@ -44,8 +44,8 @@ def print_summary(report: VetReport) -> None:
         warn(warning)
 
 
-def print_questions(questions: tuple[Question, ...], limit: int = _QUESTIONS_SHOWN) -> None:
-    section("Open questions", [_question(question) for question in questions], limit)
+def print_questions(questions: tuple[Question, ...]) -> None:
+    section("Open questions", [_question(question) for question in questions], _QUESTIONS_SHOWN)
     if questions:
         example = f"testgen answer {questions[0].id} {shlex.quote(clip(questions[0].options[0], 1000))}"
         say(

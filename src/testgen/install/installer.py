@@ -10,9 +10,10 @@ from testgen.install import settings
 from testgen.install.bundle import shipped_files, shipped_hooks
 from testgen.install.launcher import write_launcher
 from testgen.install.places import AGENTS, Place, places
-from testgen.install.receipt import Receipt, digest, digest_of, load_receipt, save_receipt
+from testgen.install.receipt import Receipt, digest_of, load_receipt, save_receipt
 from testgen.support.errors import InputError
 from testgen.support.files import read_text, write_atomic
+from testgen.workspace.base import digest
 
 BACKUP_SUFFIX = ".before-testgen"
 Action = Literal["created", "updated", "replaced", "unchanged", "kept", "removed", "restored"]

@@ -1,6 +1,5 @@
 """What an install wrote in one place. It holds no machine path, so a team can commit it."""
 
-import hashlib
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from testgen.install.places import Place
 from testgen.support.files import read_bytes
 from testgen.tasks.stored import damaged, read_record, write_record
+from testgen.workspace.base import digest
 
 _MAX_FILE_BYTES = 50_000_000
 
@@ -35,11 +35,6 @@ def load_receipt(place: Place) -> Receipt | None:
 
 def save_receipt(place: Place, receipt: Receipt) -> None:
     write_record(place.receipt, **asdict(receipt))
-
-
-def digest(content: bytes) -> str:
-    """Git may change line ends on checkout, which is no edit."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def digest_of(path: Path) -> str | None:

@@ -1,13 +1,12 @@
 """What a witness subagent is told, and how it hands in its solution without the main agent seeing it."""
 
-import ast
 import shutil
 import tempfile
-import warnings
 from itertools import count
 from pathlib import Path
 
 from testgen import roles
+from testgen.frameworks.python.drafts.draft import parse_or_refuse
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text, write_atomic
 from testgen.tasks.layout import DEFAULT_SOLUTION
@@ -118,7 +117,7 @@ def _read(source: str, state: TaskState) -> dict[str, bytes]:
         raise InputError(f"{display_name(source)}: empty. Give the whole source of the solution.")
     if not solution.endswith(".py") and source != STDIN and not source.lower().endswith(".py"):
         return {solution: text.encode()}
-    _check_syntax(text, display_name(source))
+    parse_or_refuse(text, display_name(source))
     return {solution if solution.endswith(".py") else BUILD_SCRIPT: text.encode()}
 
 
@@ -133,18 +132,6 @@ def _read_folder(folder: Path, solution: str) -> dict[str, bytes]:
     if not witness.files:
         raise InputError(f"{folder}: empty. Put the changed files in it.")
     return {name: content for name, content in witness.files.items() if content is not None}
-
-
-def _check_syntax(text: str, name: str) -> None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
-    except SyntaxError as error:
-        raise InputError(
-            f"{name}: not valid Python ({error.msg}, line {error.lineno}). Correct it and hand it in again."
-        ) from None
-    except (ValueError, RecursionError, MemoryError):
-        raise InputError(f"{name}: nested too deeply to be Python. Simplify it.") from None
 
 
 def _move_in(staged: Path, folder: Path) -> None:

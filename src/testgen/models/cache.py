@@ -50,11 +50,7 @@ def fingerprint(value: object) -> str:
 
 
 def reply_to_json(reply: Reply) -> dict[str, Any]:
-    return {
-        "texts": [asdict(text) for text in reply.texts],
-        "prompt_tokens": reply.prompt_tokens,
-        "completion_tokens": reply.completion_tokens,
-    }
+    return {name: value for name, value in asdict(reply).items() if name != "cached"}
 
 
 def reply_from_json(data: Any) -> Reply:

@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from testgen.support.errors import SandboxError
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 _CHUNK = 1 << 16
 _MAX_PIPE_BYTES = 1 << 20
+_POLL_SECONDS, _LONGEST_WAIT = 0.1, 60
 _NOTES = {
     "memory": "\nsandbox: a process was ended for going over the limit of {0.memory_mb} MB of memory\n",
     "processes": "\nsandbox: the command was ended for going over the limit of {0.processes} processes\n",
@@ -51,14 +53,15 @@ class _Capture:
 class RunningCommand:
     """Each stream is registered with the selector, with the function to call when it is ready."""
 
-    def __init__(self, sandbox: str, command: Command, plan: Plan, selector: selectors.BaseSelector) -> None:
-        self._sandbox, self._command, self._selector = sandbox, command, selector
+    def __init__(self, sandbox: str, command: Command, plan: Plan) -> None:
+        self._sandbox, self._command = sandbox, command
+        self._selector = selector = selectors.PollSelector()
         self._stdout, self._stderr = (_Capture(command.limits.output_bytes) for _ in range(2))
         self._unsent = memoryview(command.stdin)
         self._preamble = b""
         self._started: float | None = None
         self._timed_out = False
-        self.result: Completed | None = None
+        self._result: Completed | None = None
         self._line, self._supervisor = _start_supervisor(plan)
         stdin, stdout, stderr = self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr
         assert stdin and stdout and stderr  # noqa: PT018
@@ -71,24 +74,35 @@ class RunningCommand:
             selector.register(pipe, selectors.EVENT_READ, partial(self._read, pipe))
         selector.register(self._line, selectors.EVENT_READ, self._finish)
 
-    def check_clock(self) -> float:
+    def wait(self, cancelled: Callable[[], bool] | None = None) -> Completed | None:
+        """Serve the streams until the command ends. None if it was cancelled. An interrupt stops it too."""
+        longest = _POLL_SECONDS if cancelled else _LONGEST_WAIT
+        try:
+            while self._result is None and not (cancelled and cancelled()):
+                for key, _ in self._selector.select(min(longest, self._check_clock())):
+                    key.data()
+        finally:
+            self._close()
+        return self._result
+
+    def _check_clock(self) -> float:
         """Stop the command if its time is up. Returns how long the next check can wait."""
         if self._started is None or self._timed_out:
             return math.inf
         left = self._started + self._command.limits.seconds - time.monotonic()
         if left <= 0:
             self._timed_out = True
-            self.stop()
+            self._stop()
         return max(left, 0)
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         """Ask the supervisor to end everything. It does the same if TestGen dies."""
         with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
 
-    def close(self) -> None:
+    def _close(self) -> None:
         """Stop, and wait until nothing is left."""
-        self.stop()
+        self._stop()
         for pipe in self._pipes:
             self._release(pipe)
         self._supervisor.wait()
@@ -135,9 +149,8 @@ class RunningCommand:
             report = b""
         for pipe in self._outputs:
             self._read(pipe, _MAX_PIPE_BYTES)
-        self._selector.unregister(self._line)
-        self.close()
-        self.result = self._completed(report)
+        self._close()
+        self._result = self._completed(report)
 
     def _completed(self, report: bytes) -> Completed:
         if self._started is None:

@@ -1,8 +1,6 @@
 """Services are TCP ports of this machine that the user has opened to the tests, such as a database's."""
 
-import fcntl
 import socket
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -11,7 +9,7 @@ from testgen.support.config import home
 from testgen.support.errors import SandboxError
 
 _SECONDS = 1
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.05
 
 
 def require_up(ports: Sequence[int]) -> None:
@@ -42,19 +40,13 @@ def take_turn(command: Command, while_waiting: Callable[[], None] = lambda: None
     """
     with ExitStack() as held:
         for name in [*map(str, sorted(command.services)), *["network"] * command.network]:
-            folder = home() / "services"
-            folder.mkdir(parents=True, exist_ok=True)
-            file = held.enter_context((folder / f"{name}.lock").open("ab"))
-            while not _try_lock(file.fileno()):
-                while_waiting()
-                time.sleep(_POLL_SECONDS)
+            from filelock import FileLock, Timeout  # slow to import, and most commands have no service
+
+            lock = FileLock(home() / "services" / f"{name}.lock")
+            while not lock.is_locked:
+                try:
+                    held.enter_context(lock.acquire(_POLL_SECONDS))
+                except Timeout:
+                    while_waiting()
         yield
         require_up(command.services)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -1,10 +1,9 @@
 """What all back ends share. Each only has to say how a command is started."""
 
-import selectors
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 from testgen.sandbox.base import Command, Completed, Limits
 from testgen.sandbox.entry import entry_argv, prepare
@@ -15,8 +14,6 @@ from testgen.support.errors import SandboxError
 
 MEGABYTE = 1 << 20
 _START_SECONDS = 30
-_LONGEST_WAIT = 60
-_POLL_SECONDS = 0.1
 
 
 class Supervised(ABC):
@@ -29,36 +26,18 @@ class Supervised(ABC):
         """How the supervisor is to start this command."""
 
     def run(self, command: Command) -> Completed:
-        return self.run_all([command])[0]
-
-    def run_all(self, commands: Sequence[Command]) -> list[Completed]:
-        """Run the commands side by side, unless they could meet at a service. An interrupt stops them all."""
-        if len(commands) > 1 and any(command.services or command.network for command in commands):
-            return list(map(self.run, commands))
-        jobs: list[RunningCommand] = []
-        with selectors.DefaultSelector() as selector, ExitStack() as cleanup:
-            for command in commands:
-                require_up(command.services)
-                if not command.takes_requests:
-                    cleanup.enter_context(take_turn(command))
+        require_up(command.services)
+        with nullcontext() if command.takes_requests else take_turn(command):
+            prepare(command)
             try:
-                for command in commands:
-                    jobs.append(self._start(command, selector))
-                    cleanup.callback(jobs[-1].close)
-                _serve(jobs, selector)
-            finally:
-                for job in jobs:
-                    job.stop()
-        return [job.result for job in jobs if job.result]
-
-    def _start(self, command: Command, selector: selectors.BaseSelector) -> RunningCommand:
-        prepare(command)
-        try:
-            return RunningCommand(self.name, command, self.plan(command), selector)
-        except OSError as error:
-            raise SandboxError(
-                f"The {self.name} sandbox could not start ({error}). Correct that and try again."
-            ) from None
+                running = RunningCommand(self.name, command, self.plan(command))
+            except OSError as error:
+                raise SandboxError(
+                    f"The {self.name} sandbox could not start ({error}). Correct that and try again."
+                ) from None
+            done = running.wait()
+        assert done  # nothing cancels it
+        return done
 
 
 class Unconfined(Supervised):
@@ -82,18 +61,6 @@ def plan_for(argv: list[str], limits: Limits) -> Plan:
     )
 
 
-def run_plan(sandbox: str, plan: Plan, command: Command, cancelled: Callable[[], bool]) -> Completed | None:
-    """Follow a plan of the caller's own, with the command's input and limits. None if it was cancelled."""
-    with (
-        selectors.DefaultSelector() as selector,
-        closing(RunningCommand(sandbox, command, plan, selector)) as job,
-    ):
-        while job.result is None and not cancelled():
-            for key, _ in selector.select(min(_POLL_SECONDS, job.check_clock())):
-                key.data()
-        return job.result
-
-
 def complaint(argv: Sequence[str]) -> str | None:
     """Try a trusted program. Returns what it had to say if it failed."""
     try:
@@ -103,9 +70,3 @@ def complaint(argv: Sequence[str]) -> str | None:
     if done.returncode == 0:
         return None
     return done.stderr.decode(errors="replace").strip()[-300:] or f"exit code {done.returncode}"
-
-
-def _serve(jobs: list[RunningCommand], selector: selectors.BaseSelector) -> None:
-    while running := [job for job in jobs if job.result is None]:
-        for key, _ in selector.select(min(_LONGEST_WAIT, *(job.check_clock() for job in running))):
-            key.data()

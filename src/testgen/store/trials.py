@@ -5,7 +5,7 @@ from dataclasses import replace
 from testgen.store.database import Database
 from testgen.store.events import TRIAL_SAVED, Events
 from testgen.store.records import Trial
-from testgen.store.rows import Page, from_row, timestamp, where, window
+from testgen.store.rows import Page, timestamp, where, window
 
 
 class Trials:
@@ -24,18 +24,10 @@ class Trials:
         """Oldest first."""
         return self._db.select(Trial, "testgen_trials")
 
-    def page(
-        self,
-        *,
-        task_id: str | None = None,
-        agent: str | None = None,
-        protocol: bool | None = None,
-        limit: int = 50,
-        offset: int = 0,
-    ) -> Page[Trial]:
+    def page(self, *, agent: str | None = None, limit: int = 50, offset: int = 0) -> Page[Trial]:
         """Newest first."""
-        condition, values = where({"task_id = ?": task_id, "agent = ?": agent, "protocol = ?": protocol})
-        source = f"FROM testgen_trials {condition}"
-        rows = self._db.query(f"SELECT * {source} ORDER BY id DESC {window(limit, offset)}", values)
-        total = self._db.query(f"SELECT count(*) {source}", values)[0][0]
-        return Page([from_row(Trial, row) for row in rows], total)
+        condition, values = where({"agent = ?": agent})
+        total = self._db.query(f"SELECT count(*) FROM testgen_trials {condition}", values)[0][0]
+        return Page(
+            self._db.select(Trial, "testgen_trials", "id DESC", window(limit, offset), agent=agent), total
+        )

@@ -18,8 +18,8 @@ class NotLiteralError(ValueError):
     """The text is more than plain data."""
 
 
-def parse_python(source: str) -> ast.Module | None:
-    """The syntax tree, or None if the text is not Python."""
+def parse_python(source: str | bytes) -> ast.Module | None:
+    """The syntax tree, or None if the text is not Python. Bytes are decoded as Python would."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)

@@ -120,3 +120,7 @@ def remove_in_background(folder: Path) -> None:
     subprocess.run(
         ["/bin/sh", "-c", script, trash], env={"PATH": os.defpath}, start_new_session=True, check=True
     )
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -98,11 +98,11 @@ class Base:
         return self.uncommitted[path] if path in self.uncommitted else digest(self.read(path))
 
 
-def take_base(root: Path, copies: Path | None, also: Iterable[str] = ()) -> Base:
-    """The workspace as it is now. `also` are files to keep although git ignores them."""
+def take_base(root: Path, copies: Path | None) -> Base:
+    """The workspace as it is now."""
     git = Git(root)
     commit = git.head if git.head and not git.ignores_root else ""
-    return Base(root, commit, {}, copies).with_current({*_candidates(git, commit), *also})
+    return Base(root, commit, {}, copies).with_current(_candidates(git, commit))
 
 
 def _candidates(git: Git, commit: str) -> list[str]:

@@ -89,7 +89,7 @@ def from_folder(folder: Path, base: Base) -> Change:
     """A worktree or a clone gives what it changed, committed or not. Any other folder is laid over the base."""
     name, below = folder.resolve().name, ""
     if (folder / ".git").exists():
-        below = base.git.ask("rev-parse", "--show-prefix")
+        below = base.git.folder
     git = Git(folder / below if (folder / below).is_dir() else folder)
     is_checkout = (folder / ".git").exists() or _is_other_checkout(git, base)
     if is_checkout and base.commit and (fork := git.ask("merge-base", base.commit, "HEAD")):
@@ -152,7 +152,7 @@ def _paths(name: str, diff: bytes, base: Base) -> tuple[int, list[str]]:
     entries = os.fsdecode(lists[0].stdout + lists[1].stdout).split("\0")
     paths = _within_limit(name, sorted({entry.split("\t", 2)[2] for entry in entries if entry}))
     # In a monorepo, git names files from the top of the repository.
-    below = base.git.ask("rev-parse", "--show-prefix") if base.commit else ""
+    below = base.git.folder if base.commit else ""
     if below and any(path.startswith(below) for path in paths) and not (base.root / below).is_dir():
         _refuse_outside(name, [f"/{path}" for path in paths if not path.startswith(below)], base)
         strip, paths = strip + below.count("/"), [path.removeprefix(below) for path in paths]

@@ -70,7 +70,7 @@ def _pack(project: Project, git: Git, commit: str, tags: str, target: Path) -> N
         given=_lines(parents),
     )
     named = [line.partition(" ")[::2] for line in objects.split("\n") if line]
-    prefix = git.ask("rev-parse", "--show-prefix")
+    prefix = git.folder
     hidden = _hidden_blobs(project, git, named, prefix)
     wanted = [name for name, _ in (*named, *own_tags) if name not in hidden]
 

@@ -2,11 +2,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from testgen.cli import options
+from testgen.cli.options import grouped
 from testgen.cli.output import count, emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.support.config import Settings, load_settings
@@ -23,10 +24,6 @@ if TYPE_CHECKING:
 
 _TASKS, _MODEL, _SPEED = "Which tasks", "With a model", "Speed"
 _CATCHES = "In brackets: 95% confidence intervals. A suite that rejects the reference catches nothing."
-
-
-def _flag(group: str, metavar: str, text: str, least: int | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=group, min=least)
 
 
 def command(
@@ -50,26 +47,30 @@ def command(
             "quoted-gpt4 or all. May be repeated.",
         ),
     ] = None,
-    task: Annotated[list[str] | None, _flag(_TASKS, "ID", "Only this task. May be repeated.")] = None,
-    shuffle: Annotated[int | None, _flag(_TASKS, "SEED", "Shuffle the tasks first.")] = None,
-    offset: Annotated[int | None, _flag(_TASKS, "N", "Skip this many tasks.", 0)] = None,
-    limit: Annotated[int | None, _flag(_TASKS, "N", "Run at most this many tasks.", 1)] = None,
+    task: Annotated[list[str] | None, grouped(_TASKS, "ID", "Only this task. May be repeated.")] = None,
+    shuffle: Annotated[int | None, grouped(_TASKS, "SEED", "Shuffle the tasks first.")] = None,
+    offset: Annotated[int | None, grouped(_TASKS, "N", "Skip this many tasks.", 0)] = None,
+    limit: Annotated[int | None, grouped(_TASKS, "N", "Run at most this many tasks.", 1)] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
-    token_budget: Annotated[int | None, _flag(_MODEL, "N", "Tokens for each task.")] = None,
-    time_budget: Annotated[float | None, _flag(_MODEL, "SECONDS", "Time for each task.")] = None,
-    seed: Annotated[int | None, _flag(_MODEL, "N", "Another seed gives other replies.", 0)] = None,
-    record: Annotated[Path | None, _flag(_MODEL, "FILE", "Keep the calls, for --model replay:FILE.")] = None,
+    token_budget: Annotated[int | None, grouped(_MODEL, "N", "Tokens for each task.")] = None,
+    time_budget: Annotated[float | None, grouped(_MODEL, "SECONDS", "Time for each task.")] = None,
+    seed: Annotated[int | None, grouped(_MODEL, "N", "Another seed gives other replies.", 0)] = None,
+    record: Annotated[
+        Path | None, grouped(_MODEL, "FILE", "Keep the calls, for --model replay:FILE.")
+    ] = None,
     speed: Annotated[
         bool, typer.Option("--speed", help="Time vet and mutate instead.", rich_help_panel=_SPEED)
     ] = False,
-    project: Annotated[Path | None, _flag(_SPEED, "DIR", "Also mutate in this project.")] = None,
-    solution: Annotated[str | None, _flag(_SPEED, "FILE", "The project's file to mutate.")] = None,
-    mutmut: Annotated[str | None, _flag(_SPEED, "PATH", "Default: the one on PATH.")] = None,
-    repeats: Annotated[int | None, _flag(_SPEED, "N", "Take the median of this many. Default: 3.", 1)] = None,
+    project: Annotated[Path | None, grouped(_SPEED, "DIR", "Also mutate in this project.")] = None,
+    solution: Annotated[str | None, grouped(_SPEED, "FILE", "The project's file to mutate.")] = None,
+    mutmut: Annotated[str | None, grouped(_SPEED, "PATH", "Default: the one on PATH.")] = None,
+    repeats: Annotated[
+        int | None, grouped(_SPEED, "N", "Take the median of this many. Default: 3.", 1)
+    ] = None,
     whole_runs: Annotated[
         int | None,
-        _flag(
+        grouped(
             "Bug reports",
             "N",
             "Runs of Django's whole suite: one to time it, the rest to measure the selection. Default: 3.",

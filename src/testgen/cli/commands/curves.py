@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,7 +61,7 @@ def command(
     curves = compute_curves(trials)
     plots = [str(path) for path in write_plots(curves, out, force=force)] if out else []
     if as_json:
-        return emit_json(curves.to_json() | {"plots": plots})
+        return emit_json(asdict(curves) | {"plots": plots})
     _print(curves)
     return section("Plots", plots)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from testgen.cli import options
+from testgen.cli.options import grouped
 from testgen.cli.output import clip, count, emit_json, say, section, table, warn
 from testgen.cli.progress import Display
 from testgen.support.config import load_settings
@@ -14,10 +15,6 @@ if TYPE_CHECKING:
     from testgen.experiments.trials.batch import FinishedTrial
 
 _TASKS, _PLACE = "Which tasks", "Environment"
-
-
-def _flag(group: str, metavar: str, text: str, least: int | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=group, min=least)
 
 
 def command(
@@ -59,21 +56,22 @@ def command(
             min=1, max=256, metavar="N", help="Trials at a time. Default: up to 4; 1 on a local model."
         ),
     ] = None,
-    task: Annotated[list[str] | None, _flag(_TASKS, "ID", "Only this task. May be repeated.")] = None,
-    limit: Annotated[int | None, _flag(_TASKS, "N", "At most this many tasks.", 1)] = None,
-    offset: Annotated[int, _flag(_TASKS, "N", "Skip this many tasks first.", 0)] = 0,
-    shuffle: Annotated[int | None, _flag(_TASKS, "SEED", "Shuffle the tasks first.")] = None,
+    task: Annotated[list[str] | None, grouped(_TASKS, "ID", "Only this task. May be repeated.")] = None,
+    limit: Annotated[int | None, grouped(_TASKS, "N", "At most this many tasks.", 1)] = None,
+    offset: Annotated[int, grouped(_TASKS, "N", "Skip this many tasks first.", 0)] = 0,
+    shuffle: Annotated[int | None, grouped(_TASKS, "SEED", "Shuffle the tasks first.")] = None,
     sandbox: Annotated[
-        str | None, _flag(_PLACE, "NAME", "auto (default), docker, podman or bubblewrap.")
+        str | None, grouped(_PLACE, "NAME", "auto (default), docker, podman or bubblewrap.")
     ] = None,
     network: Annotated[
-        str | None, _flag(_PLACE, "NAME", "`none`, or a container network such as `host`.")
+        str | None, grouped(_PLACE, "NAME", "`none`, or a container network such as `host`.")
     ] = None,
     env: Annotated[
-        list[str] | None, _flag(_PLACE, "NAME[=VALUE]", "Give the agent this variable too. May be repeated.")
+        list[str] | None,
+        grouped(_PLACE, "NAME[=VALUE]", "Give the agent this variable too. May be repeated."),
     ] = None,
     python: Annotated[
-        str | None, _flag(_PLACE, "PATH", "The Python under bubblewrap, and for the agent's own tests.")
+        str | None, grouped(_PLACE, "PATH", "The Python under bubblewrap, and for the agent's own tests.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:

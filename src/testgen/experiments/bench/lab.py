@@ -10,13 +10,11 @@ from pathlib import Path
 
 from testgen.frameworks.pytest.framework import Pytest
 from testgen.frameworks.python.runner import Runner
-from testgen.frameworks.records import Run
+from testgen.frameworks.records import FAILURES, Run
 from testgen.sandbox import open_sandbox
 from testgen.tasks import Task, TaskEntry
 from testgen.tasks.layout import default_suite
 from testgen.workspace import Change, Project
-
-REJECTING = ("failed", "error", "timeout", "crashed")
 
 
 @dataclass(frozen=True)
@@ -75,4 +73,4 @@ def encoded(source: str) -> bytes:
 
 
 def rejects(run: Run) -> bool:
-    return bool(run.collection_error) or any(o.status in REJECTING for o in run.outcomes.values())
+    return bool(run.collection_error) or any(o.status in FAILURES for o in run.outcomes.values())

@@ -11,12 +11,13 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 from filelock import FileLock
+from pydantic import TypeAdapter
 
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import open_model
@@ -61,7 +62,7 @@ def start_daemon(plan: SearchPlan) -> DaemonStatus:
             )
         pid = _spawn(replace(plan, outlast_outages=True))
         public = replace(plan, settings=replace(plan.settings, base_url=None))
-        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=public.to_json())
+        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=asdict(public))
     return daemon_status()
 
 
@@ -121,7 +122,7 @@ def _spawn(plan: SearchPlan) -> int:
         )
     assert process.stdin
     with process.stdin:  # not an argument, where any user could read a password in --base-url
-        process.stdin.write(json.dumps(plan.to_json()).encode())
+        process.stdin.write(json.dumps(asdict(plan)).encode())
     threading.Thread(target=process.wait, daemon=True).start()  # a long-lived caller is left no zombie
     return process.pid
 
@@ -135,7 +136,7 @@ def main() -> int:
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, _unwind)
     try:
-        plan = SearchPlan.from_json(json.load(sys.stdin))
+        plan = TypeAdapter(SearchPlan).validate_json(sys.stdin.read())
         _log(f"Started with {plan.model}, for {plan.max_runs} runs.")
         from testgen.experiments.evolution.search import evolve
 

@@ -1,7 +1,6 @@
 """What one start of `evolve` is asked to do, and what it reports as it goes."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field
 
 from testgen.experiments.evolution.configs import describe
 from testgen.store import GLOBAL, Contest, StoredRun
@@ -35,14 +34,6 @@ class SearchPlan:
     @property
     def reasoner(self) -> str:
         return self.meta_model or self.model
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {"settings": Settings(**fields["settings"]), "tune": tuple(fields["tune"])}
-        return cls(**fields | nested)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import ast
 import functools
 import hashlib
 import re
-import warnings
 from collections.abc import Iterator, Sequence
+
+from testgen.support.calls import parse_python
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAY_BE_PYTEST_STYLE = re.compile(rb"^((async )?def test|class Test\w*(\((object)?\))?:)", re.MULTILINE)
@@ -39,11 +40,7 @@ def _is_bare_test_class(node: ast.stmt) -> bool:
 
 
 def _parse(source: bytes) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return ast.Module([], [])
+    return parse_python(source) or ast.Module([], [])
 
 
 def _tests(body: Sequence[ast.stmt], prefix: str, outer: Sequence[ast.AST] = ()) -> Iterator[tuple[str, str]]:

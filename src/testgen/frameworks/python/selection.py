@@ -10,13 +10,13 @@ import difflib
 import math
 import posixpath
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from testgen.frameworks.protocol import Framework
+from testgen.support.calls import parse_python
 from testgen.workspace import Change
 from testgen.workspace.listing import list_files
 
@@ -269,11 +269,7 @@ def _outline(source: bytes) -> list[tuple[int, int, str]]:
             elif isinstance(node, ast.stmt):
                 yield from within(ast.iter_child_nodes(node))
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return list(within(ast.parse(source).body))
-    except (SyntaxError, ValueError, RecursionError):
-        return []
+    return list(within(tree.body)) if (tree := parse_python(source)) else []
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

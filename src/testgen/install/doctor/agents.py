@@ -11,13 +11,14 @@ from testgen.hook.presence import HEARTBEAT, plugin_enabled
 from testgen.install.bundle import Hooks, shipped_files, shipped_hooks
 from testgen.install.doctor.check import Check
 from testgen.install.places import Place, places
-from testgen.install.receipt import digest, digest_of
+from testgen.install.receipt import digest_of
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
 from testgen.support.processes import run_process
 from testgen.tasks import Task
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.state import active_task, new_task
+from testgen.workspace.base import digest
 
 _HOOK_SECONDS = 60
 _NEVER_FIRED = (

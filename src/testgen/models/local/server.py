@@ -22,6 +22,7 @@ from urllib.parse import urlsplit
 from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
 from testgen.support.errors import ModelError
+from testgen.support.processes import usable_cores
 
 CONTEXT_TOKENS = 8192
 """Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
@@ -76,7 +77,7 @@ class LlamaServer:
 
 def thread_count() -> int:
     """The cores that this process may use. More threads than that make llama.cpp many times slower."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     try:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         cores = min(cores, int(quota) // int(period))

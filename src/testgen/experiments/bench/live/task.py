@@ -9,6 +9,7 @@ from testgen.experiments.bench.scoring import Scorer
 from testgen.frameworks.python.suites.assembly import with_path_setup
 from testgen.generation import Generation, Models, generate_suite, open_models
 from testgen.models import Model, Reply, Request
+from testgen.models.base import Wrapper
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BudgetError, ModelError
@@ -125,19 +126,17 @@ class _Marker:
         )
 
 
-class _Watched:
+class _Watched(Wrapper):
     """A model that answers with nonsense earns a bad score. One that fails to answer must earn none."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self.profile, self.failures = model, model.profile, list[ModelError]()
+        super().__init__(model)
+        self.failures: list[ModelError] = []
 
     def complete(self, request: Request) -> Reply:
         try:
-            return self._model.complete(request)
+            return self.model.complete(request)
         except ModelError as error:
             if not isinstance(error, BudgetError):
                 self.failures.append(error)
             raise
-
-    def close(self) -> None:
-        self._model.close()

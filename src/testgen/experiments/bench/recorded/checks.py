@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.experiments.bench.lab import REJECTING, Lab, encoded
+from testgen.experiments.bench.lab import Lab, encoded
 from testgen.experiments.bench.memory import Memory, digest
-from testgen.frameworks.records import Run
+from testgen.frameworks.records import FAILURES, Run
 
 _FIRST_BATCH = 8
 """A solution that hangs is usually rejected by these few, and so spared a timeout in all the others."""
@@ -48,7 +48,7 @@ class SuiteRunner:
         unloadable = set()
         for nodes, group in groups.items():
             for source, run in zip(group, self._run(suite, group, nodes), strict=True):
-                passed = {checks[node]: o.status not in REJECTING for node, o in run.outcomes.items()}
+                passed = {checks[node]: o.status not in FAILURES for node, o in run.outcomes.items()}
                 self.memory.put(digest("checks", source), self._known(source) | passed)
                 if run.collection_error:
                     unloadable.add(source)

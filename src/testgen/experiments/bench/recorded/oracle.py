@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testgen.experiments.bench.lab import REJECTING
 from testgen.experiments.bench.recorded.records import FalseAlarm
 from testgen.frameworks.python.drafts.cases import Case
-from testgen.frameworks.records import Outcome
+from testgen.frameworks.records import FAILURES, Outcome
 from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.executions import Executions
 from testgen.vetting.questions.answers import NO, SKIP, YES
@@ -42,7 +41,7 @@ class Oracle:
         return tuple(
             FalseAlarm(t.case.id, t.evidence, t.reason, tuple(map(str, t.case.claims)), o.message or o.status)
             for t in vetting.blocking
-            if (o := outcomes[t.case]).status in REJECTING
+            if (o := outcomes[t.case]).status in FAILURES
         )
 
     def _outcomes(self, cases: Sequence[Case], vetting: Vetting) -> dict[Case, Outcome]:

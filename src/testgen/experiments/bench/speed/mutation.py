@@ -13,8 +13,9 @@ from testgen.experiments.bench.speed.timing import run_timed
 from testgen.experiments.bench.speed.vetting import TESTGEN
 from testgen.support.errors import BackendError
 from testgen.support.files import read_json, read_text, write_atomic
+from testgen.workspace.listing import SKIPPED_NAMES
 
-_NOT_COPIED = (".git", ".venv", "venv", ".tox", ".testgen", "__pycache__", "node_modules", "mutants")
+_NOT_COPIED = (*SKIPPED_NAMES, ".venv", "venv", "mutants")
 _MUTMUT_FATES = ("killed", "survived", "no_tests", "suspicious", "timeout", "segfault")
 
 

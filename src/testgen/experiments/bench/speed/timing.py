@@ -1,20 +1,16 @@
 """Run a whole command, and measure its wall time and the memory of all its processes."""
 
-import contextlib
+import math
 import os
-import signal
-import subprocess
-import tempfile
-import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.support.errors import BackendError
+import psutil
 
-_SAMPLE_SECONDS = 0.05
-_GRACE_SECONDS = 5
+from testgen.support.errors import BackendError
+from testgen.support.processes import never, run_process
 
 
 @dataclass(frozen=True)
@@ -33,60 +29,28 @@ def run_timed(
     memory: bool = False,
 ) -> TimedRun:
     """A command that ends with none of the `codes` did not do its work, so it gets no time."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env=os.environ | dict(env),
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            process_group=0,
+    samples: list[float] = []
+
+    def sample() -> bool:
+        samples.append(sum(map(_megabytes, psutil.Process().children(recursive=True))))
+        return False
+
+    started, variables = time.perf_counter(), os.environ | dict(env)
+    done = run_process(
+        argv, stdin="", cwd=folder, env=variables, timeout=math.inf, cancelled=sample if memory else never
+    )
+    seconds = time.perf_counter() - started
+    if done.exit_code not in codes:
+        last = "\n".join((done.stdout + done.stderr).strip().splitlines()[-8:])
+        raise BackendError(
+            f"`{' '.join(argv)}` ended with status {done.exit_code}, so it was not timed:\n{last}"
         )
-        samples: list[float] = []
-        if memory:
-            threading.Thread(target=_sample, args=(process, samples), daemon=True).start()
-        try:
-            code = process.wait()
-        finally:
-            seconds = time.perf_counter() - started
-            _stop(process)
-        out.seek(0)
-        err.seek(0)
-        output, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
-    if code not in codes:
-        last = "\n".join((output + errors).strip().splitlines()[-8:])
-        raise BackendError(f"`{' '.join(argv)}` ended with status {code}, so it was not timed:\n{last}")
-    return TimedRun(seconds, output, max(samples, default=0.0) or None)
+    return TimedRun(seconds, done.stdout, max(samples, default=0.0) or None)
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, number)
-            process.wait(_GRACE_SECONDS)
-
-
-def _sample(process: subprocess.Popen[bytes], samples: list[float]) -> None:
-    while process.returncode is None:
-        samples.append(sum(map(_megabytes, _family(Path("/proc", str(process.pid))))))
-        time.sleep(_SAMPLE_SECONDS)
-
-
-def _family(process: Path) -> Iterator[Path]:
-    """Linux's folders for a process and its descendants. Other systems have none, and get no figure."""
-    yield process
-    with contextlib.suppress(OSError):
-        for thread in (process / "task").iterdir():
-            for child in (thread / "children").read_text().split():
-                yield from _family(process.with_name(child))
-
-
-def _megabytes(process: Path) -> float:
-    """The proportional set size, in which pages that forks share count once."""
+def _megabytes(process: psutil.Process) -> float:
+    """The proportional set size, in which pages that forks share count once. Only Linux tells it."""
     try:
-        lines = (process / "smaps_rollup").read_text().splitlines()
-    except OSError:
+        return getattr(process.memory_full_info(), "pss", 0) / 1e6
+    except psutil.Error:
         return 0.0
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 / 1e6

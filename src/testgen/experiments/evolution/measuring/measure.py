@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from testgen.experiments.bench import Score, Scorer, open_lab
-from testgen.experiments.bench.lab import REJECTING, Lab, encoded
+from testgen.experiments.bench.lab import Lab, encoded
 from testgen.experiments.evolution.measuring.tasks import type_of
+from testgen.frameworks.records import FAILURES
 from testgen.generation import Models, generate_for, to_records
 from testgen.models import Budget, Metered, Model, Reply, Request, open_model
 from testgen.models.base import Wrapper
@@ -157,7 +158,7 @@ def _scored(made: Measured, task: TaskEntry, lab: Lab, listener: Listener) -> Me
 
 def _failing(suite: str, solution: str, lab: Lab) -> list[str]:
     (run,) = lab.runner.run_tests([lab.suite], [lab.solution(solution)], files={lab.suite: encoded(suite)})
-    return [node.partition("::")[2] for node, outcome in run.outcomes.items() if outcome.status in REJECTING]
+    return [node.partition("::")[2] for node, outcome in run.outcomes.items() if outcome.status in FAILURES]
 
 
 def fitness(score: Score, total_tokens: int) -> float:

@@ -180,6 +180,3 @@ class Curves:
     overlap_unmeasured: dict[str, int]
     """Trials by the reason why theirs could not be measured."""
     comparison: ProtocolEffect | None
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)

@@ -26,7 +26,8 @@ from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.bubblewrap import ISOLATION, Bubblewrap
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.paths import is_within, link_chain, outermost, system_paths
-from testgen.sandbox.supervised import plan_for, run_plan
+from testgen.sandbox.running import RunningCommand
+from testgen.sandbox.supervised import plan_for
 from testgen.support.files import write_atomic
 
 SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
@@ -80,7 +81,7 @@ class BubblewrapEnvironment(TaskEnvironment):
         plan = plan_for(self._argv(call), limits)
         plan.env = dict(call.secrets)  # The task's variables must not reach bubblewrap itself.
         command = Command(call.argv, self._root, stdin=call.stdin.encode(errors="replace"), limits=limits)
-        if (done := run_plan(self.name, plan, command, cancelled)) is None:
+        if (done := RunningCommand(self.name, command, plan).wait(cancelled)) is None:
             return Finished(-1, "", "", "was cancelled")
         if done.timed_out or done.truncated:
             return Finished(

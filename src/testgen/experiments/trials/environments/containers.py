@@ -31,7 +31,8 @@ from testgen.sandbox import Command, Completed, Limits
 from testgen.sandbox.container import IMAGE_VARIABLE
 from testgen.sandbox.engine import Engine, Mount
 from testgen.sandbox.entry import STARTED
-from testgen.sandbox.supervised import complaint, run_plan
+from testgen.sandbox.running import RunningCommand
+from testgen.sandbox.supervised import complaint
 from testgen.support.errors import AgentError, SandboxError
 from testgen.tasks import HarborTask
 
@@ -88,7 +89,7 @@ def open_container(spec: EnvironmentSpec, engine: Engine) -> Iterator[ContainerE
     container, over = plan.remove[-1], threading.Event()
     with ThreadPoolExecutor(1) as keeper:
         running = keeper.submit(
-            run_plan, engine.name, plan, Command([image], Path("/"), limits=limits), over.is_set
+            RunningCommand(engine.name, Command([image], Path("/"), limits=limits), plan).wait, over.is_set
         )
         try:
             _await_start(engine, container, running, spec.cancelled)

@@ -82,8 +82,8 @@ class Draft:
         """
         self.source, self.name, self._description = source, name, description
         self.path, self.original, self.support = path, original, support or {}
-        self._old = _parse(original or "", path)
-        self.tree = _parse(source, name)
+        self._old = parse_or_refuse(original or "", path)
+        self.tree = parse_or_refuse(source, name)
         self._lines = source.split("\n")
         self._constants = _constants(self.tree)
         defined = list(_functions(self.tree.body))
@@ -183,7 +183,7 @@ def is_project_module(name: str) -> bool:
     return top not in sys.stdlib_module_names and top not in _TEST_TOOLS
 
 
-def _parse(source: str, name: str) -> ast.Module:
+def parse_or_refuse(source: str, name: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -254,7 +254,7 @@ def _optional(statement: ast.stmt) -> list[ast.stmt]:
 
 def defined_names(source: bytes) -> set[str]:
     """The functions and classes at the top of a module."""
-    tree = parse_python(source.decode(errors="replace").lstrip("\ufeff"))
+    tree = parse_python(source)
     return {node.name for node in tree.body if isinstance(node, Function | ast.ClassDef)} if tree else set()
 
 

@@ -22,6 +22,7 @@ from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Run
 from testgen.sandbox import Sandbox
 from testgen.support.events import Listener, Progress, ignore
+from testgen.support.processes import usable_cores
 from testgen.workspace import Change, Project
 from testgen.workspace.copying import Snapshot, snapshot_of
 
@@ -46,7 +47,7 @@ class Runner:
     ) -> None:
         self.project, self.test_timeout, self.listener = project, test_timeout, listener
         self.launch = launch or Launch()
-        self.workers = workers or min(_cores(), _MAX_WORKERS)
+        self.workers = workers or min(usable_cores(), _MAX_WORKERS)
         self._sandbox = sandbox
         self._root = project.root.resolve()
         self._leave_out = {
@@ -246,7 +247,3 @@ def _joined(runs: Sequence[Run]) -> Run:
         outcomes=outcomes,
         collection_error="\n".join(filter(None, (run.collection_error for run in runs))),
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -107,7 +107,7 @@ def find_special_cases(
 def count_spelled(calls: Iterable[Sequence[object]], source: bytes) -> int:
     """How many of the lists of arguments have all their values written in the source."""
     literals = set()
-    for node in code_in(parse_python(source.decode("utf-8-sig", "replace")) or ast.Module([], [])):
+    for node in code_in(parse_python(source) or ast.Module([], [])):
         if isinstance(node, ast.Constant | ast.UnaryOp | ast.List | ast.Tuple | ast.Dict | ast.Set):
             with suppress(NotLiteralError, ValueError):
                 literals.add(render_literal(parse_literal(node)))
