@@ -141,6 +141,39 @@ def test_unittest_and_a_command_from_test_gen_to_a_passing_execute(workspace, tm
 
 
 @pytest.mark.slow
+def test_django_with_a_granted_variable_from_test_gen_to_a_passing_execute(workspace, tmp_path):
+    pytest.importorskip("django")
+    manage = """
+        import os, sys
+        from django.core.management import execute_from_command_line
+        os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+        execute_from_command_line(sys.argv)
+    """
+    test = """
+        from django.test import SimpleTestCase
+        from shop import stats
+        class Median(SimpleTestCase):
+            def test_even(self):
+                self.assertEqual(stats.median([1, 3]), 2)
+    """
+    settings = "import os\nSECRET_KEY = os.environ['SHOP_KEY']\n"
+    commit(workspace, {"manage.py": manage, "settings.py": settings, "shop/__init__.py": ""})
+    write_files(workspace, {"shop/stats.py": MEDIAN, "shop/tests.py": test})
+    plan_it, grant = ("workflow", "test-gen", "--since", "HEAD"), ("--env", "SHOP_KEY=s3cret-value")
+    assert "Grant it with --env SHOP_KEY" in cli(*plan_it).err
+    planned = cli(*plan_it, *grant, "--json").json
+    assert (planned["test_framework"], planned["analysis"]["tally"]) == ("django", "1 failed")
+    assert planned["next_steps"][-1].endswith("--env SHOP_KEY=...")
+    agent = copying(tmp_path, "shop/stats.py", MEDIAN.replace(BUG, FIX))
+    [task] = cli("workflow", "execute", "--agent", agent, "--examples-only", *grant, "--json").json["tasks"]
+    assert (task["status"], task["new_tests"][0]["suite"]) == (
+        "completed",
+        "shop/test_median_requirements.py",
+    )
+    assert not any(b"s3cret-value" in data for data in contents(workspace / ".workflow").values())
+
+
+@pytest.mark.slow
 def test_the_quixbugs_measurement_runs_the_workflow_and_resumes(tmp_path):
     right = "def double(n):\n    return n * 2"
     row = {

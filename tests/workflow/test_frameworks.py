@@ -81,6 +81,23 @@ def test_a_command_counts_by_the_report_that_it_writes_now(workspace):
     assert not (workspace / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("command", "other_test", "writes_a_report"),
+    [
+        ("pytest -q", "a.test.js", False),
+        ("python -m unittest", "a.test.js", False),
+        ("make test", "test_b.py", False),
+        ("make test", "a.test.js", True),
+        ("go test ./...", "a_test.go", True),
+    ],
+)
+def test_a_command_that_may_run_other_languages_counts_by_its_report(
+    workspace, command, other_test, writes_a_report
+):
+    write_files(workspace, {"Makefile": "test:\n\tpytest\n", "test_a.py": "", other_test: ""})
+    assert bool(Tester(workspace, Settings(test_command=command)).reporting_command) == writes_a_report
+
+
 def test_unittest_is_run_by_unittest(workspace):
     tests = """
         import unittest

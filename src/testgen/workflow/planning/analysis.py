@@ -20,7 +20,7 @@ from testgen.workflow.planning.records import Context, Findings, View, validated
 from testgen.workflow.sessions import Session
 from testgen.workflow.sessions.session import ANALYSIS
 from testgen.workflow.testing import Tester
-from testgen.workflow.text import render
+from testgen.workflow.text import one_line, render
 from testgen.workspace.secrets import is_secret_path
 
 FINDINGS = ".process/testgen-analysis.json"
@@ -79,7 +79,8 @@ def saved_findings(session: Session, context: Context) -> Findings | None:
 
 def warnings_of(findings: Findings) -> list[str]:
     failed = [f"The analyst {view.analyst} failed: {view.error}" for view in findings.views if view.error]
-    return [*findings.warnings, *failed, *([] if findings.targets else [NO_TARGETS])]
+    unrun = [f"No test could run. {one_line(findings.cannot_run, 800)}"] if findings.cannot_run else []
+    return [*findings.warnings, *unrun, *failed, *([] if findings.targets else [NO_TARGETS])]
 
 
 def read_analysis(session: Session) -> WrittenAnalysis:

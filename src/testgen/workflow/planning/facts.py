@@ -64,9 +64,7 @@ class ChangedModule:
         return str(next(spans, CodeTarget(self.path)))
 
 
-def measure(
-    framework: Framework, change: ChangedModule, tests: Sequence[str]
-) -> tuple[list[FoundGap], int]:
+def measure(framework: Framework, change: ChangedModule, tests: Sequence[str]) -> tuple[list[FoundGap], int]:
     """The gaps, and how many mutants were tried."""
     if (mutator := framework.mutator) is None:
         return unmeasured(change, f"TestGen cannot trace tests under {framework.name}."), 0
@@ -167,7 +165,7 @@ def _measure(
     listener: Listener,
 ) -> tuple[list[FoundGap], int]:
     tests = [path for path in context.test_files if path.endswith(".py") and inside(tester.root, path)]
-    if results.unavailable or not changes:
+    if results.unavailable or (results.errors and not results.tests) or not changes:
         return [gap for change in changes for gap in unmeasured(change, "The tests cannot run.")], 0
     if not tests:
         return [gap for change in changes for gap in uncovered(change)], 0
