@@ -115,11 +115,17 @@ def suite_without_code(folder):
 
 
 def branch_with_a_bug(folder):
-    test = "import stats\n\ndef test_median():\n    assert stats.median([1, 2]) == 1.5\n"
+    test = """
+        import unittest, stats
+        class Median(unittest.TestCase):
+            def test_one(self):
+                self.assertEqual(stats.median([1]), 1)
+    """
+    documented = MEDIAN.replace("[3, 1, 2])\n    2", "[4, 1, 3, 2])\n    2.5")
     shutil.rmtree(folder / "examples")
     commit(folder, {"stats.py": MEAN, ".gitignore": "/task.md\n*.gz\n"})
     git(folder, "switch", "-q", "-c", "median")
-    commit(folder, {"stats.py": MEAN + MEDIAN, "tests/test_stats.py": test})
+    commit(folder, {"stats.py": MEAN + documented, "tests/test_stats.py": test})
 
 
 def _copy_trials(*places):
