@@ -164,5 +164,5 @@ def test_a_slow_file_of_a_large_project_is_cut_short_and_its_last_tests_are_name
     [asked_for] = judge(tmp_path, files, "N = 2", timeout=0.25, also=["tests/test_calc.py"])
 
     assert (chosen.over_budget, names(chosen.outcomes)) == ([late], ["test_slow"])
-    assert not chosen.broken and not chosen.unguarded
+    assert (chosen.broken, chosen.unguarded) == ({}, {})
     assert (asked_for.over_budget, list(asked_for.broken)) == ([], [late])

@@ -1,6 +1,7 @@
 """The project's environment as its tests meet it."""
 
 import json
+import marshal
 import shutil
 import sys
 import tempfile
@@ -24,15 +25,42 @@ def open_runner(root, python=sys.executable, **grants):
 
 def test_removing_a_large_copy_follows_no_link(workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(stage, "BULK_FILES", 0)
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     outside = write_files(tmp_path / "outside", {"a/b/kept": ""})
     with open_runner(write_files(workspace, {"a/b/c/file": ""})) as runner:
         call = f"os.symlink({str(outside)!r}, 'link') or os.getcwd()"
         ((copy,),) = runner.observe([call], [UNCHANGED], preamble="import os")
         assert Path(json.loads(copy.text), "link/a/b/kept").exists()
     assert not Path(json.loads(copy.text)).exists()
-    while list(Path(tempfile.gettempdir()).glob("testgen-removed-*/*/workspace/link")):
-        time.sleep(0.01)
+    deadline = time.monotonic() + 30
+    while any(scratch.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert list(scratch.iterdir()) == []
     assert (outside / "a/b/kept").exists()
+
+
+def test_a_large_projects_bytecode_outlasts_a_command_and_no_run_can_plant_any(
+    workspace, testgen_home, monkeypatch
+):
+    monkeypatch.setattr(stage, "BULK_FILES", 0)
+    test = """
+        import calc
+        def test_value(): assert calc.N == 1
+        def test_place(): assert calc.f.__code__.co_filename == calc.__file__
+        def test_planting(): open("../kept.marshal", "w").write("planted")
+    """
+    write_files(workspace, {"test_it.py": test})
+
+    def run(value):
+        write_files(workspace, {"calc.py": f"N = {value}\ndef f(): pass"})
+        with open_runner(workspace) as runner:
+            return list(runner.run_tests(["test_it.py"], [UNCHANGED], plain=True)[0].outcomes.values())
+
+    assert [outcome.status for _ in range(3) for outcome in run(1)] == ["passed"] * 9
+    [kept] = testgen_home.glob("bytecode/*/kept.marshal")
+    assert {("module", "calc.py"), ("test", "test_it.py")} <= marshal.loads(kept.read_bytes()).keys()
+    assert run(2)[0].message.startswith("assert 2 == 1")
 
 
 def test_granted_values_reach_the_tests_and_do_not_come_back(workspace):

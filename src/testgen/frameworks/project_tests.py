@@ -18,7 +18,7 @@ _SLOWDOWN = 4
 """A test that timed out is tried again with this many times what it took on the base."""
 _NEIGHBOURS = 2
 """The files next to the suite that a lock runs in a large project: enough to meet a missing variable or service."""
-_BUDGET = 2
+_BUDGET = 1.5
 """The files that were chosen in a large project share this many times one test's limit. Their size chose them, and
 in one project a page of tests takes a hundred times as long as in another."""
 _GONE = Outcome("skipped", message="")
@@ -68,7 +68,9 @@ def run_project_tests(
     whole = set(files) == set(own)
     optional = [] if whole or everything else [path for path in files if path not in also]
     tests = _Comparison(framework, base, files, without, optional, whole=whole)
-    return [replace(run, files=files, files_in_all=len(known)) for run in tests.on(changes)]
+    distinct = {change.digest: change for change in changes}
+    runs = dict(zip(distinct, tests.on(list(distinct.values())), strict=True))
+    return [replace(runs[change.digest], files=files, files_in_all=len(known)) for change in changes]
 
 
 def _choose(

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import decode_source
@@ -15,6 +17,7 @@ from testgen.support.errors import InputError
 
 MAX_TEXT_BYTES = 2_000_000
 STDIN = "-"
+_KEPT, _SECONDS_IN_USE = 20, 24 * 3600
 
 # The likeliest first, which settles ties. Given every code page, the detector misread 80 of 199 short Western texts.
 _ENCODINGS = [
@@ -138,3 +141,12 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         raise InputError(
             f"{path}: cannot be written ({error.strerror}). Check the path, permissions and free space."
         ) from None
+
+
+def forget_unused(cache: Path) -> None:
+    """Remove a cache's folders, but for the latest and any that may still be in use."""
+    with suppress(OSError):
+        latest_first = sorted(((path.stat().st_mtime, path) for path in cache.iterdir()), reverse=True)
+        for used, path in latest_first[_KEPT:]:
+            if time.time() - used > _SECONDS_IN_USE:
+                shutil.rmtree(path)

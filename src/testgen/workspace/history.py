@@ -8,12 +8,12 @@ import hashlib
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from testgen.support.config import home
+from testgen.support.files import forget_unused
 from testgen.workspace.copying import BULK_BYTES, exclusions
 from testgen.workspace.git import Git
 from testgen.workspace.listing import repository_of
@@ -22,7 +22,6 @@ from testgen.workspace.secrets import KEY_SUFFIXES, is_secret_name
 
 MAX_COMMITS = 500
 """A longer history is cut short, as by `git clone --depth`. Packing all of a large project's takes a minute."""
-_KEPT, _SECONDS_IN_USE = 20, 24 * 3600
 _SETTINGS = "[user]\n\tname = TestGen\n\temail = testgen@example.invalid\n[gc]\n\tauto = 0\n"
 _BRANCH = "refs/heads/main"
 
@@ -41,7 +40,7 @@ def packed_history(project: Project, spare: Path) -> Path | None:
         key.encode()
     ).hexdigest()[:24]
     if not folder.exists():
-        _forget_unused(kept)
+        forget_unused(kept)
         with tempfile.TemporaryDirectory(dir=folder.parent) as new:
             _pack(project, git, commit, tags, Path(new, ".git"))
             with suppress(OSError):  # Another command was quicker.
@@ -122,12 +121,3 @@ def _hidden_blobs(project: Project, git: Git, named: list[tuple[str, str]], pref
 
 def _lines(names: Iterable[str]) -> str:
     return "".join(f"{name}\n" for name in names)
-
-
-def _forget_unused(folder: Path) -> None:
-    with suppress(OSError):
-        for used, path in sorted(((path.stat().st_mtime, path) for path in folder.iterdir()), reverse=True)[
-            _KEPT:
-        ]:
-            if time.time() - used > _SECONDS_IN_USE:
-                shutil.rmtree(path)

@@ -33,7 +33,7 @@ _RELEASE = re.compile(r"(django|sympy)==\d[\w.]*", re.I)
 _PACKAGES = ("mpmath==1.3.0", "pytest==8.4.2", "asgiref", "sqlparse", "pytz", "setuptools", "wheel")
 _COMMAND_SECONDS = 900
 _SUITE_SECONDS = 7200
-_SAMPLE_SECONDS = 0.5
+_SAMPLE_SECONDS = 1.0
 _AUTHOR = ("-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "commit.gpgsign=false")
 
 

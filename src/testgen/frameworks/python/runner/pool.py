@@ -76,6 +76,7 @@ class Pool:
             reply = self._worker(slot).ask(job, request)
         except WorkerLostError:
             reply = _LOST
+        self._stage.bytecode.take_note(reply)
         if reply is _LOST or reply.get("strays") or "broken" in reply:
             self._retire(slot)
         return reply
@@ -84,7 +85,9 @@ class Pool:
         with self._lock:
             if self._stopping:
                 raise RunnerError("The run was stopped.")
-            worker = self._workers[slot] or Worker(self._sandbox, self._stage.command(self._hash_seed))
+            worker = self._workers[slot] or Worker(
+                self._sandbox, self._stage.command(self._hash_seed), self._stage.bytecode.take
+            )
             self._workers[slot] = worker
             return worker
 

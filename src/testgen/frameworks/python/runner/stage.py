@@ -11,6 +11,7 @@ from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import Imports
 from testgen.frameworks.python.runner.inside.tree import Tree
+from testgen.frameworks.python.runner.kept_bytecode import KeptBytecode
 from testgen.frameworks.python.runner.own_pytest import compile_own_pytest, lend_pytest
 from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.sandbox import Command, Limits, interpreter_paths
@@ -36,8 +37,11 @@ class StagingArea:
         self._scratch = tempfile.TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
         self._shared = Path(self._scratch.name).resolve() / "shared"
         self.pristine = Pristine(self._shared / "workspace.pack", snapshot.root)
+        self.bytecode = KeptBytecode(self._root, self.python)
         try:
             shutil.copytree(Path(__file__).with_name("inside"), self._shared / _PACKAGE)
+            if self._is_large:
+                self.bytecode.lend(self._shared)
             with ThreadPoolExecutor() as background:
                 packing = background.submit(packed_history, project, self._shared)
                 self.pristine.add(snapshot.root, snapshot.entries)
@@ -121,6 +125,8 @@ class StagingArea:
         return folder
 
     def close(self) -> None:
+        if self._is_large:
+            self.bytecode.close()
         self._scratch.cleanup()
 
 

@@ -4,7 +4,9 @@ import json
 import os
 import select
 import threading
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from testgen.sandbox import Command, Completed, Sandbox
@@ -21,8 +23,8 @@ class WorkerLostError(Exception):
 
 
 class Worker:
-    def __init__(self, sandbox: Sandbox, command: Command) -> None:
-        self.scratch = command.scratch
+    def __init__(self, sandbox: Sandbox, command: Command, on_ready: Callable[[Path], None]) -> None:
+        self.scratch, self._on_ready = command.scratch, on_ready
         self._command = command = replace(command, takes_requests=True)
         self._requests, self._replies = self._pipe("requests"), self._pipe("replies")
         self._lifeline = os.fdopen(self._pipe("lifeline"), "wb")
@@ -37,6 +39,7 @@ class Worker:
         """The reply to a request. What its whole batch shares is sent only once."""
         if not self._ready:
             self._await_start()
+            self._on_ready(self.scratch)
         with take_turn(self._command, self._check_alive):
             self._send(request if job is self._job else {**request, "job": self._revealed(job)})
             self._job = job

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Collection
 from time import perf_counter, process_time
@@ -23,6 +24,9 @@ class StepResult(NamedTuple):
 
 
 _OVER_BUDGET = StepResult("skipped", "its file had used its share of the time", "OverBudget")
+_USUAL_COLLECTING = gc.get_threshold()
+_RARE_COLLECTING = (200_000, *_USUAL_COLLECTING[1:])
+"""Until the first test. Importing a project and migrating its database make many objects, and little garbage."""
 _SMALLEST_SHARE = 0.01
 """Of the budget. However late a file comes, its first quick tests run."""
 
@@ -43,6 +47,8 @@ class Recorder:
         self._used = dict.fromkeys(request.get("optional", ()), 0.0)
         self._file, self._used_before = "", 0.0
         self.tracer = _start_tracer(root, request.get("trace"))
+        if gc.get_threshold() == _USUAL_COLLECTING:
+            gc.set_threshold(*_RARE_COLLECTING)
         clock.start_loading()
 
     def decline(self) -> None:
@@ -70,6 +76,8 @@ class Recorder:
             cases[function].append(node)
         nodes = list(collected) if self._steps is None else _resolve(self._steps, cases, places)
         self._prove_origins()
+        if gc.get_threshold() == _RARE_COLLECTING:
+            gc.set_threshold(*_USUAL_COLLECTING)
         if self.tracer:
             self.note("loading", [self.tracer.end_loading(), process_time()])
         self.note("plan", nodes)

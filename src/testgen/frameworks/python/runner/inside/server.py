@@ -31,6 +31,7 @@ class Server:
         self._root = os.path.join(scratch, "workspace")
         self._tree = Tree(pristine, self._root)
         self._bytecode = Bytecode()
+        self._bytecode.recall(os.path.dirname(pristine), scratch, self._tree)
         self._patterns = Patterns()
         self._job: Message = {}
         self._declined = 0

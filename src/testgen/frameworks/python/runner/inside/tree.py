@@ -60,6 +60,15 @@ class Tree:
         with open(self._pristine, "rb") as self._pack:
             self._restore("", status)
 
+    def read(self, name: str) -> bytes | None:
+        """A file of the pristine workspace. The copy need not exist."""
+        if f"/{name}" not in self._files:
+            return None
+        offset, size, _ = self._files[f"/{name}"]
+        with open(self._pristine, "rb") as pack:
+            pack.seek(offset)
+            return pack.read(size)
+
     def lay(self, overlay: Mapping[str, str | None]) -> None:
         """Write or remove files. Their bytes travel as Latin-1 text."""
         for name, content in overlay.items():
