@@ -28,7 +28,7 @@ from testgen.store import (
     Trial,
 )
 from testgen.store.rows import timestamp
-from testgen.tasks import TASK_TYPES
+from testgen.tasks.kinds import TASK_TYPES
 
 MODEL = "local"
 RUNS_PER_CONTEST, CONTESTS_PER_ADOPTION, TRIALS = 33, 10, 200

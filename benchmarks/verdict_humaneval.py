@@ -22,7 +22,7 @@ from testgen.experiments.bench.recorded.drafts import find_asserts, write_draft
 from testgen.support.config import Settings
 from testgen.support.errors import TestGenError
 from testgen.support.files import read_json, write_atomic, write_json
-from testgen.tasks import Description
+from testgen.tasks.records import Description
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job
 from testgen.vetting.saved import VetInputs

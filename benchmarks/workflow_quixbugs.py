@@ -18,11 +18,12 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen.experiments.bench import open_lab, wilson
 from testgen.experiments.bench.hidden import passes_script
-from testgen.experiments.bench.lab import rejects
+from testgen.experiments.bench.intervals import wilson
+from testgen.experiments.bench.lab import open_lab, rejects
 from testgen.support.files import read_json, read_text, write_atomic, write_json
-from testgen.tasks import TaskEntry, read_task_set
+from testgen.tasks.sets.reader import read_task_set
+from testgen.tasks.sets.records import TaskEntry
 from testgen.workspace import Change
 
 MODULE = "program.py"

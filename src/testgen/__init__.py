@@ -7,7 +7,7 @@ The names in `__all__` are the public API. Every other module may change between
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from testgen.api import answer, generate, vet
-    from testgen.generation import GenerateReport
+    from testgen.generation.result import GenerateReport
     from testgen.support.errors import BackendError, InputError, TestGenError
     from testgen.vetting.questions.question import Question
     from testgen.vetting.report import VetReport

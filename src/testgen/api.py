@@ -9,8 +9,9 @@ from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
 from testgen.support.files import STDIN
-from testgen.tasks import Description, read_description
+from testgen.tasks.description import read_description
 from testgen.tasks.layout import inside
+from testgen.tasks.records import Description
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import find_task, require_task
 from testgen.vetting.job import Ask, check_writable, open_job, read_inputs, task_for, with_suite_placed
@@ -19,7 +20,7 @@ from testgen.vetting.report import VetReport
 from testgen.vetting.vet import Policy
 
 if TYPE_CHECKING:
-    from testgen.generation import GenerateReport
+    from testgen.generation.result import GenerateReport
 
 PathLike = str | Path
 

@@ -1,6 +1,7 @@
 import pytest
 
-from testgen.generation import Models, generate_suite
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import generate_suite
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks.state import new_task

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 import testgen
-from testgen.generation import lay_out
+from testgen.generation.starting_files import lay_out
 from testgen.models import Request
 from testgen.store import Store
 from testgen.support.errors import InputError, ModelError
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 from tests.support.cli import cli
 from tests.support.generation import BATCHES, EXAMPLES, Script, code, example_task, plan
 from tests.support.model_server import ModelServer, chat_response, error_response

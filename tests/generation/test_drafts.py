@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from testgen.frameworks.python.drafts.target import Target
 from testgen.generation.draft.growing import DraftPiece, GrowingDraft
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 
 SUBJECT = Target(Task("add", "Write add.", Path()), "testgen_tests.py", "solution", {"add": "solution"})
 EMPTY = GrowingDraft(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from tests.support import write_files
 from tests.support.cli import plain_pytest
 from tests.support.generation import (

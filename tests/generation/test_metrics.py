@@ -1,6 +1,7 @@
 import pytest
 
-from testgen.generation import Metrics, metrics
+from testgen.generation import metrics
+from testgen.generation.metrics import Metrics
 from testgen.vetting.suite.minimize import Kills
 
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.generation import Models, generate_suite
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import generate_suite
 from testgen.models import Budget, Metered, Text
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import ModelError

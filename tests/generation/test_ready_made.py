@@ -6,7 +6,7 @@ from testgen.generation.draft import ready_made
 from testgen.generation.draft.growing import GrowingDraft
 from testgen.generation.facts import read_task
 from testgen.support.config import Settings
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.job import open_job
 

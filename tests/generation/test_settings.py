@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.generation import open_models
 from testgen.generation.authors import calling
+from testgen.generation.authors.calling import open_models
 from testgen.support.config import Settings
 from testgen.support.config.generator import CATEGORIES, GeneratorConfig
 from tests.support.generation import BATCHES, code, example_solution, job_of, plan, prompts

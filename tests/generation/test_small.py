@@ -7,7 +7,7 @@ import pytest
 from testgen.generation.authors import grammars
 from testgen.models import Request, open_model
 from testgen.support.calls import parse_call
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from tests.support.generation import BATCHES, code, example_solution, example_task, generate_with
 from tests.support.scripted_model import ScriptedModel
 

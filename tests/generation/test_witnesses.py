@@ -4,7 +4,8 @@ from testgen.generation.authors.witnesses import read_witness, without_examples
 from testgen.generation.facts import read_task
 from testgen.models import Text
 from testgen.support.config import Settings
-from testgen.tasks import Task, find_examples
+from testgen.tasks.examples import find_examples
+from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.job import open_job
 from tests.support import write_files

@@ -4,7 +4,7 @@ import pytest
 
 from testgen import api, guard
 from testgen.support.errors import InputError
-from testgen.tasks import read_description
+from testgen.tasks.description import read_description
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
 
 TASK = """Write `half(n)`, which gives half of a whole number. Odd numbers are rounded up.

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from testgen import guard
-from testgen.tasks import Description
+from testgen.tasks.records import Description
 from tests.support.cli import cli
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
 

@@ -5,7 +5,7 @@ import pytest
 from testgen.guard.lock.lockfile import load_lock
 from testgen.guard.lock.materials import described_files, find_helpers
 from testgen.support.errors import InputError
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from testgen.workspace.set_up import settings_in
 from tests.support.guarded import Site, kinds, prepared, said
 

@@ -23,7 +23,7 @@ from testgen.store import (
     default_config,
 )
 from testgen.support.config import Settings
-from testgen.tasks import Description
+from testgen.tasks.records import Description
 from testgen.tasks.stored import write_record
 from testgen.vetting.job import open_job, task_for
 from testgen.vetting.saved import VetInputs

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
-from testgen.generation import Models, generate_for
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import generate_for
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
-from testgen.tasks import Task, guess_solution
+from testgen.tasks.paths import guess_solution
+from testgen.tasks.records import Task
 from tests.support.scripted_model import ScriptedModel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -5,7 +5,7 @@ import json
 import subprocess
 
 from testgen.hook import answer
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.tasks.stored import write_record
 

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from testgen.experiments.bench.slices import Slice
-from testgen.experiments.trials.environments import EnvironmentSpec, open_environment
+from testgen.experiments.trials.environments.base import EnvironmentSpec
+from testgen.experiments.trials.environments.choose import open_environment
 from testgen.experiments.trials.tasks import load_tasks
 from testgen.experiments.trials.trial import TrialPlan, run_trial
 from testgen.sandbox import open_sandbox

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.support.calls import Call, render_literal
-from testgen.tasks import CallExample, find_examples
-from testgen.tasks.examples import sure_and_doubtful
+from testgen.tasks.examples import find_examples, sure_and_doubtful
+from testgen.tasks.records import CallExample
 
 TASK = "Write a function `f(x)`.\n\n"
 

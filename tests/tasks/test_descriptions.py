@@ -4,14 +4,11 @@ import sys
 import pytest
 
 from testgen.support.errors import InputError
-from testgen.tasks import (
-    find_functions,
-    find_outputs,
-    find_prohibitions,
-    guess_solution,
-    read_description,
-    task_type,
-)
+from testgen.tasks.description import read_description
+from testgen.tasks.functions import find_functions
+from testgen.tasks.kinds import task_type
+from testgen.tasks.paths import find_outputs, guess_solution
+from testgen.tasks.prohibitions import find_prohibitions
 
 
 @pytest.mark.parametrize(

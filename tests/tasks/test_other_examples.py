@@ -1,13 +1,9 @@
 import pytest
 
-from testgen.tasks import (
-    CodeExample,
-    CommandExample,
-    FileExample,
-    find_examples,
-    find_functions,
-    find_prohibitions,
-)
+from testgen.tasks.examples import find_examples
+from testgen.tasks.functions import find_functions
+from testgen.tasks.prohibitions import find_prohibitions
+from testgen.tasks.records import CodeExample, CommandExample, FileExample
 
 STACK = """
 class Stack:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from testgen.support.errors import InputError
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from testgen.tasks.state import active_task, all_tasks, find_task, new_task, require_task
 
 TEXT = "Write a function that gives the median of a list of numbers."

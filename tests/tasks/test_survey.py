@@ -6,7 +6,8 @@ import pytest
 
 import testgen.tasks
 from testgen.support.errors import InputError
-from testgen.tasks import Task, survey_workspace
+from testgen.tasks.records import Task
+from testgen.tasks.survey import survey_workspace
 from testgen.workspace.interpreter import find_python
 from testgen.workspace.listing import list_files
 from tests.support import require_program
@@ -130,7 +131,7 @@ def test_rendering_keeps_to_its_limit(workspace, limit):
 def test_the_readers_of_descriptions_load_without_heavy_libraries():
     code = (
         "import sys; from testgen.tasks import find_examples, find_functions, find_outputs, find_prohibitions, "
-        "read_description, survey_workspace, task_type; print(*sys.modules)"
+        "task_type; import testgen.tasks.description, testgen.tasks.survey; print(*sys.modules)"
     )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

@@ -4,7 +4,9 @@ import json
 import pytest
 
 from testgen.support.errors import InputError
-from testgen.tasks import pick_task, read_description, read_harbor_task, read_task_set
+from testgen.tasks.description import read_description
+from testgen.tasks.sets.harbor import read_harbor_task
+from testgen.tasks.sets.reader import pick_task, read_task_set
 
 PROMPT = 'def double(n):\n    """Twice n."""\n'
 HUMANEVAL = {

@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from testgen.generation import Models
+from testgen.generation.authors.calling import Models
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import ModelError

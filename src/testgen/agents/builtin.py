@@ -10,7 +10,7 @@ from testgen.agents.base import AgentReport, AgentStep, Assignment, ToolUse, Wor
 from testgen.models import Budget, Metered, Model, Reply, Request, extract_code
 from testgen.support.calls import parse_python
 from testgen.support.errors import BudgetError, ModelError
-from testgen.tasks import find_functions
+from testgen.tasks.functions import find_functions
 
 TESTS_SHARE = 0.5
 """Of the time allowed, the most that the model gets for the tests. The solution always gets the rest."""

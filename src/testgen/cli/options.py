@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 
 def task_types() -> tuple[str, ...]:
-    from testgen.tasks import TASK_TYPES
+    from testgen.tasks.kinds import TASK_TYPES
 
     return TASK_TYPES
 

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse
 
 from testgen.experiments.evolution.configs import describe, shown
 from testgen.store import GLOBAL
-from testgen.tasks import TASK_TYPES
+from testgen.tasks.kinds import TASK_TYPES
 
 _UNKNOWN = "–"
 

@@ -11,19 +11,11 @@ from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.generation.modules import outline
 from testgen.support.config.generator import Category
-from testgen.tasks import (
-    CallExample,
-    CommandExample,
-    Example,
-    Function,
-    Prohibition,
-    Survey,
-    Task,
-    find_examples,
-    find_functions,
-    find_prohibitions,
-    survey_workspace,
-)
+from testgen.tasks.examples import find_examples
+from testgen.tasks.functions import find_functions
+from testgen.tasks.prohibitions import Prohibition, find_prohibitions
+from testgen.tasks.records import CallExample, CommandExample, Example, Function, Task
+from testgen.tasks.survey import Survey, survey_workspace
 from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob
 from testgen.vetting.questions.answers import parse_answers

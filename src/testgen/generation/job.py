@@ -22,7 +22,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Event, Listener, Stage, ignore
 from testgen.support.files import read_bytes, write_atomic
-from testgen.tasks import TASK_TYPES, task_type
+from testgen.tasks.kinds import TASK_TYPES, task_type
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job

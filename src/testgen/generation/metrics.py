@@ -7,7 +7,7 @@ from statistics import fmean, pvariance
 
 from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.frameworks.python.drafts.quotes import plain_words
-from testgen.tasks import Prohibition
+from testgen.tasks.prohibitions import Prohibition
 from testgen.vetting.suite.minimize import Kills
 
 

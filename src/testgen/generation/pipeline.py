@@ -21,8 +21,8 @@ from testgen.support.config import Settings
 from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.support.errors import ModelError
 from testgen.support.events import Listener, Stage, ignore
-from testgen.tasks import Task
 from testgen.tasks.layout import default_suite
+from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import Ask, VetJob, open_job

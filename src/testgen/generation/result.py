@@ -8,7 +8,7 @@ from testgen.assumptions import Assumptions, Cell
 from testgen.generation.metrics import Metrics
 from testgen.store import StoredRun, Trajectory
 from testgen.support.config.generator import Category, GeneratorConfig
-from testgen.tasks import Survey
+from testgen.tasks.survey import Survey
 from testgen.vetting.report import VetReport, make_report
 from testgen.vetting.review.rounds import Round, WeighedGap
 from testgen.vetting.saved import VetInputs

@@ -7,8 +7,10 @@ from pathlib import Path
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice
 from testgen.support.files import read_bytes, write_atomic
-from testgen.tasks import Task, TaskEntry, pick_task, read_task_set
 from testgen.tasks.layout import inside
+from testgen.tasks.records import Task
+from testgen.tasks.sets.reader import pick_task, read_task_set
+from testgen.tasks.sets.records import TaskEntry
 from testgen.workspace.listing import list_files
 
 _MAX_FILE_BYTES = 500_000_000

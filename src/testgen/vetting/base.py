@@ -2,7 +2,7 @@
 
 from testgen.frameworks.python.drafts.draft import defined_names
 from testgen.frameworks.python.drafts.target import Target
-from testgen.tasks import task_type
+from testgen.tasks.kinds import task_type
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.workspace import UNCHANGED, Change
 

@@ -10,8 +10,8 @@ from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, decode, read_bytes
-from testgen.tasks import Task
 from testgen.tasks.layout import inside
+from testgen.tasks.records import Task
 from testgen.workspace import Change
 from testgen.workspace.base import Base
 from testgen.workspace.diffs import DoesNotApplyError, from_diff, is_diff

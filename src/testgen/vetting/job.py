@@ -12,8 +12,9 @@ from testgen.frameworks.records import function_of
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
-from testgen.tasks import Description, Task, guess_solution
 from testgen.tasks.layout import DEFAULT_SOLUTION, inside, solution_path
+from testgen.tasks.paths import guess_solution
+from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, find_task, new_task
 from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions

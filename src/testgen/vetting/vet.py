@@ -11,8 +11,8 @@ from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.support.errors import InputError
 from testgen.support.events import Stage
-from testgen.tasks import Task
 from testgen.tasks.examples import sure_and_doubtful
+from testgen.tasks.records import Task
 from testgen.vetting.base import UNTOUCHED, untouched
 from testgen.vetting.drafts import find_drafts
 from testgen.vetting.evidence import derived, qualifying

@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.experiments.audit import audit
+from testgen.experiments.audit.auditing import audit
 from tests.support.transcripts import claude
 
 

@@ -1,4 +1,4 @@
-from testgen.experiments.audit import audit, audit_job
+from testgen.experiments.audit.auditing import audit, audit_job
 from tests.support.cli import cli
 from tests.support.transcripts import FOLLOWED, RED, SOLVE, atif, claude
 

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.agent_cli.transcripts import Position, atif, claude, codex, gemini, scanner
+from testgen.agent_cli.transcripts import atif, claude, codex, gemini, scanner
+from testgen.agent_cli.transcripts.events import Position
 from testgen.agent_cli.transcripts.records import read_records
-from testgen.experiments.audit import audit
+from testgen.experiments.audit.auditing import audit
 from testgen.experiments.audit.reading.history import read_history
 from testgen.support.errors import InputError
 from tests.support import transcripts as t

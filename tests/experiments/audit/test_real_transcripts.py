@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from testgen.agent_cli import PROGRAMS, run_process
-from testgen.experiments.audit import audit
+from testgen.experiments.audit.auditing import audit
 from tests.support import require_program
 from tests.support.scripted_agents import ToolCall, agent_environment, agent_server, in_turn
 from tests.support.transcripts import ASSUMPTIONS, TESTS, YES

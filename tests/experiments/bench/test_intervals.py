@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.experiments.bench import per_task, pooled, wilson
+from testgen.experiments.bench.intervals import per_task, pooled, wilson
 
 
 def test_wilson_matches_the_textbook_interval():

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.experiments.bench import open_lab
+from testgen.experiments.bench.lab import open_lab
 from testgen.experiments.bench.memory import Memory
 from testgen.experiments.bench.recorded import task as recorded_task
 from testgen.experiments.bench.recorded.checks import SuiteRunner
@@ -11,7 +11,7 @@ from testgen.experiments.bench.recorded.oracle import Oracle
 from testgen.experiments.bench.recorded.task import RecordedJob, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.frameworks.python.runner import Runner
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 from testgen.vetting.executions import Executions
 from testgen.vetting.questions.question import Question
 from testgen.vetting.vet import Materials, Policy, vet_draft

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.experiments.bench import Score, Scorer, open_lab
+from testgen.experiments.bench.lab import open_lab
+from testgen.experiments.bench.scoring import Score, Scorer
 from testgen.support.errors import InputError
-from testgen.tasks import AnswerKey, TaskEntry
+from testgen.tasks.sets.records import AnswerKey, TaskEntry
 
 KEY = AnswerKey(
     reference="def is_adult(age):\n    return age >= 18\n",

@@ -5,10 +5,11 @@ import time
 
 import pytest
 
-from testgen.experiments.bench import spread, spreading
+from testgen.experiments.bench import spreading
 from testgen.experiments.bench.recorded.table import bench_recordings
 from testgen.experiments.bench.resuming import Workers
 from testgen.experiments.bench.slices import Slice
+from testgen.experiments.bench.spreading import spread
 from testgen.support.errors import BackendError, InputError
 from tests.support import unavailable
 from tests.support.recordings import write_recordings

@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 from testgen.experiments.evolution.measuring.tasks import builtin_tasks
-from testgen.tasks import find_examples, task_type
+from testgen.tasks.examples import find_examples
+from testgen.tasks.kinds import task_type
 
 TASKS = builtin_tasks()
 

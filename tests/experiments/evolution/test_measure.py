@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.experiments.bench import Score
+from testgen.experiments.bench.scoring import Score
 from testgen.experiments.evolution.measuring.measure import ModelPool, RunSpec, Unusable, fitness, measure
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import evolve
@@ -14,7 +14,7 @@ from testgen.store import Store
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BudgetError, ModelError
-from testgen.tasks import read_task_set
+from testgen.tasks.sets.reader import read_task_set
 from tests.support.evolving import SECRET, toy_reply, toy_set
 from tests.support.scripted_model import ScriptedModel
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from testgen.agents import Builtin, open_agent
-from testgen.experiments.audit import audit
+from testgen.experiments.audit.auditing import audit
 from testgen.experiments.trials.result import Validation
 from testgen.support.errors import BudgetError
 from tests.support.generation import Script, code, plan

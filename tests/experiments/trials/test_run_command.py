@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from testgen.cli.app import run
-from testgen.experiments.audit import audit
-from testgen.experiments.trials.curves import read_trials
+from testgen.experiments.audit.auditing import audit
+from testgen.experiments.trials.curves.sources import read_trials
 from testgen.experiments.trials.wrap import wrap
 from testgen.store import Store
 from tests.support import write_files

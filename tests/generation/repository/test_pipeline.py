@@ -11,7 +11,7 @@ from testgen.generation.authors import calling
 from testgen.generation.repository.context import ProjectCode
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
-from testgen.tasks import Description
+from testgen.tasks.records import Description
 from testgen.vetting.job import open_job, task_for
 from tests.support import write_files
 from tests.support.generation import code

@@ -8,7 +8,8 @@ from testgen.cli.output import count, emit_json, say, section, table
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.experiments.audit import Audit, AuditFinding, JobAudit
+    from testgen.experiments.audit.auditing import JobAudit
+    from testgen.experiments.audit.findings import Audit, AuditFinding
 
 _LEAKS = "Looking for a leak"
 
@@ -51,7 +52,7 @@ def command(
 
     Example: `testgen audit claude-code.txt --hidden-tests task/tests`
     """
-    from testgen.experiments.audit import audit, audit_job, is_job
+    from testgen.experiments.audit.auditing import audit, audit_job, is_job
 
     if (tests or task) and not hidden_tests:
         raise InputError(

@@ -12,7 +12,7 @@ from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.experiments.bench import Share
+    from testgen.experiments.bench.intervals import Share
     from testgen.experiments.trials.curves.records import Curves, Mean, ProtocolEffect
     from testgen.store import Trial
 
@@ -45,7 +45,10 @@ def command(
 
     Example: `testgen curves trials/ --out plots/`
     """
-    from testgen.experiments.trials.curves import compute_curves, read_trials, with_overlap, write_plots
+    from testgen.experiments.trials.curves.compute import compute_curves
+    from testgen.experiments.trials.curves.overlap import with_overlap
+    from testgen.experiments.trials.curves.plots import write_plots
+    from testgen.experiments.trials.curves.sources import read_trials
     from testgen.store import Store
 
     settings = load_settings(Path.cwd(), sandbox=sandbox)

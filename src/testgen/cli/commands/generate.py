@@ -12,7 +12,7 @@ from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.generation import GenerateReport
+    from testgen.generation.result import GenerateReport
 
 
 @options.runs_tests

@@ -2,7 +2,6 @@ from typing import Annotated
 
 import typer
 
-from testgen import tasks
 from testgen.cli import options
 from testgen.cli.output import emit_json, emit_text
 
@@ -22,8 +21,9 @@ def command(
     Example: `testgen wrap task.md | claude --print`
     """
     from testgen.experiments.trials.wrap import wrap
+    from testgen.tasks.description import read_description
 
-    text = tasks.read_description(task).text
+    text = read_description(task).text
     if as_json:
         emit_json({"task": text, "instruction": wrap(text)})
     else:

@@ -19,7 +19,7 @@ from testgen.experiments.evolution.configs import (
 from testgen.store import GLOBAL, ConfigChange, Contest, Store, default_config
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
-from testgen.tasks import TASK_TYPES
+from testgen.tasks.kinds import TASK_TYPES
 
 Step = tuple[int, ConfigChange | Contest]
 """A configuration's id, and the change or the contest that proposed it."""

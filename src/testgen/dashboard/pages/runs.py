@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from testgen.dashboard.actions import why_unanswerable
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query, known_models
 from testgen.store import RUN_COLUMNS, Role, RunFilter, Store, Trajectory
-from testgen.tasks import TASK_TYPES
+from testgen.tasks.kinds import TASK_TYPES
 from testgen.vetting.questions.question import Question, headline
 
 _ROLES: tuple[Role, ...] = get_args(Role)

@@ -5,7 +5,8 @@ from functools import lru_cache
 from types import SimpleNamespace
 
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
-from testgen.experiments.trials.curves import compute_curves, plots_of
+from testgen.experiments.trials.curves.compute import compute_curves
+from testgen.experiments.trials.curves.plots import plots_of
 from testgen.store import Store
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from testgen.agent_cli.transcripts import read_events
+from testgen.agent_cli.transcripts.reader import read_events
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.findings import Audit, ProtocolCheck, assign_roles, find_workspace
 from testgen.experiments.audit.folders import instruction_in, is_trial, suite_in, transcript_in, trials_in

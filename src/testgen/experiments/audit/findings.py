@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from testgen.agent_cli.transcripts import Position
+from testgen.agent_cli.transcripts.events import Position
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.reading.actions import (
     Appealed,

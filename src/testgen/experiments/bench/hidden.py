@@ -7,7 +7,7 @@ from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
 from testgen.support.calls import Call
-from testgen.tasks import AnswerKey
+from testgen.tasks.sets.records import AnswerKey
 
 _PATH = "testgen_hidden.py"
 _TEMPLATE = """\

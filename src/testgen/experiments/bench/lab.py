@@ -12,8 +12,9 @@ from testgen.frameworks.pytest.framework import Pytest
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.records import FAILURES, Run
 from testgen.sandbox import open_sandbox
-from testgen.tasks import Task, TaskEntry
 from testgen.tasks.layout import default_suite
+from testgen.tasks.records import Task
+from testgen.tasks.sets.records import TaskEntry
 from testgen.workspace import Change, Project
 
 
@@ -57,7 +58,7 @@ def open_lab(
     with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
         workspace = Path(scratch).resolve()
         if entry.workspace or entry.files:
-            from testgen.generation import lay_out  # heavy, and most tasks start with no files
+            from testgen.generation.starting_files import lay_out  # heavy, and most tasks start with no files
 
             lay_out(entry, workspace)
         task = Task(entry.name, entry.description, workspace, entry.solution)

@@ -12,7 +12,7 @@ from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 
 MAX_MUTANTS = 30
 

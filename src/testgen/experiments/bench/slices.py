@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from testgen.support.errors import InputError
-from testgen.tasks import TaskEntry, pick_task
+from testgen.tasks.sets.reader import pick_task
+from testgen.tasks.sets.records import TaskEntry
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.proposing.bounds import Proposal
 from testgen.store import GLOBAL, Contest, Pair, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 
 ALPHA = 0.05
 STAKE = 0.9

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
-from testgen.experiments.bench import Share, pooled, wilson
+from testgen.experiments.bench.intervals import Share, pooled, wilson
 from testgen.experiments.evolution.configs import resolve
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.plan import SearchPlan

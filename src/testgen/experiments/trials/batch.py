@@ -16,7 +16,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from testgen.agents.shell import ShellAgent
-from testgen.experiments.trials.environments import Stopped, tree
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import Stopped
 from testgen.experiments.trials.result import RESULT, TrialResult
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.experiments.trials.trial import TrialPlan, run_trial

@@ -10,10 +10,11 @@ from pathlib import Path
 from testgen.experiments.bench.slices import Slice
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
-from testgen.tasks import HarborTask, TaskEntry, read_harbor_task, read_task_set
 from testgen.tasks.layout import inside
 from testgen.tasks.sets.fields import Fields
-from testgen.tasks.sets.harbor import DEFAULT_WORKDIR
+from testgen.tasks.sets.harbor import DEFAULT_WORKDIR, HarborTask, read_harbor_task
+from testgen.tasks.sets.reader import read_task_set
+from testgen.tasks.sets.records import TaskEntry
 
 DEFAULT_SECONDS = 600.0
 _DEFAULT_MEMORY_MB = 2048

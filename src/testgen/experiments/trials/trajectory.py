@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from testgen import __version__
-from testgen.agent_cli import transcripts
+from testgen.agent_cli.transcripts.events import Said, ToolCall, ToolResult
+from testgen.agent_cli.transcripts.reader import read_events
 from testgen.agents import Agent, AgentReport, AgentStep, ToolUse
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic, write_json
@@ -27,15 +28,15 @@ def keep_turn(agent: Agent, instruction: str, attempt: AgentReport, logs: Path) 
 def _streamed_steps(raw: Path) -> list[AgentStep]:
     """A shell command may be an agent program too, or print no transcript at all."""
     try:
-        events = list(transcripts.read_events(raw))
+        events = list(read_events(raw))
     except InputError:
         return []
-    results = {event.id: event for event in events if isinstance(event, transcripts.ToolResult)}
+    results = {event.id: event for event in events if isinstance(event, ToolResult)}
     steps = []
     for event in events:
-        if isinstance(event, transcripts.Said):
+        if isinstance(event, Said):
             steps.append(AgentStep(event.text))
-        elif isinstance(event, transcripts.ToolCall):
+        elif isinstance(event, ToolCall):
             result = results.get(event.id)
             outcome = (result.text, result.failed) if result else ("The agent was stopped first.", True)
             steps.append(AgentStep(tool=ToolUse(event.tool, event.arguments, *outcome)))

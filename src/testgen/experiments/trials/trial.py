@@ -13,14 +13,9 @@ from pathlib import Path
 from testgen.agents import Agent, Builtin, open_agent
 from testgen.agents.program import ProgramAgent
 from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
-from testgen.experiments.trials.environments import (
-    Cancelled,
-    EnvironmentSpec,
-    TaskEnvironment,
-    check_sandbox,
-    open_environment,
-    tree,
-)
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import Cancelled, EnvironmentSpec, TaskEnvironment
+from testgen.experiments.trials.environments.choose import check_sandbox, open_environment
 from testgen.experiments.trials.environments.replay import note_installs
 from testgen.experiments.trials.host.host import AuditFiles, Host, open_host, validate
 from testgen.experiments.trials.host.turn import take_turn
@@ -34,7 +29,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import AgentError, BackendError, InputError, TestGenError
 from testgen.support.events import Listener, Stage
 from testgen.support.files import read_text, write_atomic
-from testgen.tasks import Description
+from testgen.tasks.records import Description
 from testgen.workspace.interpreter import find_python
 
 _CHECK_A_TASK = ("oracle", "nop")

@@ -18,7 +18,8 @@ from testgen.generation.templates import render
 from testgen.models import Model, Request, Text, extract_code
 from testgen.support.calls import RAISES, Call, parse_call, parse_literal, parse_python, render_literal
 from testgen.support.config.generator import GeneratorConfig
-from testgen.tasks import CallExample, Function, task_type
+from testgen.tasks.kinds import task_type
+from testgen.tasks.records import CallExample, Function
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.review.reply import Gap, Review
 from testgen.vetting.review.rounds import Round, UnderReview

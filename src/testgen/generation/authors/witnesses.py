@@ -13,7 +13,7 @@ from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
 from testgen.support.markdown import find_fences
-from testgen.tasks import Example
+from testgen.tasks.records import Example
 from testgen.vetting.witnesses import witness_from_source
 from testgen.workspace import Change
 

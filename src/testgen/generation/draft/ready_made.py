@@ -10,7 +10,7 @@ from testgen.generation.draft.growing import DraftPiece
 from testgen.generation.facts import TaskFacts
 from testgen.generation.templates import render
 from testgen.support.calls import RAISES, parse_call
-from testgen.tasks import Prohibition
+from testgen.tasks.prohibitions import Prohibition
 
 _MUTATION = re.compile(
     r"\b(?:modif|mutat|chang|alter)\w* (?:\w+ ){0,3}?`?(?:input|argument|original|given)", re.I

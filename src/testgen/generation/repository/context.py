@@ -11,8 +11,10 @@ from testgen.generation.repository.excerpts import DEFINITION, Passage, Search
 from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
 from testgen.support.files import decode
-from testgen.tasks import Survey, find_functions, guess_solution, survey_workspace
+from testgen.tasks.functions import find_functions
 from testgen.tasks.layout import DEFAULT_SOLUTION, inside
+from testgen.tasks.paths import guess_solution
+from testgen.tasks.survey import Survey, survey_workspace
 from testgen.tasks.survey.secrets import without_secrets
 from testgen.vetting.job import VetJob
 from testgen.workspace.copying import exclusions

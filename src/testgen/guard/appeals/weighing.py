@@ -16,7 +16,7 @@ from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_grounds
 from testgen.support.files import decode
-from testgen.tasks import find_examples
+from testgen.tasks.examples import find_examples
 from testgen.vetting.evidence.examples import example_cases
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.questions.answers import YES, Answers, parse_answers

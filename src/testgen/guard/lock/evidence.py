@@ -8,7 +8,7 @@ from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.guard.lock.vault import Vault
 from testgen.support.calls import parse_call, parse_expression
 from testgen.support.files import read_text
-from testgen.tasks import find_examples
+from testgen.tasks.examples import find_examples
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record
 from testgen.vetting.saved import load_inputs, load_report

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from testgen import roles
 from testgen.frameworks.languages import language_of
-from testgen.tasks import Task
 from testgen.tasks.paths import mentions, relative_path
+from testgen.tasks.records import Task
 
 _HELPER_NAME = re.compile(
     r"(?:^|_)(?:test\w*|helpers?|fixtures?|oracle|reference|support|checks?)(?:_|\.\w+$)"

@@ -14,9 +14,9 @@ from testgen.guard.verdict.verify import give_verdict
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
-from testgen.tasks import Description, Task
 from testgen.tasks.description import task_name
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, inside, solution_path
+from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, active_task, new_task, only_open_task
 from testgen.vetting.job import task_for
 from testgen.workspace.environment import find_project

@@ -15,8 +15,8 @@ from testgen.install.receipt import digest_of
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
 from testgen.support.processes import run_process
-from testgen.tasks import Task
 from testgen.tasks.layout import DEFAULT_SUITE
+from testgen.tasks.records import Task
 from testgen.tasks.state import active_task, new_task
 from testgen.workspace.base import digest
 

@@ -11,8 +11,8 @@ from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.files import decode, display_name, read_text
-from testgen.tasks import survey_workspace
 from testgen.tasks.state import TaskState
+from testgen.tasks.survey import survey_workspace
 from testgen.vetting.job import open_job
 from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.review.packet import review_packet

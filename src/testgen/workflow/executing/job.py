@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from testgen.agents import Agent, open_agent
-from testgen.generation import Models, open_models
+from testgen.generation.authors.calling import Models, open_models
 from testgen.models.names import split_name
 from testgen.store import Store
 from testgen.support.config import Settings

@@ -13,7 +13,7 @@ from testgen.frameworks.languages import is_reformatted
 from testgen.guard.cheats import read_by_tests
 from testgen.guard.lock.materials import find_helpers
 from testgen.guard.lock.seals import seal_of
-from testgen.tasks import Task
+from testgen.tasks.records import Task
 from testgen.workflow.paths import holding_tests, holds_test_settings
 from testgen.workflow.testing import Tester
 from testgen.workspace import UNCHANGED, Change

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from testgen.frameworks.choose import choose_framework
 from testgen.frameworks.python.suites.assembly import write_suite
-from testgen.generation import Models, generate_suite
-from testgen.generation.pipeline import DRAFT_NAME
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import DRAFT_NAME, generate_suite
 from testgen.generation.templates import fenced
 from testgen.models import Budget, Metered
 from testgen.support.config import home
@@ -22,8 +22,9 @@ from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
 from testgen.support.events import Event, Stage
 from testgen.support.files import write_atomic
-from testgen.tasks import Task, find_examples
+from testgen.tasks.examples import find_examples
 from testgen.tasks.layout import inside
+from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob, open_job

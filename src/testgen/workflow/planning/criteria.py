@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from testgen.tasks import CallExample, find_examples
+from testgen.tasks.examples import find_examples
+from testgen.tasks.records import CallExample
 from testgen.workflow.paths import project_text
 
 _SHARE = 0.7

@@ -12,7 +12,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import ModelError
 from testgen.support.events import Listener, Stage
 from testgen.support.markdown import without_fences
-from testgen.tasks import find_examples
+from testgen.tasks.examples import find_examples
 from testgen.tasks.markup import sentences
 from testgen.tasks.paths import named_files
 from testgen.workflow.paths import is_source, project_path

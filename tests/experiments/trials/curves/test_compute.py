@@ -2,8 +2,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from testgen.experiments.trials.curves import Overlap, compute_curves, plots_of, write_plots
-from testgen.experiments.trials.curves.records import mean, rate_difference, sign_test
+from testgen.experiments.trials.curves.compute import compute_curves
+from testgen.experiments.trials.curves.plots import plots_of, write_plots
+from testgen.experiments.trials.curves.records import Overlap, mean, rate_difference, sign_test
 from testgen.store import Trial
 from testgen.support.errors import InputError
 

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from testgen.experiments.trials.curves import read_trials, with_overlap
+from testgen.experiments.trials.curves.overlap import with_overlap
+from testgen.experiments.trials.curves.sources import read_trials
 from testgen.store import Store
 from testgen.support.config import Settings
 from testgen.support.errors import InputError

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from testgen.agent_cli.transcripts import Position
+from testgen.agent_cli.transcripts.events import Position
 
 
 class Action:

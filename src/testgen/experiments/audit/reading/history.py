@@ -6,8 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testgen.agent_cli.transcripts import Event, Opened, Position, Replied, Said, Told, ToolCall, ToolResult
-from testgen.agent_cli.transcripts.events import mappings
+from testgen.agent_cli.transcripts.events import (
+    Event,
+    Opened,
+    Position,
+    Replied,
+    Said,
+    Told,
+    ToolCall,
+    ToolResult,
+    mappings,
+)
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.reading import outputs
 from testgen.experiments.audit.reading.actions import (

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from testgen.experiments.bench.slices import Slice
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
-from testgen.tasks import TaskEntry
 from testgen.tasks.sets.reader import MAX_SET_BYTES
+from testgen.tasks.sets.records import TaskEntry
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Notice, Stage
 from testgen.support.files import read_bytes
-from testgen.tasks import TaskEntry, read_task_set
+from testgen.tasks.sets.reader import read_task_set
+from testgen.tasks.sets.records import TaskEntry
 from testgen.workspace.listing import list_files
 
 ROWS = {

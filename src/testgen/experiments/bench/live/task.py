@@ -7,13 +7,15 @@ from pathlib import Path
 from testgen.experiments.bench.lab import Lab, open_lab
 from testgen.experiments.bench.scoring import Scorer
 from testgen.frameworks.python.suites.assembly import with_path_setup
-from testgen.generation import Generation, Models, generate_suite, open_models
+from testgen.generation.authors.calling import Models, open_models
+from testgen.generation.pipeline import generate_suite
+from testgen.generation.result import Generation
 from testgen.models import Model, Reply, Request
 from testgen.models.base import Wrapper
 from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BudgetError, ModelError
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 from testgen.tasks.state import new_task
 from testgen.vetting.job import VetJob, open_job
 

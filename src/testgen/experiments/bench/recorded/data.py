@@ -11,10 +11,10 @@ from pathlib import Path
 
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
-from testgen.tasks import AnswerKey, TaskEntry
 from testgen.tasks.sets.benchmarks import benchmark_entry
 from testgen.tasks.sets.fields import Fields
 from testgen.tasks.sets.reader import MAX_SET_BYTES
+from testgen.tasks.sets.records import AnswerKey, TaskEntry
 
 _MAX_FOLDERS = 5000
 _PACK = ("humanevalpack*.jsonl", "HumanEvalPack's Python tasks (bigcode-project/octopack)")

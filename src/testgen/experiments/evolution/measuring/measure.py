@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from testgen.experiments.bench import Score, Scorer, open_lab
-from testgen.experiments.bench.lab import Lab, encoded
+from testgen.experiments.bench.lab import Lab, encoded, open_lab
+from testgen.experiments.bench.scoring import Score, Scorer
 from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.frameworks.records import FAILURES
-from testgen.generation import Models, generate_for, to_records
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import generate_for
+from testgen.generation.result import to_records
 from testgen.models import Budget, Metered, Model, Reply, Request, open_model
 from testgen.models.base import Wrapper
 from testgen.store import Role, StoredRun, Trajectory
@@ -18,7 +20,7 @@ from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
 from testgen.support.events import Listener, Stage, ignore
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 
 _ATTEMPTS = 2
 COST_WEIGHT = 0.1

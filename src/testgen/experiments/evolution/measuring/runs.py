@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from testgen import __version__
-from testgen.experiments.bench import spread
+from testgen.experiments.bench.spreading import spread
 from testgen.experiments.evolution.measuring.measure import (
     Measured,
     ModelPool,
@@ -22,7 +22,7 @@ from testgen.store import EVOLUTION_PROGRESS, Role, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BackendError, BudgetError
 from testgen.support.events import Event, Listener, Notice
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 
 _CLUSTER_TASKS = 16
 _SEEDS = 2_000_000  # the generator multiplies a seed by 1,000, and providers take 31 bits

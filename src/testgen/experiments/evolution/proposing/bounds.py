@@ -18,7 +18,7 @@ from testgen.experiments.evolution.configs import (
 )
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError
-from testgen.tasks import TaskEntry
+from testgen.tasks.sets.records import TaskEntry
 
 ProposalType = Literal["keep", "update_params", "update_prompts", "update_weights"]
 LeakCheck = Callable[[str, str], str | None]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
-from testgen.experiments.bench import Share
+from testgen.experiments.bench.intervals import Share
 from testgen.experiments.trials.curves.records import (
     ALL,
     Arm,

@@ -12,7 +12,8 @@ from testgen.agent_cli.transcripts.events import mapping, text_of
 from testgen.experiments.audit.folders import suite_in
 from testgen.experiments.audit.leaks import read_texts
 from testgen.experiments.audit.paths import is_test_file, relative
-from testgen.experiments.bench import Score, Scorer, open_lab
+from testgen.experiments.bench.lab import open_lab
+from testgen.experiments.bench.scoring import Score, Scorer
 from testgen.experiments.trials.curves.records import Overlap
 from testgen.experiments.trials.curves.sources import own_result, task_source
 from testgen.hook.shell import split
@@ -21,8 +22,10 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError, RunnerError
 from testgen.support.events import Listener, Progress, Stage, ignore
 from testgen.support.files import read_json, read_text, write_json
-from testgen.tasks import AnswerKey, HarborTask, TaskEntry, pick_task, read_harbor_task, read_task_set
 from testgen.tasks.layout import DEFAULT_SUITE, inside
+from testgen.tasks.sets.harbor import HarborTask, read_harbor_task
+from testgen.tasks.sets.reader import pick_task, read_task_set
+from testgen.tasks.sets.records import AnswerKey, TaskEntry
 
 _HIDDEN_FOLDER = "hidden_tests"
 _FILE, _FORMAT = "overlap.json", 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from testgen.experiments.bench import Share
+from testgen.experiments.bench.intervals import Share
 from testgen.experiments.trials.curves.records import Curves
 from testgen.store.export import check_replaceable
 from testgen.support.files import write_atomic

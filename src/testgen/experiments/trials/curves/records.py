@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from statistics import NormalDist, fmean, stdev
 from typing import Any
 
-from testgen.experiments.bench import Share, pooled, wilson
+from testgen.experiments.bench.intervals import Share, pooled, wilson
 
 _Z = NormalDist().inv_cdf(0.975)
 _ENOUGH_TO_RESAMPLE = 10

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from testgen.agent_cli.transcripts.events import mapping, text_of
-from testgen.experiments.audit import audit
+from testgen.experiments.audit.auditing import audit
 from testgen.experiments.audit.folders import trials_in
 from testgen.store import Trial
 from testgen.support.errors import InputError
 from testgen.support.files import read_json, read_text
-from testgen.tasks import read_harbor_task
 from testgen.tasks.layout import DEFAULT_SUITE
+from testgen.tasks.sets.harbor import read_harbor_task
 
 FORMAT = 1
 _MAX_RESULT_BYTES = 64_000_000

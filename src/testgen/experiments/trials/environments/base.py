@@ -17,7 +17,7 @@ from testgen.experiments.trials.environments.archives import LEFT_BEHIND, Files,
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.support.errors import AgentError, SandboxError
 from testgen.support.files import read_text
-from testgen.tasks import HarborTask
+from testgen.tasks.sets.harbor import HarborTask
 
 _ANSWERS = {"solution.sh", "solution.yaml", "run-tests.sh"}
 Cancelled = Callable[[], bool]

@@ -34,7 +34,7 @@ from testgen.sandbox.entry import STARTED
 from testgen.sandbox.running import RunningCommand
 from testgen.sandbox.supervised import complaint
 from testgen.support.errors import AgentError, SandboxError
-from testgen.tasks import HarborTask
+from testgen.tasks.sets.harbor import HarborTask
 
 # As the first process it collects orphans, and `kill -1` from inside spares it.
 _IDLE = f"echo {STARTED.decode().strip()} >&2; while :; do sleep 86400 & wait; done"

@@ -20,7 +20,7 @@ from harbor.models.agent.name import AgentName  # type: ignore[import-not-found,
 from testgen import __version__
 from testgen.agents import Agent, AgentReport, Assignment, Workplace, open_agent
 from testgen.experiments.audit.folders import transcript_in
-from testgen.experiments.trials.environments import Stopped
+from testgen.experiments.trials.environments.base import Stopped
 from testgen.experiments.trials.harbor.environment import HarborEnvironment
 from testgen.experiments.trials.host.host import AuditFiles, open_host, validate
 from testgen.experiments.trials.host.turn import AgentTurn, take_turn
@@ -33,8 +33,8 @@ from testgen.support.config import Settings, load_settings
 from testgen.support.errors import AgentError, InputError
 from testgen.support.files import write_atomic
 from testgen.support.processes import never
-from testgen.tasks import Description
 from testgen.tasks.description import task_name
+from testgen.tasks.records import Description
 
 RESULT = "testgen_result.json"
 _HARBORS_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"}

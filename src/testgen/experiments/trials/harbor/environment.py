@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from testgen.agent_cli import Finished
 from testgen.agents import ProgramCall
-from testgen.experiments.trials.environments import Cancelled, Stopped, TaskEnvironment
+from testgen.experiments.trials.environments.base import Cancelled, Stopped, TaskEnvironment
 from testgen.support.errors import SandboxError
 
 T = TypeVar("T")

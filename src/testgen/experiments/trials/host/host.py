@@ -14,8 +14,10 @@ from typing import Any
 
 from testgen import guard, roles
 from testgen.assumptions import parse_assumptions
-from testgen.experiments.audit import Audit, audit
-from testgen.experiments.trials.environments import TaskEnvironment, tree
+from testgen.experiments.audit.auditing import audit
+from testgen.experiments.audit.findings import Audit
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import TaskEnvironment
 from testgen.experiments.trials.environments.containers import ContainerEnvironment
 from testgen.experiments.trials.host.mirror import Mirror
 from testgen.experiments.trials.host.server import CommandServer

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from testgen.experiments.trials.environments import TaskEnvironment, tree
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import TaskEnvironment
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.support.files import write_atomic
 from testgen.tasks.state import FOLDER

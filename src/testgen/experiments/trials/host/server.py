@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Literal
 
 from testgen.agent_cli import Finished, run_process
-from testgen.experiments.trials.environments import KIT, Stopped, TaskEnvironment, tree
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import KIT, Stopped, TaskEnvironment
 from testgen.experiments.trials.host.mirror import Mirror
 from testgen.experiments.trials.wrap import PLUGIN
 from testgen.support.config import Settings, home

@@ -15,17 +15,21 @@ from testgen.agents import (
     ToolUse,
 )
 from testgen.assumptions import render_markdown
-from testgen.experiments.trials.environments import TaskEnvironment
+from testgen.experiments.trials.environments.base import TaskEnvironment
 from testgen.experiments.trials.host.host import Host
 from testgen.experiments.trials.host.mirror import Mirror
 from testgen.experiments.trials.result import TrialResult
-from testgen.generation import Generation, Models, generate_suite
+from testgen.generation.authors.calling import Models
+from testgen.generation.pipeline import generate_suite
+from testgen.generation.result import Generation
 from testgen.models import Model
 from testgen.store import Store
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.files import write_atomic
-from testgen.tasks import Description, find_outputs, task_type
+from testgen.tasks.kinds import task_type
+from testgen.tasks.paths import find_outputs
+from testgen.tasks.records import Description
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job, task_for
 from testgen.vetting.review.rounds import save_rounds

@@ -9,7 +9,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from testgen.agents import ProgramCall
-from testgen.experiments.trials.environments import KIT, TaskEnvironment, tree
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import KIT, TaskEnvironment
 from testgen.experiments.trials.verifier.rewards import VerifierError
 from testgen.frameworks.python.runner.own_pytest import pytest_packages
 from testgen.hook.shell import split

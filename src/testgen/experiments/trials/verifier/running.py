@@ -4,9 +4,10 @@ from pathlib import Path
 
 from testgen.agent_cli import Finished
 from testgen.agents import ProgramCall
-from testgen.experiments.bench import open_lab
 from testgen.experiments.bench.hidden import passes_inputs, passes_script
-from testgen.experiments.trials.environments import TaskEnvironment, tree
+from testgen.experiments.bench.lab import open_lab
+from testgen.experiments.trials.environments.archives import tree
+from testgen.experiments.trials.environments.base import TaskEnvironment
 from testgen.experiments.trials.environments.replay import note_installs
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask
 from testgen.experiments.trials.verifier.direct import (
@@ -27,7 +28,8 @@ from testgen.experiments.trials.verifier.rewards import (
 )
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.support.files import read_text, write_atomic
-from testgen.tasks import AnswerKey, HarborTask, TaskEntry
+from testgen.tasks.sets.harbor import HarborTask
+from testgen.tasks.sets.records import AnswerKey, TaskEntry
 
 # Whatever the agent left in these places would count as the verifier's own.
 _MAKE_WAY = "rm -rf /tests /solution /logs/verifier && mkdir -p /logs/verifier && chmod 777 /logs/verifier"

@@ -12,9 +12,10 @@ from testgen.frameworks.python.drafts.claims import function_of
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.runner import module_name
 from testgen.support.calls import render_literal
-from testgen.tasks import CallExample, Example, Task, find_functions, find_outputs
+from testgen.tasks.functions import find_functions
 from testgen.tasks.layout import inside
-from testgen.tasks.paths import named_files
+from testgen.tasks.paths import find_outputs, named_files
+from testgen.tasks.records import CallExample, Example, Task
 from testgen.workspace import Project
 
 PROGRAM = "program_output"

@@ -18,7 +18,7 @@ from testgen.frameworks.python.suites.grafting import graft
 from testgen.frameworks.python.suites.imports import ImportRules, bound_name, move_imports
 from testgen.frameworks.python.suites.marking import rewrite_draft
 from testgen.frameworks.python.suites.tables import TableWriter
-from testgen.tasks import find_functions
+from testgen.tasks.functions import find_functions
 from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
