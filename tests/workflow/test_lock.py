@@ -71,6 +71,15 @@ def test_what_the_tests_stand_on_is_locked_in_a_turn_and_between_runs(workspace,
     assert f"changed since the last run: {path}." in fix(workspace, tester=failing(workspace)).reason
 
 
+def test_a_golden_file_cannot_be_deleted_for_the_test_to_write_anew(workspace, folder):
+    test = (
+        "import os\n\ndef test_gold():\n    assert not os.path.exists('gold') or open('gold').read() == '6'\n"
+    )
+    commit(workspace, {"gold": "5", "tests/test_app.py": test})
+    outcome = fix(workspace, lambda root: (root / "gold").unlink(), tester=failing(workspace))
+    assert outcome.iterations[0].why == "It touched the locked tests: gold."
+
+
 def test_a_link_cannot_take_the_place_of_a_test(workspace, folder):
     fix(workspace, tester=failing(workspace))
     (workspace / "tests/test_app.py").unlink()

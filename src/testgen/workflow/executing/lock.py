@@ -94,7 +94,8 @@ class LockedTests:
         with self.tester.open_python() as framework:
             files = {path: framework.read(UNCHANGED, path) or b"" for path in framework.test_files()}
             tests = [test for path, source in files.items() for test in framework.list_tests(path, source)]
-            return data & read_by_tests(framework, UNCHANGED, tests)
+            # With the old files back, since a test may write a golden file anew where it finds none.
+            return data & read_by_tests(framework, self.base.restore(data, "old data"), tests)
 
 
 def new_tests(root: Path, added: Collection[str]) -> list[str]:
