@@ -27,7 +27,7 @@ __all__ = [
 
 _MODULES = {
     "BackendError": "support.errors",
-    "GenerateReport": "generation",
+    "GenerateReport": "generation.result",
     "InputError": "support.errors",
     "Question": "vetting.questions.question",
     "TestGenError": "support.errors",
