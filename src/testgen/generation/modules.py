@@ -6,12 +6,11 @@ import re
 import sys
 from collections.abc import Sequence
 
-from testgen.frameworks.python.drafts.claim_reader import Function
 from testgen.frameworks.python.suites.edits import Edits
+from testgen.frameworks.python.syntax import Function, Import, bound_name, is_docstring, is_future
 from testgen.support.calls import parse_python
 from testgen.tasks.functions import Definition
 
-Import = ast.Import | ast.ImportFrom
 _USUAL_ORIGINS = {
     **dict.fromkeys(("Counter", "OrderedDict", "defaultdict", "deque"), "collections"),
     **dict.fromkeys(("chain", "combinations", "groupby", "permutations"), "itertools"),
@@ -46,8 +45,8 @@ def merge_definitions(module: str, changes: str) -> str:
         return changes
     edits = Edits(module)
     present = {ast.dump(node) for node in old.body}
-    fresh = [node for node in new.body if ast.dump(node) not in present and not _is_docstring(node)]
-    imports = [node for node in fresh if isinstance(node, Import) and not _is_future(node)]
+    fresh = [node for node in new.body if ast.dump(node) not in present and not is_docstring(node)]
+    imports = [node for node in fresh if isinstance(node, Import) and not is_future(node)]
     edits.insert_lines(_after_opening(old), "".join(f"{ast.unparse(node)}\n" for node in imports))
     _merge(edits, old.body, [node for node in fresh if not isinstance(node, Import)], changes.split("\n"))
     return edits.apply()
@@ -63,7 +62,7 @@ def bound_names(node: ast.stmt) -> list[str]:
         case ast.AnnAssign(target=ast.Name(id=name)):
             return [name]
         case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            return [alias.asname or alias.name.partition(".")[0] for alias in aliases]
+            return list(map(bound_name, aliases))
     return []
 
 
@@ -121,21 +120,13 @@ def _key(node: ast.stmt) -> tuple[str, ...]:
 
 
 def _after_opening(tree: ast.Module) -> int:
-    first = next((node for node in tree.body if not (_is_docstring(node) or _is_future(node))), None)
+    first = next((node for node in tree.body if not (is_docstring(node) or is_future(node))), None)
     opening = tree.body[: tree.body.index(first)] if first else tree.body
     return (opening[-1].end_lineno or 0) + 1 if opening else 1
 
 
 def _is_elided(node: ast.stmt) -> bool:
-    return isinstance(node, Function) and all(map(_is_docstring, node.body))
-
-
-def _is_docstring(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _is_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+    return isinstance(node, Function) and all(map(is_docstring, node.body))
 
 
 def _is_main_guard(node: ast.stmt) -> bool:

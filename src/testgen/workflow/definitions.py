@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from testgen.generation.modules import Import, bound_names
+from testgen.frameworks.python.syntax import Import
+from testgen.generation.modules import bound_names
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes

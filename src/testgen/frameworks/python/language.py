@@ -9,14 +9,14 @@ from pathlib import Path
 from testgen import roles
 from testgen.frameworks.languages import Language
 from testgen.frameworks.python.drafts.draft import Draft
-from testgen.frameworks.python.runner.imports import site_folders
+from testgen.frameworks.python.signs import is_installed
+from testgen.frameworks.python.syntax import Function, Import, last_name
 from testgen.support.calls import parse_python
 from testgen.support.files import decode
 from testgen.workspace import Project
 from testgen.workspace.base import content
 from testgen.workspace.set_up import folders_above
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SET_ASIDE = {"xfail", "skip", "expectedFailure"}
 
 
@@ -66,16 +66,16 @@ def _tree(source: bytes) -> ast.Module | None:
 
 def _tests(
     body: Sequence[ast.stmt], prefix: str, owners: tuple[ast.ClassDef, ...] = ()
-) -> Iterator[tuple[str, _Function, tuple[ast.ClassDef, ...]]]:
+) -> Iterator[tuple[str, Function, tuple[ast.ClassDef, ...]]]:
     for node in body:
         if isinstance(node, ast.ClassDef):
             yield from _tests(node.body, f"{prefix}{node.name}::", (*owners, node))
-        elif isinstance(node, _Function) and node.name.startswith("test"):
+        elif isinstance(node, Function) and node.name.startswith("test"):
             yield prefix + node.name, node, owners
 
 
 def _sets_aside(mark: ast.expr) -> bool:
-    name = ast.unparse(mark.func if isinstance(mark, ast.Call) else mark).rpartition(".")[2]
+    name = last_name(mark)
     has_condition = name == "xfail" and isinstance(mark, ast.Call) and bool(mark.args)
     return name in _SET_ASIDE and not has_condition
 
@@ -87,7 +87,7 @@ def _rest(body: Sequence[ast.stmt]) -> list[object]:
     used |= {node.arg for statement in body for node in ast.walk(statement) if isinstance(node, ast.arg)}
     imports: dict[str, set[str]] = {}
     for node in body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, Import):
             origin = "." * getattr(node, "level", 0) + (getattr(node, "module", "") or "")
             for alias in node.names:
                 name = alias.asname or alias.name.partition(".")[0]
@@ -96,7 +96,7 @@ def _rest(body: Sequence[ast.stmt]) -> list[object]:
         elif isinstance(node, ast.ClassDef):
             head = [_shape(part) for part in (node.decorator_list, node.bases, node.keywords)]
             parts.append([node.name, head, _rest(node.body)])
-        elif not (isinstance(node, _Function) and node.name.startswith("test")):
+        elif not (isinstance(node, Function) and node.name.startswith("test")):
             parts.append(_shape(node))
     return [*sorted(sorted(origins) for origins in imports.values()), *parts]
 
@@ -129,5 +129,4 @@ def _imports(root: Path, path: str) -> Iterator[str]:
 
 
 def _is_library(name: str, project: Project) -> bool:
-    installed = (site / entry for site in site_folders(project.python) for entry in (name, f"{name}.py"))
-    return name in sys.stdlib_module_names or any(path.exists() for path in installed)
+    return name in sys.stdlib_module_names or is_installed(project, name)

@@ -6,9 +6,9 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
+from testgen.frameworks.python.syntax import Definition, Function, last_name
 from testgen.support.calls import parse_python
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAY_BE_PYTEST_STYLE = re.compile(rb"^((async )?def test|class Test\w*(\((object)?\))?:)", re.MULTILINE)
 
 
@@ -28,8 +28,8 @@ def pytest_style(source: bytes) -> list[str]:
     return [
         node.name
         for node in tree.body
-        if (isinstance(node, _Function) and node.name.startswith("test")) or _is_bare_test_class(node)
-        if isinstance(node, _Function | ast.ClassDef) and node.name not in used
+        if (isinstance(node, Function) and node.name.startswith("test")) or _is_bare_test_class(node)
+        if isinstance(node, Definition) and node.name not in used
     ]
 
 
@@ -47,8 +47,10 @@ def _tests(body: Sequence[ast.stmt], prefix: str, outer: Sequence[ast.AST] = ())
     for node in body:
         if isinstance(node, ast.ClassDef):
             yield from _tests(node.body, f"{prefix}{node.name}::", [*outer, *node.decorator_list])
-        elif isinstance(node, _Function):
-            if node.name.startswith("test") and not any("fixture" in _name(d) for d in node.decorator_list):
+        elif isinstance(node, Function):
+            if node.name.startswith("test") and not any(
+                "fixture" in last_name(d) for d in node.decorator_list
+            ):
                 code = node.body[ast.get_docstring(node) is not None :]
                 parts = map(ast.dump, [*outer, *node.decorator_list, node.args, *code])
                 # A `u` before a string is formatting too.
@@ -56,7 +58,3 @@ def _tests(body: Sequence[ast.stmt], prefix: str, outer: Sequence[ast.AST] = ())
                 yield prefix + node.name, hashlib.sha256(text.encode()).hexdigest()[:12]
         elif isinstance(node, ast.If | ast.Try | ast.With):
             yield from _tests([*node.body, *getattr(node, "orelse", ())], prefix, outer)
-
-
-def _name(decorator: ast.expr) -> str:
-    return ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator).rpartition(".")[2]

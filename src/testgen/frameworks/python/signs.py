@@ -49,5 +49,6 @@ def needs_pytest(source: bytes) -> bool:
     return bool(_IMPORTS_PYTEST.search(source) or pytest_style(source))
 
 
-def is_installed(project: Project, package: str) -> bool:
-    return any((site / package).is_dir() for site in site_folders(project.python))
+def is_installed(project: Project, module: str) -> bool:
+    sites = site_folders(project.python)
+    return any((site / name).exists() for site in sites for name in (module, f"{module}.py"))

@@ -12,7 +12,8 @@ from itertools import count
 
 from testgen.frameworks.python.drafts.draft import is_project_module
 from testgen.frameworks.python.drafts.target import Target
-from testgen.generation.modules import Import, bound_names, forgotten_imports, text_of, unbound_names
+from testgen.frameworks.python.syntax import Import
+from testgen.generation.modules import bound_names, forgotten_imports, text_of, unbound_names
 from testgen.support.calls import parse_python
 from testgen.support.config.generator import Category
 from testgen.tasks.functions import Definition

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin, Workspace
 from testgen.frameworks import function_of
-from testgen.generation.modules import Import
+from testgen.frameworks.python.syntax import Import
 from testgen.workflow.definitions import FunctionDefinition, Module, parse_module, read_module, skeleton
 from testgen.workflow.executing.job import Iteration, Job
 from testgen.workflow.paths import CodeTarget, is_source, parse_target

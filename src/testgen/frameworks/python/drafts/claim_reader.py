@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from testgen.frameworks.python.drafts.claims import Claim
+from testgen.frameworks.python.syntax import Function, name_of
 from testgen.support.calls import (
     MAX_LITERAL_CHARS,
     RAISES,
@@ -15,8 +16,6 @@ from testgen.support.calls import (
     render_literal,
 )
 from testgen.tasks.records import Comparison
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,8 @@ class ClaimReader:
             case ast.With(
                 items=[ast.withitem(context_expr=ast.Call(func=manager, args=[error]))],
                 body=[ast.Expr(value=value)],
-            ) if _last_name(manager) in ("raises", "assertRaises"):
-                call, name = self._call(self._expand(value)), _last_name(self._expand(error))
+            ) if name_of(manager) in ("raises", "assertRaises"):
+                call, name = self._call(self._expand(value)), name_of(self._expand(error))
                 return Claim(call, RAISES + name) if call and name else None
         return None
 
@@ -101,7 +100,7 @@ class ClaimReader:
         for actual, expected in ((left, right), (right, left)):
             comparison: Comparison = "equal"
             match actual, expected:
-                case _, ast.Call(func=wrapper, args=[value], keywords=[]) if _last_name(wrapper) == "approx":
+                case _, ast.Call(func=wrapper, args=[value], keywords=[]) if name_of(wrapper) == "approx":
                     expected = value
                 case (
                     ast.Call(func=ast.Name(id="set"), args=[inner]),
@@ -132,7 +131,3 @@ def _literal(node: ast.expr) -> str | None:
         return render_literal(parse_literal(node))
     except (NotLiteralError, ValueError):  # ValueError: an integer too long to print
         return None
-
-
-def _last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""

@@ -5,13 +5,14 @@ import hashlib
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from testgen.frameworks.python.drafts.claim_reader import ClaimReader, Claims, Function
+from testgen.frameworks.python.drafts.claim_reader import ClaimReader, Claims
 from testgen.frameworks.python.drafts.quotes import find_quote
-from testgen.frameworks.python.drafts.vacuity import name_of, reachable, why_vacuous
+from testgen.frameworks.python.drafts.vacuity import reachable, why_vacuous
+from testgen.frameworks.python.syntax import Definition, Function, Import, first_line, functions_in, name_of
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 
@@ -86,12 +87,14 @@ class Draft:
         self.tree = parse_or_refuse(source, name)
         self._lines = source.split("\n")
         self._constants = _constants(self.tree)
-        defined = list(_functions(self.tree.body))
+        defined = [
+            (path, node) for path, node in functions_in(self.tree.body) if not _only_looks_like_a_test(node)
+        ]
         self._helpers = {node.name: node for _, node in defined if not node.name.startswith("test")}
         tests = {path: node for path, node in defined if node.name.startswith("test")}
         if original:
             constants = _constants(self._old)
-            old = {path: _shape(node, constants) for path, node in _functions(self._old.body)}
+            old = {path: _shape(node, constants) for path, node in functions_in(self._old.body)}
             tests = {path: n for path, n in tests.items() if old.get(path) != _shape(n, self._constants)}
         self.functions = {path: self._read(path, node) for path, node in tests.items()}
         self.shadowed = [
@@ -144,7 +147,7 @@ class Draft:
 
     def with_optional_imports(self) -> str:
         """The source, changed so that a missing name fails the tests that use it and not the whole file."""
-        old = {ast.dump(node) for node in self._old.body if isinstance(node, ast.Import | ast.ImportFrom)}
+        old = {ast.dump(node) for node in self._old.body if isinstance(node, Import)}
         body = [
             part for s in self.tree.body for part in ([s] if old and ast.dump(s) in old else _optional(s))
         ]
@@ -170,14 +173,6 @@ class Draft:
         return "\n".join(line.partition("#")[2].strip() for line in lines if "#" in line)
 
 
-def first_line(node: Function | ast.ClassDef, lines: list[str]) -> int:
-    """Where a definition starts, counting its decorators and the comments right above it."""
-    line = min(part.lineno for part in (node, *node.decorator_list))
-    while line > 1 and lines[line - 2].lstrip().startswith("#"):
-        line -= 1
-    return line
-
-
 def is_project_module(name: str) -> bool:
     top = name.partition(".")[0]
     return top not in sys.stdlib_module_names and top not in _TEST_TOOLS
@@ -198,14 +193,9 @@ def parse_or_refuse(source: str, name: str) -> ast.Module:
     return tree
 
 
-def _functions(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, Function]]:
-    for node in body:
-        if isinstance(node, ast.ClassDef):
-            yield from _functions(node.body, f"{prefix}{node.name}::")
-        elif (
-            isinstance(node, Function) and not any("fixture" in ast.unparse(d) for d in node.decorator_list)
-        ) or (isinstance(node, Function) and not node.name.startswith("test")):
-            yield prefix + node.name, node
+def _only_looks_like_a_test(node: Function) -> bool:
+    """A fixture is no test, whatever its name."""
+    return node.name.startswith("test") and any("fixture" in ast.unparse(d) for d in node.decorator_list)
 
 
 def _shape(node: Function, constants: Mapping[str, ast.expr]) -> list[str]:
@@ -255,7 +245,7 @@ def _optional(statement: ast.stmt) -> list[ast.stmt]:
 def defined_names(source: bytes) -> set[str]:
     """The functions and classes at the top of a module."""
     tree = parse_python(source)
-    return {node.name for node in tree.body if isinstance(node, Function | ast.ClassDef)} if tree else set()
+    return {node.name for node in tree.body if isinstance(node, Definition)} if tree else set()
 
 
 def without_layout(source: bytes) -> str:

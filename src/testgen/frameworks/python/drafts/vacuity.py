@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from testgen.frameworks.python.drafts.claim_reader import Function
+from testgen.frameworks.python.syntax import Function, name_of
 
 UNFILLED = "it is not filled in"
 _CHECKING_CALL = re.compile(r"assert|check|expect|verify|raises|warns|fail|validate|fnmatch", re.I)
@@ -35,14 +35,6 @@ def reachable(test: Function, helpers: Mapping[str, Function]) -> Iterator[ast.A
             if name in helpers and name not in seen:
                 seen.add(name)
                 pending.append(helpers[name])
-
-
-def name_of(node: ast.AST) -> str:
-    """The name that a node mentions, or ""."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.arg(arg=name):
-            return name
-    return ""
 
 
 def _is_check(node: ast.AST) -> bool:

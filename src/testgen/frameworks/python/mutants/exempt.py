@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from testgen.frameworks.mutating import SourceFile
+from testgen.frameworks.python.syntax import Definition, Function, last_name
 
 _LOGGING = re.compile(
     r"(logging|structlog|loguru|logbook|logfire|syslog|absl\.logging|twisted\.logger|celery\.utils\.log)\b"
@@ -30,15 +31,13 @@ _UNTESTED_FIELDS = frozenset({"annotation", "returns", "type_params", "msg", "ca
 _MARK = re.compile(rb"#.*\bno[ -]mutate\b", re.IGNORECASE)
 _DEPTH = 6
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
-
 
 class Exempt:
     def __init__(self, tree: ast.Module, file: SourceFile) -> None:
         self.marked = {file.line_at(match.start()) for match in _MARK.finditer(file.text)}
         self._imports: dict[str, str] = {}
         self._values: defaultdict[str, list[ast.expr]] = defaultdict(list)
-        self._definitions: dict[str, ast.ClassDef | Definition] = {}
+        self._definitions: dict[str, Definition] = {}
         self._given_messages: set[str] = set()
         for node in ast.walk(tree):
             self._learn(node)
@@ -94,7 +93,7 @@ class Exempt:
 
     def _is_marked(self, node: ast.stmt) -> bool:
         """A mark on a simple statement's first or last line covers it all, and so does one on a `def` or `class`."""
-        if isinstance(node, Definition | ast.ClassDef):
+        if isinstance(node, Definition):
             return node.lineno in self.marked
         is_simple = not hasattr(node, "body") and not isinstance(node, ast.Match)
         return is_simple and (node.lineno in self.marked or node.end_lineno in self.marked)
@@ -112,7 +111,7 @@ class Exempt:
         owner = function.value if isinstance(function, ast.Attribute) else None
         if depth < _DEPTH and (owner is None or _key(owner) == "self"):
             helper = self._definitions.get(last_name(function))
-            if isinstance(helper, Definition):
+            if isinstance(helper, Function):
                 body = helper.body[ast.get_docstring(helper) is not None :]
                 calls = [s.value for s in body if isinstance(s, ast.Expr) and isinstance(s.value, ast.Call)]
                 return 0 < len(calls) == len(body) <= 2 and all(self._logs(c, depth + 1) for c in calls)
@@ -239,9 +238,3 @@ def _key(node: ast.expr) -> str:
         case ast.Attribute(value=value, attr=name) if owner := _key(value):
             return f"{owner}.{name}"
     return ""
-
-
-def last_name(node: ast.expr) -> str:
-    if isinstance(node, ast.Call):
-        return last_name(node.func)
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from testgen.frameworks.mutating import Part
-from testgen.frameworks.python.mutants.exempt import Definition, Exempt, last_name
+from testgen.frameworks.python.mutants.exempt import Exempt
+from testgen.frameworks.python.syntax import Function, last_name
 
 _PURE = frozenset({"compile", "frozenset", "set", "tuple", "list", "dict", "range", "maketrans", "split"})
 _BLIND_DECORATORS = frozenset({"staticmethod", "classmethod"})
@@ -32,7 +33,7 @@ def walk(tree: ast.Module, exempt: Exempt) -> Iterator[tuple[ast.AST, Site]]:
             site = replace(site, statement=_lines(node))
         if not exempt.is_guard(node):
             yield node, site
-        if site.part is None and isinstance(node, Definition):
+        if site.part is None and isinstance(node, Function):
             pending += _within_function(node, site)
         elif site.part is None and isinstance(node, ast.ClassDef):
             pending += [(child, replace(site, owner=node.name)) for child in exempt.children(node)]
@@ -40,7 +41,7 @@ def walk(tree: ast.Module, exempt: Exempt) -> Iterator[tuple[ast.AST, Site]]:
             pending += [(child, site) for child in exempt.children(node)]
 
 
-def _within_function(node: Definition, site: Site) -> Iterator[tuple[ast.AST, Site]]:
+def _within_function(node: Function, site: Site) -> Iterator[tuple[ast.AST, Site]]:
     body = range(_lines(node.body[0]).start, site.statement.stop)
     part = Part("body", node.name, site.owner, site.statement, frozenset(body))
     yield from ((statement, replace(site, part=part)) for statement in node.body)

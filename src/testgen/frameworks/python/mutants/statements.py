@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from testgen.frameworks.mutating import Mutant, SourceFile, Statement
 from testgen.frameworks.python.mutants.edits import Editor
-from testgen.frameworks.python.mutants.exempt import Definition, Exempt, last_name
+from testgen.frameworks.python.mutants.exempt import Exempt
 from testgen.frameworks.python.mutants.sites import walk
+from testgen.frameworks.python.syntax import Definition, Import, last_name
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _NEVER_MEANT_TO_RUN = frozenset({"NotImplementedError", "AssertionError", "NotImplemented"})
@@ -69,7 +70,7 @@ def _holds_nodes(value: object) -> bool:
 def _does_something(node: ast.stmt) -> bool:
     if isinstance(node, ast.AnnAssign):
         return node.value is not None
-    return not isinstance(node, ast.Pass | ast.Global | ast.Nonlocal | ast.Import | ast.ImportFrom | ast.Try)
+    return not isinstance(node, ast.Pass | ast.Global | ast.Nonlocal | Import | ast.Try)
 
 
 def _is_expected(node: ast.AST, file: SourceFile) -> bool:
@@ -101,7 +102,7 @@ def _header(node: ast.stmt) -> range:
     if isinstance(node, ast.Match):
         return range(first, (node.end_lineno or first) + 1)
     inner = node.body[0].lineno if hasattr(node, "body") else (node.end_lineno or first) + 1
-    if isinstance(node, Definition | ast.ClassDef) and getattr(node.body[0], "decorator_list", None):
+    if isinstance(node, Definition) and getattr(node.body[0], "decorator_list", None):
         inner = _header(node.body[0]).start
     return range(first, max(inner, first + 1))
 

@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from testgen.frameworks.mutating import Edit
-from testgen.frameworks.python.mutants.exempt import Definition, Exempt, last_name
+from testgen.frameworks.python.mutants.exempt import Exempt
+from testgen.frameworks.python.syntax import Function, last_name
 
 _SENTENCE = re.compile(r"[A-Za-z][a-z]*[,.:]? +[a-z]{2,}\b|[a-z][.:] +[A-Z{%]")
 _WORDING_CALLS = re.compile(r"_|n?p?gettext(_lazy)?|sleep|\w*(Error|Exception|Warning)")
@@ -73,7 +74,7 @@ class Trivial:
                 return True
             case ast.Constant(value=int(number) | float(number)) if not isinstance(number, bool):
                 holders = list(self._holders(node))
-                is_named = not any(isinstance(holder, Definition | ast.Lambda) for holder in holders)
+                is_named = not any(isinstance(holder, Function | ast.Lambda) for holder in holders)
                 return is_named and abs(number) >= _LARGE
             case ast.Call(keywords=keywords) if "drop the argument" in edit.description:
                 # A literal has mutants of its own, and may only repeat the default.
@@ -105,13 +106,13 @@ class Trivial:
             case ast.keyword(arg=name):
                 return name in _TUNING
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AugAssign(target=ast.Name(id=name)):
-                function = next((h for h in self._holders(node) if isinstance(h, Definition)), None)
+                function = next((h for h in self._holders(node) if isinstance(h, Function)), None)
                 return function is not None and name in self._only_reported(function)
             case ast.Call() if node in getattr(parent, "decorator_list", ()):
                 return last_name(node) in ("dataclass", "lru_cache", "define", "deprecated")
         return isinstance(parent, ast.Call) and bool(_WORDING_CALLS.fullmatch(last_name(parent.func)))
 
-    def _only_reported(self, function: Definition) -> set[str]:
+    def _only_reported(self, function: Function) -> set[str]:
         """The local names that are read only by logging and by the messages of errors."""
         if function not in self._reported:
             reads = _reads(function)
@@ -135,7 +136,7 @@ class Trivial:
         blocks = (getattr(parent, name, None) for name in ("body", "orelse"))
         if not any(block and block[-1] is node for block in blocks):
             return False
-        return isinstance(parent, Definition) or (
+        return isinstance(parent, Function) or (
             isinstance(parent, ast.If | ast.With) and self._is_last(parent)
         )
 

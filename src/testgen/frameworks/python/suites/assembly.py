@@ -7,17 +7,24 @@ import re
 from collections.abc import Collection, Sequence
 
 from testgen.frameworks.python.drafts.cases import VettedTest
-from testgen.frameworks.python.drafts.claim_reader import Function
 from testgen.frameworks.python.drafts.draft import Draft, is_project_module
 from testgen.frameworks.python.drafts.target import Target
-from testgen.frameworks.python.drafts.vacuity import name_of
 from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.suites.checks import case_body, docstring, support_source, unittest_class
 from testgen.frameworks.python.suites.edits import Edits
 from testgen.frameworks.python.suites.grafting import graft
-from testgen.frameworks.python.suites.imports import ImportRules, bound_name, move_imports
+from testgen.frameworks.python.suites.imports import ImportRules, move_imports
 from testgen.frameworks.python.suites.marking import rewrite_draft
 from testgen.frameworks.python.suites.tables import TableWriter
+from testgen.frameworks.python.syntax import (
+    Definition,
+    Function,
+    Import,
+    bound_name,
+    is_docstring,
+    is_future,
+    name_of,
+)
 from testgen.tasks.functions import find_functions
 from testgen.workspace import Change
 
@@ -114,7 +121,7 @@ def with_path_setup(source: str, target: Target) -> str:
 
 def _assemble(source: str, target: Target, names: set[str], first: list[str], last: list[str]) -> str:
     edits, body = Edits(source), ast.parse(source).body
-    imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
+    imports = [node for node in body if isinstance(node, Import)]
     # Importing a name again is harmless, but only a name that is bound to something else needs it.
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     bound |= {node.name for node in body if isinstance(node, Function)}
@@ -128,7 +135,7 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
         "pytest" not in bound and "pytest." in "".join([source, *first, *last])
     )
     opening = [node for node in body if _must_come_first(node, body)]
-    if body and _is_docstring(body[0]):
+    if body and is_docstring(body[0]):
         edits.delete(body[0])
     leading = [node for node in imports if node.lineno < _first_definition(body, edits, len(source))]
     project = [node for node in leading if _is_project_import(node)]
@@ -144,16 +151,11 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
     return f"{header}\n\n{text.lstrip()}"
 
 
-def _is_docstring(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def _must_come_first(node: ast.stmt, body: Sequence[ast.stmt]) -> bool:
-    is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
-    return is_future or (node is body[0] and _is_docstring(node))
+    return is_future(node) or (node is body[0] and is_docstring(node))
 
 
-def _is_project_import(node: ast.Import | ast.ImportFrom) -> bool:
+def _is_project_import(node: Import) -> bool:
     return is_project_module(node.module or "." if isinstance(node, ast.ImportFrom) else node.names[0].name)
 
 
@@ -162,7 +164,7 @@ def _line_after(nodes: Sequence[ast.stmt]) -> int:
 
 
 def _first_definition(body: Sequence[ast.stmt], edits: Edits, otherwise: int) -> int:
-    definitions = (node for node in body if isinstance(node, Function | ast.ClassDef))
+    definitions = (node for node in body if isinstance(node, Definition))
     return next((edits.first_line(node) for node in definitions), otherwise + 2)
 
 
@@ -177,7 +179,7 @@ def _tidy(source: str) -> str:
                 if "".join(lines[start:end]).strip()
                 else []
             )
-            apart = any(isinstance(node, Function | ast.ClassDef) for node in (above, below))
+            apart = any(isinstance(node, Definition) for node in (above, below))
             blank = 2 if apart else min(1, end - start - len(between))
             lines[start:end] = [""] * blank + between + [""] * (apart and bool(between))
     return "\n".join(lines).rstrip()

@@ -3,8 +3,7 @@
 import ast
 from itertools import accumulate
 
-from testgen.frameworks.python.drafts.claim_reader import Function
-from testgen.frameworks.python.drafts.draft import first_line
+from testgen.frameworks.python.syntax import Definition, first_line
 
 Located = ast.stmt | ast.expr
 
@@ -40,7 +39,7 @@ class Edits:
         self._changes.append((at, at, text))
 
     def first_line(self, node: ast.stmt) -> int:
-        return first_line(node, self._lines) if isinstance(node, Function | ast.ClassDef) else node.lineno
+        return first_line(node, self._lines)
 
     def delete(self, node: ast.stmt) -> None:
         """Remove a statement's lines. A definition takes its comments and the blank lines below it along."""
@@ -51,11 +50,7 @@ class Edits:
         ):
             self.replace(node, "pass")
             return
-        while (
-            isinstance(node, Function | ast.ClassDef)
-            and last < len(self._lines)
-            and not self._lines[last].strip()
-        ):
+        while isinstance(node, Definition) and last < len(self._lines) and not self._lines[last].strip():
             last += 1
         self._changes.append((self._starts[self.first_line(node) - 1], self._starts[last], ""))
 

@@ -13,12 +13,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
-from testgen.frameworks.python.drafts.claim_reader import Function
-from testgen.frameworks.python.drafts.draft import first_line
-from testgen.frameworks.python.drafts.vacuity import name_of
-from testgen.frameworks.python.suites.imports import Import, bound_name
-
-Definition = Function | ast.ClassDef
+from testgen.frameworks.python.syntax import Definition, Function, Import, bound_name, first_line, name_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +59,7 @@ def graft(
     lines = drafted.split("\n")
     helpers = {piece.name: name for piece, name in renamed.items() if not piece.is_test}
     for piece in pieces:
-        source = "\n".join(lines[_first_line(piece.node, lines) - 1 : piece.node.end_lineno])
+        source = "\n".join(lines[first_line(piece.node, lines) - 1 : piece.node.end_lineno])
         if isinstance(piece.node, Import):
             file.add_import(piece, source, needed)
         elif piece not in renamed or piece.name in needed or _holds(piece.path, kept):
@@ -115,7 +110,7 @@ class _File:
         return "\n".join(lines)
 
     def _replace(self, node: ast.stmt, source: str) -> None:
-        self._edits.append((_first_line(node, self._lines) - 1, node.end_lineno or 0, source.split("\n")))
+        self._edits.append((first_line(node, self._lines) - 1, node.end_lineno or 0, source.split("\n")))
 
     def _insert(self, piece: _Piece, source: str, after: ast.stmt | None) -> None:
         body = _body(self.tree, piece.scope)
@@ -129,7 +124,7 @@ class _File:
             at, lines = after.end_lineno or 0, [*gap, *source.split("\n")]
             lines += gap if "".join(self._lines[at : at + 1]).strip() else []
         else:
-            at, lines = _first_line(body[0], self._lines) - 1 if body else 0, [*source.split("\n"), *gap]
+            at, lines = first_line(body[0], self._lines) - 1 if body else 0, [*source.split("\n"), *gap]
         self._edits.append((at, at, lines))
 
 
@@ -235,10 +230,6 @@ def _mentions(node: ast.AST) -> set[str]:
     """A fixture may be named in a string, and anything may come from `import *`."""
     read = (n for n in ast.walk(node) if not isinstance(getattr(n, "ctx", None), ast.Store))
     return {str(n.value) if isinstance(n, ast.Constant) else name_of(n) for n in read} - {""} | {"*"}
-
-
-def _first_line(node: ast.stmt, lines: list[str]) -> int:
-    return first_line(node, lines) if isinstance(node, Definition) else node.lineno
 
 
 def _free_name(piece: _Piece, text: str) -> str:

@@ -3,15 +3,12 @@
 import ast
 import copy
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
-from testgen.frameworks.python.drafts.claim_reader import Function
 from testgen.frameworks.python.drafts.target import Target
-from testgen.frameworks.python.drafts.vacuity import name_of
 from testgen.frameworks.python.suites.edits import Edits
-
-Import = ast.Import | ast.ImportFrom
+from testgen.frameworks.python.syntax import Function, Import, bound_name, functions_in, name_of
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class ImportRules:
 def move_imports(source: str, leaves: Callable[[Import, ast.alias, Sequence[Function]], bool]) -> str:
     """An import that `leaves` the top of the file goes into the functions that use it, if any do."""
     edits, tree = Edits(source), ast.parse(source)
-    functions = {function: _names(function.body) for function in _functions(tree.body)}
+    functions = {function: _names(function.body) for _, function in functions_in(tree.body)}
     in_bodies = {id(node) for function in functions for part in function.body for node in ast.walk(part)}
     at_load = {name_of(node) for node in ast.walk(tree) if id(node) not in in_bodies}
     for node in (node for node in tree.body if isinstance(node, Import)):
@@ -67,20 +64,8 @@ def move_imports(source: str, leaves: Callable[[Import, ast.alias, Sequence[Func
     return edits.apply()
 
 
-def _functions(body: Sequence[ast.stmt]) -> Iterator[Function]:
-    for node in body:
-        if isinstance(node, Function):
-            yield node
-        elif isinstance(node, ast.ClassDef):
-            yield from _functions(node.body)
-
-
 def _names(body: Sequence[ast.stmt]) -> set[str]:
     return {node.id for statement in body for node in ast.walk(statement) if isinstance(node, ast.Name)}
-
-
-def bound_name(alias: ast.alias) -> str:
-    return (alias.asname or alias.name).partition(".")[0]
 
 
 def _only(node: Import, aliases: list[ast.alias]) -> str:

@@ -5,11 +5,10 @@ import re
 from collections.abc import Sequence
 
 from testgen.frameworks.python.drafts.cases import VettedTest
-from testgen.frameworks.python.drafts.claim_reader import Function
 from testgen.frameworks.python.drafts.draft import Draft, DraftFunction, Table
-from testgen.frameworks.python.drafts.vacuity import name_of
 from testgen.frameworks.python.suites.checks import INDENT, docstring, evidence_note, one_line, xfail_mark
 from testgen.frameworks.python.suites.edits import Edits
+from testgen.frameworks.python.syntax import Function, name_of
 from testgen.support.calls import render_literal
 
 # For cases that have no row of their own in the source: stacked or computed parameters, inherited tests.

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from testgen.frameworks.python.syntax import is_future
 from testgen.frameworks.python.watching.files import Edit, PythonFile
 
 _SITES = "__watched__"
@@ -32,7 +33,7 @@ def _first(file: PythonFile, statement: str) -> Edit:
     """Put a statement before all others that may have one before them, on a line that is already there."""
     body = file.tree.body
     lead = body[: ast.get_docstring(file.tree) is not None]
-    lead += [node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+    lead += filter(is_future, body)
     if lead:
         return file.end(lead[-1]), file.end(lead[-1]), f"; {statement}"
     if not body:

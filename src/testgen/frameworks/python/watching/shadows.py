@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.python.runner.imports import site_folders
+from testgen.frameworks.python.signs import is_installed
 from testgen.frameworks.python.watching.files import PythonFile
 from testgen.frameworks.watching import Shadow, Work
 from testgen.workspace import Change
@@ -38,13 +38,10 @@ def find_shadows(framework: Framework, work: Work, test_side: Sequence[PythonFil
             found.append(Shadow(path, f"{stem}.py", matters=True))
         elif stem.parent not in roots or name in moved:
             continue
-        elif name in _TEST_TOOLS or (name in imported and (is_standard or _is_installed(framework, name))):
+        elif name in _TEST_TOOLS or (
+            name in imported and (is_standard or is_installed(framework.project, name))
+        ):
             found.append(Shadow(path, f"the module {name} that the tests use", matters=True))
         elif is_standard:
             found.append(Shadow(path, f"the standard library's {name}", matters=False))
     return found
-
-
-def _is_installed(framework: Framework, name: str) -> bool:
-    sites = site_folders(framework.project.python)
-    return any((site / entry).exists() for site in sites for entry in (name, f"{name}.py"))

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from testgen.frameworks.python.syntax import Function
+
 _SIGNS_OF_A_TEST_RUN = frozenset({"pytest", "unittest", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"})
 """These only nominate: a run decides whether any test depends on them."""
-
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def tables(tree: ast.Module) -> Iterator[list[Row]]:
                 yield [Row([item]) for item in items if _is_fixed(item) and len(leaves(item)) > 1]
 
 
-def _branches(function: _Function | ast.Lambda) -> Iterator[Row]:
+def _branches(function: Function | ast.Lambda) -> Iterator[Row]:
     nodes = list(ast.walk(function))
     parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
     results = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
@@ -90,7 +90,7 @@ def _options(condition: ast.expr) -> list[list[ast.expr]]:
 
 def _fixed_result(function: ast.AST) -> Iterator[Row]:
     """A function that takes arguments, and returns a constant whatever they are."""
-    if isinstance(function, _Function) and function.args.args and not function.decorator_list:
+    if isinstance(function, Function) and function.args.args and not function.decorator_list:
         match function.body[ast.get_docstring(function) is not None :]:
             case [ast.Return(value=ast.expr() as answer)] if _is_fixed(answer):
                 yield Row([answer], answer, is_exception=True)
