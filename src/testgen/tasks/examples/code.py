@@ -30,11 +30,6 @@ _BOUNDARY = re.compile(r"[ \t]*+(?:\"\"\"|'''|```|~~~|def |class )")
 _DOCSTRING_END = re.compile(r"(?:\"\"\"|''')[ \t]*+$")
 _RAISED = re.compile(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", re.M)
 _ASSERT = re.compile(r"(?:^[ \t]*+(?:[-*+] )?|`)(assert[ (])", re.M)
-_RESULT_COMMENT = re.compile(
-    rf"[ \t]*+#[ \t]*+(?:{ARROW}|(?:returns|output|result|expected|raises)\b"
-    rf"|(?:-?\d+(?:\.\d+)?|True|False|None)$|[\[{{\"'])",
-    re.I,
-)
 _ARROW_AFTER_CALL = re.compile(
     rf"^(?![ \t]*+(?:async|def) )((?:{STRING}|[^\n#'\"“‘]){{0,500}}?\))(?=[ \t]*+(?:{ARROW}))", re.M
 )
@@ -183,9 +178,6 @@ def _script_step(statement: ast.stmt, lines: list[tuple[int, str]]) -> SessionLi
                 return SessionLine(body, start, offset + len(line), Shown(exception=name, demanded=True))
     pointed = _ARROW_AFTER_CALL.match(line)
     comment = line[pointed.end() :] if pointed else _comment(line)
-    if not comment and last + 1 < len(lines) and _RESULT_COMMENT.match(lines[last + 1][1]):
-        offset, line = lines[last + 1]
-        comment = line
     shown = None if isinstance(statement, ast.Assert) else read_claim(comment, 0)
     end = offset + (len(line) - len(comment) + (shown.end if shown else 0))
     return SessionLine(statement, start, end, shown)

@@ -39,9 +39,6 @@ _RAISES = re.compile(
 _ROUGHLY = re.compile(
     r"[ \t]*+(?:(?:about|approximately|approx\.?|roughly|around|close to)\s+|[≈~]=?[ \t]*+)", re.I
 )
-_FILLER = re.compile(r"(?:exactly |the (?:string|list|tuple|number|integer|value|dict|set|float) )", re.I)
-_EMPTY = re.compile(r"(?:an|the) empty (list|string|dict|tuple|set)(?:ionary)?\b", re.I)
-_EMPTY_VALUES: dict[str, Any] = {"list": [], "string": "", "dict": {}, "tuple": (), "set": set()}
 _WORKING = re.compile(r"[ \t]*+[-\d(][-+*/×^%()\d. \t!]{1,200}=[ \t]*+(?=[-\d])")
 _ENDS = re.compile(
     r"""[`*]*(?:
@@ -138,10 +135,8 @@ def read_result(text: str, position: int, demanded: bool = False) -> Shown | Non
 def _read(text: str, position: int) -> Shown | None:
     if raised := _RAISES.match(text, position):
         return Shown(exception=raised["exception"] or raised["custom"], end=raised.end())
-    if empty := _EMPTY.match(text, position):
-        return Shown(_EMPTY_VALUES[empty[1].lower()], end=empty.end())
     roughly = _ROUGHLY.match(text, position)
-    skipped = roughly or _FILLER.match(text, position) or _WORKING.match(text, position)
+    skipped = roughly or _WORKING.match(text, position)
     value = read_value(text, skipped.end() if skipped else position)
     return value and replace(value, rough=bool(roughly))
 
