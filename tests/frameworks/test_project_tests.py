@@ -166,3 +166,13 @@ def test_a_slow_file_of_a_large_project_is_cut_short_and_its_last_tests_are_name
     assert (chosen.over_budget, names(chosen.outcomes)) == ([late], ["test_slow"])
     assert (chosen.broken, chosen.unguarded) == ({}, {})
     assert (asked_for.over_budget, list(asked_for.broken)) == ([], [late])
+
+
+def test_a_few_files_of_a_large_project_show_that_nothing_loads(tmp_path):
+    files = {f"tests/test_calc_{n}.py": "import calc\ndef test_it(): pass" for n in range(5)}
+    files |= {"calc.py": "N = 1", "tests/test_bulk.py": "#" * 700_000}
+
+    [run] = judge(tmp_path, files, "N = ")
+
+    assert (len(run.broken), len(run.over_budget)) == (3, 2)
+    assert all("SyntaxError" in why for why in run.broken.values())

@@ -18,11 +18,11 @@ _SLOWDOWN = 4
 """A test that timed out is tried again with this many times what it took on the base."""
 _NEIGHBOURS = 2
 """The files next to the suite that a lock runs in a large project: enough to meet a missing variable or service."""
-_BUDGET = 1.5
-"""The files that were chosen in a large project share this many times one test's limit. Their size chose them, and
-in one project a page of tests takes a hundred times as long as in another."""
+_SAMPLE = 3
+"""Where a change lets nothing load, this many of the chosen files are enough to show it on the base."""
 _GONE = Outcome("skipped", message="")
 """Stands for a test of which a run said nothing."""
+_SPARED = Outcome("skipped", "OverBudget")
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,17 @@ class _Comparison:
         self._hidden = dict.fromkeys(filter(self._can_hide, without)) if whole else {}
 
     def on(self, changes: Sequence[Change]) -> list[ProjectRun]:
-        runs = self._run(changes)
+        runs = [self._sampled(run) for run in self._run(changes)]
         doubts = [self._doubts(run) for run in runs]
         before = self._on_base(changes, runs, doubts)
         return [self._judge(*each, before) for each in zip(changes, runs, doubts, strict=True)]
+
+    def _sampled(self, run: Run) -> Run:
+        """Otherwise a syntax error would put every test in doubt, and the base would run them all without a budget."""
+        if run.outcomes or not (spared := self._optional[_SAMPLE:]):
+            return run
+        errors = (f"{path}: {why}" for path, why in _unloaded(run).items() if path not in spared)
+        return Run({test: _SPARED for test in self._written if file_of(test) in spared}, "\n".join(errors))
 
     def _doubts(self, run: Run) -> dict[str, Outcome]:
         """The tests that did not pass, and those that are written in the files and were not reported."""
@@ -222,8 +229,8 @@ class _Comparison:
         files = self._files if functions is None else list(dict.fromkeys(map(file_of, functions)))
         selection = Selection(() if self._whole else files, functions, seconds or self._limit, exact=True)
         if tests is None and changes != [self._base]:
-            budget = _BUDGET * self._framework.test_timeout
-            selection = replace(selection, optional=self._optional, budget=budget)
+            # Their size chose the files, but a page of one project's tests takes 40 times as long as another's.
+            selection = replace(selection, optional=self._optional, budget=self._framework.test_timeout)
         runs = self._framework.run([change.with_files(self._hidden) for change in changes], selection)
         return [
             Run(

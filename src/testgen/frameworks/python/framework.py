@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.python.listing import list_tests
@@ -69,6 +70,10 @@ class PythonFramework(ABC):
         return self.runner.read(change, path)
 
     def test_files(self) -> list[str]:
+        return list(self._test_files)
+
+    @cached_property
+    def _test_files(self) -> list[str]:
         files = list_files(self.project.root)
         return [path for path in self.collected(files) if path not in self._leave_out]
 

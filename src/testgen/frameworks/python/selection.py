@@ -27,8 +27,8 @@ _FILE_COST = 4_000
 """Importing a file and setting up its tests, however short it is."""
 _SMALL = 600_000
 """A project up to this size runs everything. Flask and Click are about half of it."""
-_BUDGET = 350_000
-"""For one changed file: about a thirtieth of Django's tests. It grows with the root of the number of files."""
+_BUDGET = 280_000
+"""For one changed file: about a fortieth of Django's tests. It grows with the root of the number of files."""
 _SLOW = re.compile(rb"@(?:\w+\.)*(?:too)?slow\b|\bsubprocess\b|LiveServerTestCase")
 _SLOW_COST = 25_000
 """For each sign that a file waits or computes at length."""
