@@ -71,7 +71,14 @@ class Django(Unittest):
         named = [
             path for path in files if any(is_named(path, f"{home}.{label}".lstrip(".")) for label in labels)
         ]
-        return sorted({*named, *discovered(files, places, pattern)}) or discovered(files, [home], pattern)
+        found = sorted({*named, *discovered(files, places, pattern)}) or discovered(files, [home], pattern)
+        variables = {**self.project.variables, **self.launch.variables}
+        has_settings = "--settings" in words or "DJANGO_SETTINGS_MODULE" in variables
+        is_djangos_own = self.launch.script == "tests/runtests.py" and "django/__init__.py" in files
+        if is_djangos_own and not has_settings:
+            # On its default database, the script passes over these, and stops at once if one is named.
+            return [path for path in found if not path.startswith("tests/gis_tests/")]
+        return found
 
 
 def _find_script(root: Path) -> str:
