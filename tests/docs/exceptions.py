@@ -11,9 +11,8 @@ NOT_RUN = {
     "dask ": "is a template for several machines; tests/experiments/bench/test_spreading.py starts a cluster",
     "testgen bench data/ --scheduler": "is a template for several machines",
     "testgen bench --speed": "is a measurement of minutes; tests/experiments/bench/test_speed.py runs a small one",
-    "python benchmarks/verdict_humaneval.py DATA": "is a long measurement on public data that the reader fetches",
     "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
-    "testgen appeal test_median_of_empty_list --decide": "needs a person at a terminal",
+    "testgen appeal test_price --decide": "needs a person at a terminal",
     "testgen doctor --env-file .env --service": "needs servers; see tests/workspace/test_real_services.py",
     "def test_pages_capped": "is output of `testgen expand`",
 }
@@ -24,7 +23,18 @@ SCRIPTED = {"docs/repository.md": "examples/django_bug/run.sh"}
 # On these pages no model has a say, so the output that is shown must be printed. `...` stands for anything.
 OUTPUT_IS_EXACT = [
     f"docs/{name}.md"
-    for name in ("start", "environment", "frameworks", "evidence", "mutation", "agents", "tasks")
+    for name in (
+        "start",
+        "environment",
+        "frameworks",
+        "evidence",
+        "mutation",
+        "agents",
+        "tasks",
+        "check",
+        "verdict",
+        "appeals",
+    )
 ]
 
 # Replaced before a step runs. A scripted server answers for every model, and long runs are cut short.

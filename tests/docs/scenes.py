@@ -114,6 +114,16 @@ def suite_without_code(folder):
     write_files(folder, {"tests/test_median.py": test})
 
 
+def raised_price(folder):
+    """A task's suite, beside an old test that the task outdates."""
+    shutil.rmtree(folder / "examples")
+    old = "import shop\n\ndef test_price():\n    assert shop.price() == 10\n"
+    commit(folder, {"shop.py": "def price():\n    return 10\n", "tests/test_price.py": old})
+    write_files(
+        folder, {"tests/test_rise.py": "import shop\n\ndef test_rise():\n    assert shop.price() > 10\n"}
+    )
+
+
 def branch_with_a_bug(folder):
     test = """
         import unittest, stats
@@ -137,6 +147,10 @@ _TRIAL = "testgen run MbppPlus.jsonl.gz --agent builtin --limit 1 --always-verif
 # For a page, what happens before the first step that starts with these words: a function, or a command.
 BEFORE = {
     "README.md": {"": clone, "testgen generate": "cd demo"},
+    "docs/appeals.md": {
+        "": raised_price,
+        "testgen appeal": "testgen lock --tests tests/test_rise.py && sed -i.old s/10/11/ shop.py && rm shop.py.old",
+    },
     "docs/assumptions.md": {"": saved("docs/assumptions.md", "markdown", "assumptions.md")},
     "docs/audit.md": {"": agent_logs},
     "docs/curves.md": {"": f"{_TRIAL} && {_copy_trials('jobs/with', 'jobs/without')}"},
