@@ -110,6 +110,7 @@ def agent_logs(folder):
 
 
 def suite_without_code(folder):
+    shutil.rmtree(folder / "examples")
     test = "from stats import median\n\ndef test_even():\n    assert median([1, 2]) == 1.5\n"
     write_files(folder, {"tests/test_median.py": test})
 

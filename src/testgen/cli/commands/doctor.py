@@ -42,7 +42,7 @@ def command(
     with suppress(InputError):  # A damaged task is one of the things that the checks report.
         state = active_task(workspace)
     settings = settings_for(workspace, state, model=model, base_url=base_url, **flags)
-    suite = {}
+    suite: dict[str, bytes | None] = {}
     with suppress(InputError):
         suite = {path: state.base.read(path) for path in state.suite_files} if state else {}
     checks = diagnose(workspace, settings, try_model=try_model, outside=outside, suite=suite)
