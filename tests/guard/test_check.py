@@ -182,3 +182,12 @@ def test_a_refactor_passes_in_silence_only_if_its_mutants_are_killed(site):
     site.edit("shop.py", "count * 10", "count * 5 + count * 3 + count * 2")
     hurried = check(site, mutation_seconds=0.001).verdict
     assert "No test fails without the change to shop.py" in said(hurried.warnings, "untested_change")
+
+
+def test_a_link_in_a_tests_place_hides_nothing_and_shows_no_other_file(site, tmp_path):
+    (tmp_path / "private.py").write_text("TOKEN = 'not for the summary'\n")
+    site.write({"shop.py": DEARER, OLD: None})
+    (site.root / OLD).symlink_to(tmp_path / "private.py")
+    verdict = check(site).verdict
+    assert "test_price" in said(verdict.warnings, "old_test_changed")
+    assert "not for the summary" not in guard.markdown(verdict)

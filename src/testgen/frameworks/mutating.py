@@ -157,9 +157,12 @@ class Variants(Protocol):
     """Runs the tests of one change on its mutants."""
 
     def trace(
-        self, files: Sequence[str], tests: Sequence[str] | None = None
+        self, files: Sequence[str], tests: Sequence[str] | None = None, budget: float | None = None
     ) -> tuple[Run, Mapping[str, Coverage]]:
-        """A run of the code as it is, and what it reached of each path. Only its tests may be in a `Variant`."""
+        """A run of the code as it is, and what it reached of each path. Only its tests may be in a `Variant`.
+
+        The files share the `budget`, as a selection's optional ones do.
+        """
         ...
 
     def run(self, label: str, variants: Sequence[Variant], *, stop_early: bool) -> list[Run]: ...

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from testgen import roles
 from testgen.frameworks import Framework
 from testgen.frameworks.mutating import Mutant, Mutator, Statement
-from testgen.frameworks.records import Outcome, file_of
+from testgen.frameworks.records import file_of
 from testgen.mutation.hunt import Hunt
 from testgen.mutation.report import MutantResult, MutationReport
 from testgen.support.errors import InputError
@@ -20,8 +20,6 @@ from testgen.workspace import Change
 T = TypeVar("T")
 _TRACING_SHARE = 0.5
 """Of the time that is left, this much may go on finding which of the project's tests reach the change."""
-_TRACING_COST = 2
-"""A test takes about this many times as long under the tracer."""
 _FIRST_BATCH, _FIRST_FILES = 2, 4
 _BRIEF = 2.0
 """Seconds of tests that a mutant meets at first. Most kills come in these, so slow survivors wait their turn."""
@@ -62,12 +60,10 @@ def mutate_change(
     seconds: float,
     limit: int | None = None,
     only_these_tests: bool = False,
-    timed: Mapping[str, Outcome] | None = None,
 ) -> ChangeScore:
-    """Mutate the source that differs between two changes. `tests` are files to try before those that bear on it.
+    """Mutate the source that differs between two changes. `tests` are tried before those that bear on it.
 
-    A run is never cut short, so the budget may be overrun by about one run of tests. `timed` are outcomes that the
-    caller has already, by which files that would overrun it are passed over.
+    They are files, or ids of test functions. No test is cut short, so the budget may be overrun a little.
     """
     deadline = time.monotonic() + seconds
     if framework.mutator is None:
@@ -79,17 +75,16 @@ def mutate_change(
     kept = set(_in_turns([_scattered(each.mutants) for each in _scattered(changed)])[:limit])
     changed = [replace(each, mutants=[m for m in each.mutants if m in kept]) for each in changed]
     search = _Search(Hunt(framework.mutator, after, sorted({each.path for each in changed})), changed)
-    first = [path for path in dict.fromkeys(tests) if framework.read(after, path) is not None]
-    others = [] if only_these_tests else framework.bearing_on(before, after)
-    others = [path for path in others if path not in first and framework.read(after, path) is not None]
+    first = [path for path in dict.fromkeys(map(file_of, tests)) if framework.read(after, path) is not None]
+    functions = [test for test in tests if "::" in test]
+    others = [] if only_these_tests else [*first, *framework.bearing_on(before, after)]
+    others = [p for p in dict.fromkeys(others) if p not in tests and framework.read(after, p) is not None]
     left: list[str] = []
     if first:
-        search.hunt.trace(first)
+        search.hunt.trace(first, functions or None)
         search.attack(deadline, until_a_miss=bool(others))
     if others and (not first or search.has_misses):
-        until = _part_way(deadline, _TRACING_SHARE)
-        search.widen(_affordable(others, timed or {}, until - time.monotonic()), until)
-        left = [path for path in others if path not in search.widened]
+        left = search.widen(others, _part_way(deadline, _TRACING_SHARE))
         search.attack(deadline)
     results = search.settled()
     # In a function, a mistake cannot stop the file from loading.
@@ -104,7 +99,7 @@ def mutate_change(
         "\n".join(search.hunt.collection_errors),
         not_tried=in_all - len(results),
         unreached=search.unreached(),
-        test_files=[*first, *search.widened],
+        test_files=list(dict.fromkeys([*first, *search.widened])),
         test_files_left=left,
         notes=notes,
     )
@@ -125,15 +120,17 @@ class _Search:
             result.status == "survived" for result in self._results.values()
         )
 
-    def widen(self, files: list[str], deadline: float) -> None:
-        """Trace more files of tests, likeliest first, while there is time."""
+    def widen(self, files: list[str], deadline: float) -> list[str]:
+        """Trace more files of tests, likeliest first. Gives those that there was no time to run whole."""
         size = _FIRST_FILES
         while files and (size or not self.widened):
             started = time.monotonic()
             chunk, files = files[:size], files[size:]
-            self.hunt.trace(chunk)
+            self.hunt.trace(chunk, budget=max(deadline - started, _BRIEF))
             self.widened += chunk
             size = _next_size(len(chunk), started, deadline)
+        cut_short = (file_of(test) for test, outcome in self.hunt.outcomes.items() if outcome.is_over_budget)
+        return [*dict.fromkeys(cut_short), *files]
 
     def attack(self, deadline: float, *, until_a_miss: bool = False) -> None:
         """Half of the time goes on brief tries, unless they end sooner, and the rest on settling their survivors."""
@@ -247,19 +244,6 @@ def _changed_statements(
 _NO_SOURCE = "No source changed, so there is nothing to mutate."
 _ONLY_DELETES = "The change only deletes code, so there is nothing to mutate."
 _NO_SITE = "The changed lines hold nothing to mutate."
-
-
-def _affordable(files: list[str], timed: Mapping[str, Outcome], seconds: float) -> list[str]:
-    """The likeliest file, and the others as far as they fit."""
-    costs: defaultdict[str, float] = defaultdict(float)
-    for test, outcome in timed.items():
-        costs[file_of(test)] += _TRACING_COST * outcome.seconds
-    chosen: list[str] = []
-    for path in files:
-        if not chosen or costs[path] <= max(seconds, 0):
-            chosen.append(path)
-            seconds -= costs[path]
-    return chosen
 
 
 def _differing(old: Sequence[object], new: Sequence[object]) -> list[int]:

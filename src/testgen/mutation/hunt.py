@@ -36,11 +36,15 @@ class Hunt:
         self._withstood: defaultdict[Mutant, set[str]] = defaultdict(set)
         self._sound: set[tuple[object, ...]] = set()
 
-    def trace(self, files: Sequence[str], tests: Sequence[str] | None = None) -> None:
-        run, coverages = self._variants.trace(files, tests)
+    def trace(
+        self, files: Sequence[str], tests: Sequence[str] | None = None, budget: float | None = None
+    ) -> None:
+        run, coverages = self._variants.trace(files, tests, budget)
         passed = run.passed
         self._passing |= {test: len(self.outcomes) + index for index, test in enumerate(passed)}
-        self.outcomes |= run.outcomes
+        self.outcomes |= {
+            t: o for t, o in run.outcomes.items() if not (o.is_over_budget and t in self.outcomes)
+        }
         self.collection_errors += run.collection_error.splitlines()
         for path, coverage in coverages.items():
             self.loading[path] |= coverage.loading

@@ -26,9 +26,10 @@ def digest(data: bytes | None) -> str:
 
 
 def content(root: Path, path: str) -> bytes | None:
-    """An ordinary file's bytes, if there is one."""
+    """An ordinary file's bytes, if there is one. A branch's link must not bring another file into a report."""
     file = root / path
-    return read_bytes(file, file.stat().st_size) if file.is_file() else None
+    leads_out = file.is_symlink() and not file.resolve().is_relative_to(root.resolve())
+    return read_bytes(file, file.stat().st_size) if file.is_file() and not leads_out else None
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,14 @@ def _candidates(git: Git, commit: str) -> list[str]:
     ignored = git.ignored_files() if git.head else []
     paths += [path for path in ignored if roles.can_steer_tests(root, path)]
     environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-    return [path for path in paths if not path.startswith(environments) and _is_part(root, path)]
+    own = (path for path in paths if not path.startswith(environments) and not is_skipped(path))
+    return [path for path in own if roles.role(root, path) != roles.RECORD and _is_part(git, commit, path)]
 
 
-def _is_part(root: Path, path: str) -> bool:
-    file = root / path
-    is_bulk = file.is_symlink() or file.is_dir() or (file.exists() and file.stat().st_size > MAX_KEPT_BYTES)
-    return not is_bulk and not is_skipped(path) and roles.role(root, path) != roles.RECORD
+def _is_part(git: Git, commit: str, path: str) -> bool:
+    """Links and bulk are not, unless one has taken the place of an ordinary file."""
+    file = git.root / path
+    if not (file.is_symlink() or file.is_dir() or (file.exists() and file.stat().st_size > MAX_KEPT_BYTES)):
+        return True
+    entry = git.ask("ls-tree", "--long", commit, "--", f"./{path}").split() if commit else []
+    return bool(entry) and entry[0].startswith("100") and int(entry[3]) <= MAX_KEPT_BYTES

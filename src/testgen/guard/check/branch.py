@@ -10,7 +10,7 @@ from typing import Any
 from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import file_of
+from testgen.frameworks.records import function_of
 from testgen.guard.cheats import HARD_CODED, SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
@@ -161,9 +161,8 @@ def _mutate(
         why = "the check has failed already" if seconds > 0 else "it was given no time"
         tally.not_run.append(f"Mutation: {why}.")
         return None
-    files = list(dict.fromkeys(file_of(test.id) for test in new_tests))
-    before, timed = old.sides.old_source, old.run.outcomes
-    score = mutate_change(framework, before, UNCHANGED, tests=files, seconds=seconds, timed=timed)
+    first = list(dict.fromkeys(function_of(test.id) for test in new_tests))
+    score = mutate_change(framework, old.sides.old_source, UNCHANGED, tests=first, seconds=seconds)
     _report_mutants(score, tally)
     is_shown = any(test.before == "failed" for test in new_tests) or (score.killed and not score.not_tried)
     is_said = any(each.kind in ("untested_change", "new_tests_prove_nothing") for each in tally.warnings)
@@ -176,7 +175,8 @@ def _mutate(
 
 def _report_mutants(score: ChangeScore, tally: Tally) -> None:
     for path, lines in score.unreached.items():
-        detail = f"{path}: no test runs {_lines(lines)}."
+        tried = " that there was time for" * bool(score.test_files_left)
+        detail = f"{path}: no test{tried} runs {_lines(lines)}."
         tally.warnings.append(Finding("untested_change", detail, file=path, line=min(lines)))
     survived = sorted((each for each in score.survivors if each.status == "survived"), key=_place)
     for (path, line), (first, *others) in groupby(survived, _place):

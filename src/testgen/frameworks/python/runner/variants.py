@@ -28,11 +28,12 @@ class ForkedVariants:
         self._direct = True
 
     def trace(
-        self, files: Sequence[str], tests: Sequence[str] | None = None
+        self, files: Sequence[str], tests: Sequence[str] | None = None, budget: float | None = None
     ) -> tuple[Run, dict[str, Coverage]]:
         job = self._job(files)
         job |= {name: job[name] * _TRACING_SLOWDOWN for name in ("timeout", "loading")}
         job |= {"trace": self._paths, "select": tests}
+        job |= {} if budget is None else {"optional": list(files), "budget": budget}
         (reply,) = self._runner.ask("Running the tests unchanged", job, 1, lambda _: {}, lambda _, sent: sent)
         run = replies.read_run(reply, own_settings=False)
         self._loading += float(reply.get("loading", [0, 0])[1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Collection
 from time import perf_counter, process_time
@@ -29,6 +30,11 @@ _RARE_COLLECTING = (200_000, *_USUAL_COLLECTING[1:])
 """Until the first test. Importing a project and migrating its database make many objects, and little garbage."""
 _SMALLEST_SHARE = 0.01
 """Of the budget. However late a file comes, its first quick tests run."""
+
+
+def _processor_time() -> float:
+    """With that of the programs that tests have started."""
+    return process_time() + sum(os.times()[2:4])
 
 
 class Recorder:
@@ -93,7 +99,7 @@ class Recorder:
         self._started, self._file = perf_counter(), node.partition("::")[0]
         self.is_over_budget = False
         if self._file in self._used:
-            budget, self._used_before = self._request["budget"], process_time()
+            budget, self._used_before = self._request["budget"], _processor_time()
             left = max(budget - sum(self._used.values()), _SMALLEST_SHARE * budget)
             self.is_over_budget = self._used[self._file] > left
         self._clock.start(self._request.get("limits", {}).get(node))
@@ -104,7 +110,7 @@ class Recorder:
         if self.is_over_budget:
             result = _OVER_BUDGET
         elif self._file in self._used:
-            self._used[self._file] += process_time() - self._used_before
+            self._used[self._file] += _processor_time() - self._used_before
         if len(sys.modules) != self._proven:
             self._prove_origins()
         seconds, message = perf_counter() - self._started, result.message.replace(self._prefix, "")
