@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from testgen.agent_cli import PROGRAMS, Program
 from testgen.agents.base import Agent
 from testgen.agents.builtin import Builtin
-from testgen.agents.program import ProgramAgent
-from testgen.agents.shell import Nop, OracleAgent, ShellAgent
+from testgen.agents.shell import Nop, OracleAgent, ProgramAgent, ShellAgent
 from testgen.models import open_model
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore

@@ -1,9 +1,14 @@
-"""The files and hooks that TestGen ships."""
+"""The files and hooks that TestGen ships, and the launcher through which they reach it."""
 
 import json
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from testgen.support.config import home
+from testgen.support.files import write_atomic
 
 PLUGIN = Path(__file__).parent / "plugin"
 Hooks = dict[str, list[Any]]
@@ -39,3 +44,14 @@ def shipped_hooks(agent: str) -> Hooks:
             "AfterAgent": [{"hooks": [stop]}],
         }
     return hooks
+
+
+def write_launcher() -> Path:
+    """For an agent whose PATH lacks TestGen, with no machine path in the project.
+
+    The hooks and the skill's `testgen.sh` look in its folder after PATH.
+    """
+    path = home() / "bin" / "testgen"
+    write_atomic(path, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m testgen "$@"\n')
+    path.chmod(0o755)
+    return path

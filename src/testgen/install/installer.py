@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from testgen.install import settings
-from testgen.install.bundle import shipped_files, shipped_hooks
-from testgen.install.launcher import write_launcher
-from testgen.install.places import AGENTS, Place, places
-from testgen.install.receipt import Receipt, digest_of, load_receipt, save_receipt
+from testgen.install.bundle import shipped_files, shipped_hooks, write_launcher
+from testgen.install.places import AGENTS, Place, Receipt, digest_of, load_receipt, places, save_receipt
 from testgen.support.errors import InputError
 from testgen.support.files import read_text, write_atomic
 from testgen.workspace.base import digest

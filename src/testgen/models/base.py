@@ -77,13 +77,3 @@ class Wrapper:
 
     def close(self) -> None:
         self.model.close()
-
-
-def closed_schema(**properties: object) -> dict[str, object]:
-    """For `Request.schema`: an object that has these properties and no others."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }

@@ -1,4 +1,4 @@
-"""Find the JSON or the code in a reply that may also hold prose and broken fences."""
+"""Ask for JSON of one shape, and find the JSON or the code in a reply that may also hold prose and broken fences."""
 
 import ast
 import re
@@ -112,3 +112,13 @@ def _closing(text: str, start: int) -> int | None:
         if depth == 0:
             return token.end()
     return None
+
+
+def closed_schema(**properties: object) -> dict[str, object]:
+    """For `Request.schema`: an object that has these properties and no others."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }

@@ -30,8 +30,7 @@ from testgen.vetting.evidence.runs import (
 from testgen.vetting.evidence.vote import Rules, Vote
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.domain import Domain
-from testgen.vetting.probes.inputs import inputs_to_try, known_domain
-from testgen.vetting.probes.prober import Probe, Prober
+from testgen.vetting.probes.prober import Probe, Prober, inputs_to_try, known_domain
 from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.questions.choosing import Asker
 from testgen.vetting.questions.question import Question

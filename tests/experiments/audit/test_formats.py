@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.agent_cli.transcripts import atif, claude, codex, gemini, scanner
+from testgen.agent_cli.transcripts import atif, scanner
+from testgen.agent_cli.transcripts.dialects import claude_events, codex_events, gemini_events
 from testgen.agent_cli.transcripts.events import Position
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.experiments.audit.auditing import audit
@@ -166,6 +167,6 @@ def test_a_field_of_the_wrong_type_is_survived(data):
                 break
             holder = holder[key]
         records = json.loads(json.dumps(records))
-    dialects = (claude, codex, gemini, atif)
-    history = read_history(e for r in records for d in dialects for e in d.events(r, Position("f", 1), ""))
+    dialects = (claude_events, codex_events, gemini_events, atif.events)
+    history = read_history(e for r in records for d in dialects for e in d(r, Position("f", 1), ""))
     assert all(deed.place.file == "f" for deed in history.deeds)

@@ -7,8 +7,7 @@ from testgen.experiments.bench.memory import Memory
 from testgen.experiments.bench.recorded import task as recorded_task
 from testgen.experiments.bench.recorded.checks import SuiteRunner
 from testgen.experiments.bench.recorded.data import read_recordings
-from testgen.experiments.bench.recorded.oracle import Oracle
-from testgen.experiments.bench.recorded.task import RecordedJob, bench_task
+from testgen.experiments.bench.recorded.task import Oracle, RecordedJob, bench_task
 from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.frameworks.python.runner import Runner
 from testgen.tasks.sets.records import TaskEntry

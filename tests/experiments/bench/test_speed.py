@@ -6,7 +6,7 @@ from testgen.cli.commands.bench import _print_speed
 from testgen.experiments.bench.speed.mutation import MutatedFile, time_mutmut
 from testgen.experiments.bench.speed.table import SpeedPlan, bench_speed, plan_speed
 from testgen.experiments.bench.speed.timing import run_timed
-from testgen.experiments.bench.speed.workload import write_module, write_vetting_task
+from testgen.experiments.bench.speed.vetting import write_module, write_vetting_task
 from testgen.support.config import Settings
 from testgen.support.errors import BackendError, InputError
 from testgen.support.events import ignore

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testgen.frameworks.python.watching.files import read_python
-from testgen.frameworks.python.watching.rewriting import watched_tests
+from testgen.frameworks.python.watching.watcher import watched_tests
 
 SHAPES = (
     *("{} == {}", "{}<{}", "({}) - ({})", "not({}) in({})", "eq({}, key={})", "eq(*[{}], **dict(a={}))"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from testgen.agent_cli.transcripts.claude import told
+from testgen.agent_cli.transcripts.dialects import told
 from testgen.agent_cli.transcripts.events import (
     Event,
     Opened,

@@ -10,13 +10,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from testgen.agent_cli.transcripts import atif, claude, codex, gemini
+from testgen.agent_cli.transcripts import atif
+from testgen.agent_cli.transcripts.dialects import claude_events, codex_events, gemini_events, join_deltas
 from testgen.agent_cli.transcripts.events import Event, Position
 from testgen.agent_cli.transcripts.records import read_records
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name
 
-_DIALECTS = (claude.events, codex.events, gemini.events, atif.events)
+_DIALECTS = (claude_events, codex_events, gemini_events, atif.events)
 """No record fits two of them, so a file's format never has to be guessed."""
 _GZIP_MARK = b"\x1f\x8b"
 
@@ -28,7 +29,7 @@ def read_events(source: str | Path) -> Iterator[Event]:
     for path, owner in waiting:
         with _opened(path) as stream:
             name = display_name(path)
-            for record in gemini.join_deltas(read_records(stream)):
+            for record in join_deltas(read_records(stream)):
                 place = Position(name, record.line)
                 for dialect in _DIALECTS:
                     for event in dialect(record.fields, place, record.owner or owner):

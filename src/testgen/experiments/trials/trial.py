@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testgen.agents import Agent, Builtin, open_agent
-from testgen.agents.program import ProgramAgent
-from testgen.agents.shell import REFERENCE_SCRIPT, ShellAgent
+from testgen.agents.shell import REFERENCE_SCRIPT, ProgramAgent, ShellAgent
 from testgen.experiments.trials.environments.archives import tree
 from testgen.experiments.trials.environments.base import Cancelled, EnvironmentSpec, TaskEnvironment
 from testgen.experiments.trials.environments.choose import check_sandbox, open_environment

@@ -10,8 +10,7 @@ from pathlib import Path
 from testgen.hook.presence import HEARTBEAT, plugin_enabled
 from testgen.install.bundle import Hooks, shipped_files, shipped_hooks
 from testgen.install.doctor.check import Check
-from testgen.install.places import Place, places
-from testgen.install.receipt import digest_of
+from testgen.install.places import Place, digest_of, places
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
 from testgen.support.processes import run_process

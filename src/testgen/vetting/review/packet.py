@@ -3,30 +3,18 @@
 import re
 from collections.abc import Sequence
 
+from testgen.support.extract import closed_schema
 from testgen.support.markdown import fenced
 from testgen.vetting.review.rounds import MAX_ROUNDS, Round, UnderReview
 
 MAX_SURVIVORS = 8
-REPLY_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "thorough_enough": {"type": "boolean"},
-        "gaps": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "properties": {
-                    name: {"type": "string"} for name in ("description", "quote", "cell", "wrong_solution")
-                },
-                "required": ["description", "quote", "cell", "wrong_solution"],
-                "additionalProperties": False,
-            },
-        },
-        "suggestions": {"type": "array", "items": {"type": "string"}},
-    },
-    "required": ["thorough_enough", "gaps", "suggestions"],
-    "additionalProperties": False,
-}
+_TEXT = {"type": "string"}
+_GAP_SCHEMA = closed_schema(description=_TEXT, quote=_TEXT, cell=_TEXT, wrong_solution=_TEXT)
+REPLY_SCHEMA = closed_schema(
+    thorough_enough={"type": "boolean"},
+    gaps={"type": "array", "items": _GAP_SCHEMA},
+    suggestions={"type": "array", "items": _TEXT},
+)
 _INSTRUCTIONS = """\
 Would a solution that passes this suite do what the task asks? Tests marked xfail check nothing.
 Report only behaviour that the task states and that no test checks. More cases of something that is

@@ -1,15 +1,22 @@
-"""Turn recorded test samples into an ordinary pytest file."""
+"""Turn recorded test samples into a pytest file, and into the unvetted suites that vetting is compared with."""
 
 import ast
+import math
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
+from testgen.experiments.bench.lab import Lab
+from testgen.experiments.bench.memory import Memory, digest
 from testgen.support.calls import parse_python
 
 _ASSERT = re.compile(r"^[ \t]*(?=assert\b)", re.M)
 _MAX_ASSERT_LINES = 20
 _QUOTED_WORDS = 8
+
+_ASSERT_SECONDS = 0.1  # CodeT's own limit
 
 
 def find_asserts(samples: Iterable[str], entry_point: str) -> list[str]:
@@ -65,3 +72,30 @@ def _calls(node: ast.Assert, name: str) -> bool:
 def _opening_words(function: ast.FunctionDef) -> str:
     texts = (n.value for n in ast.walk(function) if isinstance(n, ast.Constant) and isinstance(n.value, str))
     return " ".join(next(texts, "").split()[:_QUOTED_WORDS])
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Which of a draft's `count` tests each solution passes."""
+
+    lab: Lab
+    memory: Memory
+    draft: str
+    count: int
+
+    def passed(self, sources: Sequence[str]) -> dict[str, frozenset[int]]:
+        keys = {source: digest("matrix", self.draft, source, _ASSERT_SECONDS) for source in sources}
+        missing = [source for source, key in keys.items() if self.memory.get(key) is None]
+        # Observing gives up on a looping solution far sooner than running tests does.
+        calls = [f"test_{number}()" for number in range(self.count)]
+        solutions = [*map(self.lab.solution, missing)]
+        rows = self.lab.runner.observe(calls, solutions, preamble=self.draft, timeout=_ASSERT_SECONDS)
+        for source, row in zip(missing, rows, strict=True):
+            self.memory.put(keys[source], [number for number, seen in enumerate(row) if seen.kind == "value"])
+        return {source: frozenset(self.memory.get(key)) for source, key in keys.items()}
+
+
+def codet_tests(passed: Iterable[frozenset[int]]) -> frozenset[int]:
+    """Group solutions by the tests that they pass, and keep the tests of the group that scores best."""
+    groups = Counter(passed)
+    return max(groups, key=lambda tests: len(tests) * math.sqrt(groups[tests]), default=frozenset())

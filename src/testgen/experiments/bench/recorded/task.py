@@ -1,26 +1,81 @@
 """One recorded task, from its samples to the score of every suite."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testgen.experiments.bench.lab import Lab, open_lab
 from testgen.experiments.bench.memory import Memory, cache_file
-from testgen.experiments.bench.recorded.baselines import Matrix, codet_tests
 from testgen.experiments.bench.recorded.checks import SuiteRunner
 from testgen.experiments.bench.recorded.data import Recording
-from testgen.experiments.bench.recorded.drafts import write_draft
-from testgen.experiments.bench.recorded.oracle import Oracle
-from testgen.experiments.bench.recorded.records import Asked, RecordedSuiteResult, RecordedTaskResult
+from testgen.experiments.bench.recorded.drafts import Matrix, codet_tests, write_draft
+from testgen.experiments.bench.recorded.records import (
+    Asked,
+    FalseAlarm,
+    RecordedSuiteResult,
+    RecordedTaskResult,
+)
 from testgen.experiments.bench.recorded.targets import Targets, find_targets, normalised
 from testgen.experiments.bench.recorded.variants import BenchVariant
+from testgen.frameworks.python.drafts.cases import Case
+from testgen.frameworks.records import FAILURES, Outcome
+from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.executions import Executions
+from testgen.vetting.questions.answers import NO, SKIP, YES
+from testgen.vetting.questions.question import Question
 from testgen.vetting.vet import Materials, Policy, Vetting, vet_draft
+from testgen.workspace import Change
 
 TEST_SECONDS = 1.0
 QUESTIONS = (0, 1, 3)
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """The reference in the place of a person: it answers questions, and shows which tests are false alarms."""
+
+    reference: Change
+    draft: str
+    executions: Executions
+    """Its own, so that vetting's never hold what the reference gives."""
+
+    def answer(self, question: Question, vetting: Vetting) -> str:
+        """Where the reference raises or hangs, the input is taken to be outside the task."""
+        if question.call:
+            preamble, limit = vetting.target.preamble(), self.executions.runner.test_timeout
+            observed = self.executions.observe(
+                [question.call], [self.reference], preamble=preamble, timeout=limit
+            )
+            seen = observed[question.call][self.reference.name]
+            return seen.text if seen.kind == "value" else SKIP
+        case = next(test.case for test in vetting.tests if test.case.id == question.test)
+        outcome = self._outcomes([case], vetting)[case]
+        if outcome.status == "passed":
+            return YES
+        return NO if outcome.exception in ("AssertionError", "Failed") else SKIP
+
+    def false_alarms(self, vetting: Vetting) -> tuple[FalseAlarm, ...]:
+        outcomes = self._outcomes([test.case for test in vetting.blocking], vetting)
+        return tuple(
+            FalseAlarm(t.case.id, t.evidence, t.reason, tuple(map(str, t.case.claims)), o.message or o.status)
+            for t in vetting.blocking
+            if (o := outcomes[t.case]).status in FAILURES
+        )
+
+    def _outcomes(self, cases: Sequence[Case], vetting: Vetting) -> dict[Case, Outcome]:
+        path, name = vetting.target.suite, self.reference.name
+        own = [case for case in cases if case.origin != "draft"]
+        checked = run_checks(own, vetting.target, self.executions, [self.reference])
+        outcomes = {case: run.outcomes[name] for case, run in zip(own, checked, strict=True)}
+        if nodes := {case: f"{path}::{case.name}" for case in cases if case.origin == "draft"}:
+            runs = self.executions.run(
+                [path], [self.reference], sources={path: self.draft}, select=[*nodes.values()]
+            )
+            unloaded = Outcome("error", "ImportError", runs[name].collection_error)
+            outcomes |= {case: runs[name].outcomes.get(node, unloaded) for case, node in nodes.items()}
+        return outcomes
 
 
 @dataclass(frozen=True)

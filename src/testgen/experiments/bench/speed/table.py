@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from testgen.experiments.bench.speed.mutation import MutatedFile, MutationTiming, time_mutate, time_mutmut
-from testgen.experiments.bench.speed.vetting import VetTiming, time_pytest, time_vet
-from testgen.experiments.bench.speed.workload import write_module
+from testgen.experiments.bench.speed.vetting import VetTiming, time_pytest, time_vet, write_module
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage

@@ -17,9 +17,8 @@ from testgen.store import GLOBAL
 from testgen.support.errors import InputError
 from testgen.tasks.kinds import TASK_TYPES, task_type
 from testgen.tasks.sets.fields import Fields
-from testgen.tasks.sets.reader import pick_task, read_task_set
+from testgen.tasks.sets.reader import pick_task, read_task_set, suite_entry
 from testgen.tasks.sets.records import TaskEntry
-from testgen.tasks.sets.suite_file import suite_entry
 
 Side = Literal["study", "contest", "holdout"]
 _SIDES: tuple[Side, ...] = ("contest", "study", "contest", "holdout", "contest")

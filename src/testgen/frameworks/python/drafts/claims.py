@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from testgen.frameworks.python.runner.records import Observation
+from testgen.frameworks.python.runner.replies import Observation
 from testgen.support.calls import RAISES, NotLiteralError, parse_literal
 from testgen.tasks.records import Comparison
 

@@ -5,12 +5,11 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from testgen.frameworks.mutating import Coverage
-from testgen.frameworks.python.runner.records import Observation
 from testgen.frameworks.python.runner.worker import Message
 from testgen.frameworks.records import Outcome, Run, Status
 from testgen.support.calls import NotLiteralError, parse_literal
@@ -23,6 +22,19 @@ _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=[>;,])")
 """It differs from run to run, and messages are compared to tell whether two failures are the same."""
 _WORST_LAST = ("passed", "xpassed", "skipped", "xfailed", "failed", "error", "timeout", "crashed")
 _STATUSES = frozenset(get_args(Status))
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one call gave on one solution.
+
+    `text` is a canonical literal for `value`, an exception's name for `raises`, and the type's name
+    for `opaque` (a result that no literal spells, or a huge one). `unloaded` means that the solution
+    could not be imported or lacks the function.
+    """
+
+    kind: Literal["value", "raises", "opaque", "timeout", "crashed", "unloaded"]
+    text: str = ""
 
 
 def check(reply: Message, project: Project) -> None:

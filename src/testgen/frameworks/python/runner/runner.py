@@ -15,7 +15,7 @@ from testgen.frameworks.python.runner import replies
 from testgen.frameworks.python.runner.imports import Imports, find_imports, site_folders
 from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.pool import Pool
-from testgen.frameworks.python.runner.records import Observation
+from testgen.frameworks.python.runner.replies import Observation
 from testgen.frameworks.python.runner.requests import Requests, has_settings, inside_workspace, read_file
 from testgen.frameworks.python.runner.stage import StagingArea, interpreter
 from testgen.frameworks.python.runner.worker import Message
