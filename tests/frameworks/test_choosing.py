@@ -84,3 +84,12 @@ def test_a_digest_moves_with_what_a_test_does_and_not_with_its_formatting():
     changed = [plain.replace(b"1", b"2"), b"@skip\n" + plain]
     assert list_tests("t.py", plain) == list_tests("t.py", formatted)
     assert len({list_tests("t.py", text)["t.py::T::test_a"] for text in [plain, *changed]}) == 3
+
+
+@pytest.mark.parametrize(("options", "found"), [("", "basic"), ("--settings=spatial", "basic gis_tests")])
+def test_djangos_own_gis_tests_count_only_with_settings_of_the_users(workspace, options, found):
+    names = ["django/__init__.py", "tests/runtests.py"]
+    names += [f"tests/{app}/{name}.py" for app in ("basic", "gis_tests") for name in ("__init__", "tests")]
+    write_files(workspace, dict.fromkeys(names, "import django"))
+    with open_project(workspace, f"python tests/runtests.py {options}") as framework:
+        assert framework.test_files() == [f"tests/{app}/tests.py" for app in found.split()]

@@ -51,6 +51,9 @@ class Recorder:
         self.is_over_budget = False
         """Whether the test that was started last is to be passed over."""
         self._used = dict.fromkeys(request.get("optional", ()), 0.0)
+        for node in request.get("hung", ()):
+            if (file := node.partition("::")[0]) in self._used:
+                self._used[file] += request["timeout"]
         self._file, self._used_before = "", 0.0
         self.tracer = _start_tracer(root, request.get("trace"))
         if gc.get_threshold() == _USUAL_COLLECTING:

@@ -128,6 +128,8 @@ def supervise(
             return reply
         if attempt.failure[0] == "timeout":
             clock.count_timeout()
+            # The next child knows nothing of this one, whose hang would otherwise cost the budget nothing.
+            request["hung"] = [*request.get("hung", ()), plan[len(finished) - 1]]
         if request.get("plain"):  # its limits do not shrink, so every timeout is costly
             stalls += attempt.failure[0] == "timeout"
         else:
