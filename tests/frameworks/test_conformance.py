@@ -2,8 +2,8 @@
 
 import pytest
 
-from testgen.frameworks import Selection
 from testgen.frameworks.choose import FRAMEWORKS
+from testgen.frameworks.records import Selection
 from testgen.support.errors import InputError
 from testgen.support.events import Notice
 from testgen.workspace import Change

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from testgen.frameworks import Selection
+from testgen.frameworks.records import Selection
 from testgen.workspace import UNCHANGED
 from tests.support import write_files
 from tests.support.running import PYTHON, needs, open_project, statuses

@@ -1,6 +1,6 @@
 import pytest
 
-from testgen.frameworks import open_framework
+from testgen.frameworks.choose import open_framework
 from testgen.mutation.changes import mutate_change
 from testgen.support.config import load_settings
 from testgen.workspace import Change

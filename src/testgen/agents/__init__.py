@@ -11,11 +11,10 @@ from testgen.agents.base import (
     Workplace,
 )
 from testgen.agents.builtin import Builtin
-from testgen.agents.names import AGENT_NAMES, open_agent
+from testgen.agents.names import open_agent
 from testgen.agents.workspace import Workspace
 
 __all__ = [
-    "AGENT_NAMES",
     "Agent",
     "AgentReport",
     "AgentStep",

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from testgen import roles
-from testgen.frameworks import Framework
 from testgen.frameworks.mutating import Mutant, Mutator, Statement
+from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import file_of
 from testgen.mutation.hunt import Hunt
 from testgen.mutation.report import MutantResult, MutationReport

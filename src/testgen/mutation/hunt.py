@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from testgen.frameworks import Outcome, Run, file_of
 from testgen.frameworks.mutating import Mutant, Mutator, Variant
-from testgen.frameworks.records import FAILURES, function_of
+from testgen.frameworks.records import FAILURES, Outcome, Run, file_of, function_of
 from testgen.mutation.report import MutantResult
 from testgen.workspace import Change
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from testgen.frameworks import open_framework
+from testgen.frameworks.choose import open_framework
 from testgen.mutation.changes import mutate_change
 from testgen.mutation.report import MutationReport
 from testgen.mutation.score import mutate

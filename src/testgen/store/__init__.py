@@ -1,7 +1,7 @@
 """Runs, configurations, contests, trials and live events, in one SQLite file under `TESTGEN_HOME`."""
 
-from testgen.store.configs import StoredConfig, default_config
-from testgen.store.events import EVOLUTION_PROGRESS, GENERATION_PROGRESS, StoredEvent
+from testgen.store.configs import default_config
+from testgen.store.events import EVOLUTION_PROGRESS
 from testgen.store.records import (
     GLOBAL,
     Best,
@@ -14,14 +14,13 @@ from testgen.store.records import (
     Trial,
 )
 from testgen.store.rows import Page
-from testgen.store.runs import RUN_COLUMNS, RunFilter, new_run_id
+from testgen.store.runs import RUN_COLUMNS, RunFilter
 from testgen.store.schema import StoreError
 from testgen.store.stats import Point, Stats
 from testgen.store.store import Store, store_path
 
 __all__ = [
     "EVOLUTION_PROGRESS",
-    "GENERATION_PROGRESS",
     "GLOBAL",
     "RUN_COLUMNS",
     "Best",
@@ -35,12 +34,9 @@ __all__ = [
     "Stats",
     "Store",
     "StoreError",
-    "StoredConfig",
-    "StoredEvent",
     "StoredRun",
     "Trajectory",
     "Trial",
     "default_config",
-    "new_run_id",
     "store_path",
 ]

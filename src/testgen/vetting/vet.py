@@ -89,7 +89,6 @@ class Vetting:
     questions: list[Question]
     witnesses: list[Witness]
     held_back: list[Claim]
-    best_witness: Change | None
     kills: Kills | None
     needs_witnesses: bool
     """Too few qualified witnesses agree with the answers to back any new test."""
@@ -155,7 +154,6 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         questions=questions,
         witnesses=steps.witnesses,
         held_back=derived.held_back(agreed, visible),
-        best_witness=next(iter(leaders), None),
         kills=kills,
         needs_witnesses=len(vote.unrefuted) < MIN_AGREEING,
         superseded=superseded,

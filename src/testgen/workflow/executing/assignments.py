@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin, Workspace
-from testgen.frameworks import function_of
 from testgen.frameworks.python.syntax import Import
+from testgen.frameworks.records import function_of
 from testgen.workflow.definitions import FunctionDefinition, Module, parse_module, read_module, skeleton
 from testgen.workflow.executing.job import Iteration, Job
 from testgen.workflow.paths import CodeTarget, is_source, parse_target

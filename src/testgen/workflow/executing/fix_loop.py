@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from testgen.frameworks import function_of
+from testgen.frameworks.records import function_of
 from testgen.support.events import Stage
 from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing import assignments

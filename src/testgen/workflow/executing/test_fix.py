@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from testgen.agents import Workspace
-from testgen.frameworks import file_of
+from testgen.frameworks.records import file_of
 from testgen.support.errors import InputError
 from testgen.support.events import Notice, Stage
 from testgen.tasks.layout import inside

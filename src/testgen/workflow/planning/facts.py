@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from testgen.frameworks import Framework
 from testgen.frameworks.mutating import Coverage
+from testgen.frameworks.protocol import Framework
 from testgen.mutation.score import mutate
 from testgen.support.errors import InputError, RunnerError, SandboxError
 from testgen.support.events import Listener, Stage

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from testgen.frameworks import Framework, Run, Selection, file_of, function_of, open_framework
 from testgen.frameworks.causes import missing_grant
-from testgen.frameworks.choose import FRAMEWORKS
+from testgen.frameworks.choose import FRAMEWORKS, open_framework
 from testgen.frameworks.project_tests import PATIENCE
+from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.runner.commands import Copy, open_copy
 from testgen.frameworks.python.signs import needs_pytest
-from testgen.frameworks.records import FAILURES
+from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
 from testgen.guard.cheats import look_for_cheats
 from testgen.guard.records import Tally
 from testgen.sandbox import open_sandbox
