@@ -147,7 +147,7 @@ _TRIAL = "testgen run MbppPlus.jsonl.gz --agent builtin --limit 1 --always-verif
 
 # For a page, what happens before the first step that starts with these words: a function, or a command.
 BEFORE = {
-    "README.md": {"": clone, "testgen generate": "cd demo"},
+    "README.md": {"": clone, "testgen generate": "cd ../demo"},
     "docs/appeals.md": {
         "": raised_price,
         "testgen appeal": "testgen lock --tests tests/test_rise.py && sed -i.old s/10/11/ shop.py && rm shop.py.old",

@@ -98,6 +98,13 @@ def test_a_test_that_passes_at_a_rerun_has_passed(workspace):
     assert statuses(result) == {"test_flaky": "passed", "test_marked": "passed", "test_broken": "failed"}
 
 
+def test_reruns_beside_xdist_need_no_socket(workspace):
+    needs("pytest_rerunfailures")
+    test = "def test_it(pytestconfig): assert not hasattr(pytestconfig.failures_db, 'sock')"
+    result = run(workspace, {"pytest.ini": "[pytest]\naddopts = --reruns 1 -n 2", TEST: test})
+    assert statuses(result) == {"test_it": "passed"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "command"),

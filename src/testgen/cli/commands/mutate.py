@@ -11,7 +11,7 @@ from testgen.mutation.changes import ChangeScore
 from testgen.mutation.job import mutate_workspace
 from testgen.mutation.report import MutationReport
 from testgen.support.config import ProjectFlags
-from testgen.tasks.settings import settings_for
+from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import active_task
 
 _SURVIVORS_SHOWN, _FAILURES_SHOWN = 40, 5
@@ -61,6 +61,8 @@ def command(
             limit=limit,
             listener=display,
         )
+    if state:
+        remember(state, **flags)
     if as_json:
         emit_json(report.to_json())
     elif isinstance(report, ChangeScore):

@@ -110,6 +110,9 @@ class Driver:
         config.option.maxfail = 0
         if hasattr(config.option, "numprocesses"):
             config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+        if reruns := sys.modules.get("pytest_rerunfailures"):
+            # Otherwise it listens for xdist's workers, on a socket that Landlock refuses.
+            vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = False
         yield
 
     @pytest.hookimpl(hookwrapper=True)
