@@ -221,3 +221,11 @@ def test_a_task_that_nothing_reproduces_is_locked_by_force_and_still_gets_a_verd
     (workspace / "shop/basket.py").write_text("def total(prices):\n    return 0\n")
 
     assert [each["kind"] for each in json.loads(cli("verify", "--json").out)["findings"]] == ["regression"]
+
+
+def test_a_quote_does_not_carry_a_test_that_the_disqualified_fixes_fail(vet):
+    quoting = method("test_empty", 'self.assertIsNone(total([]))  # Quote: "The total of an empty basket"')
+    draft = {"a.diff": diff("tests/test_basket.py", OLD + quoting)}
+
+    assert vet(draft, []).tests[0].evidence == "quoted"
+    assert not vet(draft, ["def total(prices):\n    return 0\n"]).reproduces

@@ -171,7 +171,7 @@ class Vote:
         if self.agrees(passed, failed, drafted=True):
             return VettedTest(case, "agreed", tally, believed=True)
         if self.rules.repairs and not case.regression and votes.get(self._leader):
-            seconding = self._seconding(case)
+            seconding = sum(self._careless_ballots(case))
             if self.agrees(passed + seconding, failed, drafted=True, reproduces=True):
                 others = f", as well as {seconding} that broke an old test" if seconding else ""
                 return VettedTest(case, "agreed", f"it fails on the base, and {tally}{others}", believed=True)
@@ -185,15 +185,18 @@ class Vote:
                 return VettedTest(
                     case, "unconfirmed", "it only quotes, and passes on the base", believed=False
                 )
+            if not all(self._careless_ballots(case)):
+                reason = "it only quotes, and a witness that broke an old test fails it"
+                return VettedTest(case, "unconfirmed", reason, believed=False)
             reason = "it quotes the description, and is not backed by execution"
             return VettedTest(case, "quoted", reason, believed=self.rules.trust_quotes)
         return VettedTest(case, "unconfirmed", _too_little(passed, failed, tally), believed=False)
 
-    def _seconding(self, case: Case) -> int:
-        """A fix that breaks something else still shows that its author, too, read the task as this test does."""
+    def _careless_ballots(self, case: Case) -> list[bool]:
+        """A fix that breaks an old test still shows whether its author read the task as this test does."""
         contradicted = {name for sides in self.answers for name in sides.contradicted}
         careless = (w.name for w in self.witnesses if w.breaks_old_tests and w.name not in contradicted)
-        return sum(case.ballots.get(name, False) for name in careless)
+        return [case.ballots[name] for name in careless if name in case.ballots]
 
     @cached_property
     def _known(self) -> dict[str, tuple[Claim, Evidence]]:
@@ -206,7 +209,7 @@ class Vote:
         score = Counter[str]()
         for case in (case for case in self.cases if not case.defect):
             names = [name for name, passed in self.votes(case.ballots, case.calls).items() if passed]
-            if (support := len(names) + self._seconding(case)) >= MIN_AGREEING:
+            if (support := len(names) + sum(self._careless_ballots(case))) >= MIN_AGREEING:
                 score.update(dict.fromkeys(names, support))
         return max(self.unrefuted or self.qualified, key=score.__getitem__, default="")
 
