@@ -16,7 +16,9 @@ def main() -> None:
 
     from testgen.cli.app import run
 
-    raise SystemExit(run())
+    code = run()
+    gc.freeze()  # or the interpreter goes through every object, more than once, as it ends
+    raise SystemExit(code)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,13 @@ class Git:
     @cached_property
     def head(self) -> str | None:
         """None without git, a repository or a commit."""
-        return self.commit("HEAD")
+        return self.commit("HEAD") if self.may_be_repository else None
+
+    @property
+    def may_be_repository(self) -> bool:
+        """Known without starting git."""
+        real = self.root.resolve()
+        return any(os.path.lexists(folder / ".git") for folder in (real, *real.parents))
 
     def commit(self, ref: str) -> str | None:
         if ref.startswith("-") or not ref.isprintable():

@@ -70,10 +70,7 @@ def list_files(workspace: Path) -> list[str]:
 
 
 def repository_of(workspace: Path) -> Git | None:
-    """The repository that tracks the workspace and has a commit. Where there can be none, git is not even started."""
-    real = workspace.resolve()
-    if not any(os.path.lexists(folder / ".git") for folder in (real, *real.parents)):
-        return None
+    """The repository that tracks the workspace and has a commit."""
     git = Git(workspace)
     return git if git.head and not git.ignores_root else None
 
@@ -90,8 +87,10 @@ def ignored_paths(workspace: Path) -> list[str]:
 
 
 def _from_git(workspace: Path) -> list[str]:
+    if not (git := Git(workspace)).may_be_repository:
+        return []
     try:
-        listed = Git(workspace).tell("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listed = git.tell("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     except InputError:
         return []
     names = {name.rstrip("/") for name in listed.split("\0")} - {"", "."}

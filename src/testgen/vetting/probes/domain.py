@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -39,6 +39,7 @@ class Domain:
 
     def __init__(self, description: str, known: Iterable[str]) -> None:
         self._seen = frozenset(trait for call in known for trait in traits(call))
+        self.strangeness = cache(self._strangeness)
         text = description.lower()
         self._excluded = {kind for kind, words in _EXCLUSIONS.items() if re.search(words, text)}
         self._mentioned = {
@@ -49,7 +50,7 @@ class Domain:
         """What sets this input apart from every known one."""
         return traits(call) - self._seen
 
-    def strangeness(self, call: str) -> int:
+    def _strangeness(self, call: str) -> int:
         """0 for an input that looks like the task's. Higher is more likely to lie outside it."""
         return sum(map(self._cost, self.strange_kinds(call)))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
@@ -39,6 +39,10 @@ class _Candidate:
     @property
     def calls(self) -> tuple[str, ...]:
         return (self.probe.call,) if self.probe else self.test.case.calls if self.test else ()
+
+
+def _kind(ballots: Mapping[str, Hashable], names: Collection[str]) -> Hashable:
+    return tuple(split(ballots, names)), tuple(name for name in names if name not in ballots)
 
 
 @dataclass(frozen=True)
@@ -109,22 +113,30 @@ class Asker:
         self, candidates: list[_Candidate], earlier: list[_Candidate], count: int
     ) -> list[_Candidate]:
         chosen: list[_Candidate] = []
-        candidates = [c for c in candidates if self._gain(c, ()) > _MIN_SEPARATION]
+        kinds = {c: _kind(c.ballots, self.vote.weights) for c in candidates}
+        entropies: dict[Hashable, float] = {}
+
+        def gain(candidate: _Candidate, asked: Sequence[_Candidate]) -> float:
+            """Hundreds of inputs part the witnesses in only a few ways."""
+            same_cause = tuple(other for other in asked if self._may_share_cause(other, candidate))
+            if (key := (kinds[candidate], same_cause)) not in entropies:
+                entropies[key] = self._entropy(candidate, same_cause)
+            return entropies[key]
+
+        candidates = [c for c in candidates if gain(c, ()) > _MIN_SEPARATION]
         appeal = {candidate: self._appeal(candidate) for candidate in candidates}
         candidates = [candidate for candidate in candidates if appeal[candidate]]
         while len(chosen) < count:
-            gains = {
-                c: gain for c in candidates if (gain := self._gain(c, earlier + chosen)) > _MIN_SEPARATION
-            }
+            gains = {c: left for c in candidates if (left := gain(c, earlier + chosen)) > _MIN_SEPARATION}
             if not gains:
                 break
             chosen.append(max(gains, key=lambda c: gains[c] * appeal[c]))
             candidates = list(gains)
         return chosen
 
-    def _gain(self, candidate: _Candidate, earlier: Sequence[_Candidate]) -> float:
-        """The entropy left in a candidate's results once the related earlier questions are answered."""
-        same_cause = [e.ballots for e in earlier if self._may_share_cause(e, candidate)]
+    def _entropy(self, candidate: _Candidate, answered: Sequence[_Candidate]) -> float:
+        """What is left of it in a candidate's results once those questions are answered."""
+        same_cause = [other.ballots for other in answered]
         groups: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
         sides = zip(
             *(map(ballots.get, self.vote.weights) for ballots in same_cause), repeat(None), strict=False

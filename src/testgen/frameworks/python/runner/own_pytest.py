@@ -5,6 +5,7 @@ import importlib.util
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from testgen.frameworks.python.runner.imports import site_folders
@@ -34,7 +35,11 @@ def lend_pytest(python: Path, folder: Path) -> list[Path]:
 def compile_own_pytest() -> None:
     """Some installers write no bytecode and the sandbox cannot, which costs every worker most of a second."""
     packages = [package for package in pytest_packages() if package.name != "pygments"]
-    if not Path(importlib.util.cache_from_source(str(packages[1] / "python.py"))).exists():
+    compile_unless_done(packages, packages[1] / "python.py")
+
+
+def compile_unless_done(packages: Sequence[Path], sample: Path) -> None:
+    if not Path(importlib.util.cache_from_source(str(sample))).exists():
         import compileall
 
         for package in packages:

@@ -9,6 +9,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +26,7 @@ class Pristine:
         self._files: dict[str, tuple[int, int, int]] = {}
         """The offset, size and mode of each."""
         self._links: dict[str, str] = {}
+        self._resolved = cache(self._resolve)
 
     def add(self, source: Path, entries: Iterable[FileEntry]) -> None:
         """Folders come before their content."""
@@ -77,7 +79,8 @@ class Pristine:
 
     def _name(self, path: str) -> str:
         """A path through a link leads where it does in the workspace."""
-        if f"/{path}" in self._files:
-            return f"/{path}"
+        return f"/{path}" if f"/{path}" in self._files else self._resolved(path)
+
+    def _resolve(self, path: str) -> str:
         relative = os.path.relpath(os.path.realpath(self._root / path), self._root)
         return "" if relative == "." else f"/{relative}"

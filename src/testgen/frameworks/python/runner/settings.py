@@ -70,7 +70,7 @@ def find_settings(
     exact: bool = False,
 ) -> PytestSettings:
     """The settings that pytest would find for these paths, given these flags. `read` gives a workspace file."""
-    named, flags = _take_config_flag(flags)
+    named, flags = _take_config_flag(flags) if flags else ("", ())
     start = PurePosixPath(posixpath.commonpath(paths) if paths else ".")
     usual = (str(folder / name) for folder in (start, *start.parents) for name in CONFIG_FILES)
     found = (_parse(name, text) for name in ([named] if named else usual) if (text := read(name)) is not None)

@@ -12,7 +12,7 @@ from pathlib import Path
 from testgen.frameworks.python.runner.imports import Imports
 from testgen.frameworks.python.runner.inside.tree import Tree
 from testgen.frameworks.python.runner.kept_bytecode import KeptBytecode
-from testgen.frameworks.python.runner.own_pytest import compile_own_pytest, lend_pytest
+from testgen.frameworks.python.runner.own_pytest import compile_own_pytest, compile_unless_done, lend_pytest
 from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.masking import Secrets
@@ -22,7 +22,7 @@ from testgen.workspace import Project
 from testgen.workspace.copying import BULK_FILES, Snapshot, entries_of
 from testgen.workspace.history import add_history, packed_history
 
-_PACKAGE = "_testgen_inside"
+_INSIDE, _PACKAGE = Path(__file__).with_name("inside"), "_testgen_inside"
 _SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin"
 _LIFETIME = Limits(seconds=24 * 3600)
 """A worker times each test itself, and ends when TestGen hangs up."""
@@ -39,7 +39,9 @@ class StagingArea:
         self.pristine = Pristine(self._shared / "workspace.pack", snapshot.root)
         self.bytecode = KeptBytecode(self._root, self.python)
         try:
-            shutil.copytree(Path(__file__).with_name("inside"), self._shared / _PACKAGE)
+            # TestGen never imports this code, so nothing else would compile it for the workers.
+            compile_unless_done([_INSIDE], _INSIDE / "server.py")
+            shutil.copytree(_INSIDE, self._shared / _PACKAGE)
             if self._is_large:
                 self.bytecode.lend(self._shared)
             with ThreadPoolExecutor() as background:
