@@ -8,6 +8,7 @@ from testgen.frameworks.project_tests import run_project_tests
 from testgen.frameworks.records import Outcome
 from testgen.support.config import Settings
 from testgen.workspace import Change, Project
+from tests.support import write_files
 from tests.support.running import source
 
 BASE = Change("base")
@@ -176,3 +177,18 @@ def test_a_few_files_of_a_large_project_show_that_nothing_loads(tmp_path):
 
     assert (len(run.broken), len(run.over_budget)) == (3, 2)
     assert all("SyntaxError" in why for why in run.broken.values())
+
+
+def test_several_changes_share_the_files_that_one_would_get(tmp_path):
+    files = {
+        f"tests/test_{name}_{n}.py": f"import {name}\n" + "#" * 100_000 for name in "ab" for n in range(4)
+    }
+    write_files(tmp_path, files | {"a.py": "", "b.py": ""})
+    changes = [Change(name, {f"{name}.py": b"N = 1"}) for name in "ab"]
+
+    with open_framework(tmp_path, Settings()) as framework:
+        alone = [framework.bearing_on(BASE, change) for change in changes]
+        first, second = run_project_tests(framework, BASE, changes)
+
+    assert [len(files) for files in alone] == [2, 2]
+    assert first.files == second.files == [alone[0][0], alone[1][0]]

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import chain, zip_longest
 
 from testgen.frameworks.causes import cause_of_skip, likely_cause
 from testgen.frameworks.protocol import Framework
@@ -54,7 +55,7 @@ def run_project_tests(
 ) -> list[ProjectRun]:
     """One run for each change. `base` and the changes are laid over the workspace, and share their test side.
 
-    Every change meets the same files: those that bear on any of them, and `also`. `without` are files, or ids of
+    Every change meets the same files: the first few that bear on each, and `also`. `without` are files, or ids of
     test functions, that are not the project's, such as the suite's. With the base as the only change, the run
     says what cannot be guarded.
     """
@@ -76,7 +77,10 @@ def run_project_tests(
 def _choose(
     framework: Framework, base: Change, changes: Sequence[Change], also: Collection[str], own: Sequence[str]
 ) -> list[str]:
-    chosen = [path for change in changes for path in framework.bearing_on(base, change)]
+    rankings = [framework.bearing_on(base, change) for change in changes]
+    # Several changes are attempts at one task, so together they get no more files than the one with most.
+    in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings))))
+    chosen = list(in_turn)[: max(map(len, rankings), default=0)]
     if all(change.digest == base.digest for change in changes):
         folders = {posixpath.dirname(path) for path in also}
         near = [path for path in own if posixpath.dirname(path) in folders and path not in also]
