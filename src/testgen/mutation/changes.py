@@ -129,7 +129,8 @@ class _Search:
             self.hunt.trace(chunk, budget=max(deadline - started, _BRIEF))
             self.widened += chunk
             size = _next_size(len(chunk), started, deadline)
-        cut_short = (file_of(test) for test, outcome in self.hunt.outcomes.items() if outcome.is_over_budget)
+        outcomes = self.hunt.outcomes.items()
+        cut_short = (file_of(test) for test, o in outcomes if o.is_over_budget or o.status == "timeout")
         return [*dict.fromkeys(cut_short), *files]
 
     def attack(self, deadline: float, *, until_a_miss: bool = False) -> None:

@@ -33,7 +33,8 @@ class ForkedVariants:
         job = self._job(files)
         job |= {name: job[name] * _TRACING_SLOWDOWN for name in ("timeout", "loading")}
         job |= {"trace": self._paths, "select": tests}
-        job |= {} if budget is None else {"optional": list(files), "budget": budget}
+        if budget is not None:
+            job |= {"optional": list(files), "budget": budget, "timeout": min(job["timeout"], budget / 2)}
         (reply,) = self._runner.ask("Running the tests unchanged", job, 1, lambda _: {}, lambda _, sent: sent)
         run = replies.read_run(reply, own_settings=False)
         self._loading += float(reply.get("loading", [0, 0])[1])
