@@ -237,7 +237,7 @@ def test_an_optional_file_stops_when_it_has_used_its_share_of_the_budget(framewo
     assert [test for test, o in result.outcomes.items() if o.is_over_budget] == [f"{NEW}::T::test_b"]
 
 
-def test_a_hang_uses_up_its_files_budget(framework):
+def test_a_hang_uses_up_the_budget(framework):
     tests = """
         import unittest
         class T(unittest.TestCase):
@@ -245,8 +245,10 @@ def test_a_hang_uses_up_its_files_budget(framework):
                 while True: pass
             test_b = test_a
     """
-    result = run(framework, [NEW], {NEW: tests}, seconds=0.3, optional=[NEW], budget=0.3)
-    assert statuses(result) == {"T::test_a": "timeout", "T::test_b": "skipped"}
+    chosen = [f"{NEW}::T::test_a", f"{NEW}::T::test_b", f"{OTHER}::Other::test_total"]
+    options = {"tests": chosen, "seconds": 0.3, "optional": [NEW, OTHER], "budget": 0.1}
+    result = run(framework, [NEW, OTHER], {NEW: tests}, **options)
+    assert [outcome.status for outcome in result.outcomes.values()] == ["timeout", "skipped", "skipped"]
 
 
 def test_the_same_failure_reads_the_same_in_every_run(framework):

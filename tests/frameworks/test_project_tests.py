@@ -161,7 +161,7 @@ def test_a_slow_file_of_a_large_project_is_cut_short_and_its_last_tests_are_name
     files = {"calc.py": "N = 1", "tests/test_calc.py": tests, "tests/test_bulk.py": "#" * 700_000}
     late = "tests/test_calc.py::test_late"
 
-    [chosen] = judge(tmp_path, files, "N = 2", timeout=0.25)
+    [chosen] = judge(tmp_path, files, "N = 2", timeout=0.25, first=["tests/test_calc.py"])
     [asked_for] = judge(tmp_path, files, "N = 2", timeout=0.25, also=["tests/test_calc.py"])
 
     assert (chosen.over_budget, names(chosen.outcomes)) == ([late], ["test_slow"])

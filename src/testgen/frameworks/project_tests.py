@@ -50,24 +50,25 @@ def run_project_tests(
     changes: Sequence[Change],
     *,
     everything: bool = False,
+    first: Collection[str] = (),
     also: Collection[str] = (),
     without: Collection[str] = (),
 ) -> list[ProjectRun]:
     """One run for each change. `base` and the changes are laid over the workspace, and share their test side.
 
-    Every change meets the same files: the first few that bear on each, and `also`. `without` are files, or ids of
-    test functions, that are not the project's, such as the suite's. With the base as the only change, the run
-    says what cannot be guarded.
+    Every change meets the same files: `first` and the few that bear most on each, which in a large project share
+    a budget of time, and `also`, which run to their end. `without` are files, or ids of test functions, that are
+    not the project's, such as the suite's. With the base as the only change, the run says what cannot be guarded.
     """
     known = framework.test_files()
     own = [path for path in known if path not in without]
-    chosen = own if everything else _choose(framework, base, changes, also, own)
+    chosen = [*own, *first] if everything else [*first, *_choose(framework, base, changes, also, own)]
     files = [path for path in dict.fromkeys([*chosen, *also]) if path not in without]
     files = [path for path in files if framework.read(base, path) is not None]
     if not files:
         return [ProjectRun(files_in_all=len(known)) for _ in changes]
     whole = set(files) == set(own)
-    optional = [] if whole or everything else [path for path in files if path not in also]
+    optional = [] if set(files) >= set(own) or everything else [path for path in files if path not in also]
     tests = _Comparison(framework, base, files, without, optional, whole=whole)
     distinct = {change.digest: change for change in changes}
     runs = dict(zip(distinct, tests.on(list(distinct.values())), strict=True))

@@ -18,6 +18,7 @@ from testgen.workspace.sides import Sides
 
 _MAX_DIFF_LINES = 3
 """Of the old version, and as many of the new."""
+_QUICK_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class OldTests:
     @property
     def passed(self) -> list[str]:
         return [test for test, outcome in self.run.outcomes.items() if outcome.status == "passed"]
+
+    @property
+    def worth_watching(self) -> list[str]:
+        """In a large project, to watch more than the nearest file's quick tests took a fifth of a verdict."""
+        if not self.left_out:
+            return self.passed
+        quick = [test for test in self.passed if self.run.outcomes[test].seconds < _QUICK_SECONDS]
+        nearest = min(map(file_of, quick), key=[*self.run.files, *map(file_of, quick)].index, default="")
+        return [test for test in quick if file_of(test) == nearest]
 
     def changed_with(self, test: str) -> list[str]:
         """The files whose change may be what lets a test off: its own, or else the support that changed."""
@@ -88,7 +98,8 @@ def run_old_tests(
         sides.before,
         [sides.old_tests],
         everything=everything,
-        also=[*also, *own, *reached],
+        first=also,
+        also=[*own, *reached],
         without=without,
     )
     suspects = [*sides.test_files, *reached, *(map(file_of, run.broken) if sides.test_side else ())]

@@ -48,7 +48,9 @@ def give_verdict(
 
         listener(Stage("Looking for cheats"))
         before, after = task.sides.before, task.sides.old_tests
-        look_for_cheats(framework, before, after, [*passed, *_stopped(task, tally)], tally, old_tests.passed)
+        look_for_cheats(
+            framework, before, after, [*passed, *_stopped(task, tally)], tally, old_tests.worth_watching
+        )
         held_back = run_held_back(framework, state, task.vault, after, task.appeals, tally)
 
     check_records(task, tally)

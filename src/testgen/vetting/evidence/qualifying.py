@@ -114,7 +114,7 @@ def after_project_tests(
         return list(witnesses), []
 
     def run() -> list[tuple[list[str], bool]]:
-        runs = run_project_tests(executions.framework, baseline, changes, also=also)
+        runs = run_project_tests(executions.framework, baseline, changes, first=sorted(also))
         return [
             (sorted(r.broken), not r.broken or any(test in r.outcomes for test in r.broken)) for r in runs
         ]

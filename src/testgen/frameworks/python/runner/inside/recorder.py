@@ -29,7 +29,9 @@ _USUAL_COLLECTING = gc.get_threshold()
 _RARE_COLLECTING = (200_000, *_USUAL_COLLECTING[1:])
 """Until the first test. Importing a project and migrating its database make many objects, and little garbage."""
 _SMALLEST_SHARE = 0.01
-"""Of the budget. However late a file comes, its first quick tests run."""
+"""Of the budget. A file that comes late still runs its first quick tests."""
+_OVERDRAFT = 1.5
+"""Past this many times the budget nothing begins, since even a first test can take seconds."""
 
 
 def _processor_time() -> float:
@@ -103,8 +105,9 @@ class Recorder:
         self.is_over_budget = False
         if self._file in self._used:
             budget, self._used_before = self._request["budget"], _processor_time()
-            left = max(budget - sum(self._used.values()), _SMALLEST_SHARE * budget)
-            self.is_over_budget = self._used[self._file] > left
+            used = sum(self._used.values())
+            left = max(budget - used, _SMALLEST_SHARE * budget)
+            self.is_over_budget = self._used[self._file] > left or used > _OVERDRAFT * budget
         self._clock.start(self._request.get("limits", {}).get(node))
 
     def finish(self, result: StepResult) -> bool:
