@@ -192,3 +192,20 @@ def test_several_changes_share_the_files_that_one_would_get(tmp_path):
 
     assert [len(files) for files in alone] == [2, 2]
     assert first.files == second.files == [alone[0][0], alone[1][0]]
+
+
+def test_the_command_decides_what_runs_where_no_test_file_is_known(tmp_path):
+    test = "import unittest, {}\nclass T(unittest.TestCase):\n    def test_{}(self): assert {}.N == 1\n"
+    files = {
+        "run.sh": "set -e\n" + "".join(f"python -m unittest discover -s {n} -p '*_check.py'\n" for n in "ab"),
+        "a/one_check.py": test.format("other", "first", "other"),
+        "b/two_check.py": test.format("calc", "second", "calc"),
+    }
+    write_files(tmp_path, files | {"calc.py": "N = 1", "other.py": "N = 1"})
+    changes = [Change("change", {"calc.py": text}) for text in (b"N = 2", b"import nowhere")]
+
+    with open_framework(tmp_path, Settings(test_command="sh run.sh")) as framework:
+        wrong, unloadable = run_project_tests(framework, BASE, changes)
+
+    assert names(wrong.outcomes) == ["test_first", "test_second"]
+    assert names(wrong.broken) == names(unloadable.broken) == ["test_second"]

@@ -38,7 +38,7 @@ class ProjectRun:
     flaky: Sequence[str] = ()
     """Tests that passed only at a second try."""
     files: Sequence[str] = ()
-    """The test files that were chosen."""
+    """The test files that were chosen, and any more that the project's command ran."""
     files_in_all: int = 0
     over_budget: Sequence[str] = ()
     """Tests in the chosen files that were not begun, for lack of time."""
@@ -65,13 +65,16 @@ def run_project_tests(
     chosen = [*own, *first] if everything else [*first, *_choose(framework, base, changes, also, own)]
     files = [path for path in dict.fromkeys([*chosen, *also]) if path not in without]
     files = [path for path in files if framework.read(base, path) is not None]
-    if not files:
+    # The list of test files is a guess. Where all of it is wanted, even if it is empty, the command knows better.
+    whole = set(own) <= {*chosen, *also}
+    if not files and not whole:
         return [ProjectRun(files_in_all=len(known)) for _ in changes]
-    whole = set(files) == set(own)
-    optional = [] if set(files) >= set(own) or everything else [path for path in files if path not in also]
+    optional = [] if whole else [path for path in files if path not in also]
     tests = _Comparison(framework, base, files, without, optional, whole=whole)
     distinct = {change.digest: change for change in changes}
     runs = dict(zip(distinct, tests.on(list(distinct.values())), strict=True))
+    ran = (file_of(test) for run in runs.values() for test in (*run.outcomes, *run.broken))
+    files = list(dict.fromkeys([*files, *ran]))
     return [replace(runs[change.digest], files=files, files_in_all=len(known)) for change in changes]
 
 
@@ -106,14 +109,20 @@ class _Comparison:
         self._optional, self._whole = optional, whole
         self._limit = PATIENCE * framework.test_timeout
         self._source = cache(lambda path: framework.read(base, path) or b"")
-        self._written = [test for path in files for test in framework.list_tests(path, self._source(path))]
+        self._written = self._tests_in(files)
+        self._unlisted = sorted(set(files) - set(framework.test_files())) if whole else []
         self._hidden = dict.fromkeys(filter(self._can_hide, without)) if whole else {}
 
     def on(self, changes: Sequence[Change]) -> list[ProjectRun]:
         runs = [self._sampled(run) for run in self._run(changes)]
+        found = {file_of(test) for run in runs for test in run.outcomes}
+        self._written += self._tests_in(sorted(found.difference(self._files)))
         doubts = [self._doubts(run) for run in runs]
         before = self._on_base(changes, runs, doubts)
         return [self._judge(*each, before) for each in zip(changes, runs, doubts, strict=True)]
+
+    def _tests_in(self, files: Iterable[str]) -> list[str]:
+        return [test for path in files for test in self._framework.list_tests(path, self._source(path))]
 
     def _sampled(self, run: Run) -> Run:
         """Otherwise a syntax error would put every test in doubt, and the base would run them all without a budget."""
@@ -134,13 +143,15 @@ class _Comparison:
     ) -> Run:
         """What the base makes of the tests in doubt."""
         wanted = {test: outcome for some in doubts for test, outcome in some.items()}
-        unloaded = {path for run in runs for path in _unloaded(run) if path in self._files}
+        unloaded = {path for run in runs for path in _unloaded(run)}
         patience = _LAST_PATIENCE * self._framework.test_timeout
         if all(change.digest == self._base.digest for change in changes):
             wanted = {test: outcome for test, outcome in wanted.items() if outcome.status in FAILURES}
             again = self._run([self._base], wanted, patience)[0] if wanted else Run({})
             return Run({**runs[0].outcomes, **again.outcomes}, runs[0].collection_error)
         before = self._run([self._base], wanted, patience)[0] if wanted else Run({})
+        if self._whole and not unloaded.issubset(self._files):  # only the command knows what that has cost
+            before = _joined(self._all_on_base, before)
         # A test that fails in another way when run alone may need the tests ahead of it.
         needy = {
             file_of(test)
@@ -148,11 +159,10 @@ class _Comparison:
             if (was := before.outcomes.get(test, _GONE)).status in ("failed", "error") and was != now
         }
         unseen = unloaded - {*_unloaded(before), *map(file_of, before.passed)}
-        if not (files := [path for path in self._files if path in needy or path in unseen]):
+        if not (files := sorted(needy | unseen.intersection(self._files))):
             return before
         [whole] = self._framework.run([self._base], Selection(files, seconds=patience, exact=True))
-        errors = filter(None, (before.collection_error, whole.collection_error))
-        return Run({**before.outcomes, **whole.outcomes}, "\n".join(errors))
+        return _joined(before, whole)
 
     def _judge(self, change: Change, run: Run, doubts: Mapping[str, Outcome], before: Run) -> ProjectRun:
         unloaded, never_loaded = _unloaded(run), _unloaded(before)
@@ -171,9 +181,14 @@ class _Comparison:
             gone = [test for test in broken if doubts[test] is _GONE and file_of(test) not in unloaded]
             ignored = {test for test in gone if _counterpart(test, run, self._all_on_base) is _GONE}
             broken = {test: why for test, why in broken.items() if test not in ignored}
-        # Of a file that no longer loads, the source does not show every test.
-        lost = (test for test in before.passed if file_of(test) in unloaded and self._is_own(test))
-        broken |= {test: unloaded[file_of(test)] for test in lost if function_of(test) not in broken}
+        # Of a file that no longer loads, the source does not show every test. A failed set-up may cost any file.
+        is_cut_short = self._whole and bool(unloaded.keys() - {*self._files, *never_loaded})
+        broken |= {
+            test: unloaded.get(file_of(test), run.collection_error)
+            for test in before.passed
+            if file_of(test) in unloaded or (is_cut_short and _counterpart(test, before, run) is _GONE)
+            if self._is_own(test) and function_of(test) not in broken
+        }
         if change.digest == self._base.digest:
             recovered = {test: before.outcomes.get(test, Outcome("passed")) for test in broken}
         else:
@@ -236,7 +251,14 @@ class _Comparison:
         if tests is None and changes != [self._base]:
             # Their size chose the files, but a page of one project's tests takes 40 times as long as another's.
             selection = replace(selection, optional=self._optional, budget=self._framework.test_timeout)
-        runs = self._framework.run([change.with_files(self._hidden) for change in changes], selection)
+        changes = [change.with_files(self._hidden) for change in changes]
+        runs = self._framework.run(changes, selection)
+        if (
+            tests is None and self._unlisted
+        ):  # asked for by name, so they run even if the command passes them over
+            seen = {file_of(test) for run in runs for test in run.outcomes}
+            if rest := [path for path in self._unlisted if path not in seen]:
+                runs = list(map(_joined, runs, self._framework.run(changes, replace(selection, files=rest))))
         return [
             Run(
                 {test: outcome for test, outcome in run.outcomes.items() if self._is_own(test)},
@@ -251,9 +273,15 @@ class _Comparison:
     def _can_hide(self, path: str) -> bool:
         """Whether the project's own command can do without a file, which then costs no time."""
         name = posixpath.splitext(posixpath.basename(path))[0]
-        if "::" in path or name in (self._framework.project.test_command or ""):
+        command = self._framework.project.test_command or ""
+        if "::" in path or name in command or (command and not self._files):
             return False
         return not any(name.encode() in self._source(other) for other in self._files)
+
+
+def _joined(first: Run, second: Run) -> Run:
+    errors = filter(None, (first.collection_error, second.collection_error))
+    return Run({**first.outcomes, **second.outcomes}, "\n".join(errors))
 
 
 def _unloaded(run: Run) -> dict[str, str]:

@@ -232,10 +232,11 @@ class _Steps:
 
     def run_project_tests(self, cases: Sequence[Case]) -> list[str]:
         """Those that the task supersedes. A solution in a new file can break none."""
-        if not self.repairs:
+        framework, edited = self.executions.framework, {draft.path for draft in self.drafts if draft.original}
+        is_project = self.in_repository or edited or framework.project.test_command
+        if not self.repairs or not (is_project or framework.test_files()):
             return []
         self._announce("Running the project's tests on the witnesses")
-        edited = {draft.path for draft in self.drafts if draft.original}
         self.witnesses, superseded = qualifying.after_project_tests(
             self.witnesses, cases, self.executions, self.baseline, edited
         )

@@ -110,7 +110,7 @@ def after_project_tests(
 ) -> tuple[list[Witness], list[str]]:
     """The witnesses, and the project's tests that they supersede. One that breaks any other is disqualified."""
     changes = qualified(witnesses)
-    if not changes or (not executions.framework.test_files() and not also):
+    if not changes:
         return list(witnesses), []
 
     def run() -> list[tuple[list[str], bool]]:

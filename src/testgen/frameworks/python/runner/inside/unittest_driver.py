@@ -59,6 +59,9 @@ def drive_unittest(recording: CommandRun, _: ModuleType) -> None:
             if path.endswith(".py") and path not in _loaded:
                 tests += _flatten(_load(recording, unittest.TestLoader(), path))
         _run(recording, tests)
+        # The command may have another suite to run, and unittest fails a run in which it counted no test.
+        recording.recorder.planned = False
+        result.testsRun += 1
         return result
 
     loader.loadTestsFromModule, loader._match_path, suite.run = load_module, match_path, run_suite
