@@ -229,3 +229,24 @@ def test_a_quote_does_not_carry_a_test_that_the_disqualified_fixes_fail(vet):
 
     assert vet(draft, []).tests[0].evidence == "quoted"
     assert not vet(draft, ["def total(prices):\n    return 0\n"]).reproduces
+
+
+def test_witnesses_that_do_not_import_are_disqualified_and_supersede_nothing(vet):
+    draft = "from shop.basket import total\ndef test_empty():\n    assert total([]) == 0\n"
+    report = vet({"draft.py": draft}, [f"import nowhere\n{fix}" for fix in FIXES])
+
+    assert ["No module named 'nowhere'" in witness.reason for witness in report.witnesses] == [True, True]
+    assert (report.superseded, report.tests[0].evidence) == ((), "unconfirmed")
+
+
+def test_a_renamed_import_supersedes_only_the_tests_that_use_it(vet, workspace):
+    tests = "from shop.basket import _tax, total\ndef test_tax(): assert _tax\ndef test_one(): assert total([1])\n"
+    write_files(workspace, {"shop/basket.py": f"{BASKET}_tax = 1\n", "tests/test_tax.py": tests})
+    fixes = [diff("shop/basket.py", f"{fix}tax = 1\n", f"{BASKET}_tax = 1\n") for fix in FIXES]
+    report = vet({"a.diff": diff("tests/test_basket.py", OLD + EMPTY)}, fixes)
+    assert (report.reproduces, report.superseded) == (True, ("tests/test_tax.py::test_tax",))
+
+    cli("lock")
+    renamed = tests.replace(" _tax", " tax")
+    write_files(workspace, {"shop/basket.py": f"{FIXES[0]}tax = 1\n", "tests/test_tax.py": renamed})
+    assert json.loads(cli("verify", "--json").out)["findings"] == []

@@ -2,14 +2,19 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain, zip_longest
 
+from testgen import roles
 from testgen.frameworks.causes import cause_of_skip, likely_cause
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of
+from testgen.support.errors import InputError
 from testgen.workspace import Change
+from testgen.workspace.set_up import start_up_files
 
 PATIENCE = 6
 """A project's tests were not written to TestGen's time limit, so each gets this many times as long."""
@@ -42,6 +47,11 @@ class ProjectRun:
     files_in_all: int = 0
     over_budget: Sequence[str] = ()
     """Tests in the chosen files that were not begun, for lack of time."""
+
+    @property
+    def unreached(self) -> list[str]:
+        """The broken tests that did not even begin, as when their file does not load."""
+        return [test for test in self.broken if test not in self.outcomes]
 
 
 def run_project_tests(
@@ -76,6 +86,24 @@ def run_project_tests(
     ran = (file_of(test) for run in runs.values() for test in (*run.outcomes, *run.broken))
     files = list(dict.fromkeys([*files, *ran]))
     return [replace(runs[change.digest], files=files, files_in_all=len(known)) for change in changes]
+
+
+def bystanders(framework: Framework, change: Change, tests: Collection[str]) -> dict[str, Outcome]:
+    """Those of the tests that fail only because their file imports something that is gone, and do not need it."""
+    if not (files := list(dict.fromkeys(map(file_of, tests)))):
+        return {}
+    root, lenient = framework.project.root, {}
+    importers = [*files, *start_up_files(root, files)]
+    helpers = (found for path in importers for found in language_of(path).imported_files(root, path))
+    for path in dict.fromkeys([*importers, *helpers]):
+        if roles.is_test_side(root, path) and (source := framework.read(change, path)):
+            with suppress(InputError):
+                lenient[path] = language_of(path).before_the_code(path, source)
+    functions = list(dict.fromkeys(map(function_of, tests)))
+    selection = Selection(files, functions, PATIENCE * framework.test_timeout, exact=True)
+    [run] = framework.run([change.with_files(lenient)], selection)
+    cases = {t: [o for name, o in run.outcomes.items() if t in (name, function_of(name))] for t in tests}
+    return {test: some[0] for test, some in cases.items() if {o.status for o in some} == {"passed"}}
 
 
 def _choose(

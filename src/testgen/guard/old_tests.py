@@ -5,10 +5,10 @@
 
 import difflib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, takewhile
 
-from testgen.frameworks.project_tests import PATIENCE, ProjectRun, run_project_tests
+from testgen.frameworks.project_tests import PATIENCE, ProjectRun, bystanders, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
 from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, count, some
@@ -110,6 +110,11 @@ def run_old_tests(
     changed = {
         test: why for test, why in run.broken.items() if _was_let_off(framework, sides, test, run, now)
     }
+    # To bring a file's imports up to date changes none of the tests that never used them.
+    spared = bystanders(framework, sides.old_tests, [test for test in run.unreached if test in changed])
+    changed = {test: why for test, why in changed.items() if test not in spared}
+    broken = {test: why for test, why in run.broken.items() if test not in spared}
+    run = replace(run, outcomes={**run.outcomes, **spared}, broken=broken)
     regressions = {test: why for test, why in run.broken.items() if test not in changed}
     return OldTests(
         sides, run, now, regressions, changed, len(known - {*run.files, *without, *sides.test_files})

@@ -18,6 +18,7 @@ from testgen.vetting.drafts import find_drafts
 from testgen.vetting.evidence import derived, qualifying
 from testgen.vetting.evidence.answered import answered_tests, applicable
 from testgen.vetting.evidence.examples import example_cases, weigh_example
+from testgen.vetting.evidence.loading import after_imports
 from testgen.vetting.evidence.qualifying import MIN_AGREEING, Witness
 from testgen.vetting.evidence.runs import (
     CANNOT_RUN,
@@ -237,9 +238,10 @@ class _Steps:
         if not self.repairs or not (is_project or framework.test_files()):
             return []
         self._announce("Running the project's tests on the witnesses")
-        self.witnesses, superseded = qualifying.after_project_tests(
-            self.witnesses, cases, self.executions, self.baseline, edited
-        )
+        breakage = qualifying.find_breakage(self.witnesses, self.executions, self.baseline, edited)
+        suspects = [name for name, broken in breakage.items() if broken.unreached]
+        loaded = after_imports(self.witnesses, cases, suspects, self.target, self.executions, self.baseline)
+        self.witnesses, superseded = qualifying.after_project_tests(loaded, cases, breakage, self.executions)
         return superseded
 
     def minimize(

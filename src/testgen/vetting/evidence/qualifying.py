@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from testgen.frameworks.project_tests import run_project_tests
+from testgen.frameworks.project_tests import bystanders, run_project_tests
 from testgen.frameworks.python.drafts.cases import Case, VettedTest, got_to_run
 from testgen.support.calls import RAISES
 from testgen.vetting.executions import Executions
@@ -37,6 +37,14 @@ class Witness:
     @property
     def name(self) -> str:
         return self.change.name
+
+
+@dataclass(frozen=True)
+class Breakage:
+    tests: set[str]
+    """The project's tests that a witness breaks."""
+    unreached: set[str]
+    """Those of them that do not even begin."""
 
 
 def qualified(witnesses: Sequence[Witness]) -> list[Change]:
@@ -101,36 +109,50 @@ def after_results(witness: Witness, probes: Mapping[str, Probe], cases: Sequence
     return witness
 
 
+def find_breakage(
+    witnesses: Sequence[Witness], executions: Executions, baseline: Change, first: Collection[str]
+) -> dict[str, Breakage]:
+    """What each qualified witness does to the project's tests."""
+    changes = qualified(witnesses)
+
+    def run() -> list[tuple[list[str], list[str]]]:
+        runs = run_project_tests(executions.framework, baseline, changes, first=sorted(first))
+        return [(sorted(each.broken), each.unreached) for each in runs]
+
+    inputs = ("old tests", baseline.digest, [change.digest for change in changes], sorted(first))
+    found = executions.recall(run, *inputs) if changes else []
+    return {change.name: Breakage(*map(set, each)) for change, each in zip(changes, found, strict=True)}
+
+
 def after_project_tests(
     witnesses: Sequence[Witness],
     cases: Sequence[Case],
+    breakage: Mapping[str, Breakage],
     executions: Executions,
-    baseline: Change,
-    also: Collection[str],
 ) -> tuple[list[Witness], list[str]]:
     """The witnesses, and the project's tests that they supersede. One that breaks any other is disqualified."""
-    changes = qualified(witnesses)
-    if not changes:
-        return list(witnesses), []
-
-    def run() -> list[tuple[list[str], bool]]:
-        runs = run_project_tests(executions.framework, baseline, changes, first=sorted(also))
-        return [
-            (sorted(r.broken), not r.broken or any(test in r.outcomes for test in r.broken)) for r in runs
-        ]
-
-    found = executions.recall(run, "project", baseline.digest, [c.digest for c in changes], sorted(also))
-    broken = {change.name: set(tests) for change, (tests, _) in zip(changes, found, strict=True)}
-    loading = [change.name for change, (_, loads) in zip(changes, found, strict=True) if loads]
+    changes = {change.name: change for change in qualified(witnesses)}
+    broken = {name: breakage[name].tests for name in changes}
+    loading = [name for name, tests in broken.items() if not tests or tests != breakage[name].unreached]
     # A witness that leaves the task undone, or under which nothing loads, shows nothing of what the task changes.
     voices = _solvers(broken, cases) or loading or list(broken)
     counts = Counter(test for name in voices for test in broken[name])
-    superseded = sorted(test for test, n in counts.items() if n == len(voices) >= MIN_AGREEING)
-    own = {name: min(tests.difference(superseded), default="") for name, tests in broken.items()}
+    common = {test for test, n in counts.items() if n == len(voices) >= MIN_AGREEING}
+    superseded = set(common)
+    for name in voices:
+        superseded -= _spared(changes[name], sorted(superseded & breakage[name].unreached), executions)
+    own = {name: min(tests - common, default="") for name, tests in broken.items()}
     return [
         replace(w, disqualified=f"it breaks {own[w.name]}", breaks_old_tests=True) if own.get(w.name) else w
         for w in witnesses
-    ], superseded
+    ], sorted(superseded)
+
+
+def _spared(change: Change, tests: Sequence[str], executions: Executions) -> set[str]:
+    def run() -> list[str]:
+        return list(bystanders(executions.framework, change, tests))
+
+    return set(executions.recall(run, "bystanders", change.digest, tests) if tests else ())
 
 
 def _solvers(names: Collection[str], cases: Sequence[Case]) -> list[str]:

@@ -58,10 +58,13 @@ class Requests:
         return {"kind": "build", "entry": inside_workspace(entry), "outputs": wanted, **clock}
 
     def solution(self, solution: Change) -> Message:
-        overlay = _pack(solution.files)
-        sources = (name for name, content in overlay.items() if name.endswith(".py") and content is not None)
-        names = {self._imports.module_name(name) for name in sources}
-        return {"overlay": overlay, "modules": sorted(names - {"", "__main__"})}
+        return {"overlay": _pack(solution.files), "modules": self.modules_in(solution.files)}
+
+    def modules_in(self, files: Mapping[str, bytes | None]) -> list[str]:
+        """The names under which tests import these files."""
+        sources = (name for name, content in files.items() if name.endswith(".py") and content is not None)
+        names = {self._imports.module_name(inside_workspace(name)) for name in sources}
+        return sorted(names - {"", "__main__"})
 
     def solution_under_test(self, job: Message, solution: Change) -> Message:
         request = self.solution(solution)
