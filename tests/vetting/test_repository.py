@@ -250,3 +250,14 @@ def test_a_renamed_import_supersedes_only_the_tests_that_use_it(vet, workspace):
     renamed = tests.replace(" _tax", " tax")
     write_files(workspace, {"shop/basket.py": f"{FIXES[0]}tax = 1\n", "tests/test_tax.py": renamed})
     assert json.loads(cli("verify", "--json").out)["findings"] == []
+
+
+def test_a_draft_whose_fixture_breaks_an_old_test_is_left_out(vet, workspace):
+    fixture = "import pytest\n@pytest.fixture\ndef prices():\n    return [1]\n"
+    test = "from shop.basket import total\ndef test_it(prices):\n    assert total(prices) == {}\n"
+    write_files(workspace, {"tests/conftest.py": fixture, "tests/test_old.py": test.format(1)})
+    draft = diff("tests/conftest.py", fixture.replace("[1]", "[]"), fixture)
+    report = vet({"a.diff": draft + diff("tests/test_new.py", test.format(0))}, FIXES)
+
+    assert "breaks tests/test_old.py::test_it" in report.tests[0].reason
+    assert (workspace / "tests/conftest.py").read_text() == fixture

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testgen.frameworks.python.suites.grafting import graft
+from testgen.frameworks.python.suites.grafting import graft, graft_all
 
 OLD = """\
 import os
@@ -77,3 +77,24 @@ def test_every_byte_of_the_file_stays(ending, encoding, last_line_ends):
     data, _ = graft(saved, old, old + "\ndef test_new():\n\tassert 'é'\n", ["test_new"], ())
     assert data.startswith(saved)
     assert data.decode(encoding).endswith(f"1{ending * 3}def test_new():{ending}\tassert 'é'{ending}")
+
+
+def test_one_text_with_two_helpers_is_two_tests():
+    first, second = (f"{with_method('value()')}\n\ndef value():\n    return {n}\n" for n in (1, 2))
+    text, names = grafted(second, ["Tests::test_new"], current=grafted(first, ["Tests::test_new"])[0])
+    assert names == {"Tests::test_new": "Tests::test_new_2"}
+    assert "test_new(self):\n        assert value()" in text
+    assert "test_new_2(self):\n        assert value_2()" in text
+
+
+def test_a_row_joins_the_table_of_a_test_that_is_itself_unchanged():
+    old = 'CASES = [1]\n\n\n@parametrize("n", CASES)\ndef test_n(n):\n    assert n\n'
+    drafted = old.replace("[1]", "[1, 2]")
+    assert graft(old.encode(), old, drafted, ["test_n"], ()) == (drafted.encode(), {"test_n": "test_n"})
+
+
+def test_fixtures_that_two_drafts_append_are_both_kept_unless_they_share_a_name():
+    old, fixture = b"import pytest\n", b"\n\n@pytest.fixture\ndef %b():\n    return %d\n"
+    one, two = fixture % (b"one", 1), fixture % (b"two", 2)
+    assert graft_all(old + one, old, old + two) in (old + one + two, old + two + one)
+    assert graft_all(old + one, old, old + fixture % (b"one", 2)) is None

@@ -3,10 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from testgen import roles
+from testgen.frameworks.project_tests import run_project_tests
 from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.suites.assembly import add_tests, name_in_suite, write_suite
+from testgen.frameworks.python.suites.grafting import graft_all
 from testgen.frameworks.records import FAILURES, Outcome, Run, file_of, function_of
 from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.executions import Executions
@@ -14,6 +17,8 @@ from testgen.workspace import Change
 from testgen.workspace.diffs import merge
 
 _UNSTEADY = "it is flaky, or depends on the tests around it: it had another outcome in the suite"
+_CONFLICT = "its draft's edit of {} conflicts with that of an earlier draft"
+_BREAKS = "its draft changes a fixture or helper, and so breaks {}. Give it one of its own"
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,9 @@ class Assembler:
                 for t in theirs
             }
             for path, data in draft.support.items():
-                original = self.executions.framework.read(self.baseline, path) or b""
-                support[path] = (
-                    merge(original, support[path], data) or support[path] if path in support else data
-                )
+                if (both := self._merged(path, support.get(path, data), data)) is None:
+                    return self.assemble(_without(tests, theirs, _CONFLICT.format(path)))
+                support[path] = both
         if not files or any(test.in_suite for test in first):
             files = {self.target.suite: own.encode(errors="backslashreplace"), **files}
         blocking = {t.case.id: function_of(ids[t.case.id]) for t in tests if t.blocking and t.case.draft}
@@ -63,6 +67,10 @@ class Assembler:
 
     def confirmed(self, tests: Sequence[VettedTest], witnesses: Sequence[Change]) -> Suite:
         """The suite, run as the project runs it, without the tests whose outcome is then another."""
+        for draft in self.drafts[1:]:
+            theirs = [test for test in tests if test.case.draft is draft]
+            if broken := self._broken_by(draft, theirs, next(iter(witnesses), self.baseline)):
+                tests = _without(tests, theirs, _BREAKS.format(broken[0]))
         while (suite := self.assemble(tests)).ids:
             wanted = list(dict.fromkeys(suite.ids.values()))
             paths = list(dict.fromkeys(map(file_of, wanted)))
@@ -73,11 +81,37 @@ class Assembler:
             lost = {t for test, same in cases.items() if _differs(test, same, runs) for t in same}
             if not lost:
                 break
-            tests = [
-                VettedTest(replace(t.case, defect=_UNSTEADY), "refuted", _UNSTEADY, False) if t in lost else t
-                for t in tests
-            ]
+            tests = _without(tests, lost, _UNSTEADY)
         return suite
+
+    def _broken_by(self, draft: Draft, tests: Sequence[VettedTest], solution: Change) -> list[str]:
+        """The old tests that a solution passes, but not with this draft's edits to the fixtures that they share."""
+        framework = self.executions.framework
+        shared = (roles.is_set_up(path) or framework.read(self.baseline, path) for path in draft.support)
+        if not any(test.blocking for test in tests) or not (draft.alters_shared_code or any(shared)):
+            return []
+        suite = self.assemble(tests)
+        edits = {
+            p: data
+            for p, data in suite.files.items()
+            if p in draft.support or (draft.original and p == draft.path)
+        }
+        drafted, own = solution.with_files(edits), sorted(suite.ids.values())
+
+        def run() -> list[str]:
+            return sorted(
+                run_project_tests(framework, solution, [drafted], first=[draft.path], without=own)[0].broken
+            )
+
+        return list(self.executions.recall(run, "draft", solution.digest, drafted.digest, own))
+
+    def _merged(self, path: str, ours: bytes, theirs: bytes) -> bytes | None:
+        """Drafts tend to add to a file at the same place, which to git is a conflict."""
+        if ours == theirs:
+            return ours
+        original = self.executions.framework.read(self.baseline, path) or b""
+        merged = merge(original, ours, theirs)
+        return graft_all(ours, original, theirs) if merged is None and path.endswith(".py") else merged
 
     def _can_mark(self, test: VettedTest, used: Collection[Draft | None]) -> bool:
         """Only pytest shows a test without obeying it. A file of the project's is no place for doubtful tests."""
@@ -97,6 +131,13 @@ class Assembler:
             function_of(test).partition("::")[2] for test in self.superseded if file_of(test) == draft.path
         }
         return add_tests(current, draft, tests, gone)
+
+
+def _without(tests: Sequence[VettedTest], lost: Collection[VettedTest], why: str) -> list[VettedTest]:
+    return [
+        VettedTest(replace(t.case, defect=why), "refuted", why, False) if t in lost and t.in_suite else t
+        for t in tests
+    ]
 
 
 def _differs(function: str, tests: Sequence[VettedTest], runs: dict[str, Run]) -> bool:

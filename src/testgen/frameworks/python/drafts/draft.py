@@ -5,7 +5,7 @@ import hashlib
 import re
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -137,6 +137,11 @@ class Draft:
         return bool(fixtures or shared or function.names & (_WAYS_OUT | {n.split(".")[0] for n in others}))
 
     @property
+    def alters_shared_code(self) -> bool:
+        """Whether it changes something in the project's file, other than a test or an import, that tests may use."""
+        return not set(_shared(self._old.body)) <= set(_shared(self.tree.body))
+
+    @property
     def uses_pytest(self) -> bool:
         return any("pytest" in function.names for function in self.functions.values())
 
@@ -196,6 +201,16 @@ def parse_or_refuse(source: str, name: str) -> ast.Module:
 def _only_looks_like_a_test(node: Function) -> bool:
     """A fixture is no test, whatever its name."""
     return node.name.startswith("test") and any("fixture" in ast.unparse(d) for d in node.decorator_list)
+
+
+def _shared(body: Sequence[ast.stmt]) -> Iterator[str]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _shared(node.body)
+        elif not isinstance(node, Import) and not (
+            isinstance(node, Function) and node.name.startswith("test")
+        ):
+            yield ast.dump(node)
 
 
 def _shape(node: Function, constants: Mapping[str, ast.expr]) -> list[str]:

@@ -11,9 +11,11 @@ import re
 import tokenize
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import decode_source
 from itertools import count, takewhile
 
 from testgen.frameworks.python.syntax import Definition, Function, Import, bound_name, first_line, name_of
+from testgen.support.calls import parse_python
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +51,24 @@ def graft(
     encoding = tokenize.detect_encoding(io.BytesIO(current).readline)[0]
     text = current.decode(encoding)
     file, old, new = _File(text), ast.parse(original), ast.parse(drafted)
-    pieces, needed = _needed(list(_pieces(new.body, old.body, ())), kept, _mentions(new))
+    pieces, needed = _needed(list(_pieces(new.body, old.body, (), kept)), kept, _mentions(new))
     renamed: dict[_Piece, str] = {}
-    for piece in pieces:
+    helpers: dict[str, str] = {}
+
+    def clashes(piece: _Piece) -> bool:
         there, was = _find(file.tree, piece), _find(old, piece)
-        gives_way = piece.path in superseded and was and there and _same(was, there)
-        if there and not gives_way and not _parts(there) <= _parts(piece.node):
-            renamed[piece] = _free_name(piece, text + drafted)
+        if not there or (piece.path in superseded and was and _same(was, there)):
+            return False
+        # The same text means something else once a helper that it uses has another name.
+        is_used = piece.name in needed or _holds(piece.path, kept)
+        return not _parts(there) <= _parts(piece.node) or (
+            is_used and bool(_mentions(piece.node) & {*helpers})
+        )
+
+    while more := [piece for piece in pieces if piece not in renamed and clashes(piece)]:
+        renamed |= {piece: _free_name(piece, text + drafted) for piece in more}
+        helpers |= {piece.name: renamed[piece] for piece in more if not piece.is_test}
     lines = drafted.split("\n")
-    helpers = {piece.name: name for piece, name in renamed.items() if not piece.is_test}
     for piece in pieces:
         source = "\n".join(lines[first_line(piece.node, lines) - 1 : piece.node.end_lineno])
         if isinstance(piece.node, Import):
@@ -67,6 +78,15 @@ def graft(
             file.add(piece, _with_names(source, helpers | own), beside=bool(own))
     paths = {piece.path: "::".join([*piece.scope, name]) for piece, name in renamed.items()}
     return file.text().encode(encoding, "backslashreplace"), {test: _moved(test, paths) for test in kept}
+
+
+def graft_all(current: bytes, original: bytes, drafted: bytes) -> bytes | None:
+    """A file of helpers with all that a draft adds to it, or None if some name has another meaning there."""
+    if not (parse_python(current) and (old := parse_python(original)) and (new := parse_python(drafted))):
+        return None
+    added = [piece.path for piece in _pieces(new.body, old.body, (), ())]
+    data, names = graft(current, decode_source(original), decode_source(drafted), added, ())
+    return data if list(names) == list(names.values()) else None
 
 
 class _File:
@@ -128,14 +148,19 @@ class _File:
         self._edits.append((at, at, lines))
 
 
-def _pieces(body: Sequence[ast.stmt], old: Sequence[ast.stmt], scope: tuple[str, ...]) -> Iterator[_Piece]:
+def _pieces(
+    body: Sequence[ast.stmt], old: Sequence[ast.stmt], scope: tuple[str, ...], kept: Collection[str]
+) -> Iterator[_Piece]:
+    """What is new or changed, and the `kept` tests: one may have changed only through a table that it reads."""
     before, last = ({_key(node): node for node in nodes} for nodes in (old, body))
     for index, node in enumerate(body):
         was = before.get(_key(node))
         if isinstance(node, ast.ClassDef) and isinstance(was, ast.ClassDef):
-            yield from _pieces(node.body, was.body, (*scope, node.name))
-        elif last[_key(node)] is node and not (was and _same(was, node)):
-            yield _Piece(scope, node, body[:index])
+            yield from _pieces(node.body, was.body, (*scope, node.name), kept)
+        elif last[_key(node)] is node:
+            piece = _Piece(scope, node, body[:index])
+            if piece.path in kept or not (was and _same(was, node)):
+                yield piece
 
 
 def _needed(
