@@ -112,7 +112,8 @@ def load_lock(state: TaskState, path: Path | None = None) -> tuple[Lock, bool]:
     if not path.exists():
         raise InputError(f"The task {state.task.name} is not locked. Run `testgen lock` first.")
     record, intact = read_sealed(path)
-    given = {"tests": {}} | {name: value for name, value in record.items() if name not in _DROPPED_IN_2}
+    given = {name: value for name, value in record.items() if name not in _DROPPED_IN_2}
+    given.setdefault("tests", {})
     try:
         given["earlier"] = [Relock(**relock) for relock in given.get("earlier", [])]
         lock = Lock(**given, seal=seal_of(record))

@@ -57,7 +57,7 @@ class Bytecode:
             with contextlib.suppress(OSError), open(f"{scratch}/{_KEPT}", "wb") as file:
                 file.write(marshal.dumps(kept))
         for (kind, name), (source, code) in kept.items():
-            _imp._fix_co_filename(code, f"{tree.root}/{name}")
+            _imp._fix_co_filename(code, f"{tree.root}/{name}")  # type: ignore[attr-defined]
             self._entries[kind, f"{tree.root}/{name}"] = source, code
 
     def take_note(self, reply: Message) -> Message:
