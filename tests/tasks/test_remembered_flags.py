@@ -96,3 +96,24 @@ def test_the_project_file_can_be_read_from_the_base(workspace, tmp_path):
     base = take_base(workspace, tmp_path / "copies")
     (workspace / "pyproject.toml").write_text('[tool.testgen]\ntest-command = "true"')
     assert settings_for(workspace, None, base=base).test_command == "pytest"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "DB=postgres://app:hunter2@localhost/db pytest",
+        "PGPASSWORD='hunter2' make test",
+        "t --password hunter2",
+    ],
+)
+def test_a_command_with_a_secret_is_refused(workspace, command):
+    with pytest.raises(InputError, match="--env") as refusal:
+        now(workspace, test_command=command)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_command_may_set_variables_and_read_granted_secrets(workspace):
+    command = (
+        "DJANGO_SETTINGS_MODULE=a.b BYPASS=true DB=pg://app:$PW@h API_KEY=$KEY pytest t.py::TestToken::test"
+    )
+    assert now(workspace, test_command=command).test_command == command

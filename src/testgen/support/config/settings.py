@@ -3,6 +3,7 @@
 import difflib
 import math
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
@@ -63,6 +64,12 @@ GRANTS = ("env", "env_file", "service", "network")
 LISTS = ("exclude", "env", "env_file", "service")
 # A cloned repository must not choose where a key is sent, which program runs, or how it is confined.
 _USER_ONLY = ("base_url", "sandbox", "python", *GRANTS)
+_SECRET_IN_COMMAND = re.compile(
+    r"://[^\s/:@]*:[^\s/@$][^\s/@]*@"
+    r"|(?:(?:SECRET|PASSWORD|PASSWD|TOKEN|APIKEY|_PWD|(?<![A-Z])(?:PASS|KEY))=|-(?:password|token|secret|api-key) )"
+    r"[\"']?[^\s\"'$-][^\s\"']{3}",
+    re.IGNORECASE,
+)
 
 
 def home() -> Path:
@@ -96,6 +103,13 @@ def settings_from(project_file: bytes | None, flags: Mapping[str, object]) -> Se
                 converted = _convert(name, value, origin)
                 chosen[name] = tuple(filter(None, converted)) if name in LISTS else converted
                 break
+    # A task's records name its command, and are committed. What the project file holds is there already.
+    command = chosen.get("test_command", "")
+    if command != project.get("test_command") and _SECRET_IN_COMMAND.search(command):
+        raise InputError(
+            "--test-command seems to hold a password or a key, and it would be stored in the project. "
+            "Take that out, and give it with --env NAME=VALUE or --env-file FILE."
+        )
     return Settings(**chosen)
 
 
