@@ -1,5 +1,7 @@
 """The project's own tests on a change, in the real sandbox."""
 
+import venv
+
 import pytest
 
 from testgen.frameworks.causes import cause_of_skip, likely_cause
@@ -209,3 +211,17 @@ def test_the_command_decides_what_runs_where_no_test_file_is_known(tmp_path):
 
     assert names(wrong.outcomes) == ["test_first", "test_second"]
     assert names(wrong.broken) == names(unloadable.broken) == ["test_second"]
+
+
+def test_a_script_may_name_the_programs_of_the_projects_environment(tmp_path):
+    venv.create(tmp_path / ".venv", symlinks=True)
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\n"
+    script = "set -e\n. .venv/bin/activate\nPYTHONPATH=. .venv/bin/python -m unittest\n"
+    write_files(tmp_path, {"run.sh": script, "test_a.py": test})
+
+    with open_framework(
+        tmp_path, Settings(test_command="sh run.sh", python=str(tmp_path / ".venv/bin/python"))
+    ) as framework:
+        [run] = run_project_tests(framework, BASE, [BASE])
+
+    assert run.outcomes["test_a.py::T::test_it"].status == "passed"

@@ -102,7 +102,8 @@ class StagingArea:
         return granted
 
     def _environment(self, copy: Path) -> dict[str, str]:
-        modules = self._imports.modules.items()
+        modules, programs = self._imports.modules.items(), self.python.parent.resolve()
+        is_local = programs.is_relative_to(self._root)
         return {
             "PATH": os.pathsep.join([str(self._programs()), str(self.python.parent), _SYSTEM_PATH]),
             "PYTHONPATH": str(self._shared / _PACKAGE / "startup"),
@@ -111,6 +112,7 @@ class StagingArea:
             "OMP_NUM_THREADS": "1",
             "TESTGEN_COPY_PATHS": "\n".join(str(copy / folder) for folder in self._imports.folders),
             "TESTGEN_COPY_MODULES": "\n".join(f"{name}={copy / place}" for name, place in modules),
+            "TESTGEN_COPY_PROGRAMS": str(copy / programs.relative_to(self._root)) if is_local else "",
             "TESTGEN_STALE_PATHS": "\n".join(self._imports.stale),
             "TESTGEN_BORROWED": str(self._shared / "borrowed"),
         }

@@ -13,7 +13,7 @@ import runpy
 import shlex
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -73,11 +73,24 @@ class ProjectCommand:
             with open(os.open(f"{self._folder}/{name}", os.O_WRONLY | os.O_CREAT, 0o755), "w") as file:
                 path = f'PYTHONPATH={shlex.quote(ours)}:"$PYTHONPATH"'
                 file.write(f'#!/bin/sh\n{path} exec {shlex.quote(sys.executable)} {words} "$@"\n')
+        self._stand_in_for_environment(programs)
         os.environ.update(
             {_FOLDER: self._folder},
             PYTHONPATH=os.pathsep.join([ours, self._root]),
             PATH=os.pathsep.join([self._folder, os.environ["PATH"]]),
         )
+
+    def _stand_in_for_environment(self, own: Collection[str]) -> None:
+        """The copy lacks the project's virtual environment, whose programs a script may name as `.venv/bin/python`."""
+        folder, real = os.environ.get("TESTGEN_COPY_PROGRAMS"), os.path.dirname(sys.executable)
+        if not folder or os.path.lexists(folder):
+            return
+        os.makedirs(folder)
+        for name in {*os.listdir(real), *own}:
+            if name == "activate":  # PATH is set already
+                open(f"{folder}/{name}", "w").close()
+            elif not name.endswith(".py"):
+                os.symlink(f"{self._folder if name in own else real}/{name}", f"{folder}/{name}")
 
     def explain(self, reply: Message) -> Message:
         """Where no test was reached, tell a command that cannot work from code that does not load."""
