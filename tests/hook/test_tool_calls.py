@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from testgen.tasks.stored import write_record
@@ -46,6 +48,15 @@ def test_all_source_is_guarded_before_the_lock_and_nothing_else(started, workspa
         "../elsewhere.py",
     ):
         assert before("Edit", file_path=path) == {}
+
+
+def test_the_projects_files_are_guarded_though_they_are_named_like_the_agents(started, workspace):
+    write_files(workspace, {"answers.py": "", "drafts/views.py": ""})
+    for words in (["init"], ["add", "drafts"], ["commit", "-m", "views"]):
+        subprocess.run(["git", "-c", "user.name=u", "-c", "user.email=u@e.x", *words], check=True)
+    for path in ("answers.py", "drafts/views.py"):
+        assert "before the lock" in refusal(before("Edit", file_path=path))
+    assert before("Write", file_path="drafts/first.py") == before("Bash", command="ls > /dev/null") == {}
 
 
 def test_a_file_that_the_suite_shares_with_the_project_stays_open(locked):

@@ -76,11 +76,7 @@ def _why_early(path: str, task: WatchedTask) -> str:
     if any(is_under(path, os.path.realpath(folder)) for folder in private):
         return "only TestGen's commands change its private folder."
     name = _relative(path, task)
-    if (
-        task.is_locked
-        or path.startswith(("/dev/", "/proc/"))
-        or not is_guarded(task, name, exists=os.path.isfile(path))
-    ):
+    if task.is_locked or not is_guarded(task, name, exists=os.path.isfile(path)):
         return ""
     return (
         f"no change to the source before the lock. Write {name} after `testgen lock`; `testgen status` says what "

@@ -6,7 +6,7 @@ from testgen import roles
 from testgen.hook.task import WatchedTask
 
 _NOTES = (".md", ".rst", ".txt", ".log", ".diff", ".patch")
-_PROTOCOL_NAMES = ("draft", "assumptions", "answers", "witness")
+_OWN_CODE, _OWN_DATA = ("draft", "witness"), ("assumptions", "answers")
 _NOT_WATCHED = ("__pycache__", "node_modules")
 _MAX_WATCHED = 30_000
 """Entries that are looked at after a shell command. That many take about a tenth of a second."""
@@ -19,10 +19,27 @@ def is_guarded(task: WatchedTask, name: str, *, exists: bool) -> bool:
     parts = name.split("/")
     if name.endswith(_NOTES) or any(part.startswith(".") or part in _NOT_WATCHED for part in parts):
         return False
-    is_own = parts[0].startswith(_PROTOCOL_NAMES) and not os.path.exists(task.path(f"{parts[0]}/__init__.py"))
-    if is_own or name in task.suite_files:
+    if name in task.suite_files or not (exists or roles.is_code(name)):
         return False
-    return (exists or roles.is_code(name)) and roles.role(task.root, name) == roles.SOURCE
+    return roles.role(task.root, name) == roles.SOURCE and not _is_own(task, name)
+
+
+def _is_own(task: WatchedTask, name: str) -> bool:
+    """Named like the agent's own files, and no part of the project, which may have a `drafts` folder too."""
+    top = name.partition("/")[0]
+    if not top.startswith(_OWN_CODE if roles.is_code(name) else (*_OWN_CODE, *_OWN_DATA)):
+        return False
+    return not os.path.exists(task.path(f"{top}/__init__.py")) and not _is_committed(task.root, name)
+
+
+def _is_committed(root: str, name: str) -> bool:
+    import subprocess
+
+    try:
+        command = ["git", "cat-file", "-e", f"HEAD:./{name}"]
+        return not subprocess.run(command, cwd=root, capture_output=True, check=False).returncode
+    except OSError:
+        return False
 
 
 def changed_early(task: WatchedTask) -> list[str]:
