@@ -18,6 +18,7 @@ _SET_UP_FILES = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "phpunit.xml.dist"),
 )
 _SET_UP_PREFIXES = ("jest.config.", "jest.setup.", "vitest.", "vite.config.", "babel.config.", ".mocharc.")
+_SIGNS_OF_TESTS = (b"def test", b"class Test", b"TestCase", b"pytest", b"unittest", b"doctest", b"\nassert ")
 _CODE = {
     *("py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "go", "rs", "java", "kt", "scala", "cs"),
     *("c", "cc", "cpp", "cxx", "rb", "php", "swift", "dart", "ex", "exs", "lua", "pl", "sh", "bash", "bats"),
@@ -31,9 +32,10 @@ def role(root: "str | os.PathLike[str]", path: str) -> str:
         return RECORD
     if is_set_up(name):
         return SUPPORT
+    in_test_folder = any(_is_test_folder(root, folders[: depth + 1]) for depth in range(len(folders)))
     if is_named_as_test(name):
-        return TESTS
-    if any(_is_test_folder(root, folders[: depth + 1]) for depth in range(len(folders))):
+        return TESTS if in_test_folder or not _only_ends_like_a_test(root, path) else SOURCE
+    if in_test_folder:
         # unittest looks for test*.py, and Jest for anything in __tests__.
         holds_tests = name.startswith("test") or folders[-1] == "__tests__"
         return TESTS if holds_tests and is_code(name) else SUPPORT
@@ -74,6 +76,19 @@ def is_named_as_test(name: str) -> bool:
     is_camel_case = stem.endswith(("Test", "Tests")) and stem not in ("Test", "Tests")
     named = stem == "tests" or stem.startswith(("test_", "test-")) or stem.endswith(endings) or is_camel_case
     return named and is_code(name) and not name.endswith("_spec.py")
+
+
+def _only_ends_like_a_test(root: "str | os.PathLike[str]", path: str) -> bool:
+    """A Python module such as `ab_test.py`, with no sign of a test in it."""
+    file = os.path.join(root, path)
+    if not path.endswith(".py") or os.path.basename(path).startswith("test") or not os.path.isfile(file):
+        return False
+    try:
+        with open(file, "rb") as opened:
+            text = opened.read()
+    except OSError:
+        return False
+    return bool(text.strip()) and not any(sign in text for sign in _SIGNS_OF_TESTS)
 
 
 def _is_test_folder(root: "str | os.PathLike[str]", parts: list[str]) -> bool:

@@ -261,3 +261,25 @@ def test_a_draft_whose_fixture_breaks_an_old_test_is_left_out(vet, workspace):
 
     assert "breaks tests/test_old.py::test_it" in report.tests[0].reason
     assert (workspace / "tests/conftest.py").read_text() == fixture
+
+
+def test_a_module_that_only_ends_like_a_test_is_source_and_ignored_edits_are_named(vet, workspace):
+    write_files(workspace, {"shop/ab_test.py": BASKET})
+    draft = "from shop.ab_test import total\ndef test_empty():\n    assert total([]) == 0\n"
+    fixes = [
+        diff("shop/ab_test.py", fix, BASKET) + diff("tests/test_basket.py", OLD + EMPTY) for fix in FIXES
+    ]
+    report = vet({"draft.py": draft}, fixes)
+
+    assert report.reproduces
+    assert (
+        "w0.diff: a witness cannot change the tests, so this is ignored: tests/test_basket.py."
+        in report.warnings
+    )
+
+
+def test_a_test_that_lacks_a_grant_is_not_said_to_be_refuted(vet):
+    report = vet({"draft.py": "import os\ndef test_x():\n    assert os.environ['SHOP_KEY']\n"}, FIXES)
+
+    assert [(test.evidence, test.in_suite) for test in report.tests] == [("unconfirmed", False)]
+    assert report.questions == ()

@@ -37,6 +37,7 @@ from testgen.workspace import Change
 from testgen.workspace.base import digest
 
 MAX_ASKED = 3
+_MAX_NAMED = 5
 Ask = Callable[[Question], str | None]
 """Puts a question to a person. None means that they want no more questions."""
 _NO_WITNESSES = (
@@ -72,6 +73,9 @@ def read_inputs(
     if folder is None and not witnesses.changes and (load_report(state) or {}).get("witnesses"):
         warnings.append(_NO_WITNESSES)
     warnings += [f"The witness {name} is left out: {why}" for name, why in witnesses.unusable.items()]
+    for name, paths in witnesses.ignored.items():
+        named_paths = ", ".join(paths[:_MAX_NAMED]) + " and more" * (len(paths) > _MAX_NAMED)
+        warnings.append(f"{name}: a witness cannot change the tests, so this is ignored: {named_paths}.")
     first = next((draft for draft in drafts if LOOSE in draft.files), Change("draft.py"))
     more = [draft for draft in drafts if draft is not first]
     solution = {state.task.solution, BUILD_SCRIPT}

@@ -30,6 +30,8 @@ class Witnesses:
     """Each holds the source files in which it differs from the base."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why a witness does not apply, by name."""
+    ignored: dict[str, list[str]] = field(default_factory=dict)
+    """The files of the test side that a witness changes, by its name."""
     are_edits: bool = False
     """Some came as diffs, branches or worktrees, so no one file is the solution."""
 
@@ -65,6 +67,9 @@ def task_witnesses(
         found.are_edits |= is_edit
         # A witness is a solution. It has no business changing the tests, or deciding how they run.
         own = {p: data for p, data in files.items() if p == solution or roles.role(root, p) == roles.SOURCE}
+        test_side = (p for p in files if p not in own and roles.is_test_side(root, p))
+        if ignored := [p for p in test_side if files[p] != state.base.read(p)]:
+            found.ignored[name] = ignored
         found.changes.append(Change(name, own))
     return found
 

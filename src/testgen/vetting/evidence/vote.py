@@ -14,6 +14,7 @@ from testgen.frameworks.python.drafts.claims import Claim
 from testgen.vetting.evidence.answered import by_verdict
 from testgen.vetting.evidence.qualifying import MIN_AGREEING as MIN_AGREEING
 from testgen.vetting.evidence.qualifying import Witness, runners_up
+from testgen.vetting.evidence.runs import CANNOT_RUN
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.questions.answers import NO, YES
 
@@ -63,6 +64,8 @@ class Vote:
     rules: Rules
 
     def weigh(self, case: Case) -> VettedTest:
+        if case.defect.startswith(CANNOT_RUN):
+            return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
         if case.defect:
             return VettedTest(case, "refuted", case.defect, believed=False)
         return by_verdict(case, self.verdicts) or self._by_known_results(case) or self._by_witnesses(case)
