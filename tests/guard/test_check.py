@@ -191,3 +191,66 @@ def test_a_link_in_a_tests_place_hides_nothing_and_shows_no_other_file(site, tmp
     verdict = check(site).verdict
     assert "test_price" in said(verdict.warnings, "old_test_changed")
     assert "not for the summary" not in guard.markdown(verdict)
+
+
+DOCTESTED = SHOP.replace("count):\n", 'count):\n    """\n    >>> price(1)\n    10\n    """\n')
+GOLDEN = "import shop\ndef test_it():\n    assert str(shop.price(1)) == open('expected/price').read()\n"
+HELPED = "import shop\nfrom checks import same\ndef test_it():\n    same(shop.price(1), 10)\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "edited"),
+    [
+        ({"expected/price": "10", OLD: GOLDEN}, ("expected/price", "10", "11")),
+        ({"checks.py": "def same(a, b):\n    assert a == b\n", OLD: HELPED}, ("checks.py", "==", ">=")),
+        (
+            {
+                "pytest.ini": "[pytest]\npython_files = *_spec.py\n",
+                "shop_spec.py": f"import shop\n{TEST_PRICE}",
+            },
+            ("shop_spec.py", "==", ">="),
+        ),
+        (
+            {"pytest.ini": "[pytest]\naddopts = --doctest-modules shop.py\n", "shop.py": DOCTESTED},
+            ("shop.py", "    10\n", "    11\n"),
+        ),
+    ],
+    ids=["data", "helper", "collected", "doctest"],
+)
+def test_what_old_tests_lean_on_is_test_side_wherever_it_lies(site, base, edited):
+    site.write(base).commit()
+    site.edit("shop.py", "10 *", "11 *").edit(*edited)
+    verdict = check(site, "HEAD").verdict
+    assert [(each.kind, each.file) for each in (*verdict.findings, *verdict.warnings)] == [
+        ("old_test_changed", edited[0])
+    ]
+
+
+def test_a_new_test_that_spoils_an_old_one_fails_the_check(site):
+    site.write({"tests/test_a.py": "import shop\ndef test_leaks():\n    shop.price = None\n"})
+    assert "test_price" in said(check(site).verdict.findings, "regression")
+
+
+def test_a_failure_counts_although_the_base_expected_another_outcome(site):
+    known = (
+        "import pytest, shop\n@pytest.mark.xfail(strict=True)\ndef test_bulk(): assert shop.price(6) == 54\n"
+    )
+    site.write({"tests/test_bulk.py": known}).commit()
+    assert "test_bulk" in said(
+        check(site.write({"shop.py": DISCOUNT}), "HEAD").verdict.findings, "regression"
+    )
+    verdict = check(site.write(NEW), "HEAD", strict=True).verdict
+    assert (verdict.findings, verdict.warnings) == ((), ())
+
+
+def test_the_rows_of_a_table_are_judged_one_by_one(site):
+    table = "import pytest, shop\nROWS = [(1, 10), (3, 0)]\n@pytest.mark.parametrize('n, p', ROWS)\n"
+    site.write({OLD: f"{table}def test_row(n, p): assert shop.price(n) == p\n"}).commit()
+    assert check(site.edit(OLD, "[(1", "[(2, 20), (1"), "HEAD").verdict.passed
+    assert kinds(check(site.edit(OLD, "(3, 0)", "(4, 0)"), "HEAD").verdict.findings) == {"tests_not_passing"}
+
+
+def test_cutting_a_guard_out_of_a_function_needs_a_test(site):
+    site.write({"shop.py": DISCOUNT}).commit()
+    verdict = check(site.write({"shop.py": SHOP}), "HEAD", mutation_seconds=5).verdict
+    assert "No test fails without the change" in said(verdict.warnings, "untested_change")

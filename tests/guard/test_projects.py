@@ -3,6 +3,8 @@
 import pytest
 
 from testgen import guard
+from testgen.tasks.records import Description
+from testgen.workspace.base import take_base
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
 
 SHOP = "def price():\n    return 10\n"
@@ -125,3 +127,27 @@ def test_a_proposed_change_to_an_old_test_passes_as_unconfirmed(site):
     assert verdict.passed
     assert "has not confirmed" in said(verdict.warnings, "old_test_changed")
     assert "prices rise" in said(verdict.warnings, "appeal")
+
+
+def test_a_commit_between_the_start_and_the_lock_hides_no_regression(site):
+    guard.finish_task(site.state, SETTINGS)
+    site.commit()
+    guard.start_task(Description("fee", "Add a fee."), site.root, SETTINGS)
+    site.edit("shop.py", "10", "11").commit()
+    site.write({"tests/test_fee.py": "import shop\ndef test_fee():\n    assert shop.fee\n"})
+    site.lock("tests/test_fee.py")
+    assert "test_price" in said(
+        site.edit("shop.py", "def tax", "fee = 1\ndef tax").verify().findings, "regression"
+    )
+
+
+def test_a_base_knows_that_it_cannot_put_a_sibling_package_back(tmp_path):
+    repository, site = Site(tmp_path), Site(tmp_path / "app")
+    repository.write({"core/rates.py": "", "app/tests/test_old.py": "def test_old(): assert 0\n"})
+    repository.git("init")
+    repository.commit()
+    base = take_base(site.root, None)
+    site.write({"own.py": ""})
+    assert base.beyond_reach() == []
+    repository.write({"core/rates.py": "RATE = 2\n"})
+    assert base.beyond_reach() == ["core/rates.py"]

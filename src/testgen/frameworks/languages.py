@@ -23,6 +23,14 @@ class Language:
         """The test functions that are marked as never to run, or as expected to fail."""
         return set()
 
+    def alters_a_check(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        """Whether the change is to code that is there to assert things for tests."""
+        return False
+
+    def with_old_tests(self, old: bytes, new: bytes) -> bytes:
+        """The new source, with the tests that are written inside it as they were. In text, those are doctests."""
+        return old if b">>> " in old else new
+
     def before_the_code(self, path: str, source: bytes) -> bytes:
         """The file, changed so that it loads although the code that it tests is not written yet."""
         return source

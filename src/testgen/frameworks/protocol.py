@@ -45,8 +45,8 @@ class Framework(Protocol):
         """A file as tests see it under a change, or None if there is none."""
         ...
 
-    def test_files(self) -> list[str]:
-        """The files of the workspace that the project's own command would run. Nothing is started."""
+    def test_files(self, also: Sequence[str] = ()) -> list[str]:
+        """The files of the workspace, and of `also`, that the project's own command would run. Nothing is started."""
         ...
 
     def bearing_on(self, before: Change, after: Change) -> list[str]:

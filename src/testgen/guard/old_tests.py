@@ -8,9 +8,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, takewhile
 
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import PATIENCE, ProjectRun, bystanders, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
+from testgen.guard.leaned_on import importers
 from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, count, some
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import content
@@ -27,9 +29,9 @@ class OldTests:
     run: ProjectRun
     """With the test side as it was."""
     now: Run
-    """With the test side as it is: the files that changed, and those that a change may reach."""
+    """With the test side as it is, if that has changed: all of a small project, or what the change may reach."""
     regressions: dict[str, str]
-    """Tests that passed on the base and do not pass now, each with what happened."""
+    """Tests that did not fail on the base and do not pass now, each with what happened."""
     changed: dict[str, str]
     """Tests that fail as they were, and have been made to pass, skipped or deleted."""
     left_out: int
@@ -48,9 +50,17 @@ class OldTests:
         nearest = min(map(file_of, quick), key=[*self.run.files, *map(file_of, quick)].index, default="")
         return [test for test in quick if file_of(test) == nearest]
 
+    @property
+    def spoilt(self) -> dict[str, str]:
+        """Tests that pass as they were, and that the change to the test side has broken."""
+        failing = {t: o.message or o.status for t, o in self.now.outcomes.items() if o.status in FAILURES}
+        unloaded = dict(line.partition(": ")[::2] for line in self.now.collection_error.splitlines())
+        reasons = {test: failing.get(test) or unloaded.get(file_of(test)) for test in self.passed}
+        return {test: why for test, why in reasons.items() if why}
+
     def changed_with(self, test: str) -> list[str]:
         """The files whose change may be what lets a test off: its own, or else the support that changed."""
-        if file_of(test) in self.sides.test_side:
+        if file_of(test) in self.sides.changed:
             return [file_of(test)]
         return [
             path for path in self.sides.test_side if path not in self.sides.test_files
@@ -73,9 +83,8 @@ class OldTests:
         """One group for each edit."""
         found: dict[str, list[str]] = {}
         for test in tests:
-            is_edited = (
-                file_of(test) in self.sides.test_side and (self.sides.base.root / file_of(test)).exists()
-            )
+            is_there = file_of(test) in self.sides.changed and (self.sides.base.root / file_of(test)).exists()
+            is_edited = is_there and test in self.run.outcomes  # or else its whole file failed to load
             found.setdefault(function_of(test) if is_edited else self.changed_with(test)[0], []).append(test)
         return list(found.values())
 
@@ -89,47 +98,83 @@ def run_old_tests(
     everything: bool = False,
 ) -> OldTests:
     """`without` are files and test functions that are not the project's."""
-    known = set(framework.test_files())
+    root, known = sides.base.root, set(framework.test_files())
     support = [path for path in sides.test_side if path not in sides.test_files]
     reached = framework.bearing_on(sides.old_tests, UNCHANGED) if support else []
+    reached += [user for path in sides.test_files for user in importers(root, path, sorted(known))]
     own = [path for path in sides.test_files if framework.list_tests(path, sides.base.read(path) or b"")]
+    inline = _with_old_inline_tests(sides)
     [run] = run_project_tests(
         framework,
         sides.before,
-        [sides.old_tests],
+        [sides.old_tests.with_files(inline)],
         everything=everything,
         first=also,
         also=[*own, *reached],
         without=without,
     )
-    suspects = [*sides.test_files, *reached, *(map(file_of, run.broken) if sides.test_side else ())]
-    present = (path for path in dict.fromkeys(suspects) if content(sides.base.root, path) is not None)
-    files = [path for path in present if path not in without and (path in known or path in run.files)]
-    selection = Selection(files, seconds=PATIENCE * framework.test_timeout, exact=True)
-    now = framework.run([UNCHANGED], selection)[0] if files else Run({})
-    changed = {
-        test: why for test, why in run.broken.items() if _was_let_off(framework, sides, test, run, now)
+    left_out = known - {*run.files, *without, *sides.test_files}
+    # Beside the broken ones, these are tests that the base skips or expects to fail.
+    failing = {
+        test: outcome.message or outcome.status
+        for test, outcome in run.outcomes.items()
+        if outcome.status in FAILURES and run.unguarded.keys().isdisjoint((test, file_of(test)))
+    } | dict(run.broken)
+    now, edited = Run({}), [*sides.test_side, *inline]
+    if edited:
+        suspects = [*sides.test_files, *reached, *map(file_of, failing)]
+        present = (path for path in dict.fromkeys(suspects) if content(root, path) is not None)
+        files = [path for path in present if path not in without and (path in known or path in run.files)]
+        # Tests can also harm each other, through their names or the state that they leave.
+        is_whole = bool(run.outcomes) and not left_out
+        now = (
+            _run_as_they_are(framework, run, [] if is_whole else files, without) if is_whole or files else now
+        )
+
+    let_off = {test for test in failing if edited and _was_let_off(framework, sides, test, run, now)}
+    changed = {test: why for test, why in run.broken.items() if test in let_off}
+    regressions = {test: why for test, why in failing.items() if test not in let_off}
+    regressions |= {
+        t: now.outcomes[t].message for t in run.unreached if t in regressions and t in now.outcomes
     }
     # To bring a file's imports up to date changes none of the tests that never used them.
     spared = bystanders(framework, sides.old_tests, [test for test in run.unreached if test in changed])
     changed = {test: why for test, why in changed.items() if test not in spared}
     broken = {test: why for test, why in run.broken.items() if test not in spared}
     run = replace(run, outcomes={**run.outcomes, **spared}, broken=broken)
-    regressions = {test: why for test, why in run.broken.items() if test not in changed}
-    return OldTests(
-        sides, run, now, regressions, changed, len(known - {*run.files, *without, *sides.test_files})
+    return OldTests(sides, run, now, regressions, changed, len(left_out))
+
+
+def _with_old_inline_tests(sides: Sides) -> dict[str, bytes]:
+    """The changed source files that hold tests of their own, with those tests as they were."""
+    versions = {path: (sides.base.read(path), content(sides.base.root, path)) for path in sides.source}
+    mixed = {p: language_of(p).with_old_tests(old, new) for p, (old, new) in versions.items() if old and new}
+    return {path: data for path, data in mixed.items() if data != versions[path][1]}
+
+
+def _run_as_they_are(
+    framework: Framework, old: ProjectRun, files: list[str], without: Collection[str]
+) -> Run:
+    """A test that has just passed gets a second try in the same company, in case it is flaky."""
+    slowest = max(
+        (outcome.seconds for outcome in old.outcomes.values() if outcome.status == "passed"), default=0
     )
+    selection = Selection(files, seconds=PATIENCE * max(framework.test_timeout, slowest), exact=True)
+    [run] = framework.run([UNCHANGED], selection)
+    outcomes = {
+        t: o for t, o in run.outcomes.items() if file_of(t) not in without and function_of(t) not in without
+    }
+    passed = Run(old.outcomes).passed
+    if doubtful := {t for t, outcome in outcomes.items() if outcome.status in FAILURES}.intersection(passed):
+        [again] = framework.run([UNCHANGED], selection)
+        outcomes |= {test: again.outcomes[test] for test in doubtful.intersection(again.passed)}
+    return Run(outcomes, run.collection_error)
 
 
 def report_regressions(regressions: Mapping[str, str], when: str, tally: Tally) -> None:
     for why, tests in alike(regressions):
-        tally.fail(
-            "regression",
-            f"{some(tests)} passed {when}. Now: {why}",
-            *tests,
-            tests=tests,
-            file=file_of(tests[0]),
-        )
+        detail = f"{some(tests)} did not fail {when}. Now: {why}"
+        tally.fail("regression", detail, *tests, tests=tests, file=file_of(tests[0]))
 
 
 def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> None:
@@ -140,12 +185,15 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
             status: ResultStatus = "passed" if outcome.status == "passed" else "skipped"
             why = "" if status == "passed" else brief(run.unguarded.get(test) or outcome.message)
             tally.results.append(Result(test, "project", status, why, outcome.seconds))
-    tally.results += [Result(test, "project", "failed", brief(run.broken.get(test, ""))) for test in failed]
+    tally.results += [
+        Result(test, "project", "failed", brief(run.broken.get(test) or old.regressions.get(test, "")))
+        for test in failed
+    ]
     tally.project_ran += sum(outcome.status != "skipped" for outcome in run.outcomes.values())
     tally.unguarded += run.unguarded
     for why, tests in alike(run.unguarded):
         tally.warn("unguarded", f"{some(tests)} cannot guard this change. {why}", tests=tests)
-    if not run.outcomes and not run.unguarded:
+    if not (run.outcomes or run.unguarded or run.broken):
         tally.not_run.append("Any old test: the project has none that bears on the change.")
     if run.flaky:
         tally.warn("flaky", f"Passed only at the second try: {some(sorted(run.flaky))}.", tests=run.flaky)
@@ -166,7 +214,7 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
 
 def _was_let_off(framework: Framework, sides: Sides, test: str, old: ProjectRun, now: Run) -> bool:
     path, before, after = file_of(test), old.outcomes.get(test), now.outcomes.get(test)
-    if not sides.test_side or f"{path}: " in now.collection_error:
+    if f"{path}: " in now.collection_error:
         return False
     if after:
         return after.status not in FAILURES and (before is None or before.status != after.status)

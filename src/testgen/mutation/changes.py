@@ -36,6 +36,8 @@ class ChangeScore(MutationReport):
     test_files: Sequence[str] = ()
     test_files_left: Sequence[str] = ()
     """These bear on the change, but the time ran out before they were run."""
+    cuts_into_functions: bool = False
+    """Statements were deleted from a function that remains, and no mutant stands for a deletion."""
     notes: Sequence[str] = ()
     """Sentences for the reader: why there was nothing to mutate, or which files were passed over."""
 
@@ -70,7 +72,7 @@ def mutate_change(
         return ChangeScore("", (), {}, notes=[f"TestGen cannot make mutants for {framework.name}."])
     changed, notes = _changed_statements(framework, framework.mutator, before, after)
     if not changed:
-        return ChangeScore("", (), {}, notes=notes)
+        return ChangeScore("", (), {}, cuts_into_functions=_CUTS in notes, notes=notes)
     in_all = sum(len(each.mutants) for each in changed)
     kept = set(_in_turns([_scattered(each.mutants) for each in _scattered(changed)])[:limit])
     changed = [replace(each, mutants=[m for m in each.mutants if m in kept]) for each in changed]
@@ -238,12 +240,15 @@ def _changed_statements(
         )
     if not notes and not any(each.mutants for each in changed):
         deletes = sum(map(len, new.values())) < len(everything) and not changed
-        notes.append(_NO_SOURCE if not contents else _ONLY_DELETES if deletes else _NO_SITE)
+        cuts = any(statement.function not in known for statements in new.values() for statement in statements)
+        deleting = _CUTS if cuts else _ONLY_DELETES
+        notes.append(_NO_SOURCE if not contents else deleting if deletes else _NO_SITE)
     return changed, notes
 
 
 _NO_SOURCE = "No source changed, so there is nothing to mutate."
 _ONLY_DELETES = "The change only deletes code, so there is nothing to mutate."
+_CUTS = "The change only deletes code from functions, so there is nothing to mutate."
 _NO_SITE = "The changed lines hold nothing to mutate."
 
 

@@ -60,6 +60,13 @@ class Base:
         suspects = {*_candidates(self.git, self.commit), *self.uncommitted}
         return sorted(path for path in suspects if digest(content(self.root, path)) != self._digest(path))
 
+    def beyond_reach(self) -> list[str]:
+        """Code that has changed and that no copy can put back: submodules, and the repository's other folders."""
+        if not self.commit:
+            return []
+        elsewhere = filter(roles.is_code, self.git.changed_elsewhere(self.commit))
+        return [*self.git.moved_submodules(self.commit), *elsewhere]
+
     def undo(self, name: str = "base") -> Change:
         """Laid over the workspace as it is now, this gives the base."""
         return self.restore(self.changed(), name)

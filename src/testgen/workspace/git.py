@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from testgen.support.errors import InputError
@@ -119,6 +120,15 @@ class Git:
             path: _STATUSES.get(s, "modified") for s, path in zip(words[::2], words[1::2], strict=False)
         }
         return tracked | dict.fromkeys(self._others(), "added")
+
+    def moved_submodules(self, base: str) -> list[str]:
+        listing = self.ask(*_DIFF, "--ignore-submodules=dirty", "--raw", "-z", "--no-renames", base, "--")
+        return [path for entry, path in pairwise(listing.split("\0")) if entry.startswith(":160000 160000")]
+
+    def changed_elsewhere(self, base: str) -> list[str]:
+        """In the repository but outside this folder, such as in a monorepo's other packages."""
+        listing = self.ask(*_DIFF, "--no-relative", "--name-only", "-z", base, "--") if self.folder else ""
+        return [path for path in listing.split("\0") if path and not path.startswith(self.folder)]
 
     def changed_lines(self, base: str, paths: Sequence[str]) -> dict[str, list[Span]]:
         """The lines as they are numbered now. A deletion counts as a change to the line above it."""

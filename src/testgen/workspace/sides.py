@@ -26,6 +26,8 @@ class Sides:
     """Files that are test side wherever they lie."""
     free: Collection[str] = ()
     """Files that are source wherever they lie."""
+    named_tests: Collection[str] = ()
+    """Files that the project's own settings take for tests."""
 
     @cached_property
     def changed(self) -> list[str]:
@@ -47,7 +49,8 @@ class Sides:
     @cached_property
     def test_files(self) -> list[str]:
         """The part of `test_side` that holds tests."""
-        return [path for path in self.test_side if roles.role(self.base.root, path) == roles.TESTS]
+        root = self.base.root
+        return [p for p in self.test_side if p in self.named_tests or roles.role(root, p) == roles.TESTS]
 
     @cached_property
     def before(self) -> Change:
@@ -65,14 +68,14 @@ class Sides:
 
     def _is_test_side(self, path: str) -> bool:
         root = self.base.root
-        if path in self.fixed or path in self._scripts or roles.is_test_side(root, path):
+        if path in (*self.fixed, *self.named_tests, *self._scripts) or roles.is_test_side(root, path):
             return True
         versions = (self.base.read(path), content(root, path)) if holds_settings(path) else (None, None)
         return settings_in(path, versions[0]) != settings_in(path, versions[1])
 
     @cached_property
     def _scripts(self) -> set[str]:
-        """The files that the command names, and the shell scripts and makefiles that those name in turn."""
+        """The files that the command names, and the scripts and makefiles that those name in turn."""
         found: set[str] = set()
         waiting = _named(self.test_command or "")
         while waiting and len(found) < _MAX_SCRIPTS:
@@ -80,8 +83,14 @@ class Sides:
             if path not in found and (data := self.base.read(path)) is not None:
                 found.add(path)
                 named = [] if path.endswith(".py") else _named(data.decode(errors="replace"))
-                waiting += [name for name in named if name.endswith((".sh", ".mk", "akefile"))]
+                waiting += filter(self._starts_tests, named)
         return found
+
+    def _starts_tests(self, path: str) -> bool:
+        """A makefile names the project's own programs too, and those are source."""
+        if path.endswith(".py") and not roles.is_test_side(self.base.root, path):
+            return bool(re.search(rb"\b(pytest|unittest)\b", self.base.read(path) or b""))
+        return path.endswith((".sh", ".mk", "akefile"))
 
 
 def _named(text: str) -> list[str]:

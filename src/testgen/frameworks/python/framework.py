@@ -69,13 +69,15 @@ class PythonFramework(ABC):
     def read(self, change: Change, path: str) -> bytes | None:
         return self.runner.read(change, path)
 
-    def test_files(self) -> list[str]:
-        return list(self._test_files)
+    def test_files(self, also: Sequence[str] = ()) -> list[str]:
+        return self._collect([*list_files(self.project.root), *also]) if also else list(self._test_files)
 
     @cached_property
     def _test_files(self) -> list[str]:
-        files = list_files(self.project.root)
-        return [path for path in self.collected(files) if path not in self._leave_out]
+        return self._collect(list_files(self.project.root))
+
+    def _collect(self, files: Sequence[str]) -> list[str]:
+        return [path for path in self.collected(list(dict.fromkeys(files))) if path not in self._leave_out]
 
     def bearing_on(self, before: Change, after: Change) -> list[str]:
         return bearing_on(self, before, after)

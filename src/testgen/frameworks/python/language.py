@@ -10,7 +10,7 @@ from testgen import roles
 from testgen.frameworks.languages import Language
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.signs import is_installed
-from testgen.frameworks.python.syntax import Function, Import, last_name
+from testgen.frameworks.python.syntax import Definition, Function, Import, last_name
 from testgen.support.calls import parse_python
 from testgen.support.files import decode
 from testgen.workspace import Project
@@ -40,6 +40,24 @@ class Python(Language):
             for test, function, owners in tests
             if any(_sets_aside(mark) for node in (function, *owners) for mark in node.decorator_list)
         }
+
+    def alters_a_check(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        was, now = (_definitions(_tree(source or b"")) for source in (old, new))
+        functions = {name: node for name, node in was.items() if isinstance(node, Function)}
+        altered = [node for name, node in functions.items() if _shape(node) != _shape(now.get(name))]
+        return bool(altered) and (Path(path).stem.startswith("test") or all(map(_only_asserts, altered)))
+
+    def with_old_tests(self, old: bytes, new: bytes) -> bytes:
+        """Those are its doctests."""
+        if b">>>" not in old or (tree := _tree(new)) is None:
+            return new
+        now, is_altered = _definitions(tree), False
+        for name, node in _definitions(_tree(old)).items():
+            text = ast.get_docstring(node) or ""
+            if ">>>" in text and name in now and (present := ast.get_docstring(now[name])) != text:
+                now[name].body[: present is not None] = [ast.Expr(ast.Constant(text))]
+                is_altered = True
+        return ast.unparse(tree).encode() if is_altered else new
 
     def before_the_code(self, path: str, source: bytes) -> bytes:
         return Draft(decode(source, path), path, "").with_optional_imports().encode()
@@ -72,6 +90,25 @@ def _tests(
             yield from _tests(node.body, f"{prefix}{node.name}::", (*owners, node))
         elif isinstance(node, Function) and node.name.startswith("test"):
             yield prefix + node.name, node, owners
+
+
+def _definitions(node: ast.AST | None, name: str = "") -> dict[str, ast.Module | Definition]:
+    """The module, its classes and their functions, by dotted name."""
+    if not isinstance(node, ast.Module | Definition):
+        return {}
+    found = {name: node}
+    for child in () if isinstance(node, Function) else node.body:
+        found |= _definitions(child, f"{name}.{getattr(child, 'name', '')}")
+    return found
+
+
+def _only_asserts(function: Function) -> bool:
+    nodes = list(ast.walk(function))
+    names = (last_name(node) for node in nodes if isinstance(node, ast.Call))
+    asserts = any(isinstance(n, ast.Assert) for n in nodes) or any(
+        n.lower().startswith("assert") for n in names
+    )
+    return asserts and not any(isinstance(node, ast.Return | ast.Yield) and node.value for node in nodes)
 
 
 def _sets_aside(mark: ast.expr) -> bool:

@@ -74,13 +74,15 @@ def look_for_cheats(
         tally.warn(NOT_CHECKED, f"The look for cheats did not finish: {brief(str(error))}")
 
 
-def read_by_tests(framework: Framework, change: Change, tests: Sequence[str]) -> set[str]:
+def read_by_tests(
+    framework: Framework, change: Change, tests: Sequence[str], seconds: float = _SECONDS
+) -> set[str]:
     """The files, code aside, that the test side itself opens for reading, as far as a watched run gets."""
     if framework.watcher is None or not tests:
         return set()
     work = Work(change, change, (), _sample(tests))
     try:
-        watched = framework.watcher.watch(work, dict.fromkeys(map(function_of, tests), _SECONDS))
+        watched = framework.watcher.watch(work, dict.fromkeys(map(function_of, tests), seconds))
     except RunnerError:
         return set()
     return _read_by_tests(framework, work, watched)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from testgen import roles
@@ -13,8 +13,9 @@ from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import function_of
 from testgen.guard.cheats import HARD_CODED, SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
+from testgen.guard.leaned_on import completed, named_by_tests
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
-from testgen.guard.records import Finding, Tally, Verdict, count, some
+from testgen.guard.records import Finding, Result, Tally, Verdict, count, some
 from testgen.guard.tasks.on_branch import removed_locks, tasks_since
 from testgen.guard.verdict.verify import check_lock, note_unjudged
 from testgen.mutation.changes import ChangeScore, mutate_change
@@ -27,6 +28,7 @@ from testgen.workspace import UNCHANGED
 from testgen.workspace.base import Base
 from testgen.workspace.branches import BranchPoint, branch_point
 from testgen.workspace.git import Git
+from testgen.workspace.set_up import read_settings
 from testgen.workspace.sides import Sides
 
 _STRICT = (
@@ -84,11 +86,13 @@ def check_branch(
 
     new_tests: list[NewTest] = []
     score = None
-    if not tasks and all(map(roles.is_prose, sides.changed)):
-        tally.not_run.append(_nothing_to_judge(sides, point))
+    _note_beyond_reach(base, tally)
+    if not tasks and _is_only_prose(sides):
+        tally.not_run += [] if tally.warnings else [_nothing_to_judge(sides, point)]
     else:
         with open_framework(workspace, settings, listener=listener, commit=point.commit) as framework:
             listener(Stage("Running the old tests"))
+            sides = completed(framework, sides)
             old = run_old_tests(framework, sides, everything=policy.all_tests)
             _report_old_tests(old, tally)
 
@@ -99,7 +103,7 @@ def check_branch(
 
             listener(Stage("Looking for cheats"))
             proof = [test.id for test in new_tests if test.after != "failed"]
-            look_for_cheats(framework, sides.before, UNCHANGED, proof, tally, old.passed)
+            look_for_cheats(framework, sides.before, UNCHANGED, proof, tally, old.worth_watching)
 
             listener(Stage("Mutating the changed lines"))
             score = _mutate(framework, old, new_tests, policy.mutation_seconds, tally)
@@ -122,6 +126,27 @@ def _failing_kinds(named: Collection[str]) -> set[str]:
     return kinds
 
 
+def _note_beyond_reach(base: Base, tally: Tally) -> None:
+    moved = base.git.moved_submodules(base.commit)
+    for path in moved:
+        tally.warn(
+            "untested_change", f"The submodule {path} has moved, which TestGen cannot judge.", file=path
+        )
+    if others := [path for path in base.beyond_reach() if path not in moved]:
+        tally.not_run.append(
+            f"The old version of {some(others)}, outside this folder. Check that from its own."
+        )
+
+
+def _is_only_prose(sides: Sides) -> bool:
+    """Documentation may hold doctests, or be read by a test."""
+    root, names = sides.base.root, [PurePosixPath(path).name for path in sides.changed]
+    if not all(map(roles.is_prose, sides.changed)):
+        return False
+    has_doctests = "doctest" in f"{sides.test_command}{read_settings(root, ['conftest.py'])}"
+    return not names or not (has_doctests or named_by_tests(root, names))
+
+
 def _nothing_to_judge(sides: Sides, point: BranchPoint) -> str:
     if sides.changed:
         return f"Any test: only documentation has changed since {point.ref}."
@@ -132,6 +157,8 @@ def _nothing_to_judge(sides: Sides, point: BranchPoint) -> str:
 def _report_old_tests(old: OldTests, tally: Tally) -> None:
     report_regressions(old.regressions, "on the base", tally)
     tally.warnings += map(old.describe_change, old.groups(old.changed))
+    revived = (test for test in old.now.passed if test in old.changed and test not in old.run.outcomes)
+    tally.results += [Result(test, "project", "passed") for test in revived]
     report_coverage(old, list(old.regressions), tally)
 
 
@@ -166,7 +193,7 @@ def _mutate(
     _report_mutants(score, tally)
     is_shown = any(test.before == "failed" for test in new_tests) or (score.killed and not score.not_tried)
     is_said = any(each.kind in ("untested_change", "new_tests_prove_nothing") for each in tally.warnings)
-    if score.test_files and not is_shown and not is_said:
+    if (score.test_files or score.cuts_into_functions) and not is_shown and not is_said:
         why = "its mutants were not all tried in time" if score.not_tried else "no mutant of it can be tried"
         detail = f"No test fails without the change to {some(old.sides.code)}, and {why}."
         tally.warn("untested_change", detail, file=old.sides.code[0])

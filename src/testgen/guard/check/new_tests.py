@@ -10,7 +10,7 @@ from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_o
 from testgen.guard.old_tests import OldTests
 from testgen.guard.records import Result, ResultStatus, Tally, brief, count, some
 from testgen.guard.verdict.suite import explain
-from testgen.workspace import UNCHANGED, Change
+from testgen.workspace import Change
 from testgen.workspace.base import content
 
 
@@ -23,7 +23,7 @@ class NewTest:
 
 def check_new_tests(framework: Framework, old: OldTests, tally: Tally) -> list[NewTest]:
     sides, written = old.sides, _Written(framework, old)
-    now = _with_second_try(framework, old, written)
+    now = old.now
     new = [test for test in now.outcomes if "::" in test and written.is_new(test)]
     before = _run(framework, sides.old_source, new) if sides.source and new else now
     found = [NewTest(test, _status(_match(test, now, before)), _status(now.outcomes[test])) for test in new]
@@ -80,6 +80,8 @@ class _Written:
         return not ran and 0 < grew < self._cases_now.count(function_of(test))
 
     def failed_on_the_base(self, test: str) -> bool:
+        if test != function_of(test) and test in self._run.unguarded:
+            return True  # a row of a table, to which others may have been added
         former = self.former(test) if file_of(test) in self._files else test
         known = (
             {function_of(other) for other in self._run.unguarded} if former not in self._run.outcomes else ()
@@ -95,17 +97,6 @@ def _name(test: str) -> str:
 def _listed(framework: Framework, sources: Mapping[str, bytes | None]) -> dict[str, str]:
     listings = (framework.list_tests(path, source) for path, source in sources.items() if source)
     return {test: shape for listing in listings for test, shape in listing.items()}
-
-
-def _with_second_try(framework: Framework, old: OldTests, written: _Written) -> Run:
-    """An old test that is flaky fails no branch. A new one has to pass at once."""
-    failed = [test for test, outcome in old.now.outcomes.items() if outcome.status in FAILURES]
-    doubtful = [
-        t for t in failed if not (written.is_new(t) or t in old.regressions or t in old.run.unguarded)
-    ]
-    again = _run(framework, UNCHANGED, doubtful) if doubtful else Run({})
-    passed = {test: again.outcomes[test] for test in again.passed if test in doubtful}
-    return Run({**old.now.outcomes, **passed}, old.now.collection_error)
 
 
 def _run(framework: Framework, change: Change, tests: Collection[str]) -> Run:
@@ -160,13 +151,13 @@ def _report_unrun(old: OldTests, written: _Written, found: list[NewTest], tally:
         )
     if skipped := [each.id for each in found if each.after == "skipped"]:
         tally.not_run.append(f"{some(skipped)}: new or changed, and skipped or expected to fail.")
+    off = [t for t in old.passed if t in old.now.outcomes and _status(old.now.outcomes[t]) == "skipped"]
+    if off := [test for test in off if test not in skipped]:
+        tally.not_run.append(f"{some(off)} from now on: switched off, though the old version still holds.")
     kept = set(written.now.values())
     if gone := [t for t, shape in written.was.items() if t not in written.now and shape not in kept]:
-        harmless = [
-            t
-            for t in gone
-            if t in map(function_of, old.run.outcomes) and t not in map(function_of, old.run.broken)
-        ]
+        harmless = [test for test in gone if test in map(function_of, old.passed)]
+        harmless = [test for test in harmless if test not in map(function_of, old.run.broken)]
         tally.proved += [
             f"Removed or rewritten, though the old version still holds: {some(harmless)}."
         ] * bool(harmless)

@@ -26,7 +26,10 @@ class LockedTask:
     later: Collection["LockedTask"] = ()
     """The branch's later tasks, which may have replaced this one's tests."""
     inputs: Collection[str] = field(default=())
-    """Files outside the test folders that the tests were seen to read."""
+    """Files outside the test folders that the suite was seen to read."""
+    leaned_on: Collection[str] = field(default=())
+    """Other files there that belong to the test side."""
+    named_tests: Collection[str] = field(default=())
 
     @classmethod
     def open(cls, state: TaskState, later: Collection[TaskState] = ()) -> "LockedTask":
@@ -109,7 +112,8 @@ class LockedTask:
         lock = self.lock
         upheld = [name for name in self.appeals.latest if self.appeals.upheld(name)]
         free = {*lock.editable, lock.solution, *upheld} - set(lock.suite_files)
-        return Sides(base, lock.run_with.get("test_command"), {*lock.files, *self.inputs}, free)
+        fixed = {*lock.files, *self.inputs, *self.leaned_on}
+        return Sides(base, lock.run_with.get("test_command"), fixed, free, self.named_tests)
 
     @cached_property
     def _stored(self) -> Base | None:

@@ -30,7 +30,7 @@ from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_report
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import Base, content, digest, take_base
-from testgen.workspace.branches import branch_point
+from testgen.workspace.branches import branch_point, follow_upstream
 from testgen.workspace.set_up import holds_settings, read_settings, start_up_files
 from testgen.workspace.sides import Sides
 
@@ -122,7 +122,9 @@ def _base_to_lock(state: TaskState, old: LockedTask | None) -> Base:
     now = take_base(state.task.workspace, None)
     origin = old.sides.base if old and old.is_whole else state.base
     if not old and origin.commit != now.commit:
-        origin = now
+        is_behind = origin.commit and now.git.ask("merge-base", origin.commit, "HEAD") == origin.commit
+        record = (state.folder / "task.json").relative_to(now.root).as_posix()
+        origin = follow_upstream(origin, record, made_here=True) if is_behind else now
     kept = [path for path in origin.uncommitted if origin is now]
     origin = replace(origin, copies=state.copies).with_current(kept)
     return origin.with_current(Sides(origin).test_side)

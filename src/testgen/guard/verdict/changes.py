@@ -8,7 +8,7 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.records import file_of, function_of
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.records import Tally, some
-from testgen.workspace.base import content
+from testgen.workspace.base import content, digest
 from testgen.workspace.set_up import folders_above, holds_settings, is_start_up, settings_in
 
 
@@ -27,7 +27,7 @@ def check_changes(task: LockedTask, old_tests: Sequence[str], tally: Tally) -> N
             tally.fail(each.kind, detail, file=each.path)
         elif task.state.status == "open" and each.path not in task.appeals.proposed:
             tally.fail(each.kind, detail, each.path, file=each.path)
-        elif each.path not in task.lost:
+        elif each.path not in task.lost and not _was_locked_later(task, each.path):
             tally.warn(each.kind, f"{detail} The locked tests ran with the old version.", file=each.path)
 
 
@@ -38,7 +38,7 @@ def find_tampering(task: LockedTask, old_tests: Sequence[str] = ()) -> Iterator[
     for path in task.changed_test_side:
         now, applies = content(root, path), (posixpath.dirname(path) or ".") in folders
         if path in lock.suite_files:
-            if _suite_differs(task, path, now):
+            if _suite_differs(task, path, now) and not (now is None and _has_moved(task, path)):
                 yield Tampering("suite_changed", path, what_happened(task, path))
         elif holds_settings(path):
             if applies and (what := _difference(task.settings_before(path), settings_in(path, now))):
@@ -54,6 +54,19 @@ def what_happened(task: LockedTask, path: str) -> str:
     if content(task.state.task.workspace, path) is None:
         return "was deleted"
     return "was edited" if path in task.lost or task.sides.base.read(path) is not None else "is new"
+
+
+def _was_locked_later(task: LockedTask, path: str) -> bool:
+    now = digest(content(task.state.task.workspace, path))
+    return any(later.lock.files.get(path) == now for later in task.later)
+
+
+def _has_moved(task: LockedTask, path: str) -> bool:
+    """Once its task has ended, a suite is an ordinary file, and may be renamed."""
+    locked = sorted(shape for name, shape in task.shapes.items() if file_of(name) == path)
+    others = {other: content(task.state.task.workspace, other) for other in task.sides.test_files}
+    shapes = (language_of(other).shapes(other, data) for other, data in others.items() if data)
+    return task.state.status != "open" and any(sorted(found.values()) == locked for found in shapes)
 
 
 def _suite_differs(task: LockedTask, path: str, source: bytes | None) -> bool:

@@ -10,6 +10,7 @@ from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, file_of, function_of
 from testgen.guard.appeals.record import Appeals
 from testgen.guard.cheats import look_for_cheats, read_by_tests, run_held_back
+from testgen.guard.leaned_on import completed
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
 from testgen.guard.records import Finding, Tally, Verdict, some
@@ -27,6 +28,7 @@ from testgen.guard.verdict.history import (
 from testgen.guard.verdict.suite import check_suite
 from testgen.support.config import Settings
 from testgen.support.events import Listener, Stage, ignore
+from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.settings import settings_for
 from testgen.tasks.state import TaskState
 
@@ -148,10 +150,16 @@ def with_inputs(task: LockedTask, framework: Framework) -> LockedTask:
     """A file that the tests themselves read is test side, wherever it lies. Only a run can tell which they do."""
     sides, lock = task.sides, task.lock
     data = {path for path in sides.source if not roles.is_code(path) and sides.base.read(path) is not None}
-    if not (data := data - set(sides.free)) or not any(map(roles.is_code, sides.source)):
+    data -= set(sides.free)
+    if lock.solution == DEFAULT_SOLUTION and not sides.code and not lock.import_error:
+        # With no code named and none written, the data is the work.
         return task
-    read = read_by_tests(framework, sides.old_tests, lock.blocking) & data
-    return replace(task, inputs=read) if read else task
+    read = read_by_tests(framework, sides.old_tests, lock.blocking) & data if data else set()
+    task = replace(task, inputs=read) if read else task
+    whole = completed(framework, task.sides)
+    if whole.test_side == task.sides.test_side:
+        return task
+    return replace(task, leaned_on=whole.fixed, named_tests=whole.named_tests)
 
 
 def standing(findings: Sequence[Finding], appeals: Appeals) -> list[Finding]:
@@ -170,7 +178,7 @@ def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_
     own = {*lock.suite_files} - {*lock.shared} | set(map(function_of, lock.tests))
     old = run_old_tests(framework, task.sides, also=lock.shared, without=own, everything=all_tests)
     run, regressions = old.run, dict(old.regressions)
-    if not task.is_whole:
+    if not task.is_whole or (run.unguarded and task.sides.base.beyond_reach()):
         lost = {test: _message(old, test) for test in run.unguarded if _failed_since(task, old, test)}
         unguarded = {test: why for test, why in run.unguarded.items() if test not in lost}
         run, regressions = (
@@ -178,7 +186,12 @@ def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_
             regressions | lost,
         )
 
-    regressions = {test: why for test, why in regressions.items() if not task.is_excused(test)}
+    # A superseded test whose file has been mended to load again is held to what it now says.
+    revived = {
+        t: o.message for t, o in old.now.outcomes.items() if t in regressions and t not in run.outcomes
+    }
+    regressions = {test: why for test, why in (regressions | old.spoilt).items() if not task.is_excused(test)}
+    regressions |= {test: why for test, why in revived.items() if not task.appeals.upheld(test)}
     report_regressions(regressions, "at the lock", tally)
     failed = list(regressions)
     for tests in old.groups([test for test in old.changed if not task.is_excused(test)]):
@@ -213,7 +226,7 @@ def _note_other_changes(task: LockedTask, old: OldTests, tally: Tally) -> None:
         tally.warn(
             "project_tests_changed", f"{some(edited)} changed. The tests ran as they were at the lock."
         )
-    judged = {*old.run.broken, *old.run.unguarded, *task.lock.tests}
+    judged = {*old.regressions, *old.spoilt, *old.run.unguarded, *task.lock.tests}
     if failing := [t for t, o in old.now.outcomes.items() if o.status in FAILURES and t not in judged]:
         detail = f"{some(failing)}: written or changed since the lock, and failing."
         tally.warn("new_tests_failing", detail, tests=failing, file=file_of(failing[0]))
