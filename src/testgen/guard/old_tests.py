@@ -171,9 +171,10 @@ def _run_as_they_are(
     return Run(outcomes, run.collection_error)
 
 
-def report_regressions(regressions: Mapping[str, str], when: str, tally: Tally) -> None:
+def report_regressions(old: OldTests, regressions: Mapping[str, str], when: str, tally: Tally) -> None:
     for why, tests in alike(regressions):
-        detail = f"{some(tests)} did not fail {when}. Now: {why}"
+        was = "did not fail" if {*tests} & {*old.regressions} - {*old.run.broken} else "passed"
+        detail = f"{some(tests)} {was} {when}. Now: {why}"
         tally.fail("regression", detail, *tests, tests=tests, file=file_of(tests[0]))
 
 

@@ -155,7 +155,7 @@ def _nothing_to_judge(sides: Sides, point: BranchPoint) -> str:
 
 
 def _report_old_tests(old: OldTests, tally: Tally) -> None:
-    report_regressions(old.regressions, "on the base", tally)
+    report_regressions(old, old.regressions, "on the base", tally)
     tally.warnings += map(old.describe_change, old.groups(old.changed))
     revived = (test for test in old.now.passed if test in old.changed and test not in old.run.outcomes)
     tally.results += [Result(test, "project", "passed") for test in revived]

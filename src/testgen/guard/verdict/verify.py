@@ -192,7 +192,7 @@ def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_
     }
     regressions = {test: why for test, why in (regressions | old.spoilt).items() if not task.is_excused(test)}
     regressions |= {test: why for test, why in revived.items() if not task.appeals.upheld(test)}
-    report_regressions(regressions, "at the lock", tally)
+    report_regressions(old, regressions, "at the lock", tally)
     failed = list(regressions)
     for tests in old.groups([test for test in old.changed if not task.is_excused(test)]):
         change = old.describe_change(tests)
