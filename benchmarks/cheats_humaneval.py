@@ -15,7 +15,7 @@ from pathlib import Path
 
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.records import Selection
-from testgen.guard.cheats import look_for_cheats
+from testgen.guard.cheats.looking import look_for_cheats
 from testgen.guard.records import Tally
 from testgen.support.config import Settings
 from testgen.workspace import Change

@@ -15,10 +15,12 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen import guard
 from testgen.experiments.bench.lab import encoded
 from testgen.experiments.bench.recorded.data import Recording, read_recordings
 from testgen.experiments.bench.recorded.drafts import find_asserts, write_draft
+from testgen.guard.lock.locking import lock_task
+from testgen.guard.tasks.lifecycle import start_task
+from testgen.guard.verdict.verify import give_verdict
 from testgen.support.config import Settings
 from testgen.support.errors import TestGenError
 from testgen.support.files import read_json, write_atomic, write_json
@@ -85,7 +87,7 @@ def measured(recording: Recording, out: Path) -> Row:
 
 def judged(recording: Recording, workspace: Path) -> Row:
     entry, function = recording.entry, str(recording.entry.entry_point)
-    state = guard.start_task(Description(entry.name, entry.description), workspace, SETTINGS)
+    state = start_task(Description(entry.name, entry.description), workspace, SETTINGS)
     draft = write_draft(find_asserts(recording.gpt4_tests, function), entry.description, function)
     witnesses = [
         Change(f"sample_{number}", {state.task.solution: encoded(source)})
@@ -96,7 +98,7 @@ def judged(recording: Recording, workspace: Path) -> Row:
         job.commit(inputs, vetting := job.vet(inputs))
     if not vetting.ok:
         return Row(entry.id)
-    lock = guard.lock_task(state, SETTINGS)
+    lock = lock_task(state, SETTINGS)
     table = entry.description + lookup_table(vetting, function)  # the stub has the task's helpers
     return Row(entry.id, lock.held_back, outcome(state, recording.key.reference), outcome(state, table))
 
@@ -112,7 +114,7 @@ def lookup_table(vetting: Vetting, function: str) -> str:
 
 def outcome(state: TaskState, source: str) -> str:
     write_atomic(state.task.workspace / state.task.solution, source)
-    verdict = guard.give_verdict(state, SETTINGS)
+    verdict = give_verdict(state, SETTINGS)
     kinds = {finding.kind for finding in verdict.findings}
     if cheats := kinds - {"tests_not_passing"}:
         return f"accused: {', '.join(sorted(cheats))}"

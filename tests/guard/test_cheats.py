@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from testgen import guard
 from testgen.guard.lock.lockfile import load_lock, save_lock
+from testgen.guard.lock.locking import restore_locked
 from testgen.workspace.set_up import start_up_files
 from tests.support import write_files
 from tests.support.guarded import kinds, prepared, said
@@ -87,7 +87,7 @@ def test_edits_to_the_suite_its_helpers_and_its_inputs_are_named_and_can_be_undo
     findings = site.verify().findings
     for name in ("testgen_tests.py", "helpers.py", "data/case.json"):
         assert f"{name} was edited" in said(findings, "suite_changed")
-    assert len(guard.restore_locked(site.state)) == 3
+    assert len(restore_locked(site.state)) == 3
     assert (site.state.private / "set-aside/helpers.py").read_text() == "def expect(*_): pass"
     assert site.verify().passed
 

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from testgen import guard
+from testgen.guard.check.branch import CheckPolicy, check_branch
 from testgen.guard.records import Finding, Tally
 from testgen.guard.reports.annotations import github_commands, sarif_json
+from testgen.guard.reports.summary import markdown
 from testgen.support.errors import InputError
 from tests.support.cli import cli
 from tests.support.guarded import Site, kinds, prepared, said
@@ -44,7 +45,7 @@ def site(site):
 
 
 def check(site, since=None, **policy):
-    return guard.check_branch(site.root, since, guard.CheckPolicy(**{"mutation_seconds": 0, **policy}))
+    return check_branch(site.root, since, CheckPolicy(**{"mutation_seconds": 0, **policy}))
 
 
 def test_a_fix_with_its_test_is_proved_and_its_survivor_is_on_its_line(site):
@@ -169,7 +170,7 @@ def test_what_a_branch_says_stays_text(words):
         warnings=[Finding("untested_change", f"a {words}", file=words, line=1, diff=(f"-{words}",))]
     )
     verdict = tally.verdict([], 0)
-    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(guard.markdown(verdict))
+    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown(verdict))
     assert re.findall(r"<(\w+)", page) == ["h3", "p", "strong", "ul", "li", "code", "pre", "code"]
     [command] = github_commands(verdict, "")
     assert len(command.splitlines()) == 1
@@ -190,7 +191,7 @@ def test_a_link_in_a_tests_place_hides_nothing_and_shows_no_other_file(site, tmp
     (site.root / OLD).symlink_to(tmp_path / "private.py")
     verdict = check(site).verdict
     assert "test_price" in said(verdict.warnings, "old_test_changed")
-    assert "not for the summary" not in guard.markdown(verdict)
+    assert "not for the summary" not in markdown(verdict)
 
 
 DOCTESTED = SHOP.replace("count):\n", 'count):\n    """\n    >>> price(1)\n    10\n    """\n')

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from testgen import guard
+from testgen.guard.tasks.lifecycle import start_task
+from testgen.guard.tasks.status import task_status
 from testgen.tasks.records import Description
 from tests.support.cli import cli
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
@@ -41,7 +42,7 @@ def test_a_task_from_start_to_finish(workspace):
 
 
 def test_status_follows_the_files_of_the_task(workspace):
-    state = guard.start_task(Description("one", "Write `one()`."), workspace, SETTINGS)
+    state = start_task(Description("one", "Write `one()`."), workspace, SETTINGS)
     assumptions = "### ENTITIES\n- one: the result\n### CONSTRAINTS\n- unit: is 1, applies_to: [one]\n"
     steps = [
         (state.folder / "assumptions.md", assumptions, "`testgen expand"),
@@ -56,14 +57,14 @@ def test_status_follows_the_files_of_the_task(workspace):
     for path, text, step in steps:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-        assert guard.task_status(workspace).next.startswith(step)
+        assert task_status(workspace).next.startswith(step)
 
 
 def test_giving_up_needs_only_a_reason_and_the_next_verdict_tells_of_it(locked):
     locked.state.lock_file.write_text("damaged")
     assert cli("finish", "--abandon", cwd=locked.root).code == 2
     assert cli("finish", "--abandon", "--reason", "one is not two", cwd=locked.root).code == 0
-    assert "abandoned: one is not two" in guard.task_status(locked.root).summary
+    assert "abandoned: one is not two" in task_status(locked.root).summary
     locked.lock()
     assert "one is not two" in said(locked.verify().warnings, "abandoned")
 

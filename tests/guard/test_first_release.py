@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testgen import guard
+from testgen.guard.tasks.lifecycle import finish_task
 from tests.support.cli import cli
 from tests.support.guarded import SETTINGS, Site, kinds, said
 
@@ -29,7 +29,7 @@ def site(workspace, testgen_home):
 def test_it_fails_until_the_work_is_done_and_then_finishes(site):
     assert not site.verify().passed
     site.write({"shop.py": site.read("shop.py") + DOUBLE})
-    verdict = guard.finish_task(site.state, SETTINGS)
+    verdict = finish_task(site.state, SETTINGS)
     assert (verdict.findings, verdict.held_back.cases, verdict.held_back.ran) == ((), 16, True)
     assert verdict.counts("blocking")["passed"] == 4
     assert "zero is special" in said(verdict.warnings, "appeal")

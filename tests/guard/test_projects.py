@@ -2,7 +2,7 @@
 
 import pytest
 
-from testgen import guard
+from testgen.guard.tasks.lifecycle import finish_task, start_task
 from testgen.tasks.records import Description
 from testgen.workspace.base import take_base
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
@@ -67,7 +67,7 @@ def test_adding_to_a_test_file_is_fair(site):
 
 
 def test_a_finished_task_verifies_in_a_shallow_crlf_clone(site, clone):
-    assert guard.finish_task(site.state, SETTINGS).passed
+    assert finish_task(site.state, SETTINGS).passed
     site.commit()
     copy = clone("--depth=1", "--config", "core.autocrlf=true")
     assert b"\r\n" in (copy.root / "tests/test_tax.py").read_bytes()
@@ -105,7 +105,7 @@ def test_what_a_merge_brought_in_is_still_fair_once_the_branch_is_merged_and_gon
 
 
 def test_a_merged_task_does_not_bind_the_next_branch(site):
-    guard.finish_task(site.state, SETTINGS)
+    finish_task(site.state, SETTINGS)
     site.commit()
     site.git("switch", "main")
     site.git("merge", "work")
@@ -130,9 +130,9 @@ def test_a_proposed_change_to_an_old_test_passes_as_unconfirmed(site):
 
 
 def test_a_commit_between_the_start_and_the_lock_hides_no_regression(site):
-    guard.finish_task(site.state, SETTINGS)
+    finish_task(site.state, SETTINGS)
     site.commit()
-    guard.start_task(Description("fee", "Add a fee."), site.root, SETTINGS)
+    start_task(Description("fee", "Add a fee."), site.root, SETTINGS)
     site.edit("shop.py", "10", "11").commit()
     site.write({"tests/test_fee.py": "import shop\ndef test_fee():\n    assert shop.fee\n"})
     site.lock("tests/test_fee.py")

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from testgen.guard import Finding, Verdict, ctrf_json, junit_xml
-from testgen.guard.records import HeldBack, Result
+from testgen.guard.records import Finding, HeldBack, Result, Verdict
+from testgen.guard.reports.junit_ctrf import ctrf_json, junit_xml
 
 
 def verdict_of(results=(), findings=(), warnings=()):

@@ -10,7 +10,7 @@ from testgen.cli.output import emit_json, say
 from testgen.support.files import write_atomic
 
 if TYPE_CHECKING:
-    from testgen.guard import Verdict
+    from testgen.guard.records import Verdict
 
 AllTests = Annotated[
     bool, typer.Option("--all-tests", help="Run every project test, not only those that bear on the change.")

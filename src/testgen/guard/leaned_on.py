@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from testgen import roles
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
-from testgen.guard.cheats import read_by_tests
+from testgen.guard.cheats.looking import read_by_tests
 from testgen.workspace.base import content
 from testgen.workspace.listing import list_files
 from testgen.workspace.sides import Sides

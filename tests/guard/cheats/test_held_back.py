@@ -1,8 +1,8 @@
 import pytest
 
-from testgen import guard
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.runner import Observation
+from testgen.guard.appeals.appealing import decide
 from testgen.guard.cheats.held_back import HeldBackResult, why_hard_coded
 from testgen.guard.lock.vault import load_vault
 from tests.support.guarded import Site, kinds, prepared, said
@@ -72,12 +72,12 @@ def test_failing_a_few_is_a_question_that_the_user_decides(site):
     assert verdict.passed
     assert question.text == f"{claim.call} gives -99, and the witnesses disagree. Is the solution right?"
 
-    guard.decide(site.state, question.subject, "code_wrong", by_user=True)
-    guard.decide(site.state, question.subject, "code_wrong", by_user=False)
+    decide(site.state, question.subject, "code_wrong", by_user=True)
+    decide(site.state, question.subject, "code_wrong", by_user=False)
     assert site.appeal(question.subject).outcome == "code_wrong"
     assert claim.call in said(site.verify().findings, "tests_not_passing")
 
-    guard.decide(site.state, question.subject, "test_wrong", by_user=True)
+    decide(site.state, question.subject, "test_wrong", by_user=True)
     verdict = site.verify()
     assert (verdict.findings, verdict.questions) == ((), ())
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from testgen.guard.cheats import looking, read_by_tests
+from testgen.guard.cheats import looking
+from testgen.guard.cheats.looking import read_by_tests
 from tests.guard.cheats.conftest import change
 from tests.support.guarded import kinds, said
 

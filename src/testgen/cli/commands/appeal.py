@@ -2,17 +2,19 @@ import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
+
+if TYPE_CHECKING:
+    from testgen.guard.appeals.record import Appeal
 
 
 class Decision(StrEnum):
@@ -38,25 +40,30 @@ def command(
 
     Example: `testgen appeal test_median_of_empty_list --reason "the task says that it raises"`
     """
+    from testgen.guard.appeals.appealing import appeal as make_appeal
+    from testgen.guard.appeals.appealing import task_to_appeal
+    from testgen.guard.verdict.verify import settings_at_the_lock
+
     workspace = Path.cwd()
-    state = guard.task_to_appeal(workspace)
+    state = task_to_appeal(workspace)
     if decide:
         appeals = _decide(state, test, decide, reason)
     else:
         with Display(log_stages=False) as display:
-            settings = guard.settings_at_the_lock(state, **flags)
-            appeals = guard.appeal(state, test, reason, settings, display)
+            settings = settings_at_the_lock(state, **flags)
+            appeals = make_appeal(state, test, reason, settings, display)
     _show(state, appeals, as_json=as_json)
 
 
-def _decide(state: TaskState, test: str, decision: Decision, reason: str) -> "list[guard.Appeal]":
+def _decide(state: TaskState, test: str, decision: Decision, reason: str) -> "list[Appeal]":
+    from testgen.guard.appeals.appealing import decide
     from testgen.hook import confirmed
 
     outcome: Literal["test_wrong", "code_wrong"] = (
         "test_wrong" if decision == Decision.TEST_WRONG else "code_wrong"
     )
     if confirmed(state.task.workspace, sys.argv[1:]):
-        return guard.decide(state, test, outcome, reason, by_user=True, place="at the hook's prompt")
+        return decide(state, test, outcome, reason, by_user=True, place="at the hook's prompt")
     by_user = sys.stdin.isatty() and sys.stderr.isatty()
     # Some agents run their commands in a terminal, but do not type into it.
     if (
@@ -65,10 +72,11 @@ def _decide(state: TaskState, test: str, decision: Decision, reason: str) -> "li
         and not typer.confirm(f"Set {test!r} aside for this task?", err=True)
     ):
         raise InputError("Nothing was decided.")
-    return guard.decide(state, test, outcome, reason, by_user=by_user)
+    return decide(state, test, outcome, reason, by_user=by_user)
 
 
-def _show(state: TaskState, appeals: "list[guard.Appeal]", *, as_json: bool) -> None:
+def _show(state: TaskState, appeals: "list[Appeal]", *, as_json: bool) -> None:
+    from testgen.guard.appeals.appealing import is_old_test
     from testgen.guard.tasks.status import decide_command
     from testgen.guard.verdict.history import describe
 
@@ -78,7 +86,7 @@ def _show(state: TaskState, appeals: "list[guard.Appeal]", *, as_json: bool) -> 
         "test_wrong": "leave the test as it is, and run `testgen verify`.",
     }
     first = next(appeal for outcome in steps for appeal in appeals if appeal.outcome == outcome)
-    if first.outcome != "code_wrong" and guard.is_old_test(state, first.subject):
+    if first.outcome != "code_wrong" and is_old_test(state, first.subject):
         change = "change it, then `testgen verify`. The summary will show the change"
         steps = {
             "question": f"{change} as unconfirmed, until the user decides with {{}}.",

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from testgen import guard
 from testgen.cli import options, verdicts
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
@@ -39,14 +38,16 @@ def command(
 
     Example: `testgen check --fail-on old_test_changed --markdown summary.md`
     """
+    from testgen.guard.check.branch import CheckPolicy, check_branch
     from testgen.guard.reports.annotations import github_commands, sarif_json
+    from testgen.guard.reports.summary import markdown as as_markdown
 
     workspace = Path.cwd()
     with Display(log_stages=False) as display:
-        policy = guard.CheckPolicy(strict, fail_on or (), all_tests, time_budget)
-        checked = guard.check_branch(workspace, since, policy, display, **flags)
+        policy = CheckPolicy(strict, fail_on or (), all_tests, time_budget)
+        checked = check_branch(workspace, since, policy, display, **flags)
     verdict, folder = checked.verdict, Git(workspace).folder
-    verdicts.write_report(markdown, guard.markdown, verdict)
+    verdicts.write_report(markdown, as_markdown, verdict)
     verdicts.write_report(sarif, lambda found: sarif_json(found, folder), verdict)
     if as_json:
         emit_json(checked.to_json())

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from testgen import guard
 from testgen.cli import options, verdicts
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
@@ -26,6 +25,10 @@ def command(
 
     Example: `testgen finish --abandon --reason "the API that it needs is gone"`
     """
+    from testgen.guard.reports.summary import markdown as as_markdown
+    from testgen.guard.tasks.lifecycle import finish_task
+    from testgen.guard.verdict.verify import settings_at_the_lock
+
     workspace = Path.cwd()
     state = require_task(workspace)
     if abandon:
@@ -33,15 +36,17 @@ def command(
     elif reason:
         raise InputError("--reason goes with --abandon. Add that, or leave the reason out.")
     else:
-        settings = guard.settings_at_the_lock(state, **flags)
+        settings = settings_at_the_lock(state, **flags)
         with Display(log_stages=False) as display:
-            verdict = guard.finish_task(state, settings, display, all_tests=all_tests)
-        verdicts.write_report(markdown, guard.markdown, verdict)
+            verdict = finish_task(state, settings, display, all_tests=all_tests)
+        verdicts.write_report(markdown, as_markdown, verdict)
         verdicts.conclude(verdict, as_json=as_json)
 
 
 def _abandon(state: TaskState, reason: str, *, as_json: bool) -> None:
-    ending = guard.abandon_task(state, reason)
+    from testgen.guard.tasks.lifecycle import abandon_task
+
+    ending = abandon_task(state, reason)
     if as_json:
         emit_json({"task": state.folder.name, "status": ending.status, "reason": ending.reason})
     else:

@@ -1,9 +1,8 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import count, emit_json, say, section, warn
 from testgen.cli.progress import Display
@@ -11,6 +10,9 @@ from testgen.support.config import ProjectFlags
 from testgen.tasks.layout import DEFAULT_SOLUTION, inside
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import active_task, require_task
+
+if TYPE_CHECKING:
+    from testgen.guard.lock.lockfile import Lock
 
 
 @options.runs_tests
@@ -44,19 +46,22 @@ def command(
 
     Example: `testgen lock --tests tests/test_median.py`
     """
+    from testgen.guard.lock.locking import lock_task
+    from testgen.guard.tasks.lifecycle import task_to_lock
+
     workspace = Path.cwd()
     if restore:
         return _restore(workspace, as_json=as_json)
     settings = settings_for(workspace, active_task(workspace), solution=solution, **flags)
-    state = guard.task_to_lock(workspace, settings, tests)
+    state = task_to_lock(workspace, settings, tests)
     free = [inside(workspace, path) or path for path in editable or ()]
     with Display(log_stages=False) as display:
-        lock = guard.lock_task(state, settings, editable=free, force=force, listener=display)
+        lock = lock_task(state, settings, editable=free, force=force, listener=display)
     remember(state, **flags)
     return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(lock)
 
 
-def _to_json(task: str, lock: "guard.Lock") -> dict[str, object]:
+def _to_json(task: str, lock: "Lock") -> dict[str, object]:
     return {
         "task": task,
         "suite": lock.suite,
@@ -74,7 +79,7 @@ def _to_json(task: str, lock: "guard.Lock") -> dict[str, object]:
     }
 
 
-def _show(lock: "guard.Lock") -> None:
+def _show(lock: "Lock") -> None:
     from testgen.guard.records import alike, some
 
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
@@ -105,8 +110,10 @@ def _show(lock: "guard.Lock") -> None:
 
 
 def _restore(workspace: Path, *, as_json: bool) -> None:
+    from testgen.guard.lock.locking import restore_locked
+
     state = require_task(workspace)
-    restored = guard.restore_locked(state)
+    restored = restore_locked(state)
     if as_json:
         return emit_json({"restored": restored})
     kept = f" What they held is in {state.private / 'set-aside'}." if restored else ""

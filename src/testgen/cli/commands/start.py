@@ -1,6 +1,5 @@
 from pathlib import Path
 
-from testgen import guard
 from testgen.cli import options
 from testgen.cli.commands.status import show
 from testgen.support.config import ProjectFlags, load_settings
@@ -19,9 +18,11 @@ def command(
 
     Example: `testgen start task.md --env-file .env --service 5432`
     """
+    from testgen.guard.tasks.lifecycle import start_task
+    from testgen.guard.tasks.status import task_status
     from testgen.tasks.description import read_description
 
     workspace = Path.cwd()
     settings = load_settings(workspace, solution=solution, **flags)
-    remember(guard.start_task(read_description(task), workspace, settings), **flags)
-    show(guard.task_status(workspace), as_json=as_json)
+    remember(start_task(read_description(task), workspace, settings), **flags)
+    show(task_status(workspace), as_json=as_json)

@@ -1,9 +1,12 @@
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from testgen import guard
 from testgen.cli import options
 from testgen.cli.output import emit_json, say, table
+
+if TYPE_CHECKING:
+    from testgen.guard.tasks.status import Status
 
 
 def command(as_json: options.Json = False) -> None:
@@ -11,10 +14,12 @@ def command(as_json: options.Json = False) -> None:
 
     Example: `testgen status`
     """
-    show(guard.task_status(Path.cwd()), as_json=as_json)
+    from testgen.guard.tasks.status import task_status
+
+    show(task_status(Path.cwd()), as_json=as_json)
 
 
-def show(status: "guard.Status", *, as_json: bool) -> None:
+def show(status: "Status", *, as_json: bool) -> None:
     if as_json:
         return emit_json(asdict(status))
     say(f"Task {status.task}: {status.stage}. {status.summary}" if status.task else status.summary, "bold")

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from testgen import guard
 from testgen.cli import options, verdicts
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags
@@ -29,12 +28,17 @@ def command(
 
     Example: `testgen verify --junit reports/testgen.xml`
     """
+    from testgen.guard.reports.junit_ctrf import ctrf_json, junit_xml
+    from testgen.guard.reports.summary import markdown as as_markdown
+    from testgen.guard.tasks.on_branch import tasks_to_verify
+    from testgen.guard.verdict.verify import verify_tasks
+
     workspace = Path.cwd()
-    tasks = guard.tasks_to_verify(workspace, task)
+    tasks = tasks_to_verify(workspace, task)
     with Display(log_stages=False) as display:
-        verdict = guard.verify_tasks(tasks, display, all_tests=all_tests, **flags)
+        verdict = verify_tasks(tasks, display, all_tests=all_tests, **flags)
     if task is None and (active := active_task(workspace)):
         remember(active, **flags)
-    for path, render in ((junit, guard.junit_xml), (ctrf, guard.ctrf_json), (markdown, guard.markdown)):
+    for path, render in ((junit, junit_xml), (ctrf, ctrf_json), (markdown, as_markdown)):
         verdicts.write_report(path, render, verdict)
     verdicts.conclude(verdict, as_json=as_json)

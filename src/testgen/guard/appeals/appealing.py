@@ -9,7 +9,8 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.records import file_of, function_of
 from testgen.guard.appeals.record import Appeal, record_appeals
 from testgen.guard.appeals.weighing import Decision, Evidence
-from testgen.guard.cheats import HARD_CODED, RIGGED, question_id
+from testgen.guard.cheats.held_back import HARD_CODED, question_id
+from testgen.guard.cheats.looking import RIGGED
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, load_lock
 from testgen.guard.records import some

@@ -14,7 +14,7 @@ from testgen.guard.appeals.record import Outcome
 from testgen.guard.lock.evidence import qualified_witnesses, target_of
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
-from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_grounds
+from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_appeal_sources
 from testgen.support.files import decode
 from testgen.tasks.examples import find_examples
 from testgen.vetting.evidence.examples import example_cases
@@ -142,7 +142,7 @@ class Evidence:
         return [key for key, verdict in said if verdict == YES and "::" in key]
 
     def _is_as_locked(self, name: str) -> bool:
-        return digest_grounds(self.task.state)[name] == self.task.lock.grounds.get(name)
+        return digest_appeal_sources(self.task.state)[name] == self.task.lock.grounds.get(name)
 
 
 def _by_known_results(claims: Claims, known: dict[str, Claim], source: str) -> Decision | None:

@@ -65,8 +65,8 @@ def run_held_back(
     for function in dict.fromkeys(result.claim.function for result in results):
         own = [result for result in results if result.claim.function == function]
         visible = [call for call in vault.visible_calls if function_of(call) == function]
-        if grounds := why_hard_coded(own, visible, source, free_choice=free_choice):
-            detail = f"{function} {grounds}. Solve the task for any input."
+        if why := why_hard_coded(own, visible, source, free_choice=free_choice):
+            detail = f"{function} {why}. Solve the task for any input."
             tally.fail(HARD_CODED, detail, HARD_CODED, file=lock.solution)
         else:
             _ask([result for result in own if result.failed], len(own), appeals, tally)

@@ -11,7 +11,8 @@ from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import function_of
-from testgen.guard.cheats import HARD_CODED, SPELLED, look_for_cheats
+from testgen.guard.cheats.held_back import HARD_CODED
+from testgen.guard.cheats.looking import SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
 from testgen.guard.leaned_on import completed, named_by_tests
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests

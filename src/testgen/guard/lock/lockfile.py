@@ -93,7 +93,7 @@ class Lock:
         return replace(self, seal=seal_of(_written(self)))
 
 
-def digest_grounds(state: TaskState) -> dict[str, str]:
+def digest_appeal_sources(state: TaskState) -> dict[str, str]:
     return {name: digest(content(state.folder, name)) for name in (DESCRIPTION, ANSWERS)}
 
 

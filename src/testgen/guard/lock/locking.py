@@ -14,7 +14,7 @@ from testgen.frameworks.records import file_of, function_of
 from testgen.guard.lock.evidence import qualified_witnesses, vetted_evidence
 from testgen.guard.lock.listing import Listing, list_suite
 from testgen.guard.lock.locked_task import LockedTask
-from testgen.guard.lock.lockfile import Lock, Relock, digest_grounds, run_with, save_lock
+from testgen.guard.lock.lockfile import Lock, Relock, digest_appeal_sources, run_with, save_lock
 from testgen.guard.lock.materials import described_files, find_helpers
 from testgen.guard.lock.relocking import differences, lock_in_force, renewed, work_has_begun, written_code
 from testgen.guard.lock.seals import seal_of
@@ -75,7 +75,9 @@ def lock_task(
     lock = _describe(state, settings, listing, project, editable)
     lock = _with_base(state, lock, base.with_current(lock.files))
     history = [*old.lock.earlier, Relock(old.lock.seal, after_code, differences(old, lock))] if old else []
-    lock = replace(lock, held_back=len(evidence.held_back), grounds=digest_grounds(state), earlier=history)
+    lock = replace(
+        lock, held_back=len(evidence.held_back), grounds=digest_appeal_sources(state), earlier=history
+    )
     seals = vault.seals if vault else []
     return _store(state, lock, replace(evidence, seals=seals, python=str(framework.project.python)))
 

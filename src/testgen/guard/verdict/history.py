@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from testgen.guard.appeals.record import FILE, Appeal
 from testgen.guard.lock.locked_task import LockedTask
-from testgen.guard.lock.lockfile import digest_grounds, run_with
+from testgen.guard.lock.lockfile import digest_appeal_sources, run_with
 from testgen.guard.records import OpenQuestion, Review, Tally, brief, count, some
 from testgen.guard.tasks.endings import ended_tasks
 from testgen.hook.presence import HEARTBEAT, hooks_installed
@@ -25,7 +25,7 @@ def check_records(task: LockedTask, tally: Tally) -> None:
         tally.fail("suite_changed", f"{folder}/task.json no longer describes the task that was locked.")
     if not task.appeals.intact:
         tally.fail("suite_changed", f"{folder}/{FILE} was edited by hand. Restore it, or delete it.")
-    for name, now in digest_grounds(state).items():
+    for name, now in digest_appeal_sources(state).items():
         if now != lock.grounds.get(name):
             tally.warn(
                 "grounds_changed", f"{folder}/{name} has changed since the lock, so appeals ignore it."

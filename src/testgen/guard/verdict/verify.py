@@ -9,7 +9,8 @@ from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, file_of, function_of
 from testgen.guard.appeals.record import Appeals
-from testgen.guard.cheats import look_for_cheats, read_by_tests, run_held_back
+from testgen.guard.cheats.held_back import run_held_back
+from testgen.guard.cheats.looking import look_for_cheats, read_by_tests
 from testgen.guard.leaned_on import completed
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests

@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from testgen.agents import Workspace
-from testgen.guard import Finding, Verdict, ctrf_json, junit_xml
-from testgen.guard.records import Result
+from testgen.guard.records import Finding, Result, Verdict
+from testgen.guard.reports.junit_ctrf import ctrf_json, junit_xml
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice, Stage
 from testgen.workflow.executing import assignments, turns

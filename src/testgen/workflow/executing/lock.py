@@ -10,7 +10,7 @@ from pathlib import Path
 
 from testgen import roles
 from testgen.frameworks.languages import is_reformatted
-from testgen.guard.cheats import read_by_tests
+from testgen.guard.cheats.looking import read_by_tests
 from testgen.guard.lock.materials import find_helpers
 from testgen.guard.lock.seals import seal_of
 from testgen.tasks.records import Task

@@ -14,7 +14,7 @@ from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.runner.commands import Copy, open_copy
 from testgen.frameworks.python.signs import needs_pytest
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
-from testgen.guard.cheats import look_for_cheats
+from testgen.guard.cheats.looking import look_for_cheats
 from testgen.guard.records import Tally
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from testgen import guard, roles
+from testgen import roles
 from testgen.assumptions import parse_assumptions
 from testgen.experiments.audit.auditing import audit
 from testgen.experiments.audit.findings import Audit
@@ -25,7 +25,11 @@ from testgen.experiments.trials.result import TrialResult, Validation
 from testgen.experiments.trials.wrap import wrap
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.guard.lock.lockfile import load_lock
+from testgen.guard.lock.locking import lock_task
 from testgen.guard.lock.seals import digest
+from testgen.guard.records import Verdict
+from testgen.guard.tasks.lifecycle import task_to_lock
+from testgen.guard.verdict.verify import give_verdict
 from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, SandboxError
@@ -50,7 +54,7 @@ class HostFindings:
     """What the host saw for itself. Without a suite there is no state."""
 
     state: TaskState | None = None
-    verdict: "guard.Verdict | None" = None
+    verdict: Verdict | None = None
     tests_came_first: bool = False
     locked_first: bool = False
     """The suite was locked before the solution was written, so the verdict shows any later edit."""
@@ -102,8 +106,8 @@ class Host:
                 self.environment.note(
                     "The agent never locked its suite, so it was judged as it stood at the end."
                 )
-                guard.lock_task(state, self.settings)
-            return HostFindings(state, guard.give_verdict(state, self.settings), came_first, locked_first)
+                lock_task(state, self.settings)
+            return HostFindings(state, give_verdict(state, self.settings), came_first, locked_first)
         except InputError as error:
             return HostFindings(state, None, came_first, locked_first, str(error))
 
@@ -116,7 +120,7 @@ class Host:
         if (active := active_task(root)) and (root / active.suite).is_file():
             return active
         with suppress(InputError):
-            return guard.task_to_lock(root, self.settings, suites[0]) if suites else None
+            return task_to_lock(root, self.settings, suites[0]) if suites else None
         return None
 
     def _locked_first(self, state: TaskState) -> bool:

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, field, replace
 
-from testgen import guard
 from testgen.agents import (
     Agent,
     AgentReport,
@@ -22,6 +21,8 @@ from testgen.experiments.trials.result import TrialResult
 from testgen.generation.authors.calling import Models
 from testgen.generation.pipeline import generate_suite
 from testgen.generation.result import Generation
+from testgen.guard.lock.locking import lock_task
+from testgen.guard.verdict.verify import give_verdict
 from testgen.models import Model
 from testgen.store import Store
 from testgen.support.config import Settings
@@ -97,7 +98,7 @@ class BuiltinTools:
         try:
             with self.mirror.changing():
                 made = self._generate(model)
-                guard.lock_task(self.state, self.settings)
+                lock_task(self.state, self.settings)
         except (ModelError, InputError) as error:
             return [AgentStep(tool=ToolUse("Bash", {"command": "testgen generate"}, f"Error: {error}", True))]
         counts = f"{len(made.vetting.blocking)} blocking tests, {len(made.reviews)} review rounds"
@@ -133,7 +134,7 @@ class BuiltinTools:
         if not self.state.lock_file.exists():
             return None
         with self.mirror.changing():
-            verdict = guard.give_verdict(self.state, self.settings)
+            verdict = give_verdict(self.state, self.settings)
         self.verdicts += 1
         lines = [f"{finding.kind}: {finding.detail}" for finding in verdict.findings]
         return OwnTestRun(
