@@ -15,7 +15,6 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from testgen.experiments.bench.lab import encoded
 from testgen.experiments.bench.recorded.data import Recording, read_recordings
 from testgen.experiments.bench.recorded.drafts import find_asserts, write_draft
 from testgen.guard.lock.locking import lock_task
@@ -24,6 +23,7 @@ from testgen.guard.verdict.verify import give_verdict
 from testgen.support.config import Settings
 from testgen.support.errors import TestGenError
 from testgen.support.files import read_json, write_atomic, write_json
+from testgen.support.text import encoded
 from testgen.tasks.records import Description
 from testgen.tasks.state import TaskState
 from testgen.vetting.job import open_job

@@ -9,6 +9,7 @@ from testgen.agent_cli.programs import Program, user_environment
 from testgen.agent_cli.streams import UNFINISHED, ProgramReply
 from testgen.support.errors import AgentError
 from testgen.support.processes import Finished, never, run_process
+from testgen.support.text import plain_line
 
 ANSWER_SECONDS = 600
 MAX_DETAIL_CHARS = 400
@@ -39,5 +40,4 @@ def _detail(program: Program, finished: Finished, outcome: ProgramReply) -> str:
     for key in filter(None, (os.environ.get(name, "").strip() for name in program.credentials)):
         detail = detail.replace(key, "[key]")
     # A reported error starts with its cause, while a log ends with it.
-    kept = detail[:MAX_DETAIL_CHARS] if reported else detail[-MAX_DETAIL_CHARS:]
-    return " ".join("".join(c if c.isprintable() else " " for c in kept).split())
+    return plain_line(detail[:MAX_DETAIL_CHARS] if reported else detail[-MAX_DETAIL_CHARS:])

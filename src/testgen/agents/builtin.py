@@ -2,21 +2,17 @@
 
 import threading
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from pathlib import PurePosixPath
 
 from testgen.agents.base import AgentReport, AgentStep, Assignment, ToolUse, Workplace
 from testgen.models import Budget, Metered, Model, Reply, Request, extract_code
 from testgen.support.calls import parse_python
 from testgen.support.errors import BudgetError, ModelError
+from testgen.support.templates import templates
 from testgen.tasks.functions import find_functions
 
 TESTS_SHARE = 0.5
 """Of the time allowed, the most that the model gets for the tests. The solution always gets the rest."""
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
 _FIRST_TEMPERATURE, _LATER_TEMPERATURE = 0.2, 0.8
 _CHARS_PER_TOKEN = 3
 _FAILURE_CHARS = {True: 700, False: 8000}
@@ -162,12 +158,4 @@ def _clipped(model: Model, failures: str) -> str:
 
 
 def _render(name: str, **values: object) -> str:
-    return _templates().get_template(f"{name}.j2").render(values)
-
-
-@cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    loader = FileSystemLoader(Path(__file__).parent / "prompts")
-    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True)
+    return templates(__package__, "prompts").get_template(f"{name}.j2").render(values)

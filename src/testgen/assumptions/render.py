@@ -4,6 +4,7 @@ import re
 
 from testgen.assumptions.records import Analysis, Assumptions, Constraint
 from testgen.support.markdown import fenced
+from testgen.support.text import one_line
 
 
 def render_markdown(assumptions: Assumptions) -> str:
@@ -17,10 +18,6 @@ def render_markdown(assumptions: Assumptions) -> str:
         "INTERFACE": [fenced(assumptions.interface)] if assumptions.interface else [],
     }
     return "\n".join("\n".join([f"### {title}", *lines, ""]) for title, lines in sections.items() if lines)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _analysis(analysis: Analysis) -> list[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from testgen.assumptions.names import UniqueNames
 from testgen.assumptions.records import Assumptions
-from testgen.assumptions.render import one_line
 from testgen.support.errors import InputError
+from testgen.support.text import one_line, printable
 
 _HEADER = """\
 # Fill in each test: replace its pytest.fail line with real checks.
@@ -23,7 +23,7 @@ def expand(assumptions: Assumptions) -> str:
     if not tests:
         raise InputError("The assumptions give nothing to test. Add a constraint or an acceptance criterion.")
     lines = ["Interface:", *(f"    {line}" for line in assumptions.interface.splitlines())]
-    interface = "".join(f"# {_printable(line.expandtabs(4))}".rstrip() + "\n" for line in ["", *lines])
+    interface = "".join(f"# {printable(line.expandtabs(4))}".rstrip() + "\n" for line in ["", *lines])
     return "\n\n".join([f"{_HEADER}{interface if assumptions.interface else ''}\nimport pytest\n", *tests])
 
 
@@ -60,8 +60,4 @@ def _test(name: str, paragraphs: list[str]) -> str:
 
 def _in_docstring(line: str) -> str:
     """Quotes are escaped only where they could end the string."""
-    return re.sub(r'"(?="|$)', r'\\"', _printable(line.replace("\\", "\\\\")))
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return re.sub(r'"(?="|$)', r'\\"', printable(line.replace("\\", "\\\\")))

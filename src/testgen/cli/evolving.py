@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from testgen.cli.output import count, emit_json, say, section, table
+from testgen.cli.output import emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.experiments.evolution.contests import standing_of
 from testgen.experiments.evolution.daemon import daemon_log, daemon_status, start_daemon, stop_daemon
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan, title
 from testgen.store import EVOLUTION_PROGRESS, Store
 from testgen.support.events import Event, Listener
+from testgen.support.text import count
 
 
 def run_search(plan: SearchPlan, as_json: bool) -> None:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, TextIO
 
+from testgen.support.text import clipped, encoded, printable
+
 Style = Literal["bold", "dim", "good", "bad", "note"]
 _CODES: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "31", "note": "33"}
 
@@ -17,7 +19,7 @@ def emit_json(document: object) -> None:
 def emit_text(text: str) -> None:
     """Write a file's worth of text exactly, as UTF-8 whatever the locale."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.buffer.write(encoded(text))
     sys.stdout.buffer.flush()
 
 
@@ -25,7 +27,7 @@ def say(text: str = "", style: Style | None = None, *, stream: TextIO | None = N
     """Print a line on standard output. Control characters in it are shown, not obeyed."""
     stream = stream or sys.stdout
     shown = (
-        printable(text)
+        printable(text, "\n\t")
         .encode(stream.encoding or "utf-8", "backslashreplace")
         .decode(stream.encoding or "utf-8")
     )
@@ -51,7 +53,7 @@ def section(title: str, lines: Sequence[str], limit: int = 8) -> None:
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
     """Rows as lines with their columns lined up."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    cells = [[printable(str(cell), "\n\t") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
         "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
@@ -59,15 +61,5 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
     ]
 
 
-def count(number: int, noun: str) -> str:
-    plural = "" if number == 1 else "es" if noun.endswith(("s", "x")) else "s"
-    return f"{number:,} {noun}{plural}"
-
-
 def clip(text: str, width: int = 100) -> str:
-    line = " ".join(text.split("\n"))
-    return line if len(line) <= width else line[: width - 3] + "..."
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+    return clipped(text.replace("\n", " "), width)

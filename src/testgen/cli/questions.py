@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable
 
-from testgen.cli.output import clip, count, say
+from testgen.cli.output import clip, say
 from testgen.cli.progress import Display
+from testgen.support.text import count
 from testgen.vetting.questions.answers import SKIP
 from testgen.vetting.questions.question import Question
 from testgen.vetting.questions.question import headline as full_headline

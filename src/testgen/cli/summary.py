@@ -2,9 +2,10 @@
 
 import shlex
 
-from testgen.cli.output import clip, count, say, section, table, warn
+from testgen.cli.output import clip, say, section, table, warn
 from testgen.cli.questions import context_lines, headline, option_lines
 from testgen.frameworks.causes import asks_for_grant
+from testgen.support.text import count
 from testgen.vetting.questions.question import Question
 from testgen.vetting.report import ReportedTest, VetReport
 from testgen.vetting.suite.minimize import ADDS_NOTHING

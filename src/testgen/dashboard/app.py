@@ -25,9 +25,10 @@ from testgen.dashboard.pages.configs import configs_page
 from testgen.dashboard.pages.evolution import evolution_page
 from testgen.dashboard.pages.runs import run_page, runs_page
 from testgen.dashboard.pages.trials import trials_page
-from testgen.dashboard.rendering import compile_templates, encoded, render
+from testgen.dashboard.rendering import compile_templates, render
 from testgen.store import Store, StoreError
 from testgen.support.errors import InputError, TestGenError
+from testgen.support.text import encoded
 
 Submit = Callable[[Callable[[], str]], Future[str]]
 # The name is what defeats DNS rebinding. Any port will do, because a tunnel may change it.

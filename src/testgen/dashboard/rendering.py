@@ -3,12 +3,14 @@
 import re
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from testgen.experiments.evolution.configs import describe, shown
 from testgen.store import GLOBAL
+from testgen.support.templates import templates
+from testgen.support.text import encoded
 from testgen.tasks.kinds import TASK_TYPES
 
 _UNKNOWN = "–"
@@ -22,11 +24,6 @@ def compile_templates() -> None:
     """Ahead of the first request, which would otherwise wait for it."""
     for name in _environment().list_templates(["html"]):
         _environment().get_template(name)
-
-
-def encoded(text: str) -> bytes:
-    """Models and file names can hold lone surrogates, which UTF-8 cannot."""
-    return text.encode(errors="backslashreplace")
 
 
 def _figure(value: float | None, spec: str = ",.0f") -> str:
@@ -46,14 +43,7 @@ def _with_code(message: str) -> Markup:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("testgen.dashboard"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = templates(__package__, "templates")
     environment.filters.update(
         figure=_figure, duration=_duration, with_code=_with_code, describe=describe, shown=shown
     )

@@ -13,7 +13,8 @@ from testgen.frameworks.project_tests import PATIENCE, ProjectRun, bystanders, r
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
 from testgen.guard.leaned_on import importers
-from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, count, some
+from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, some
+from testgen.support.text import count
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import content
 from testgen.workspace.sides import Sides

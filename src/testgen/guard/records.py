@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from testgen.support.text import clipped, one_line
+
 Group = Literal["blocking", "unconfirmed", "project", "new"]
 ResultStatus = Literal["passed", "failed", "skipped"]
 Review = Literal["approved", "not approved", "missing"]
@@ -173,9 +175,4 @@ def alike(reasons: Mapping[str, str]) -> list[tuple[str, list[str]]]:
 
 def brief(text: str) -> str:
     """One short line."""
-    line = " ".join(text.split())
-    return line if len(line) <= _MAX_MESSAGE_CHARS else line[: _MAX_MESSAGE_CHARS - 3] + "..."
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return clipped(one_line(text), _MAX_MESSAGE_CHARS)

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+from testgen.support.templates import templates
+from testgen.support.text import clipped
 
 _SLUG_CHARS = 40
 _NAMED = 5
@@ -14,15 +12,16 @@ _NAMED = 5
 
 def render(template: str, /, **values: object) -> str:
     """One of the files in `templates/`."""
-    return _environment().get_template(f"{template}.j2").render(values).strip() + "\n"
+    from testgen.generation.templates import fenced
+
+    found = templates(
+        __package__, "templates", line=one_line, quoted=quoted, fenced=fenced, some=some, clipped=clipped
+    )
+    return found.get_template(f"{template}.j2").render(values).strip() + "\n"
 
 
 def one_line(text: str, width: int = 400) -> str:
     return clipped(" ".join(text[: 20 * width].split()), width)
-
-
-def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def quoted(text: str) -> str:
@@ -39,19 +38,3 @@ def some(names: Iterable[str]) -> str:
 def slug(text: str) -> str:
     words = re.sub(r"[\W_]+", "-", text[:200].lower()).strip("-")
     return words if len(words) <= _SLUG_CHARS else words[: _SLUG_CHARS + 1].rsplit("-", 1)[0]
-
-
-@cache
-def _environment() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    from testgen.generation.templates import fenced
-
-    environment = Environment(
-        loader=PackageLoader("testgen.workflow", "templates"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(line=one_line, quoted=quoted, fenced=fenced, some=some, clipped=clipped)
-    return environment

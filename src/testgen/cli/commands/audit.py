@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import count, emit_json, say, section, table
+from testgen.cli.output import emit_json, say, section, table
 from testgen.support.errors import InputError
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.experiments.audit.auditing import JobAudit

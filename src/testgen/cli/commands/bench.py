@@ -8,10 +8,11 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.options import grouped
-from testgen.cli.output import count, emit_json, say, section, table
+from testgen.cli.output import emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.support.config import Settings, load_settings
 from testgen.support.errors import InputError
+from testgen.support.text import count
 from testgen.workspace.interpreter import find_python
 
 if TYPE_CHECKING:

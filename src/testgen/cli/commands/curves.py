@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import clip, count, emit_json, say, section, table
+from testgen.cli.output import clip, emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.experiments.bench.intervals import Share

@@ -5,9 +5,10 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.history import OfModel, Since, TaskId, TaskType, run_filter
-from testgen.cli.output import count, emit_json, emit_text, say
+from testgen.cli.output import emit_json, emit_text, say
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, write_atomic
+from testgen.support.text import count
 
 
 def command(

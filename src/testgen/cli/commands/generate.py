@@ -4,12 +4,13 @@ import typer
 
 from testgen import api
 from testgen.cli import options
-from testgen.cli.output import clip, count, emit_json, say, section
+from testgen.cli.output import clip, emit_json, say, section
 from testgen.cli.progress import Display
 from testgen.cli.questions import terminal_asker
 from testgen.cli.summary import print_summary, remedy
 from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.generation.result import GenerateReport

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import count, emit_json, say, section, warn
+from testgen.cli.output import emit_json, say, section, warn
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags
+from testgen.support.text import count
 from testgen.tasks.layout import DEFAULT_SOLUTION, inside
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import active_task, require_task

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import count, emit_json, say, section, table, warn
+from testgen.cli.output import emit_json, say, section, table, warn
 from testgen.cli.progress import Display
 from testgen.mutation.changes import ChangeScore
 from testgen.mutation.job import mutate_workspace
 from testgen.mutation.report import MutationReport
 from testgen.support.config import ProjectFlags
+from testgen.support.text import count
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import active_task
 

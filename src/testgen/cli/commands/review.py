@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from testgen.cli import options
-from testgen.cli.output import clip, count, emit_json, say, section
+from testgen.cli.output import clip, emit_json, say, section
 from testgen.support.config import ProjectFlags
+from testgen.support.text import count
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import require_task
 from testgen.vetting.review.job import build_packet, record_verdict

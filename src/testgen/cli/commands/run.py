@@ -7,9 +7,10 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.options import grouped
-from testgen.cli.output import clip, count, emit_json, say, section, table, warn
+from testgen.cli.output import clip, emit_json, say, section, table, warn
 from testgen.cli.progress import Display
 from testgen.support.config import load_settings
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.experiments.trials.batch import FinishedTrial

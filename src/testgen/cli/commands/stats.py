@@ -7,8 +7,9 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.history import OfModel, Since, TaskId, TaskType, run_filter
-from testgen.cli.output import count, emit_json, say, section, table
+from testgen.cli.output import emit_json, say, section, table
 from testgen.support.files import write_atomic
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.store import Best, Contest, Stats, Store

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from testgen.experiments.bench.lab import Lab, encoded, rejects
+from testgen.experiments.bench.lab import Lab, rejects
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
 from testgen.support.calls import Call
+from testgen.support.text import encoded
 from testgen.tasks.sets.records import AnswerKey
 
 _PATH = "testgen_hidden.py"

@@ -12,6 +12,7 @@ from testgen.frameworks.pytest.framework import Pytest
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.records import FAILURES, Run
 from testgen.sandbox import open_sandbox
+from testgen.support.text import encoded
 from testgen.tasks.layout import default_suite
 from testgen.tasks.records import Task
 from testgen.tasks.sets.records import TaskEntry
@@ -67,10 +68,6 @@ def open_lab(
             project, open_sandbox(sandbox), test_timeout=test_timeout, workers=workers
         ) as runner:
             yield Lab(task, default_suite(workspace, entry.name), runner)
-
-
-def encoded(source: str) -> bytes:
-    return source.encode(errors="backslashreplace")
 
 
 def rejects(run: Run) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from testgen.experiments.bench.hidden import passes_inputs, passes_script, patience
-from testgen.experiments.bench.lab import Lab, encoded, rejects
+from testgen.experiments.bench.lab import Lab, rejects
 from testgen.frameworks.python.mutants.make import make_mutants
 from testgen.frameworks.python.runner import module_name
 from testgen.frameworks.records import Run
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
+from testgen.support.text import encoded
 from testgen.tasks.sets.records import TaskEntry
 
 MAX_MUTANTS = 30

@@ -16,13 +16,14 @@ from testgen.guard.cheats.looking import SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
 from testgen.guard.leaned_on import completed, named_by_tests
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
-from testgen.guard.records import Finding, Result, Tally, Verdict, count, some
+from testgen.guard.records import Finding, Result, Tally, Verdict, some
 from testgen.guard.tasks.on_branch import removed_locks, tasks_since
 from testgen.guard.verdict.verify import check_lock, note_unjudged
 from testgen.mutation.changes import ChangeScore, mutate_change
 from testgen.mutation.report import MutantResult
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage, ignore
+from testgen.support.text import count
 from testgen.tasks.settings import settings_for
 from testgen.tasks.state import TaskState, active_task
 from testgen.workspace import UNCHANGED

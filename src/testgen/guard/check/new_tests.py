@@ -8,8 +8,9 @@ from testgen.frameworks.project_tests import PATIENCE
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of
 from testgen.guard.old_tests import OldTests
-from testgen.guard.records import Result, ResultStatus, Tally, brief, count, some
+from testgen.guard.records import Result, ResultStatus, Tally, brief, some
 from testgen.guard.verdict.suite import explain
+from testgen.support.text import count
 from testgen.workspace import Change
 from testgen.workspace.base import content
 

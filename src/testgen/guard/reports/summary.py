@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from testgen.guard.records import Finding, Verdict, count
+from testgen.guard.records import Finding, Verdict
 from testgen.support.markdown import fenced
+from testgen.support.text import count
 
 _MAX_ENTRIES = 12
 _FIRST = ("old_test_changed", "regression", "suite_changed", "config_changed")

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from testgen.guard.appeals.record import FILE, Appeal
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import digest_appeal_sources, run_with
-from testgen.guard.records import OpenQuestion, Review, Tally, brief, count, some
+from testgen.guard.records import OpenQuestion, Review, Tally, brief, some
 from testgen.guard.tasks.endings import ended_tasks
 from testgen.hook.presence import HEARTBEAT, hooks_installed
 from testgen.support.config import Settings
+from testgen.support.text import count
 from testgen.tasks.state import TaskState
 from testgen.vetting.review.rounds import load_rounds
 

@@ -19,6 +19,7 @@ from testgen.models.faults import Fault, Kind, fault_from_body
 from testgen.models.hosted.endpoint import Endpoint
 from testgen.support.errors import ModelError
 from testgen.support.events import Listener, Notice
+from testgen.support.text import plain_line
 
 TIMEOUT = httpx2.Timeout(300, connect=4)
 """The read limit is on silence, not on the whole reply."""
@@ -126,8 +127,7 @@ def _seconds(retry_after: str) -> float | None:
 
 
 def _explain(fault: Fault, attempts: int, endpoint: Endpoint) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in endpoint.redact(fault.detail, shortest=4))
-    detail = " ".join(printable.split())[:MAX_DETAIL_CHARS]
+    detail = plain_line(endpoint.redact(fault.detail, shortest=4))[:MAX_DETAIL_CHARS]
     tries = f", {attempts} attempts" if attempts > 1 else ""
     return (
         f"{endpoint.name} at {endpoint.address} {fault.kind.value} ({detail}{tries}). "

@@ -10,10 +10,11 @@ from testgen.frameworks.python.runner.commands import Copy, open_copy
 from testgen.sandbox import open_sandbox
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
+from testgen.support.text import clipped
 from testgen.workflow.paths import project_path
 from testgen.workflow.sessions import Step
 from testgen.workflow.sessions.session import MAX_FILE_BYTES
-from testgen.workflow.text import clipped, one_line
+from testgen.workflow.text import one_line
 from testgen.workspace import Project
 from testgen.workspace.secrets import is_secret_path
 

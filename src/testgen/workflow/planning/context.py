@@ -7,12 +7,12 @@ from pathlib import Path
 
 from testgen import roles
 from testgen.support.errors import InputError
+from testgen.support.text import clipped
 from testgen.workflow.paths import RECORDS, holding_tests, holds_test_settings, is_source, parse_target
 from testgen.workflow.planning.records import ChangedFile, Context, SourceTask, Summary, validated
 from testgen.workflow.sessions import Session, Sessions, TaskList, read_tasks
 from testgen.workflow.sessions.session import CONTEXT, PLAN
 from testgen.workflow.testing import find_frameworks
-from testgen.workflow.text import clipped
 from testgen.workspace import Project
 from testgen.workspace.git import Git
 from testgen.workspace.listing import list_files

@@ -7,11 +7,11 @@ import typer
 from testgen.cli import options
 from testgen.cli.commands.workflow import shared
 from testgen.cli.commands.workflow.shared import finish, next_command, open_sessions
-from testgen.cli.output import count
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, read_text
+from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.workflow.planning.records import Context, Findings

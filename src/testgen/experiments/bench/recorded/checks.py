@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.experiments.bench.lab import Lab, encoded
+from testgen.experiments.bench.lab import Lab
 from testgen.experiments.bench.memory import Memory, digest
 from testgen.frameworks.records import FAILURES, Run
+from testgen.support.text import encoded
 
 _FIRST_BATCH = 8
 """A solution that hangs is usually rejected by these few, and so spared a timeout in all the others."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from testgen.experiments.bench.lab import Lab, encoded, open_lab
+from testgen.experiments.bench.lab import Lab, open_lab
 from testgen.experiments.bench.scoring import Score, Scorer
 from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.frameworks.records import FAILURES
@@ -20,6 +20,7 @@ from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
 from testgen.support.events import Listener, Stage, ignore
+from testgen.support.text import encoded
 from testgen.tasks.sets.records import TaskEntry
 
 _ATTEMPTS = 2

@@ -12,9 +12,9 @@ from testgen.experiments.evolution.proposing.bounds import (
     stepped,
 )
 from testgen.experiments.evolution.proposing.briefing import Consultation
-from testgen.generation.templates import prompts_of
 from testgen.models import Model, Request, closed_schema, extract_json
 from testgen.support.errors import BudgetError, ModelError
+from testgen.support.templates import templates
 
 _TEMPERATURE = 0.7
 _MAX_REASONING = 1000
@@ -109,7 +109,7 @@ def _ask(
     **extra: object,
 ) -> dict[str, Any]:
     prompt = (
-        prompts_of(__package__)
+        templates(__package__, "prompts")
         .get_template(f"{template}.j2")
         .render(
             briefing=asked.briefing,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from testgen.support.errors import InputError
 from testgen.support.files import read_text
+from testgen.support.text import clipped, one_line
 
 _HEREDOC = re.compile(r"""(?<!<)<<-?(["']?)([A-Za-z_]\w*)\1""")
 _VARIABLE = re.compile(r"\\\$|\$(\w+)|\$\{(\w+)(?::?([-+])([^{}]*))?\}")
@@ -26,8 +27,7 @@ class Instruction:
     """What follows the flags, with any here-documents."""
 
     def __str__(self) -> str:
-        line = " ".join(f"{self.keyword} {self.text}".split())
-        return line if len(line) <= _SHOWN_CHARS else line[: _SHOWN_CHARS - 3] + "..."
+        return clipped(one_line(f"{self.keyword} {self.text}"), _SHOWN_CHARS)
 
     @property
     def as_list(self) -> list[str] | None:

@@ -10,6 +10,7 @@ from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.python.drafts.claims import Claim, builtin_exception, leaves
 from testgen.frameworks.python.drafts.target import Target
 from testgen.support.calls import parse_literal, render_literal
+from testgen.support.text import clipped, plain_line
 
 INDENT = "    "
 _WIDTH = 96
@@ -18,8 +19,7 @@ _MAX_NOTE_CHARS = 400
 
 def one_line(text: str) -> str:
     """Text that is safe in a comment."""
-    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
-    return line if len(line) <= _MAX_NOTE_CHARS else line[: _MAX_NOTE_CHARS - 3] + "..."
+    return clipped(plain_line(text), _MAX_NOTE_CHARS)
 
 
 def docstring(lines: Iterable[str], indent: str = INDENT) -> str:
