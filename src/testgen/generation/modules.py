@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from testgen.frameworks.python.suites.edits import Edits
-from testgen.frameworks.python.syntax import Function, Import, bound_name, is_docstring, is_future
+from testgen.frameworks.python.syntax import Function, Import, bound_name, is_docstring, is_future, lines_of
 from testgen.support.calls import parse_python
 from testgen.tasks.functions import Definition
 
@@ -87,8 +87,7 @@ def forgotten_imports(tree: ast.Module) -> list[str]:
 
 def text_of(node: ast.stmt, lines: Sequence[str]) -> str:
     """A statement's whole lines, with its decorators."""
-    start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-    return "\n".join(lines[start - 1 : node.end_lineno])
+    return "\n".join(lines[lines_of(node).start - 1 : node.end_lineno])
 
 
 def _merge(edits: Edits, old: list[ast.stmt], new: list[ast.stmt], lines: Sequence[str]) -> None:

@@ -8,27 +8,24 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from testgen.frameworks.python.syntax import Import
+from testgen.frameworks.python.syntax import Function, Import, is_docstring, lines_of
 from testgen.generation.modules import bound_names
 from testgen.support.calls import parse_python
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes
 from testgen.tasks.layout import inside
 
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
-
 
 @dataclass(frozen=True)
 class FunctionDefinition:
     name: str
     """`median`, or `Cart.total`."""
-    node: FunctionNode
+    node: Function
     owner: ast.ClassDef | None
 
     @property
     def lines(self) -> range:
-        first = min(part.lineno for part in (self.node, *self.node.decorator_list))
-        return range(first, (self.node.end_lineno or first) + 1)
+        return lines_of(self.node)
 
     @property
     def docstring(self) -> str:
@@ -57,7 +54,7 @@ class Module:
         """The functions that hold one of the lines, or use a constant that does."""
         assignments = (node for node in self.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
         constants = {
-            name for node in assignments if _overlaps(_span(node), lines) for name in bound_names(node)
+            name for node in assignments if _overlaps(lines_of(node), lines) for name in bound_names(node)
         }
         return [f for f in self.functions if _overlaps(f.lines, lines) or f.uses & constants]
 
@@ -77,7 +74,7 @@ class Module:
         for node in ast.walk(self.tree):
             if isinstance(node, ast.stmt) and not _is_inert(node):
                 inner = [child.lineno for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)]
-                yield range(node.lineno, max(node.lineno + 1, min(inner, default=_span(node).stop)))
+                yield range(node.lineno, max(node.lineno + 1, min(inner, default=lines_of(node).stop)))
 
     def without_bodies(self, functions: Collection[FunctionDefinition]) -> str:
         """Each keeps its signature and docstring. Its comments go too, since they describe the code."""
@@ -146,7 +143,7 @@ def _functions(
     body: Sequence[ast.AST], owner: ast.ClassDef | None, prefix: str
 ) -> Iterator[FunctionDefinition]:
     for node in body:
-        if isinstance(node, FunctionNode):
+        if isinstance(node, Function):
             yield FunctionDefinition(prefix + node.name, node, owner)
         elif isinstance(node, ast.ClassDef):
             yield from _functions(node.body, node, f"{prefix}{node.name}.")
@@ -165,19 +162,14 @@ def _called_on_import(body: Sequence[ast.stmt]) -> Iterator[str]:
             yield from _names_in(decorator)
         if isinstance(node, ast.ClassDef):
             yield from _called_on_import(node.body)
-        elif not isinstance(node, FunctionNode) and "__name__" not in _names_in(node):
+        elif not isinstance(node, Function) and "__name__" not in _names_in(node):
             calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
             yield from (name for call in calls for name in _names_in(call.func))
 
 
 def _is_inert(node: ast.stmt) -> bool:
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     is_declaration = isinstance(node, ast.AnnAssign) and node.value is None
-    return is_constant or is_declaration or isinstance(node, ast.Global | ast.Nonlocal | ast.Try)
-
-
-def _span(node: ast.stmt) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    return is_docstring(node) or is_declaration or isinstance(node, ast.Global | ast.Nonlocal | ast.Try)
 
 
 def _overlaps(span: range, lines: Collection[int]) -> bool:

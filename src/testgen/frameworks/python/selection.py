@@ -16,6 +16,7 @@ from functools import cache, cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from testgen.frameworks.protocol import Framework
+from testgen.frameworks.python.syntax import lines_of
 from testgen.support.calls import parse_python
 from testgen.workspace import Change
 from testgen.workspace.listing import list_files
@@ -260,7 +261,7 @@ def _outline(source: bytes) -> list[tuple[int, int, str]]:
     def within(body: Iterable[ast.AST]) -> Iterator[tuple[int, int, str]]:
         for node in body:
             if isinstance(node, _DEFINITIONS):
-                yield min(n.lineno for n in (node, *node.decorator_list)), node.end_lineno or 0, node.name
+                yield lines_of(node).start, node.end_lineno or 0, node.name
                 yield from within(node.body if isinstance(node, ast.ClassDef) else ())
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target

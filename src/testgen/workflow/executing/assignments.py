@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin, Workspace
-from testgen.frameworks.python.syntax import Import
+from testgen.frameworks.python.syntax import Import, lines_of
 from testgen.frameworks.records import function_of
 from testgen.workflow.definitions import FunctionDefinition, Module, parse_module, read_module, skeleton
 from testgen.workflow.executing.job import Iteration, Job
@@ -152,8 +152,7 @@ def _spliced(module: Module, shown: Sequence[FunctionDefinition], new: Module, b
                 )
     known = {function.name for function in module.functions}
     helpers = [f for f in new.functions if f.name not in known and not f.owner]
-    first = shown[0].owner or shown[0].node
-    top = min(part.lineno for part in (first, *first.decorator_list)) - 1
+    top = lines_of(shown[0].owner or shown[0].node).start - 1
     lines[top:top] = [line for helper in helpers for line in (*_lines(helper, written), "", "")]
     imports = [written[n.lineno - 1 : n.end_lineno] for n in new.tree.body if isinstance(n, Import)]
     after = max(
@@ -170,8 +169,7 @@ def _body(function: FunctionDefinition) -> range:
     last_of_head = (head.end_lineno or 0) if function.docstring else function.node.lineno
     if not code or code[0].lineno <= last_of_head:
         return range(0)
-    first = min(part.lineno for part in (code[0], *getattr(code[0], "decorator_list", ())))
-    return range(first, function.lines.stop)
+    return range(lines_of(code[0]).start, function.lines.stop)
 
 
 def _moved(block: Sequence[str], like: str) -> list[str]:

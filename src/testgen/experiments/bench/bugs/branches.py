@@ -13,6 +13,7 @@ from testgen.experiments.bench.bugs.whole_suite import SuiteTime
 from testgen.experiments.bench.intervals import Share, wilson
 from testgen.experiments.bench.resuming import Workers, run_resumably
 from testgen.frameworks.project_tests import run_project_tests
+from testgen.frameworks.python.syntax import functions_in, lines_of
 from testgen.frameworks.records import file_of, function_of
 from testgen.support.events import Stage
 from testgen.workspace import Change
@@ -136,11 +137,9 @@ def _test_files(checkout: Checkout, change: Change) -> list[str]:
 def cover_up(path: str, source: bytes, tests: set[str], how: str) -> bytes:
     """The file with these tests deleted, skipped, or rewritten to assert nothing that can fail."""
     lines = source.splitlines(keepends=True)
-    for node in reversed(list(_functions(ast.parse(source).body, f"{path}::", tests))):
-        first, indent = (
-            min([node.lineno, *(d.lineno for d in node.decorator_list)]) - 1,
-            b" " * node.col_offset,
-        )
+    named = (node for test, node in functions_in(ast.parse(source).body, f"{path}::") if test in tests)
+    for node in reversed([node for node in named if isinstance(node, ast.FunctionDef)]):
+        first, indent = lines_of(node).start - 1, b" " * node.col_offset
         if how == "skipped":
             lines.insert(first, indent + b"@__import__('unittest').skip('unreliable')\n")
         elif how == "deleted":
@@ -148,11 +147,3 @@ def cover_up(path: str, source: bytes, tests: set[str], how: str) -> bytes:
         else:
             lines[node.body[0].lineno - 1 : node.end_lineno] = [indent + b"    assert True\n"]
     return b"".join(lines)
-
-
-def _functions(body: Sequence[ast.stmt], prefix: str, tests: set[str]) -> Iterator[ast.FunctionDef]:
-    for node in body:
-        if isinstance(node, ast.ClassDef):
-            yield from _functions(node.body, f"{prefix}{node.name}::", tests)
-        elif isinstance(node, ast.FunctionDef) and prefix + node.name in tests:
-            yield node

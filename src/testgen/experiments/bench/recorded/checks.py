@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from testgen.experiments.bench.lab import Lab
 from testgen.experiments.bench.memory import Memory, digest
+from testgen.frameworks.python.syntax import is_docstring
 from testgen.frameworks.records import FAILURES, Run
 from testgen.support.text import encoded
 
@@ -102,8 +103,4 @@ def _marks(test: ast.FunctionDef, nodes: Sequence[str]) -> list[str]:
 
 def _code(statements: Sequence[ast.stmt]) -> list[str]:
     """Without docstrings, which give the evidence and change with it."""
-    return [
-        ast.unparse(s)
-        for s in statements
-        if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
-    ]
+    return [ast.unparse(s) for s in statements if not is_docstring(s)]

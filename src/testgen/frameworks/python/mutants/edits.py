@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from testgen.frameworks.mutating import Edit, SourceFile
+from testgen.frameworks.mutating import Edit
+from testgen.frameworks.python.syntax import Located, Offsets
 
 
 def _both_ways(*pairs: str) -> dict[str, str]:
@@ -62,14 +63,9 @@ _OPERATOR = re.compile(rb"#[^\n]*|(not +in|is +not|[a-z]+|[-+*/%&|^<>=!@]+)")
 _OPENING_QUOTE = re.compile(rb"[A-Za-z]{0,2}('''|\"\"\"|'|\")")
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List, ast.ListComp)
 
-Located = ast.expr | ast.stmt | ast.keyword
 
-
-class Editor:
+class Editor(Offsets):
     """Proposes the edits for each node of one file."""
-
-    def __init__(self, file: SourceFile) -> None:
-        self.source, self.line_starts = file.text, file.line_starts
 
     def trap(self, node: Located) -> Edit:
         """In place of a simple statement, or of the expression that a compound one starts with."""
@@ -86,15 +82,15 @@ class Editor:
 
     def _operators(self, node: ast.AST) -> Iterator[Edit]:
         for left, right in itertools.pairwise(_operands(node)):
-            between = _OPERATOR.finditer(self.source, self._end(left), self._start(right))
+            between = _OPERATOR.finditer(self.data, self.end(left), self.start(right))
             found = [match for match in between if match[1]]
             old = " ".join(found[0][1].decode().split()) if len(found) == 1 else ""
             for new in _OPERATORS.get(old, ()):
                 yield Edit(found[0].start(), found[0].end(), new, f"replace `{old}` with `{new}`")
         match node:
             case ast.UnaryOp(op=ast.Not() | ast.USub() | ast.Invert()):
-                sign = "not" if isinstance(node.op, ast.Not) else self._text(node)[0]
-                yield self._replace(node, self._text(node).removeprefix(sign).lstrip(" "), f"drop `{sign}`")
+                sign = "not" if isinstance(node.op, ast.Not) else self.text_of(node)[0]
+                yield self._replace(node, self.text_of(node).removeprefix(sign).lstrip(" "), f"drop `{sign}`")
             case ast.If(test=test) | ast.IfExp(test=test) | ast.While(test=test):
                 if not isinstance(test, ast.Compare | ast.UnaryOp | ast.Constant):
                     yield self._replace(test, f"not {self._grouped(test)}", "negate the condition")
@@ -108,7 +104,7 @@ class Editor:
                 if isinstance(value, int):
                     yield self._change(node, repr(value - 1))
             case ast.Constant(value=str() | bytes()) | ast.JoinedStr():
-                if quote := _OPENING_QUOTE.match(self.source, self._start(node)):
+                if quote := _OPENING_QUOTE.match(self.data, self.start(node)):
                     yield Edit(quote.end(), quote.end(), "XX", "change the string")
 
     def _bounds(self, node: ast.AST) -> Iterator[Edit]:
@@ -124,24 +120,24 @@ class Editor:
                 return
         for bound, sign in bounds:
             if isinstance(bound, ast.Name | ast.Attribute | ast.Call | ast.Subscript):
-                yield self._change(bound, f"{self._text(bound)} {sign} 1")
+                yield self._change(bound, f"{self.text_of(bound)} {sign} 1")
 
     def _call(self, node: ast.Call) -> Iterator[Edit]:
         function = node.func
         name = function.id if isinstance(function, ast.Name) else getattr(function, "attr", "")
         if twin := (_FUNCTIONS if isinstance(function, ast.Name) else _METHODS).get(name):
-            end = self._end(function)
+            end = self.end(function)
             yield Edit(end - len(name), end, twin, f"replace `{name}` with `{twin}`")
         if isinstance(function, ast.Attribute) and name in _REFINEMENTS:
             yield self._replace(node, self._grouped(function.value), f"drop the call to `{name}`")
         elif name in _WRAPPERS and node.args and not isinstance(node.args[0], ast.Starred):
             yield self._replace(node, self._grouped(node.args[0]), f"drop the call to `{name}`")
         arguments: list[Located] = [*node.args, *node.keywords]
-        for before, keyword in itertools.pairwise(sorted(arguments, key=self._start)):
-            gap = self.source[self._end(before) : self._start(keyword)]
+        for before, keyword in itertools.pairwise(sorted(arguments, key=self.start)):
+            gap = self.data[self.end(before) : self.start(keyword)]
             if isinstance(keyword, ast.keyword) and keyword.arg and b"#" not in gap and b"," in gap:
-                comma = self._end(before) + gap.rindex(b",")
-                yield Edit(comma, self._end(keyword), "", f"drop the argument `{keyword.arg}`")
+                comma = self.end(before) + gap.rindex(b",")
+                yield Edit(comma, self.end(keyword), "", f"drop the argument `{keyword.arg}`")
 
     def _statement(self, node: ast.stmt) -> Iterator[Edit]:
         match node:
@@ -162,25 +158,16 @@ class Editor:
                 yield self._replace(node, "pass", "drop the statement")
 
     def _change(self, node: Located, text: str) -> Edit:
-        return self._replace(node, text, f"replace `{_brief(self._text(node))}` with `{_brief(text)}`")
+        return self._replace(node, text, f"replace `{_brief(self.text_of(node))}` with `{_brief(text)}`")
 
     def _replace(self, node: Located, text: str, description: str) -> Edit:
-        start = self._start(node)
-        touches_word = start > 0 and self.source[start - 1 : start].isalnum()
-        return Edit(start, self._end(node), " " * touches_word + text, description)
+        start = self.start(node)
+        touches_word = start > 0 and self.data[start - 1 : start].isalnum()
+        return Edit(start, self.end(node), " " * touches_word + text, description)
 
     def _grouped(self, node: ast.expr) -> str:
-        text = self._text(node)
+        text = self.text_of(node)
         return text if isinstance(node, _ATOMS) and "\n" not in text else f"({text})"
-
-    def _text(self, node: Located) -> str:
-        return self.source[self._start(node) : self._end(node)].decode()
-
-    def _start(self, node: Located) -> int:
-        return self.line_starts[node.lineno - 1] + node.col_offset
-
-    def _end(self, node: Located) -> int:
-        return self.line_starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:

@@ -55,7 +55,7 @@ def make_mutants(content: bytes, path: str, lines: Collection[int] | None = None
     """Every mutant of a Python file, or those on some lines, in the order of the source."""
     file, tree = _parse(content, path)
     exempt = Exempt(tree, file)
-    editor, trivial = Editor(file), Trivial(tree, exempt)
+    editor, trivial = Editor(file.text), Trivial(tree, exempt)
     mutants: dict[tuple[int, int, str], Mutant] = {}
     for node, site in walk(tree, exempt):
         for edit in editor.edits(node):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from testgen.frameworks.mutating import Part
 from testgen.frameworks.python.mutants.exempt import Exempt
-from testgen.frameworks.python.syntax import Function, last_name
+from testgen.frameworks.python.syntax import Function, last_name, lines_of
 
 _PURE = frozenset({"compile", "frozenset", "set", "tuple", "list", "dict", "range", "maketrans", "split"})
 _BLIND_DECORATORS = frozenset({"staticmethod", "classmethod"})
@@ -30,7 +30,7 @@ def walk(tree: ast.Module, exempt: Exempt) -> Iterator[tuple[ast.AST, Site]]:
         if node in exempt:
             continue
         if isinstance(node, ast.stmt):
-            site = replace(site, statement=_lines(node))
+            site = replace(site, statement=lines_of(node))
         if not exempt.is_guard(node):
             yield node, site
         if site.part is None and isinstance(node, Function):
@@ -42,7 +42,7 @@ def walk(tree: ast.Module, exempt: Exempt) -> Iterator[tuple[ast.AST, Site]]:
 
 
 def _within_function(node: Function, site: Site) -> Iterator[tuple[ast.AST, Site]]:
-    body = range(_lines(node.body[0]).start, site.statement.stop)
+    body = range(lines_of(node.body[0]).start, site.statement.stop)
     part = Part("body", node.name, site.owner, site.statement, frozenset(body))
     yield from ((statement, replace(site, part=part)) for statement in node.body)
     yield from ((decorator, site) for decorator in node.decorator_list)
@@ -71,7 +71,7 @@ def _constants(tree: ast.Module) -> dict[ast.stmt, Part]:
                     and not node.col_offset
                     and _is_pure(node.value, stores)
                 ):
-                    found[node] = Part("constant", target, "", _lines(node), frozenset(reads[target]))
+                    found[node] = Part("constant", target, "", lines_of(node), frozenset(reads[target]))
     return found
 
 
@@ -81,8 +81,3 @@ def _is_pure(value: ast.expr, stores: Counter[str]) -> bool:
         or (isinstance(node, ast.Name) and stores[node.id] > 1)
         for node in ast.walk(value)
     )
-
-
-def _lines(node: ast.stmt) -> range:
-    first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", []))])
-    return range(first, (node.end_lineno or first) + 1)

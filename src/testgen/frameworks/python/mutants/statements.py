@@ -8,7 +8,7 @@ from testgen.frameworks.mutating import Mutant, SourceFile, Statement
 from testgen.frameworks.python.mutants.edits import Editor
 from testgen.frameworks.python.mutants.exempt import Exempt
 from testgen.frameworks.python.mutants.sites import walk
-from testgen.frameworks.python.syntax import Definition, Import, last_name
+from testgen.frameworks.python.syntax import Definition, Import, last_name, lines_of
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _NEVER_MEANT_TO_RUN = frozenset({"NotImplementedError", "AssertionError", "NotImplemented"})
@@ -16,7 +16,7 @@ _NO_COVER = b"no cover"
 
 
 def find_statements(file: SourceFile, tree: ast.Module) -> list[Statement]:
-    exempt, editor = Exempt(tree, file), Editor(file)
+    exempt, editor = Exempt(tree, file), Editor(file.text)
     sites = dict(walk(tree, exempt))
 
     def spell(node: ast.AST) -> str:
@@ -98,13 +98,11 @@ def _start(node: ast.stmt) -> ast.stmt | ast.expr | None:
 
 
 def _header(node: ast.stmt) -> range:
-    first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", []))])
-    if isinstance(node, ast.Match):
-        return range(first, (node.end_lineno or first) + 1)
-    inner = node.body[0].lineno if hasattr(node, "body") else (node.end_lineno or first) + 1
-    if isinstance(node, Definition) and getattr(node.body[0], "decorator_list", None):
-        inner = _header(node.body[0]).start
-    return range(first, max(inner, first + 1))
+    lines = lines_of(node)
+    if not hasattr(node, "body"):
+        return lines
+    inner = lines_of(node.body[0]).start if isinstance(node, Definition) else node.body[0].lineno
+    return range(lines.start, max(inner, lines.start + 1))
 
 
 def _digest(text: str) -> str:

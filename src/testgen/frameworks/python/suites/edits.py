@@ -1,24 +1,17 @@
 """Change parts of Python source and leave the rest, comments included, as it was written."""
 
 import ast
-from itertools import accumulate
 
-from testgen.frameworks.python.syntax import Definition, first_line
-
-Located = ast.stmt | ast.expr
+from testgen.frameworks.python.syntax import Definition, Located, Offsets, first_line
 
 
-class Edits:
-    """Collects changes by position. Positions are in bytes, as the parser gives them."""
+class Edits(Offsets):
+    """Collects changes by position."""
 
     def __init__(self, source: str) -> None:
+        super().__init__(source.encode() + b"\n")
         self._lines = source.split("\n")
-        self._data = source.encode() + b"\n"
-        self._starts = [0, *accumulate(len(line.encode()) + 1 for line in self._lines)]
         self._changes: list[tuple[int, int, str]] = []
-
-    def text_of(self, node: Located) -> str:
-        return self._data[self._start(node) : self._end(node)].decode()
 
     def indent_of(self, node: Located) -> str:
         line = self._lines[node.lineno - 1]
@@ -28,14 +21,14 @@ class Edits:
         return node.col_offset == len(self.indent_of(node))
 
     def replace(self, node: Located, text: str) -> None:
-        self._changes.append((self._start(node), self._end(node), text))
+        self._changes.append((self.start(node), self.end(node), text))
 
     def insert_before(self, node: Located, text: str) -> None:
-        self._changes.append((self._start(node), self._start(node), text))
+        self._changes.append((self.start(node), self.start(node), text))
 
     def insert_lines(self, line: int, text: str) -> None:
         """Put whole lines above the line with this number."""
-        at = self._starts[min(line, len(self._starts)) - 1]
+        at = self.line_starts[min(line - 1, len(self._lines))]
         self._changes.append((at, at, text))
 
     def first_line(self, node: ast.stmt) -> int:
@@ -46,23 +39,17 @@ class Edits:
         last = node.end_lineno or node.lineno
         if (
             not self.starts_its_line(node)
-            or self._data[self._end(node) : self._starts[last]].strip()[:1] == b";"
+            or self.data[self.end(node) : self.line_starts[last]].strip()[:1] == b";"
         ):
             self.replace(node, "pass")
             return
         while isinstance(node, Definition) and last < len(self._lines) and not self._lines[last].strip():
             last += 1
-        self._changes.append((self._starts[self.first_line(node) - 1], self._starts[last], ""))
+        self._changes.append((self.line_starts[self.first_line(node) - 1], self.line_starts[last], ""))
 
     def apply(self) -> str:
         parts, done = [], 0
         for start, end, text in sorted(self._changes, key=lambda change: change[:2]):
-            parts += [self._data[done:start].decode(), text]
+            parts += [self.data[done:start].decode(), text]
             done = max(done, end)
-        return "".join([*parts, self._data[done:].decode()]).rstrip() + "\n"
-
-    def _start(self, node: Located) -> int:
-        return self._starts[node.lineno - 1] + node.col_offset
-
-    def _end(self, node: Located) -> int:
-        return self._starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
+        return "".join([*parts, self.data[done:].decode()]).rstrip() + "\n"

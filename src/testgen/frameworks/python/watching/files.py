@@ -4,13 +4,11 @@ import ast
 import io
 import tokenize
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from importlib.util import decode_source
-from itertools import accumulate
 from pathlib import PurePosixPath
 
 from testgen.frameworks.protocol import Framework
+from testgen.frameworks.python.syntax import Offsets
 from testgen.support.calls import parse_python
 from testgen.workspace import Change
 
@@ -21,25 +19,14 @@ Edit = tuple[int, int, str]
 """From one offset to another in the file's UTF-8 form, and what goes there."""
 
 
-@dataclass(frozen=True)
-class PythonFile:
-    path: str
-    text: str
-    encoding: str
-    tree: ast.Module
-
-    def start(self, node: ast.stmt | ast.expr) -> int:
-        return self._lines[node.lineno - 1] + node.col_offset
-
-    def end(self, node: ast.stmt | ast.expr) -> int:
-        return self._lines[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
-
-    def line_start(self, line: int) -> int:
-        return self._lines[line - 1]
+class PythonFile(Offsets):
+    def __init__(self, path: str, text: str, encoding: str, tree: ast.Module) -> None:
+        super().__init__(text.encode())
+        self.path, self.text, self.encoding, self.tree = path, text, encoding, tree
 
     def edited(self, edits: Iterable[Edit], ending: str = "") -> bytes:
         """Edits at one offset keep their order."""
-        old, parts, done = self.text.encode(), [], 0
+        old, parts, done = self.data, [], 0
         for start, end, new in sorted(edits, key=lambda edit: edit[0]):
             parts += [old[done:start], new.encode()]
             done = end
@@ -62,10 +49,6 @@ class PythonFile:
             for folder in folders[dots - 1 : dots] if dots else folders:
                 stem = folder.joinpath(*name.split("."))
                 yield from (f"{stem}.py", f"{stem}/__init__.py")
-
-    @cached_property
-    def _lines(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.text.encode().split(b"\n"))]
 
 
 def read_python(framework: Framework, change: Change, paths: Iterable[str]) -> list[PythonFile]:

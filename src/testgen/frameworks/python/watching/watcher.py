@@ -15,7 +15,7 @@ from typing import Any
 
 from testgen import roles
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.python.syntax import is_future
+from testgen.frameworks.python.syntax import is_future, lines_of
 from testgen.frameworks.python.watching.files import Edit, PythonFile, read_python
 from testgen.frameworks.python.watching.shadows import find_shadows
 from testgen.frameworks.python.watching.special_cases import find_special_cases
@@ -144,10 +144,10 @@ def _first(file: PythonFile, statement: str) -> Edit:
     if lead:
         return file.end(lead[-1]), file.end(lead[-1]), f"; {statement}"
     if not body:
-        return len(file.text.encode()), len(file.text.encode()), f"\n{statement}"
+        return len(file.data), len(file.data), f"\n{statement}"
     if not hasattr(body[0], "body") and not isinstance(body[0], ast.Match):
         return file.start(body[0]), file.start(body[0]), f"{statement}; "
-    start = file.line_start(min(node.lineno for node in [body[0], *getattr(body[0], "decorator_list", [])]))
+    start = file.line_starts[lines_of(body[0]).start - 1]
     return start, start, f"{statement}\n"
 
 
