@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from testgen.sandbox.paths import is_within, outermost
+from testgen.support.files import text_or_empty
 
 _MAX_HOPS = 40
-_MAX_CONFIG_BYTES = 65_536
 
 
 def interpreter_paths(python: Path) -> tuple[Path, ...]:
@@ -37,7 +37,7 @@ def _hops(python: Path) -> list[Path]:
 def _installation(programs: list[Path]) -> Iterator[Path]:
     venv = programs[0].parent.parent
     prefixes = [program.parent.parent for program in programs]
-    if config := _venv_config(venv):
+    if config := venv_config(venv):
         yield venv
         if home := config.get("home"):  # The only trace of the base when the program is a copy.
             prefixes.append(Path(home).parent)
@@ -51,12 +51,8 @@ def _installation(programs: list[Path]) -> Iterator[Path]:
         yield venv
 
 
-def _venv_config(folder: Path) -> dict[str, str]:
-    try:
-        with (folder / "pyvenv.cfg").open(encoding="utf-8-sig", errors="replace") as file:
-            pairs = [line.partition("=") for line in file.read(_MAX_CONFIG_BYTES).splitlines()]
-    except OSError:
-        return {}
+def venv_config(folder: Path) -> dict[str, str]:
+    pairs = [line.partition("=") for line in text_or_empty(folder / "pyvenv.cfg").splitlines()]
     return {key.strip().lower(): value.strip() for key, _, value in pairs}
 
 

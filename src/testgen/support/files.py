@@ -66,6 +66,14 @@ def read_text(source: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
     return decode(read_bytes(source, limit), display_name(source))
 
 
+def text_or_empty(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Nothing for a file that is missing, unreadable, binary or too large."""
+    try:
+        return read_text(path, limit) if path.is_file() else ""
+    except (InputError, OSError):
+        return ""
+
+
 def decode(data: bytes, name: str) -> str:
     """Text with `\\n` line ends. A `.py` file is read as Python reads it, and may be saved again as UTF-8."""
     is_python, text = name.endswith(".py"), None

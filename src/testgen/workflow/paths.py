@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.support.errors import InputError
-from testgen.support.files import read_text
+from testgen.support.files import text_or_empty
 from testgen.tasks.layout import inside
 from testgen.workspace.set_up import holds_settings
 
@@ -74,10 +73,7 @@ def project_path(text: str, root: Path) -> str | None:
 
 def project_text(root: Path, path: str) -> str:
     """Nothing for a file that is outside the project, or cannot be read."""
-    try:
-        return read_text(root / path) if inside(root, path) else ""
-    except InputError:
-        return ""
+    return text_or_empty(root / path) if inside(root, path) else ""
 
 
 def language_of(path: str) -> str | None:

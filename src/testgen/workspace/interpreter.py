@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from testgen.support.errors import InputError
+from testgen.support.files import text_or_empty
 from testgen.workspace.listing import is_environment
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
@@ -91,12 +92,14 @@ def _of_poetry(folder: Path) -> list[Path]:
         return []
     from platformdirs import user_cache_path, user_config_path
 
-    configured = re.search(r'^path *= *"([^"{]+)"', _text(user_config_path("pypoetry") / "config.toml"), re.M)
+    configured = re.search(
+        r'^path *= *"([^"{]+)"', text_or_empty(user_config_path("pypoetry") / "config.toml"), re.M
+    )
     cache = Path(os.environ.get("POETRY_CACHE_DIR") or user_cache_path("pypoetry"))
     chosen = os.environ.get("POETRY_VIRTUALENVS_PATH") or (configured and configured[1])
     home = Path(chosen).expanduser() if chosen else cache / "virtualenvs"
     mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(folder.resolve())).digest()).decode()[:8]
-    in_use = re.search(rf'-{mark}"?\]\s+minor = "([\d.]+)"', _text(home / "envs.toml"))
+    in_use = re.search(rf'-{mark}"?\]\s+minor = "([\d.]+)"', text_or_empty(home / "envs.toml"))
     return sorted(home.glob(f"*-{mark}-py{in_use[1] if in_use else '*'}"), key=os.path.getmtime, reverse=True)
 
 
@@ -107,15 +110,15 @@ def _of_pipenv(folder: Path) -> list[Path]:
     return [
         note.parent
         for note in sorted(home.glob("*/.project"))
-        if _text(note).strip() == str(folder.resolve())
+        if text_or_empty(note).strip() == str(folder.resolve())
     ]
 
 
 def _of_conda(folder: Path) -> list[Path]:
-    wanted = "\n".join(_text(folder / name) for name in ("environment.yml", "environment.yaml"))
+    wanted = "\n".join(text_or_empty(folder / name) for name in ("environment.yml", "environment.yaml"))
     if not (name := re.search(r"""^name: *["']?([\w.-]+)""", wanted, re.M)):
         return []
-    known = map(Path, _text(Path.home() / ".conda" / "environments.txt").splitlines())
+    known = map(Path, text_or_empty(Path.home() / ".conda" / "environments.txt").splitlines())
     return [path for path in known if path.name == name[1]]
 
 
@@ -125,10 +128,6 @@ def _is_project(folder: Path) -> bool:
 
 def _is_own(environment: Path) -> bool:
     return environment.resolve() == Path(sys.prefix).resolve()
-
-
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
 def _python_in(environment: Path) -> Path | None:

@@ -12,15 +12,16 @@ from testgen.workspace.base import content, digest
 
 _START_UP = ("conftest.py", "sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
 _TEST_PACKAGES = ("test/__init__.py", "tests/__init__.py")
-_SECTIONS = {
-    "pytest.toml": "pytest",
-    ".pytest.toml": "pytest",
-    "pytest.ini": "pytest",
-    ".pytest.ini": "pytest",
-    "pyproject.toml": "tool.pytest",
-    "tox.ini": "pytest",
-    "setup.cfg": "tool:pytest",
-}
+CONFIG_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+"""In the order in which pytest looks."""
 
 
 def is_start_up(path: str) -> bool:
@@ -29,7 +30,7 @@ def is_start_up(path: str) -> bool:
 
 
 def holds_settings(path: str) -> bool:
-    return posixpath.basename(path) in _SECTIONS
+    return posixpath.basename(path) in CONFIG_FILES
 
 
 def folders_above(tests: Iterable[str]) -> list[PurePosixPath]:
@@ -45,7 +46,7 @@ def start_up_files(root: Path, tests: Iterable[str]) -> list[str]:
 
 def read_settings(root: Path, tests: Iterable[str]) -> dict[str, dict[str, str]]:
     """The settings that these test files may run under, by the file that holds them."""
-    paths = (str(folder / name) for folder in folders_above(tests) for name in _SECTIONS)
+    paths = (str(folder / name) for folder in folders_above(tests) for name in CONFIG_FILES)
     found = {path: settings_in(path, content(root, path)) for path in paths}
     return {path: section for path, section in found.items() if section is not None}
 
@@ -55,23 +56,26 @@ def settings_in(path: str, data: bytes | None) -> dict[str, str] | None:
     if data is None:
         return None
     try:
-        section = _section(posixpath.basename(path), data.decode("utf-8-sig").replace("\r\n", "\n"))
+        section = read_section(posixpath.basename(path), data.decode("utf-8-sig").replace("\r\n", "\n"))
     except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
         return {"(unreadable)": digest(data)}
     return None if section is None else {key: _spelled(value) for key, value in sorted(section.items())}
 
 
-def _section(name: str, text: str) -> dict[str, Any] | None:
-    empty: dict[str, Any] | None = {} if "pytest" in name else None
-    if name.endswith(".toml"):
-        table = tomllib.loads(text)
-        for key in _SECTIONS[name].split("."):
-            table = table.get(key, {})
-        return dict(table.get("ini_options", table)) if table else empty
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.read_string(text)
-    return dict(parser[_SECTIONS[name]]) if parser.has_section(_SECTIONS[name]) else empty
-
-
 def _spelled(value: object) -> str:
     return " ".join(value.split()) if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def read_section(name: str, text: str) -> dict[str, Any] | None:
+    """pytest's part of a settings file with this name, or None if it has none."""
+    if name == "pyproject.toml":
+        table = tomllib.loads(text).get("tool", {}).get("pytest")
+        return dict(table.get("ini_options", table)) if table else None
+    if name.endswith(".toml"):
+        return dict(tomllib.loads(text).get("pytest", {}))
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.read_string(text)
+    section = "tool:pytest" if name == "setup.cfg" else "pytest"
+    if parser.has_section(section):
+        return dict(parser[section])
+    return {} if name.endswith("pytest.ini") else None

@@ -10,8 +10,7 @@ from testgen.generation.facts import TaskFacts
 from testgen.generation.modules import bound_names, forgotten_imports, merge_definitions
 from testgen.models import Text, extract_code
 from testgen.support.calls import parse_python
-from testgen.support.errors import InputError
-from testgen.support.files import read_text
+from testgen.support.files import text_or_empty
 from testgen.support.markdown import find_fences
 from testgen.tasks.records import Example
 from testgen.vetting.witnesses import witness_from_source
@@ -52,7 +51,10 @@ def read_witness(name: str, reply: Text, facts: TaskFacts) -> Change | None:
     tree = parse_python(own)
     if tree is None or not _attempts(tree, facts):
         return None
-    files = {path: merge_definitions(_current(path, facts), text) for path, text in others.items()}
+    files = {
+        path: merge_definitions(text_or_empty(facts.target.task.workspace / path), text)
+        for path, text in others.items()
+    }
     files[facts.solution] = _with_imports(merge_definitions(facts.existing, own))
     if files[facts.solution].split() == facts.existing.split():
         return None  # it would vouch for the very behaviour that the task is to change
@@ -98,10 +100,3 @@ def _without_other_files(reply: str) -> str:
         if _OTHER_FILE.match(fence.body):
             reply = reply[: fence.start] + reply[fence.end :]
     return reply
-
-
-def _current(path: str, facts: TaskFacts) -> str:
-    try:
-        return read_text(facts.target.task.workspace / path)
-    except InputError:
-        return ""

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from testgen.tasks.survey.previews import read_start
+from testgen.sandbox.interpreter import venv_config
 
 _DISTRIBUTION = re.compile(r"([^-]+)(?:-([^-]+))?.*\.(?:dist|egg)-info")
 
@@ -17,7 +17,8 @@ def python_version(python: Path) -> str | None:
     """Such as "3.11.9" or "3.11". None when the files do not say, as for a wrapper script."""
     if os.path.realpath(python) == os.path.realpath(sys.executable):
         return ".".join(map(str, sys.version_info[:3]))
-    in_config = re.search(r"(?m)^version(?:_info)? *= *(\d+\.\d+(?:\.\d+)?)", _venv_config(python))
+    config = venv_config(python.parent.parent)
+    in_config = re.match(r"(\d+\.\d+(?:\.\d+)?)", config.get("version") or config.get("version_info", ""))
     found = in_config or re.search(r"python(\d\.\d+)", Path(os.path.realpath(python)).name)
     return found[1] if found else None
 
@@ -32,15 +33,10 @@ def installed_packages(python: Path) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def _venv_config(python: Path) -> str:
-    config = python.parent.parent / "pyvenv.cfg"
-    return (read_start(config) or "") if config.is_file() else ""
-
-
 def _site_folders(python: Path) -> list[Path]:
-    config, base = _venv_config(python), Path(os.path.realpath(python)).parent.parent
+    config, base = venv_config(python.parent.parent), Path(os.path.realpath(python)).parent.parent
     prefixes = [python.parent.parent] if config else []
-    if not config or re.search(r"(?im)^include-system-site-packages *= *true", config):
+    if not config or config.get("include-system-site-packages", "").lower() == "true":
         prefixes += [base / "local", base]
     minor = ".".join((python_version(python) or "3.*").split(".")[:2])
     patterns = (f"lib/python{minor}*/*-packages", "lib/python3/dist-packages", "Lib/site-packages")

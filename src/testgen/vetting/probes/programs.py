@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from testgen.frameworks.python.drafts.target import PROGRAM, ROW, Target
 from testgen.support.calls import Call, parse_call
 from testgen.support.errors import InputError
-from testgen.support.files import decode, read_text
+from testgen.support.files import decode, text_or_empty
 from testgen.vetting.probes.varying import shorter, size
 from testgen.workspace import Change
 
@@ -82,19 +82,12 @@ def _with_files(run: Call, target: Target) -> Call:
     names = [name for name in target.inputs if name in run.args] or target.inputs[:1]
     files = {}
     for name in names:
-        text = _input_text(name, target)
+        text = text_or_empty(target.task.workspace / name, limit=50_000_000)
         if text and name.lower().endswith(_LINE_FILES) and "stdin" not in dict(run.keywords):
             files[name] = (
                 text[: text.rfind("\n", 0, _MAX_INPUT_CHARS) + 1] if text[_MAX_INPUT_CHARS:] else text
             )
     return Call(PROGRAM, run.args, (("files", files), *run.keywords)) if files else run
-
-
-def _input_text(name: str, target: Target) -> str:
-    try:
-        return read_text(target.task.workspace / name, limit=50_000_000)
-    except InputError:
-        return ""  # binary or huge: it has no rows to show
 
 
 def _row_calls(path: str, witnesses: Iterable[Change]) -> Iterator[str]:
@@ -111,7 +104,7 @@ def _row_calls(path: str, witnesses: Iterable[Change]) -> Iterator[str]:
 
 
 def _rows_with(key: str, name: str, target: Target) -> str:
-    header, *rows = _input_text(name, target).splitlines() or [""]
+    header, *rows = text_or_empty(target.task.workspace / name, limit=50_000_000).splitlines() or [""]
     matching = [row for row in rows if key.strip().casefold() in row.casefold()]
     more = [f"... and {len(matching) - _MAX_ROWS_SHOWN} more"] if matching[_MAX_ROWS_SHOWN:] else []
     return "\n".join([f"{name}:", header, *matching[:_MAX_ROWS_SHOWN], *more]) if matching else ""

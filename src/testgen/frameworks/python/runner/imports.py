@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
+from testgen.support.files import text_or_empty
 from testgen.workspace import Project
 from testgen.workspace.listing import SKIPPED_NAMES, is_environment
 
@@ -95,10 +96,11 @@ def site_folders(python: Path) -> list[Path]:
 
 def _editable_installs(folder: Path) -> Iterator[tuple[str, Path]]:
     """Each module that an import hook knows, and with no name each folder that is put on `sys.path`."""
-    for line in (line for file in sorted(folder.glob("*.pth")) for line in _read(file).splitlines()):
+    for line in (line for file in sorted(folder.glob("*.pth")) for line in text_or_empty(file).splitlines()):
         if hook := _HOOK_IMPORT.match(line):
             yield from (
-                (name, Path(path)) for name, path in _HOOK_ENTRY.findall(_read(folder / f"{hook[1]}.py"))
+                (name, Path(path))
+                for name, path in _HOOK_ENTRY.findall(text_or_empty(folder / f"{hook[1]}.py"))
             )
         elif line.strip() and not line.startswith("#"):
             yield "", Path(os.path.normpath(folder / line.rstrip()))
@@ -162,7 +164,7 @@ def _packages(root: Path) -> Iterator[tuple[PurePosixPath, bool]]:
 def _look_alike(own: Path, installed: Path) -> bool:
     """An example or a stub may merely share its name with a library."""
     if not installed.is_dir():
-        return _read(own) == _read(installed)
+        return text_or_empty(own) == text_or_empty(installed)
     files = [file.relative_to(installed) for file in installed.rglob("*.py")]
     return 2 * sum((own / file).exists() for file in files) > len(files)
 
@@ -187,10 +189,3 @@ def _within(root: Path, path: Path, packages: Path) -> str:
     if path.is_relative_to(environment) and environment.is_relative_to(root) and environment != root:
         return ""
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else ""
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""

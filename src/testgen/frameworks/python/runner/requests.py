@@ -10,10 +10,11 @@ from testgen.frameworks.python.listing import pytest_style
 from testgen.frameworks.python.runner.imports import Imports
 from testgen.frameworks.python.runner.launch import Launch
 from testgen.frameworks.python.runner.pristine import Pristine
-from testgen.frameworks.python.runner.settings import BLOCKED_PLUGINS, CONFIG_FILES, find_settings
+from testgen.frameworks.python.runner.settings import BLOCKED_PLUGINS, find_settings
 from testgen.frameworks.python.runner.worker import Message
 from testgen.support.errors import InputError
 from testgen.workspace import Change
+from testgen.workspace.set_up import CONFIG_FILES
 
 _SHORTEST_TEST, _SHORTEST_CALL = 0.2, 0.002
 """Processor seconds that a step still gets after its solution has timed out several times."""

@@ -6,21 +6,12 @@ import functools
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any
 
-CONFIG_FILES = (
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
+from testgen.workspace.set_up import CONFIG_FILES, read_section
+
 BLOCKED_PLUGINS = ("randomly", "sugar", "pretty", "pytest-testmon", "pytest_retry", "testgen")
 """Plugins that reorder, skip or repeat tests, or redraw the terminal, merely by being installed."""
 
@@ -101,21 +92,6 @@ def _parse(name: str, content: bytes) -> PytestSettings | None:
     except (ValueError, TypeError, AttributeError, configparser.Error):
         return PytestSettings(name, simple=False)  # pytest says what is wrong with it
     return PytestSettings(name, options, values.keys() <= _HARMLESS_KEYS, pythonpath, True, **lists)
-
-
-def read_section(name: str, text: str) -> dict[str, Any] | None:
-    """pytest's part of a settings file with this name, or None if it has none."""
-    if name == "pyproject.toml":
-        table = tomllib.loads(text).get("tool", {}).get("pytest")
-        return dict(table.get("ini_options", table)) if table else None
-    if name.endswith(".toml"):
-        return dict(tomllib.loads(text).get("pytest", {}))
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.read_string(text)
-    section = "tool:pytest" if name == "setup.cfg" else "pytest"
-    if parser.has_section(section):
-        return dict(parser[section])
-    return {} if name.endswith("pytest.ini") else None
 
 
 def _words(value: str | list[str]) -> list[str]:
