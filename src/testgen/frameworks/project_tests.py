@@ -1,7 +1,7 @@
 """What a change does to the project's own tests. They run on the change, and on the base only where they fail."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -11,7 +11,7 @@ from testgen import roles
 from testgen.frameworks.causes import cause_of_skip, likely_cause
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of
+from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of, joined
 from testgen.support.errors import InputError
 from testgen.workspace import Change
 from testgen.workspace.set_up import start_up_files
@@ -156,7 +156,7 @@ class _Comparison:
         """Otherwise a syntax error would put every test in doubt, and the base would run them all without a budget."""
         if run.outcomes or not (spared := self._optional[_SAMPLE:]):
             return run
-        errors = (f"{path}: {why}" for path, why in _unloaded(run).items() if path not in spared)
+        errors = (f"{path}: {why}" for path, why in run.unloaded.items() if path not in spared)
         return Run({test: _SPARED for test in self._written if file_of(test) in spared}, "\n".join(errors))
 
     def _doubts(self, run: Run) -> dict[str, Outcome]:
@@ -171,7 +171,7 @@ class _Comparison:
     ) -> Run:
         """What the base makes of the tests in doubt."""
         wanted = {test: outcome for some in doubts for test, outcome in some.items()}
-        unloaded = {path for run in runs for path in _unloaded(run)}
+        unloaded = {path for run in runs for path in run.unloaded}
         patience = _LAST_PATIENCE * self._framework.test_timeout
         if all(change.digest == self._base.digest for change in changes):
             wanted = {test: outcome for test, outcome in wanted.items() if outcome.status in FAILURES}
@@ -179,21 +179,21 @@ class _Comparison:
             return Run({**runs[0].outcomes, **again.outcomes}, runs[0].collection_error)
         before = self._run([self._base], wanted, patience)[0] if wanted else Run({})
         if self._whole and not unloaded.issubset(self._files):  # only the command knows what that has cost
-            before = _joined(self._all_on_base, before)
+            before = joined(self._all_on_base, before)
         # A test that fails in another way when run alone may need the tests ahead of it.
         needy = {
             file_of(test)
             for test, now in wanted.items()
             if (was := before.outcomes.get(test, _GONE)).status in ("failed", "error") and was != now
         }
-        unseen = unloaded - {*_unloaded(before), *map(file_of, before.passed)}
+        unseen = unloaded - {*before.unloaded, *map(file_of, before.passed)}
         if not (files := sorted(needy | unseen.intersection(self._files))):
             return before
         [whole] = self._framework.run([self._base], Selection(files, seconds=patience, exact=True))
-        return _joined(before, whole)
+        return joined(before, whole)
 
     def _judge(self, change: Change, run: Run, doubts: Mapping[str, Outcome], before: Run) -> ProjectRun:
-        unloaded, never_loaded = _unloaded(run), _unloaded(before)
+        unloaded, never_loaded = run.unloaded, before.unloaded
         broken: dict[str, str] = {}
         unguarded = {path: self._cause(path, why) for path, why in never_loaded.items() if path in unloaded}
         for test, now in doubts.items():
@@ -286,11 +286,11 @@ class _Comparison:
         ):  # asked for by name, so they run even if the command passes them over
             seen = {file_of(test) for run in runs for test in run.outcomes}
             if rest := [path for path in self._unlisted if path not in seen]:
-                runs = list(map(_joined, runs, self._framework.run(changes, replace(selection, files=rest))))
+                runs = list(map(joined, runs, self._framework.run(changes, replace(selection, files=rest))))
         return [
             Run(
                 {test: outcome for test, outcome in run.outcomes.items() if self._is_own(test)},
-                "\n".join(f"{path}: {why}" for path, why in _unloaded(run).items() if self._is_own(path)),
+                "\n".join(f"{path}: {why}" for path, why in run.unloaded.items() if self._is_own(path)),
             )
             for run in runs
         ]
@@ -305,27 +305,6 @@ class _Comparison:
         if "::" in path or name in command or (command and not self._files):
             return False
         return not any(name.encode() in self._source(other) for other in self._files)
-
-
-def _joined(first: Run, second: Run) -> Run:
-    errors = filter(None, (first.collection_error, second.collection_error))
-    return Run({**first.outcomes, **second.outcomes}, "\n".join(errors))
-
-
-def _unloaded(run: Run) -> dict[str, str]:
-    """Why each file did not load. A cause that names no file is the whole run's."""
-    return dict(_causes(run.collection_error.splitlines()))
-
-
-def _causes(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    path, why = "", ""
-    for line in lines:
-        head, colon, rest = line.partition(": ")
-        if colon and " " not in head and ("/" in head or "." in head or head in ("tests", "test")):
-            path, why = head, rest
-        else:
-            path, why = path or ".", f"{why} {line.strip()}".strip()
-        yield path, why
 
 
 def _counterpart(test: str, run: Run, other: Run) -> Outcome:

@@ -1,7 +1,7 @@
 """What goes through the seam. A test's id is `file::name[case]`, as pytest prints it, in every framework."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout", "crashed"]
@@ -70,3 +70,26 @@ class Run:
     @property
     def passed(self) -> list[str]:
         return [test for test, outcome in self.outcomes.items() if outcome.status == "passed"]
+
+    @property
+    def unloaded(self) -> dict[str, str]:
+        """Why each file did not load. A cause that names no file is the whole run's, and stands under "."."""
+        causes: dict[str, str] = {}
+        path = "."
+        for line in self.collection_error.splitlines():
+            head, colon, rest = line.partition(": ")
+            is_path = " " not in head and ("/" in head or "." in head or head in ("tests", "test"))
+            if colon and (is_path or head.endswith(".py")):
+                path, causes[head] = head, rest
+            else:
+                causes[path] = f"{causes.get(path, '')} {line.strip()}".strip()
+        return causes
+
+
+def joined(*runs: Run) -> Run:
+    outcomes = {test: outcome for run in runs for test, outcome in run.outcomes.items()}
+    return replace(
+        runs[0],
+        outcomes=outcomes,
+        collection_error="\n".join(filter(None, (run.collection_error for run in runs))),
+    )

@@ -55,7 +55,7 @@ class OldTests:
     def spoilt(self) -> dict[str, str]:
         """Tests that pass as they were, and that the change to the test side has broken."""
         failing = {t: o.message or o.status for t, o in self.now.outcomes.items() if o.status in FAILURES}
-        unloaded = dict(line.partition(": ")[::2] for line in self.now.collection_error.splitlines())
+        unloaded = self.now.unloaded
         reasons = {test: failing.get(test) or unloaded.get(file_of(test)) for test in self.passed}
         return {test: why for test, why in reasons.items() if why}
 
@@ -216,7 +216,7 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
 
 def _was_let_off(framework: Framework, sides: Sides, test: str, old: ProjectRun, now: Run) -> bool:
     path, before, after = file_of(test), old.outcomes.get(test), now.outcomes.get(test)
-    if f"{path}: " in now.collection_error:
+    if path in now.unloaded:
         return False
     if after:
         return after.status not in FAILURES and (before is None or before.status != after.status)

@@ -220,9 +220,9 @@ def _changed_statements(
     changed = []
     for path, statements in new.items():
         was, now = (content or b"" for content in contents[path])
-        lines = {index + 1 for index in _differing(was.splitlines(), now.splitlines())}
+        lines = {index + 1 for index in new_positions(was.splitlines(), now.splitlines())}
         earlier = old.get(path) or everything  # a new file may be an old one renamed
-        differing = _differing([s.digest for s in earlier], [s.digest for s in statements])
+        differing = new_positions([s.digest for s in earlier], [s.digest for s in statements])
         touched = [
             s
             for s in (statements[index] for index in differing)
@@ -252,7 +252,7 @@ _CUTS = "The change only deletes code from functions, so there is nothing to mut
 _NO_SITE = "The changed lines hold nothing to mutate."
 
 
-def _differing(old: Sequence[object], new: Sequence[object]) -> list[int]:
+def new_positions(old: Sequence[object], new: Sequence[object]) -> list[int]:
     """The positions in `new` of what `old` lacks."""
     changes = difflib.SequenceMatcher(None, old, new).get_opcodes()
     return [index for kind, _, _, start, end in changes if kind != "equal" for index in range(start, end)]

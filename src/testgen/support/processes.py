@@ -124,3 +124,9 @@ def remove_in_background(folder: Path) -> None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def interrupt_once(*_: object) -> None:
+    """A handler for SIGTERM that unwinds as Ctrl-C does. A second signal must not interrupt the cleaning up."""
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    raise KeyboardInterrupt

@@ -76,7 +76,7 @@ def project_text(root: Path, path: str) -> str:
     return text_or_empty(root / path) if inside(root, path) else ""
 
 
-def language_of(path: str) -> str | None:
+def language_name(path: str) -> str | None:
     return _BY_SUFFIX.get("." + path.rpartition(".")[2].lower())
 
 
@@ -86,7 +86,7 @@ def holds_test_settings(path: str) -> bool:
 
 
 def is_source(root: Path, path: str) -> bool:
-    return bool(language_of(path)) and roles.role(root, path) == roles.SOURCE
+    return bool(language_name(path)) and roles.role(root, path) == roles.SOURCE
 
 
 def holding_tests(root: Path, paths: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from testgen.experiments.bench.memory import code_digest
 from testgen.support.errors import BackendError, InputError
+from testgen.support.processes import interrupt_once
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,11 +60,7 @@ def _leave_ctrl_c_to_parent() -> None:
 def _until_terminated(work: Callable[[Item], Result], item: Item) -> Result:
     """SIGTERM unwinds the work, so that its sandboxes close and its caches are saved."""
 
-    def unwind(*_: object) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: None)  # a pool that breaks sends a second one
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGTERM, unwind)
+    signal.signal(signal.SIGTERM, interrupt_once)
     try:
         return work(item)
     except KeyboardInterrupt:

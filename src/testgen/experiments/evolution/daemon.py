@@ -26,6 +26,7 @@ from testgen.store.rows import timestamp
 from testgen.support.config import home
 from testgen.support.errors import BackendError, InputError, ModelError, TestGenError
 from testgen.support.events import Event, Notice
+from testgen.support.processes import interrupt_once
 from testgen.tasks.stored import read_record, write_record
 
 _LOG_BYTES = 5_000_000
@@ -134,7 +135,7 @@ def _state_path() -> Path:
 def main() -> int:
     """The daemon's process. It gets the plan on standard input."""
     signal.signal(signal.SIGHUP, lambda *_: None)
-    signal.signal(signal.SIGTERM, _unwind)
+    signal.signal(signal.SIGTERM, interrupt_once)
     try:
         plan = TypeAdapter(SearchPlan).validate_json(sys.stdin.read())
         _log(f"Started with {plan.model}, for {plan.max_runs} runs.")
@@ -148,11 +149,6 @@ def main() -> int:
         _log(f"Error: {error}")
         return error.exit_code
     return 0
-
-
-def _unwind(*_: object) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: None)  # a second one must not interrupt the cleaning up
-    raise KeyboardInterrupt
 
 
 def _listen(event: Event) -> None:

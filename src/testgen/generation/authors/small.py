@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from testgen.assumptions import Cell
 from testgen.frameworks.python.drafts.claim_reader import ClaimReader
-from testgen.frameworks.python.drafts.claims import Claim, function_of
+from testgen.frameworks.python.drafts.claims import Claim, called_function
 from testgen.frameworks.python.suites.checks import check_lines, is_checkable
 from testgen.generation.authors import grammars, witnesses
 from testgen.generation.authors.base import DraftPlan, WantedTests, plain_plan
@@ -123,12 +123,12 @@ class SmallAuthor:
         return replace(request, grammar=grammar, max_tokens=limit, stop=_AFTER_A_FUNCTION)
 
     def _draft_request(self, facts: TaskFacts, job: WantedTests, cell: Cell) -> Request:
-        function = _function_of(cell, facts)
+        function = _cell_function(cell, facts)
         if function is None:
             request = self._request("test", facts, job=job, name=cell.test_name)
             grammar = grammars.test_source(cell.test_name, lines=5)
             return replace(request, grammar=grammar, n=max(1, job.fewest), max_tokens=120, seed=job.number)
-        examples = [e for e in facts.calls if function_of(e.call) == function.name]
+        examples = [e for e in facts.calls if called_function(e.call) == function.name]
         results = [parse_literal(e.result) for e in examples if not e.result.startswith(RAISES)]
         count = max(1, min(job.most, job.fewest + (job.category == "correctness")))  # then it repeats itself
         request = self._request("asserts", facts, job=job, function=function, count=count)
@@ -138,7 +138,7 @@ class SmallAuthor:
         return replace(request, grammar=grammar, max_tokens=_LINE_TOKENS * count, seed=job.number)
 
     def _tests(self, facts: TaskFacts, cell: Cell, requirement: str, texts: Sequence[Text]) -> str:
-        function = _function_of(cell, facts)
+        function = _cell_function(cell, facts)
         if function is None:
             bodies = (extract_code(text.content).partition("\n")[2] for text in texts if not text.truncated)
             return "\n\n\n".join(
@@ -182,7 +182,7 @@ class SmallAuthor:
         return Request(prompt, _SYSTEM, self._config.temperature)
 
 
-def _function_of(cell: Cell, facts: TaskFacts) -> Function | None:
+def _cell_function(cell: Cell, facts: TaskFacts) -> Function | None:
     return next((f for f in facts.functions if f.name == cell.entity and not f.is_class), None)
 
 
@@ -206,7 +206,7 @@ def _is_telling(example: CallExample, facts: TaskFacts) -> bool:
 
 def read_claims(reply: str, function: str, facts: TaskFacts) -> Iterator[Claim]:
     """What each whole line claims, compared in the way that the examples are."""
-    example = next((e for e in facts.calls if function_of(e.call) == function), None)
+    example = next((e for e in facts.calls if called_function(e.call) == function), None)
     for line in reply.splitlines():
         tree = parse_python(f"def test():\n    {line.strip()}")
         if tree and isinstance(node := tree.body[0], ast.FunctionDef):

@@ -11,7 +11,7 @@ from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.records import Run, function_of
 from testgen.guard.appeals.record import Outcome
-from testgen.guard.lock.evidence import qualified_witnesses, target_of
+from testgen.guard.lock.evidence import target_of
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_appeal_sources
@@ -20,7 +20,7 @@ from testgen.tasks.examples import find_examples
 from testgen.vetting.evidence.examples import example_cases
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.questions.answers import YES, Answers, parse_answers
-from testgen.vetting.saved import load_answers
+from testgen.vetting.saved import load_answers, qualified_witnesses
 from testgen.vetting.witnesses import lay_over
 
 Decision = tuple[Outcome, str]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.python.drafts.claims import Claim, function_of, result_of
+from testgen.frameworks.python.drafts.claims import Claim, called_function, result_of
 from testgen.frameworks.python.runner import Observation
 from testgen.frameworks.python.watching.calls import observe_in_tests
 from testgen.frameworks.python.watching.special_cases import count_spelled
@@ -64,7 +64,7 @@ def run_held_back(
     source = (lock.solution and framework.read(after, lock.solution)) or b""
     for function in dict.fromkeys(result.claim.function for result in results):
         own = [result for result in results if result.claim.function == function]
-        visible = [call for call in vault.visible_calls if function_of(call) == function]
+        visible = [call for call in vault.visible_calls if called_function(call) == function]
         if why := why_hard_coded(own, visible, source, free_choice=free_choice):
             detail = f"{function} {why}. Solve the task for any input."
             tally.fail(HARD_CODED, detail, HARD_CODED, file=lock.solution)

@@ -1,6 +1,6 @@
 """The tests that a branch added or changed, on the base and on the branch."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from testgen.frameworks.causes import likely_cause
@@ -123,17 +123,13 @@ def _status(outcome: Outcome | None) -> ResultStatus:
 
 
 def _report_unloaded(old: OldTests, written: _Written, tally: Tally) -> None:
-    for path, why in _causes(old.now.collection_error):
+    named = {path: why for path, why in old.now.unloaded.items() if "." in path and path != "."}
+    whole = {"The test side": old.now.collection_error} if old.now.collection_error else {}
+    for path, why in (named or whole).items():
         tests = [test for test in written.now if file_of(test) == path]
         is_known = path in old.run.unguarded or any(file_of(test) == path for test in old.regressions)
         if not is_known or any(written.former(test) is None for test in tests):
             tally.fail("tests_missing", f"{path} does not load: {brief(why)}", tests=tests, file=path)
-
-
-def _causes(errors: str) -> Iterator[tuple[str, str]]:
-    lines = [line.partition(": ") for line in errors.splitlines()]
-    named = [(path, why) for path, _, why in lines if why and " " not in path and "." in path]
-    yield from named or [("The test side", errors)] * bool(errors)
 
 
 def _report_unrun(old: OldTests, written: _Written, found: list[NewTest], tally: Tally) -> None:
@@ -144,7 +140,7 @@ def _report_unrun(old: OldTests, written: _Written, found: list[NewTest], tally:
         for test in written.now
         if written.former(test) is None
         and test.rpartition("::")[2] not in names
-        and f"{file_of(test)}: " not in old.now.collection_error
+        and file_of(test) not in old.now.unloaded
     ]
     if unrun:
         tally.not_run.append(

@@ -11,24 +11,14 @@ from testgen.support.files import read_text
 from testgen.tasks.examples import find_examples
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record
-from testgen.vetting.saved import load_inputs, load_report
-from testgen.workspace import Change, Project
+from testgen.vetting.saved import load_report, qualified_witnesses
+from testgen.workspace import Project
 from testgen.workspace.base import MAX_KEPT_BYTES
 
 
 def target_of(state: TaskState, project: Project, draft: Draft) -> Target:
     examples = find_examples(state.task.description, state.task.solution)
     return find_target(state.task, state.suite, project, examples, draft)
-
-
-def qualified_witnesses(state: TaskState) -> list[Change]:
-    report = load_report(state)
-    qualified = {witness["name"] for witness in report["witnesses"] if witness["qualified"]} if report else ()
-    return (
-        [witness for witness in load_inputs(state).witnesses if witness.name in qualified]
-        if qualified
-        else []
-    )
 
 
 def vetted_evidence(state: TaskState, project: Project) -> Vault:

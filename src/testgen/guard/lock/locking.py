@@ -11,7 +11,7 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import ProjectRun, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import file_of, function_of
-from testgen.guard.lock.evidence import qualified_witnesses, vetted_evidence
+from testgen.guard.lock.evidence import vetted_evidence
 from testgen.guard.lock.listing import Listing, list_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, Relock, digest_appeal_sources, run_with, save_lock
@@ -27,7 +27,7 @@ from testgen.support.events import Listener, Stage, ignore
 from testgen.support.files import read_bytes, write_atomic
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
-from testgen.vetting.saved import load_report
+from testgen.vetting.saved import load_report, qualified_witnesses
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import Base, content, digest, take_base
 from testgen.workspace.branches import branch_point, follow_upstream

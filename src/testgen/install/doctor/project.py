@@ -65,9 +65,8 @@ def _problems(framework: Framework, run: Run, files: list[str]) -> Iterator[tupl
         set_up = posixpath.join(posixpath.dirname(path), "conftest.py")
         return b"\n".join(framework.read(UNCHANGED, name) or b"" for name in (path, set_up))
 
-    errors = dict(line.partition(": ")[::2] for line in run.collection_error.splitlines())
     for path in files:
-        if why := errors.get(path) or ("" if run.outcomes else run.collection_error):
+        if why := run.unloaded.get(path) or ("" if run.outcomes else run.collection_error):
             yield path, likely_cause(project, why, source(path))
     for test, outcome in run.outcomes.items():
         if outcome.status in FAILURES:

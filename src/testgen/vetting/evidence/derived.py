@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
-from testgen.frameworks.python.drafts.claims import Claim, function_of
+from testgen.frameworks.python.drafts.claims import Claim, called_function
 from testgen.frameworks.python.suites.checks import is_checkable
 from testgen.support.calls import RAISES
 from testgen.vetting.evidence.answered import outcomes_of
@@ -78,7 +78,7 @@ def spread(candidates: Sequence[VettedTest], count: int) -> list[VettedTest]:
     by_result: dict[tuple[str, str], list[VettedTest]] = {}
     for test in candidates:
         claim = test.case.claims[0]
-        by_result.setdefault((function_of(claim.call), claim.result), []).append(test)
+        by_result.setdefault((called_function(claim.call), claim.result), []).append(test)
     in_turn = chain.from_iterable(zip_longest(*by_result.values()))
     return [test for test in in_turn if test][:count]
 

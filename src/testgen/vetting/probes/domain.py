@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import combinations, pairwise
 from typing import Any
 
-from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.claims import called_function
 from testgen.support.calls import parse_call
 
 Trait = tuple[str, str]
@@ -63,7 +63,7 @@ class Domain:
             return None
         if first in calls:
             return True
-        if all(function_of(call) != function_of(first) for call in calls):
+        if all(called_function(call) != called_function(first) for call in calls):
             return False
         novel = self.novelties(first)
         return any(novel & self.novelties(call) for call in calls) if novel else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
-from testgen.frameworks.python.drafts.claims import Claim, function_of, result_key, result_of
+from testgen.frameworks.python.drafts.claims import Claim, called_function, result_key, result_of
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.runner import Observation
 from testgen.tasks.records import Comparison
@@ -26,13 +26,13 @@ _PROGRAM_SECONDS = 5.0
 def known_domain(target: Target, examples: Sequence[VettedTest], cases: Sequence[Case]) -> Domain:
     """The examples show what the task takes. For a function with none, the draft's plainer inputs do."""
     shown = [c.call for test in examples for c in test.case.claims if not c.exception]
-    exemplified = set(map(function_of, shown))
+    exemplified = set(map(called_function, shown))
     drafted: dict[str, dict[str, float]] = {}
     for case in cases:
         share = fmean(case.ballots.values()) if case.ballots else 1.0
         for claim in case.claims:
-            if not claim.exception and function_of(claim.call) not in exemplified:
-                drafted.setdefault(function_of(claim.call), {})[claim.call] = share
+            if not claim.exception and called_function(claim.call) not in exemplified:
+                drafted.setdefault(called_function(claim.call), {})[claim.call] = share
     return Domain(
         target.task.description, shown + [call for calls in drafted.values() for call in _plainer(calls)]
     )
@@ -57,8 +57,8 @@ def inputs_to_try(
         return known
     by_function: dict[str, list[str]] = {}
     for call in known:
-        if function_of(call) in target.functions and not domain.strangeness(call):
-            by_function.setdefault(function_of(call), []).append(call)
+        if called_function(call) in target.functions and not domain.strangeness(call):
+            by_function.setdefault(called_function(call), []).append(call)
     count = DERIVED_INPUTS // max(1, len(by_function))
     text = target.task.description
     derived = [
@@ -107,14 +107,14 @@ class Prober:
         self._unordered = {claim.function for claim in examples if claim.comparison == "unordered"}
 
     def comparison(self, call: str) -> Comparison:
-        return "unordered" if function_of(call) in self._unordered else "equal"
+        return "unordered" if called_function(call) in self._unordered else "equal"
 
     def probe(self, calls: Iterable[str], only: Collection[str] | None = None) -> dict[str, Probe]:
         """Try the calls on every witness, or `only` on those named."""
         wanted = list(dict.fromkeys(calls))
         witnesses = [witness for witness in self._witnesses if only is None or witness.name in only]
-        slow = [call for call in wanted if function_of(call) in self._target.helpers]
-        quick = [call for call in wanted if function_of(call) not in self._target.helpers]
+        slow = [call for call in wanted if called_function(call) in self._target.helpers]
+        quick = [call for call in wanted if called_function(call) not in self._target.helpers]
         preamble = self._target.preamble()
         observed = self._executions.observe(quick, witnesses, preamble=preamble, timeout=_CALL_SECONDS)
         observed |= self._executions.observe(slow, witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS)

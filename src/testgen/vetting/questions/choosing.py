@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 
 from testgen.frameworks.python.drafts.cases import VettedTest, got_to_run
-from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.claims import called_function
 from testgen.frameworks.python.drafts.target import Target
 from testgen.support.calls import RAISES
 from testgen.vetting.evidence.vote import Vote
@@ -154,7 +154,7 @@ class Asker:
         if not earlier.probe or self.vote.domain.related(earlier.probe.call, candidate.calls) is not False:
             return True
         ordinary = not any(map(self.vote.domain.strangeness, (earlier.probe.call, *candidate.calls)))
-        alike = ordinary and function_of(earlier.probe.call) in map(function_of, candidate.calls)
+        alike = ordinary and called_function(earlier.probe.call) in map(called_function, candidate.calls)
         return alike and split(earlier.ballots, self.vote.weights) == split(
             candidate.ballots, self.vote.weights
         )
@@ -176,7 +176,7 @@ class Asker:
 
     def _seems_outside(self, call: str, raised: float) -> bool:
         """An answer about such an input would bind the solution to something that the task never asked."""
-        if function_of(call) in self.target.helpers:
+        if called_function(call) in self.target.helpers:
             return False
         if self.vote.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
             return True

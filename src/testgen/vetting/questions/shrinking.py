@@ -3,7 +3,7 @@
 from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.claims import called_function
 from testgen.frameworks.python.drafts.target import PROGRAM, ROW
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.probes.prober import Probe, Prober
@@ -71,7 +71,7 @@ class Shrinker:
         return name in side[:_SPEAKERS_PER_SIDE]
 
     def _smaller(self, call: str) -> list[str]:
-        if function_of(call) in (PROGRAM, ROW):
+        if called_function(call) in (PROGRAM, ROW):
             calls = fewer_rows(call)
         else:
             limit = self.domain.strangeness(call)

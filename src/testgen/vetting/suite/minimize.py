@@ -1,6 +1,5 @@
 """Keep the suite readable: drop the tests that add neither a requirement nor a kill of the best witness's mutants."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.suites.checks import case_body, check_id, checks_file, checks_path
+from testgen.mutation.changes import new_positions
 from testgen.vetting.evidence.runs import runnable_source
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.domain import traits
@@ -91,10 +91,7 @@ def _affordable(cases: Sequence[Case], target: Target) -> int:
 
 def _changed_lines(before: bytes, after: bytes) -> set[int]:
     """Code that was there before the task is for the project's own tests to guard."""
-    changes = difflib.SequenceMatcher(None, before.splitlines(), after.splitlines()).get_opcodes()
-    return {
-        line for kind, _, _, start, end in changes if kind != "equal" for line in range(start + 1, end + 1)
-    }
+    return {index + 1 for index in new_positions(before.splitlines(), after.splitlines())}
 
 
 def minimize(

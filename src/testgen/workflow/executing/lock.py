@@ -45,14 +45,7 @@ class LockedTests:
     def changed(self) -> list[str]:
         """The test side that is new, edited or gone. Formatting is no change."""
         base = self.base
-        # A base passes over links, and one can take a test's place.
-        links = (
-            p for p in (base.git.changes(base.commit) if base.commit else ()) if (base.root / p).is_symlink()
-        )
-        replaced = [
-            path for path in links if roles.is_test_side(base.root, path) and base.read(path) is not None
-        ]
-        paths = {*self._sides.test_side, *replaced, *self._helpers(), *self._inputs()}
+        paths = {*self._sides.test_side, *self._helpers(), *self._inputs()}
         return sorted(
             p for p in paths if not is_reformatted(p, base.read(p), content(base.root, p)) or not base.has(p)
         )

@@ -16,7 +16,7 @@ from testgen.workflow.executing.job import Job, NewTests, TaskOutcome, TaskProgr
 from testgen.workflow.executing.lock import LockedTests, changed_since_listed, new_tests
 from testgen.workflow.executing.missing_tests import find_groups, write_missing_tests
 from testgen.workflow.executing.turns import take_turn
-from testgen.workflow.paths import holding_tests, language_of, parse_target
+from testgen.workflow.paths import holding_tests, language_name, parse_target
 from testgen.workflow.planning.context import load_context
 from testgen.workflow.planning.records import validated
 from testgen.workflow.planning.task_files import ALL_PASS, AS_DOCUMENTED
@@ -93,7 +93,7 @@ def _hand_over_other_languages(job: Job, tester: Tester, progress: TaskProgress)
     before = tester.run()
     if before.unavailable:
         return before.unavailable
-    languages = " and ".join(sorted({language_of(path) or "" for path in files}))
+    languages = " and ".join(sorted({language_name(path) or "" for path in files}))
     note = f"TestGen writes tests for Python only, so the gaps in {languages} were handed to the agent."
     job.listener(Notice(note))
     assignment = assignments.to_write_tests(job, tester.name, files)

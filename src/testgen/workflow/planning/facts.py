@@ -13,7 +13,7 @@ from testgen.support.errors import InputError, RunnerError, SandboxError
 from testgen.support.events import Listener, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.definitions import Module, read_module
-from testgen.workflow.paths import CodeTarget, is_source, language_of
+from testgen.workflow.paths import CodeTarget, is_source, language_name
 from testgen.workflow.planning.criteria import untested
 from testgen.workflow.planning.records import ChangedFile, Context, Findings, FoundGap
 from testgen.workflow.testing import Results, Tester
@@ -142,7 +142,7 @@ def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings
         targets=[*map(str, targets), *unparsed, *others],
         gaps=gaps,
         mutants=mutants,
-        other_languages=sorted({language_of(path) or "" for path in others}),
+        other_languages=sorted({language_name(path) or "" for path in others}),
         views=[],
         warnings=[f"{len(sources):,} source files changed. The first {MAX_FILES} are analysed."]
         * (len(sources) > MAX_FILES),

@@ -13,7 +13,7 @@ from testgen.frameworks.python.signs import named_by_command
 from testgen.support.errors import InputError
 from testgen.support.files import read_json
 from testgen.tasks.layout import inside
-from testgen.workflow.paths import holding_tests, language_of, project_text
+from testgen.workflow.paths import holding_tests, language_name, project_text
 from testgen.workspace import Project
 from testgen.workspace.listing import list_files
 
@@ -50,7 +50,7 @@ def reporting_command(project: Project) -> str | None:
         return None
     # A script or a Makefile may run the tests of other languages too.
     tests = holding_tests(project.root, list_files(project.root))
-    return command if any(language_of(path) not in ("Python", "Shell") for path in tests) else None
+    return command if any(language_name(path) not in ("Python", "Shell") for path in tests) else None
 
 
 def for_python(project: Project) -> Project:
@@ -64,7 +64,7 @@ def find_frameworks(
     project: Project, files: Sequence[str], concerned: Collection[str]
 ) -> list[FoundFramework]:
     """Those that test the concerned files or, if none does, all that the project has."""
-    tests = [path for path in files if language_of(path) and roles.is_test_side(project.root, path)]
+    tests = [path for path in files if language_name(path) and roles.is_test_side(project.root, path)]
     return list(_frameworks(project, files, tests, concerned)) or list(
         _frameworks(project, files, tests, tests)
     )
@@ -75,11 +75,11 @@ def _frameworks(
 ) -> Iterator[FoundFramework]:
     root, python, node = project.root, for_python(project), NODE_FRAMEWORKS.get(project.framework or "")
     is_named = python.framework or python.test_command
-    if is_named or (not node and any(language_of(path) == "Python" for path in concerned)):
+    if is_named or (not node and any(language_name(path) == "Python" for path in concerned)):
         yield FoundFramework(choose_framework(python).name)
     if is_named:
         return
-    folders = {posixpath.dirname(path) for path in concerned if language_of(path) in _SCRIPTS}
+    folders = {posixpath.dirname(path) for path in concerned if language_name(path) in _SCRIPTS}
     packages = {
         posixpath.dirname(path) or "." for path in files if posixpath.basename(path) == "package.json"
     }
@@ -96,7 +96,7 @@ def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str
     """By the test script, else by what the tests import, else by settings and dependencies."""
     package = _package(root, posixpath.join(folder, "package.json"))
     scripts = package.get("scripts")
-    own = [p for p in tests if language_of(p) in _SCRIPTS and (folder == "." or p.startswith(f"{folder}/"))]
+    own = [p for p in tests if language_name(p) in _SCRIPTS and (folder == "." or p.startswith(f"{folder}/"))]
     sources = "\n".join(project_text(root, path) for path in own[:_SAMPLED])
     setups = [p for p in files if roles.is_set_up(p) and (posixpath.dirname(p) or ".") == folder]
     clues = (

@@ -26,7 +26,7 @@ class Claim:
 
     @property
     def function(self) -> str:
-        return function_of(self.call)
+        return called_function(self.call)
 
     @property
     def exception(self) -> str | None:
@@ -46,7 +46,7 @@ class Claim:
         return f"{self.call} {self.result}" if self.exception else f"{self.call} == {self.result}"
 
 
-def function_of(call: str) -> str:
+def called_function(call: str) -> str:
     return call.partition("(")[0]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from testgen.frameworks.python.drafts.claims import function_of
+from testgen.frameworks.python.drafts.claims import called_function
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.runner import module_name
 from testgen.support.calls import render_literal
@@ -178,7 +178,7 @@ def find_target(
 
 def _functions(task: Task, module: str, examples: Iterable[Example], draft: Draft) -> dict[str, str]:
     names = [function.name for function in find_functions(task.description)]
-    names += [function_of(example.call) for example in examples if isinstance(example, CallExample)]
+    names += [called_function(example.call) for example in examples if isinstance(example, CallExample)]
     # A package often hands on what one of its modules defines.
     imported = {
         name: origin for origin, name in draft.origins.values() if f"{module}.".startswith(f"{origin}.")

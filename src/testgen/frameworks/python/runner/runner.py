@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -19,7 +18,7 @@ from testgen.frameworks.python.runner.replies import Observation
 from testgen.frameworks.python.runner.requests import Requests, has_settings, inside_workspace, read_file
 from testgen.frameworks.python.runner.stage import StagingArea, interpreter
 from testgen.frameworks.python.runner.worker import Message
-from testgen.frameworks.records import Run
+from testgen.frameworks.records import Run, joined
 from testgen.sandbox import Sandbox
 from testgen.support.events import Listener, Progress, ignore
 from testgen.support.processes import usable_cores
@@ -128,7 +127,7 @@ class Runner:
                 {}, "\n".join(f"{path}: there is no such file" for path in paths if path not in found)
             )
             for index, first in zip(indexes, batch, strict=True):
-                runs[index] = _joined([_isolated(first, found, run, solutions[index]), missing])
+                runs[index] = joined(*[_isolated(first, found, run, solutions[index]), missing])
         return [replies.without_places(runs[index], self.project) for index in range(len(solutions))]
 
     def observe(
@@ -234,16 +233,7 @@ def _isolated(
         halves = (paths[: len(paths) // 2], paths[len(paths) // 2 :])
         runs = [run(half, [solution])[0] for half in halves]
         if runs != [first, first]:
-            return _joined(
-                [_isolated(each, half, run, solution) for each, half in zip(runs, halves, strict=True)]
+            return joined(
+                *[_isolated(each, half, run, solution) for each, half in zip(runs, halves, strict=True)]
             )
     return Run({}, "\n".join(f"{path}: {cause}" for path in paths) or cause)
-
-
-def _joined(runs: Sequence[Run]) -> Run:
-    outcomes = {test: outcome for run in runs for test, outcome in run.outcomes.items()}
-    return replace(
-        runs[0],
-        outcomes=outcomes,
-        collection_error="\n".join(filter(None, (run.collection_error for run in runs))),
-    )
