@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
-from testgen.cli.output import printable, say
+from testgen.cli.output import say
 from testgen.support.events import Event, Notice, Progress, Stage
+from testgen.support.text import printable
 
 if TYPE_CHECKING:
     import rich.progress
@@ -65,7 +66,7 @@ class Display:
         if self._live:
             task = self._live.tasks[0]
             task.total, task.finished_time = total, None  # `update` cannot go back to an unknown total
-            self._live.update(task.id, description=printable(text), completed=done, amount=amount)
+            self._live.update(task.id, description=printable(text, "\n\t"), completed=done, amount=amount)
 
 
 def _amount(done: int, total: int | None, unit: str) -> str:

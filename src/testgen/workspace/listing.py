@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testgen.support.errors import InputError
-from testgen.support.files import read_text
+from testgen.support.files import text_or_empty
 from testgen.workspace.git import Git
 
 if TYPE_CHECKING:
@@ -140,11 +140,7 @@ def _ignore_rules(path: Path) -> "GitIgnoreSpec | None":
             return False
         return True
 
-    try:
-        lines = read_text(path).split("\n") if path.is_file() else []
-    except InputError:
-        return None
-    return GitIgnoreSpec.from_lines(filter(is_valid, lines))
+    return GitIgnoreSpec.from_lines(filter(is_valid, text_or_empty(path).split("\n")))
 
 
 def _is_ignored(path: str, rules: "list[tuple[str, GitIgnoreSpec]]") -> bool:

@@ -16,7 +16,7 @@ from functools import cache, cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.python.syntax import lines_of
+from testgen.frameworks.python.syntax import Definition, lines_of
 from testgen.support.calls import parse_python
 from testgen.workspace import Change
 from testgen.workspace.listing import list_files
@@ -44,7 +44,6 @@ _IMPORTS = re.compile(rb"import[ \t(]")
 _STATEMENT = re.compile(rb"[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]*(\([^)]*|(?:[^\n#;\\]|\\\r?\n)*)")
 _WORDS = re.compile(r"[A-Za-z_]\w{3,}")
 _PARTS = re.compile(r"[a-z]+")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 _indexes: "WeakKeyDictionary[Framework, _Index]" = WeakKeyDictionary()
 
@@ -260,7 +259,7 @@ def _definitions_at(source: bytes, line: int) -> list[str]:
 def _outline(source: bytes) -> list[tuple[int, int, str]]:
     def within(body: Iterable[ast.AST]) -> Iterator[tuple[int, int, str]]:
         for node in body:
-            if isinstance(node, _DEFINITIONS):
+            if isinstance(node, Definition):
                 yield lines_of(node).start, node.end_lineno or 0, node.name
                 yield from within(node.body if isinstance(node, ast.ClassDef) else ())
             elif isinstance(node, ast.Assign | ast.AnnAssign):

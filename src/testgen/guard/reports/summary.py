@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from testgen.guard.records import Finding, Verdict
 from testgen.support.markdown import fenced
-from testgen.support.text import count
+from testgen.support.text import count, printable
 
 _MAX_ENTRIES = 12
 _FIRST = ("old_test_changed", "regression", "suite_changed", "config_changed")
@@ -56,7 +56,9 @@ def markdown(verdict: Verdict) -> str:
         lines += ["", f"**{title}**", ""]
         for entry in entries:
             lines.append(f"- {f'`{entry.kind}` ' if entry.kind else ''}{_as_text(entry.text)}")
-            block = fenced("\n".join(map(_one_line, entry.diff)), "diff") if entry.diff else ""
+            block = (
+                fenced("\n".join(printable(line, "\t") for line in entry.diff), "diff") if entry.diff else ""
+            )
             lines += [f"  {line}" for line in block.splitlines()]
     return "\n".join(lines) + "\n"
 
@@ -75,10 +77,6 @@ def _entries(findings: Sequence[Finding]) -> list[Entry]:
 def _as_text(text: str) -> str:
     """Nothing from a branch becomes markup, a link or a mention."""
     escaped = _MARKUP.sub(
-        lambda mark: f"&#{ord(mark[0])};" if mark[0] in "<>&" else f"\\{mark[0]}", _one_line(text)
+        lambda mark: f"&#{ord(mark[0])};" if mark[0] in "<>&" else f"\\{mark[0]}", printable(text, "\t")
     )
     return _LINKING.sub(lambda mark: f"{mark[0]}\u2060", escaped)
-
-
-def _one_line(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in text)

@@ -7,7 +7,7 @@ from pathlib import Path
 from testgen import roles
 from testgen.frameworks.python.suites.assembly import is_unedited_suite
 from testgen.support.errors import InputError
-from testgen.support.files import read_text, write_atomic
+from testgen.support.files import text_or_empty, write_atomic
 from testgen.tasks.layout import DEFAULT_SUITE, default_suite
 from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_report
@@ -88,7 +88,4 @@ def write_files(state: TaskState, files: Mapping[str, bytes], earlier: Collectio
 
 
 def _is_unedited(path: Path) -> bool:
-    try:
-        return is_unedited_suite(read_text(path, limit=50_000_000))
-    except InputError:
-        return False
+    return is_unedited_suite(text_or_empty(path, limit=50_000_000))

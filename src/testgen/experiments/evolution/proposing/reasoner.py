@@ -12,6 +12,7 @@ from testgen.experiments.evolution.proposing.bounds import (
     stepped,
 )
 from testgen.experiments.evolution.proposing.briefing import Consultation
+from testgen.generation.templates import fenced
 from testgen.models import Model, Request, closed_schema, extract_json
 from testgen.support.errors import BudgetError, ModelError
 from testgen.support.templates import templates
@@ -109,7 +110,7 @@ def _ask(
     **extra: object,
 ) -> dict[str, Any]:
     prompt = (
-        templates(__package__, "prompts")
+        templates(__package__, "prompts", fenced=fenced)
         .get_template(f"{template}.j2")
         .render(
             briefing=asked.briefing,
