@@ -27,7 +27,7 @@ from testgen.store import (
     Trajectory,
     Trial,
 )
-from testgen.store.rows import timestamp
+from testgen.support.text import timestamp
 from testgen.tasks.kinds import TASK_TYPES
 
 MODEL = "local"

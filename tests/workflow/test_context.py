@@ -8,7 +8,7 @@ from testgen.support.errors import InputError
 from testgen.support.events import ignore
 from testgen.workflow.planning import phases
 from testgen.workflow.planning.start import start_for_source, start_since
-from testgen.workflow.sessions import Sessions
+from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.testing import find_frameworks
 from testgen.workspace import Project
 from tests.support import write_files

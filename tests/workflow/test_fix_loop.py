@@ -11,7 +11,7 @@ import pytest
 
 from testgen.agents import AgentReport, Builtin
 from testgen.support.errors import AgentError, InputError
-from testgen.workflow.sessions import Sessions
+from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.overview import overview
 from testgen.workflow.testing import CaseResult, Results
 from tests.support import write_files

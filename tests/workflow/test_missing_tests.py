@@ -10,7 +10,8 @@ from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing.assignments import Excerpts
 from testgen.workflow.executing.missing_tests import find_groups, targets_of
 from testgen.workflow.paths import CodeTarget
-from testgen.workflow.sessions import Sessions, read_tasks
+from testgen.workflow.sessions.folders import Sessions
+from testgen.workflow.sessions.tasks import read_tasks
 from testgen.workflow.testing import Tester
 from tests.support import write_files
 from tests.support.generation import Script, code, plan

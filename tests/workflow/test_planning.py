@@ -9,8 +9,9 @@ from testgen.support.events import Notice, ignore
 from testgen.workflow.planning import analysis, phases, plan
 from testgen.workflow.planning.criteria import untested
 from testgen.workflow.planning.schema import TaskFile
-from testgen.workflow.sessions import Sessions, read_tasks
+from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.overview import overview
+from testgen.workflow.sessions.tasks import read_tasks
 from testgen.workflow.testing import Results, Tester
 from tests.support import write_files
 from tests.support.scripted_model import ScriptedModel

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from testgen.support.errors import InputError
 from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.start import start_for_source, start_from_text
-from testgen.workflow.sessions import Sessions, Step, read_tasks, record_status, statuses
-from testgen.workflow.sessions.folders import session_id
+from testgen.workflow.sessions import statuses
+from testgen.workflow.sessions.folders import Sessions, session_id
 from testgen.workflow.sessions.overview import overview
 from testgen.workflow.sessions.session import parse_moment
-from testgen.workflow.sessions.tasks import _task
+from testgen.workflow.sessions.statuses import record_status
+from testgen.workflow.sessions.tasks import Step, _task, read_tasks
 from tests.support import write_files
 from tests.support.workflow import contents, read, session
 

@@ -20,7 +20,7 @@ from testgen.generation.result import (
 from testgen.store import Store, StoredRun
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
-from testgen.support.events import Event, Listener, Stage, ignore
+from testgen.support.events import Listener, Stage, both, ignore
 from testgen.support.files import read_bytes, write_atomic
 from testgen.tasks.kinds import TASK_TYPES, task_type
 from testgen.tasks.state import TaskState
@@ -79,7 +79,7 @@ def generate_task(
     model, kind = settings.model or DEFAULT_MODEL, options.task_type or task_type(state.task.description)
     with Store("write") as store:
         config = store.configs.in_force(model, kind)
-        tell = _both(listener, store.events.listener(options.task_id))
+        tell = both(listener, store.events.listener(options.task_id))
         with (
             open_job(state, settings, options.leave_out, _without_stages(listener)) as job,
             # The stored configuration names the model, and may name another for reflection.
@@ -215,11 +215,3 @@ def _check_folders(*files: Path) -> None:
 def _without_stages(listener: Listener) -> Listener:
     """Vetting runs many times in one generation, so its own stages would drown the others."""
     return lambda event: None if isinstance(event, Stage) else listener(event)
-
-
-def _both(first: Listener, second: Listener) -> Listener:
-    def tell(event: Event) -> None:
-        first(event)
-        second(event)
-
-    return tell

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from testgen.store.database import Database
 from testgen.store.events import CONFIG_CHANGED, Events
 from testgen.store.records import GLOBAL, Best, ConfigChange, StoredRun
-from testgen.store.rows import timestamp, where
+from testgen.store.rows import where
 from testgen.store.schema import damaged
 from testgen.support.errors import InputError
+from testgen.support.text import timestamp
 
 if TYPE_CHECKING:  # Pydantic is slow to import, and `stats` does without it
     from testgen.support.config.generator import GeneratorConfig

@@ -5,7 +5,8 @@ from dataclasses import replace
 from testgen.store.database import Database
 from testgen.store.events import CONTEST_CHANGED, Events
 from testgen.store.records import Contest, ContestStatus, Pair
-from testgen.store.rows import timestamp, window
+from testgen.store.rows import window
+from testgen.support.text import timestamp
 
 
 class Contests:

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import PurePath
 from types import UnionType
@@ -19,12 +18,6 @@ class Page(Generic[Record]):
     items: list[Record] = field(default_factory=list)
     total: int = 0
     """How many records match, on all pages."""
-
-
-def timestamp(moment: datetime | None = None) -> str:
-    """A time as the store writes it; by default, now."""
-    moment = (moment or datetime.now(UTC)).astimezone(UTC)
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def to_cell(value: object) -> object:

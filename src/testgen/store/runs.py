@@ -12,8 +12,9 @@ from testgen.store.configs import Configs
 from testgen.store.database import Database
 from testgen.store.events import RUN_SAVED, Events
 from testgen.store.records import GLOBAL, Role, StoredRun, Trajectory
-from testgen.store.rows import Page, from_row, timestamp, where, window
+from testgen.store.rows import Page, from_row, where, window
 from testgen.support.errors import InputError
+from testgen.support.text import timestamp
 
 if TYPE_CHECKING:
     from testgen.support.config.generator import GeneratorConfig

@@ -5,7 +5,8 @@ from dataclasses import replace
 from testgen.store.database import Database
 from testgen.store.events import TRIAL_SAVED, Events
 from testgen.store.records import Trial
-from testgen.store.rows import Page, timestamp, where, window
+from testgen.store.rows import Page, where, window
+from testgen.support.text import timestamp
 
 
 class Trials:

@@ -38,3 +38,11 @@ Listener = Callable[[Event], None]
 
 def ignore(event: Event) -> None:
     """The listener of callers who want no progress."""
+
+
+def both(first: Listener, second: Listener) -> Listener:
+    def tell(event: Event) -> None:
+        first(event)
+        second(event)
+
+    return tell

@@ -1,4 +1,6 @@
-"""Fit text from users, models and other tools into a message."""
+"""Spell counts and times, and fit text from users, models and other tools into a message."""
+
+from datetime import UTC, datetime
 
 
 def one_line(text: str) -> str:
@@ -27,3 +29,9 @@ def count(number: int, noun: str) -> str:
 def encoded(text: str) -> bytes:
     """Models and file names can hold lone surrogates, which UTF-8 cannot."""
     return text.encode(errors="backslashreplace")
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A time as records hold it; by default, now."""
+    moment = (moment or datetime.now(UTC)).astimezone(UTC)
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")

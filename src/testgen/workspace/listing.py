@@ -130,7 +130,7 @@ def _walk(root: str) -> Iterator[tuple[str, bool]]:
                 pending.append((path, rules))
 
 
-def _ignore_rules(path: Path) -> "GitIgnoreSpec | None":
+def _ignore_rules(path: Path) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     def is_valid(line: str) -> bool:

@@ -22,11 +22,11 @@ from pydantic import TypeAdapter
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import open_model
 from testgen.models.names import split_name
-from testgen.store.rows import timestamp
 from testgen.support.config import home
 from testgen.support.errors import BackendError, InputError, ModelError, TestGenError
 from testgen.support.events import Event, Notice
 from testgen.support.processes import interrupt_once
+from testgen.support.text import timestamp
 from testgen.tasks.stored import read_record, write_record
 
 _LOG_BYTES = 5_000_000

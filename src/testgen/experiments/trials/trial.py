@@ -23,11 +23,11 @@ from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask, check_r
 from testgen.experiments.trials.trajectory import keep_turn
 from testgen.experiments.trials.verifier import verify
 from testgen.models import Request
-from testgen.store.rows import timestamp
 from testgen.support.config import Settings
 from testgen.support.errors import AgentError, BackendError, InputError, TestGenError
 from testgen.support.events import Listener, Stage
 from testgen.support.files import read_text, write_atomic
+from testgen.support.text import timestamp
 from testgen.tasks.records import Description
 from testgen.workspace.interpreter import find_python
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from testgen.tasks.stored import read_record, write_record
-from testgen.workspace.base import digest as digest
 
 
 def seal_of(fields: object) -> str:

@@ -31,7 +31,11 @@ def free_suite_name(root: Path, name: str, near: Collection[str] = ()) -> str:
 
         suite = f"{max(folders, key=closeness)}/test_{name}.py" if folders else suite
     # A project's own test_<task>.py is no reason to fail: the suite goes beside it.
-    taken = "/" in suite and (root / suite).exists() and not _is_unedited(root / suite)
+    taken = (
+        "/" in suite
+        and (root / suite).exists()
+        and not is_unedited_suite(text_or_empty(root / suite, limit=50_000_000))
+    )
     return f"{suite.removesuffix('.py')}_testgen.py" if taken else suite
 
 
@@ -56,7 +60,7 @@ def check_writable(state: TaskState, out: str | None, *, force: bool) -> None:
         raise InputError(
             f"{state.suite}: it is locked. Contest a test with `testgen appeal`, or use --force."
         )
-    if not force and path.exists() and not _is_unedited(path):
+    if not force and path.exists() and not is_unedited_suite(text_or_empty(path, limit=50_000_000)):
         raise InputError(
             f"{name}: TestGen did not write it, or it was edited since. "
             "Choose another file with --out, or replace it with --force."
@@ -85,7 +89,3 @@ def write_files(state: TaskState, files: Mapping[str, bytes], earlier: Collectio
         else:  # git keeps with LF a file that it checks out with CRLF
             is_converted = b"\r" not in data and 0 < now.count(b"\r\n") == now.count(b"\n")
             write_atomic(root / path, data.replace(b"\n", b"\r\n") if is_converted else data)
-
-
-def _is_unedited(path: Path) -> bool:
-    return is_unedited_suite(text_or_empty(path, limit=50_000_000))

@@ -21,17 +21,10 @@ from testgen.workflow.executing.missing_tests import targets_of
 from testgen.workflow.executing.steps import run_steps
 from testgen.workflow.executing.test_fix import run_test_fix
 from testgen.workflow.executing.turns import Turn, take_turn
-from testgen.workflow.sessions import (
-    Session,
-    Sessions,
-    SessionTask,
-    TaskList,
-    catch_up,
-    read_tasks,
-    record_status,
-)
-from testgen.workflow.sessions.statuses import report_file, summary_file
-from testgen.workflow.sessions.tasks import dependency_problems, waits_for
+from testgen.workflow.sessions.folders import Sessions
+from testgen.workflow.sessions.session import Session
+from testgen.workflow.sessions.statuses import catch_up, record_status, report_file, summary_file
+from testgen.workflow.sessions.tasks import SessionTask, TaskList, dependency_problems, read_tasks, waits_for
 from testgen.workflow.testing import Tester
 from testgen.workflow.text import one_line, render, some
 from testgen.workspace import Project

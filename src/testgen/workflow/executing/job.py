@@ -20,7 +20,8 @@ from testgen.workflow.executing.checkpoints import Checkpoints
 from testgen.workflow.executing.steps import StepResults
 from testgen.workflow.paths import CodeTarget
 from testgen.workflow.planning.records import Stored
-from testgen.workflow.sessions import Session, SessionTask
+from testgen.workflow.sessions.session import Session
+from testgen.workflow.sessions.tasks import SessionTask
 from testgen.workflow.testing import Results
 
 OpenModels = Callable[[], AbstractContextManager[tuple[GeneratorConfig, Models]]]

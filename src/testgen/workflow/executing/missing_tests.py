@@ -33,7 +33,7 @@ from testgen.vetting.vet import Policy, Vetting
 from testgen.workflow.definitions import FunctionDefinition, Module, read_module, skeleton
 from testgen.workflow.executing.job import Job, NewTests
 from testgen.workflow.paths import CodeTarget, holding_tests, is_source, parse_target
-from testgen.workflow.sessions import SessionTask
+from testgen.workflow.sessions.tasks import SessionTask
 from testgen.workflow.testing import Tester
 from testgen.workflow.testing.frameworks import for_python
 from testgen.workflow.text import one_line

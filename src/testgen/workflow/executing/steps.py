@@ -12,8 +12,8 @@ from testgen.support.errors import InputError
 from testgen.support.files import read_text
 from testgen.support.text import clipped
 from testgen.workflow.paths import project_path
-from testgen.workflow.sessions import Step
 from testgen.workflow.sessions.session import MAX_FILE_BYTES
+from testgen.workflow.sessions.tasks import Step
 from testgen.workflow.text import one_line
 from testgen.workspace import Project
 from testgen.workspace.secrets import is_secret_path

@@ -17,8 +17,7 @@ from testgen.tasks.survey.secrets import without_secrets
 from testgen.workflow.paths import is_source, project_text
 from testgen.workflow.planning.facts import find_facts
 from testgen.workflow.planning.records import Context, Findings, View, validated
-from testgen.workflow.sessions import Session
-from testgen.workflow.sessions.session import ANALYSIS
+from testgen.workflow.sessions.session import ANALYSIS, Session
 from testgen.workflow.testing import Tester
 from testgen.workflow.text import one_line, render
 from testgen.workspace.secrets import is_secret_path

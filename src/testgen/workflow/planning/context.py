@@ -10,8 +10,9 @@ from testgen.support.errors import InputError
 from testgen.support.text import clipped
 from testgen.workflow.paths import RECORDS, holding_tests, holds_test_settings, is_source, parse_target
 from testgen.workflow.planning.records import ChangedFile, Context, SourceTask, Summary, validated
-from testgen.workflow.sessions import Session, Sessions, TaskList, read_tasks
-from testgen.workflow.sessions.session import CONTEXT, PLAN
+from testgen.workflow.sessions.folders import Sessions
+from testgen.workflow.sessions.session import CONTEXT, PLAN, Session
+from testgen.workflow.sessions.tasks import TaskList, read_tasks
 from testgen.workflow.testing import find_frameworks
 from testgen.workspace import Project
 from testgen.workspace.git import Git

@@ -13,9 +13,10 @@ from testgen.workflow.paths import is_source
 from testgen.workflow.planning import analysis, start, task_files
 from testgen.workflow.planning.context import REMEDY, gather_context, load_context
 from testgen.workflow.planning.records import Context, Findings, validated
-from testgen.workflow.sessions import Session, Sessions, read_tasks
-from testgen.workflow.sessions.session import ANALYSIS, CONTEXT
+from testgen.workflow.sessions.folders import Sessions
+from testgen.workflow.sessions.session import ANALYSIS, CONTEXT, Session
 from testgen.workflow.sessions.statuses import sync_todo
+from testgen.workflow.sessions.tasks import read_tasks
 from testgen.workflow.testing import Tester
 from testgen.workspace import Project
 

@@ -20,7 +20,8 @@ from testgen.workflow.planning import schema
 from testgen.workflow.planning.records import details
 from testgen.workflow.planning.start import start_implementation
 from testgen.workflow.planning.task_files import save_tasks
-from testgen.workflow.sessions import Session, Sessions
+from testgen.workflow.sessions.folders import Sessions
+from testgen.workflow.sessions.session import Session
 from testgen.workflow.text import one_line, render
 from testgen.workspace.listing import list_files
 

@@ -3,9 +3,9 @@
 import re
 
 from testgen.support.errors import InputError
-from testgen.workflow.sessions import Session, Sessions, read_tasks
-from testgen.workflow.sessions.folders import PREFIX
-from testgen.workflow.sessions.session import Document
+from testgen.workflow.sessions.folders import PREFIX, Sessions
+from testgen.workflow.sessions.session import Document, Session
+from testgen.workflow.sessions.tasks import read_tasks
 from testgen.workflow.text import one_line, slug
 from testgen.workspace.git import Git
 

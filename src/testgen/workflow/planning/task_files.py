@@ -10,9 +10,9 @@ from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.analysis import WrittenAnalysis, read_analysis, saved_findings
 from testgen.workflow.planning.records import Context, Findings, details
 from testgen.workflow.planning.schema import TaskFile
-from testgen.workflow.sessions import Session, read_tasks
-from testgen.workflow.sessions.session import ANALYSIS, CONTEXT, PLAN, TODO, Document
+from testgen.workflow.sessions.session import ANALYSIS, CONTEXT, PLAN, TODO, Document, Session
 from testgen.workflow.sessions.statuses import sync_todo
+from testgen.workflow.sessions.tasks import read_tasks
 from testgen.workflow.text import render
 
 TASK_ID = "IMPL-001"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
-from testgen.workflow.sessions.session import ARCHIVES, RECORD, Document, Session, now, unlinked
+from testgen.support.text import timestamp
+from testgen.workflow.sessions.session import ARCHIVES, RECORD, Document, Session, unlinked
 
 PREFIX = "WFS-"
 _MARKER = ".active-"
@@ -94,7 +95,9 @@ class Sessions:
         place = beside.folders[0].parent if beside and not beside.archived else self._place()
         session = Session(id, self.root, (place / id,))
         try:
-            session.update(RECORD, {"session_id": id, **fields, "status": "planning", "created_at": now()})
+            session.update(
+                RECORD, {"session_id": id, **fields, "status": "planning", "created_at": timestamp()}
+            )
             self.activate(session)
         except InputError as error:
             raise InputError(f"{id}: the session cannot be created. {error}") from None

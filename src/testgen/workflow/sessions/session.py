@@ -117,7 +117,3 @@ def parse_moment(value: object) -> datetime | None:
         return min(plain.astimezone(), plain.replace(tzinfo=moment.tzinfo or UTC))
     except (ValueError, OverflowError, OSError):
         return None
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

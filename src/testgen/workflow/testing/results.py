@@ -8,6 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from testgen.guard.records import ResultStatus
+from testgen.support.text import count
 from testgen.workflow.text import one_line
 
 _MAX_MESSAGE_CHARS = 4000
@@ -49,7 +50,7 @@ class Results:
             return f"the tests cannot run: {one_line(self.unavailable)}"
         counts = Counter(result.status for result in self.tests.values())
         parts = [f"{counts[status]} {status}" for status in ("passed", "failed", "skipped") if counts[status]]
-        errors = [f"{len(self.errors)} error{'s' if self.errors[1:] else ''} outside the tests"]
+        errors = [f"{count(len(self.errors), 'error')} outside the tests"]
         return ", ".join((parts or ["no test ran"]) + (errors if self.errors else []))
 
     def __or__(self, other: "Results") -> "Results":

@@ -184,7 +184,7 @@ def plan(
     Example: `testgen workflow plan "Add median(values) to stats.py. It raises ValueError for an empty list."`
     """
     from testgen.workflow.planning.plan import plan as make_plan
-    from testgen.workflow.sessions import read_tasks
+    from testgen.workflow.sessions.tasks import read_tasks
 
     sessions = open_sessions()
     text = read_text(STDIN) if description == STDIN else description

@@ -13,7 +13,8 @@ from testgen.support.config import ProjectFlags, Settings
 from testgen.support.errors import InputError
 
 if TYPE_CHECKING:
-    from testgen.workflow.sessions import Session, Sessions
+    from testgen.workflow.sessions.folders import Sessions
+    from testgen.workflow.sessions.session import Session
     from testgen.workflow.testing import Tester
 
 SessionId = Annotated[str | None, Option("--session", metavar="ID", help="Default: the active session.")]
@@ -29,7 +30,7 @@ RunTimeout = Annotated[
 
 
 def open_sessions() -> "Sessions":
-    from testgen.workflow.sessions import Sessions
+    from testgen.workflow.sessions.folders import Sessions
 
     return Sessions.around(Path.cwd())
 

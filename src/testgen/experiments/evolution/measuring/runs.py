@@ -21,7 +21,7 @@ from testgen.models import Reply
 from testgen.store import EVOLUTION_PROGRESS, Role, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BackendError, BudgetError
-from testgen.support.events import Event, Listener, Notice
+from testgen.support.events import Listener, Notice, both
 from testgen.tasks.sets.records import TaskEntry
 
 _CLUSTER_TASKS = 16
@@ -109,13 +109,7 @@ class Harness:
             time.sleep(self._plan.sleep_ms / 1000)
 
     def _listener_for(self, job: RunSpec) -> Listener:
-        log = self._store.events.listener(job.task.id)
-
-        def tell(event: Event) -> None:
-            self._listener(event)
-            log(event)
-
-        return tell
+        return both(self._listener, self._store.events.listener(job.task.id))
 
     def _save(self, job: RunSpec, measured: Measured) -> None:
         store = self._store

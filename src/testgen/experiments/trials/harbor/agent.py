@@ -28,11 +28,11 @@ from testgen.experiments.trials.result import TrialResult
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS
 from testgen.experiments.trials.trajectory import keep_turn
 from testgen.frameworks.python.runner.inside.tree import remove
-from testgen.store.rows import timestamp
 from testgen.support.config import Settings, load_settings
 from testgen.support.errors import AgentError, InputError
 from testgen.support.files import write_atomic
 from testgen.support.processes import never
+from testgen.support.text import timestamp
 from testgen.tasks.description import task_name
 from testgen.tasks.records import Description
 

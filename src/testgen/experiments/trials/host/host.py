@@ -26,7 +26,6 @@ from testgen.experiments.trials.wrap import wrap
 from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.guard.lock.lockfile import load_lock
 from testgen.guard.lock.locking import lock_task
-from testgen.guard.lock.seals import digest
 from testgen.guard.records import Verdict
 from testgen.guard.tasks.lifecycle import task_to_lock
 from testgen.guard.verdict.verify import give_verdict
@@ -36,7 +35,7 @@ from testgen.support.errors import InputError, SandboxError
 from testgen.support.files import write_atomic
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.state import FOLDER, TaskState, active_task, all_tasks
-from testgen.workspace.base import content
+from testgen.workspace.base import content, digest
 
 TASK_FILE = f"{FOLDER}/instruction.md"
 _NO_SOLUTION = (".*", "*.md", "*test*")
