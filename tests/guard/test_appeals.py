@@ -2,7 +2,11 @@ import json
 
 import pytest
 
-from testgen import api, guard
+from testgen import api
+from testgen.guard.appeals.appealing import decide
+from testgen.guard.tasks.lifecycle import finish_task, start_task
+from testgen.guard.tasks.on_branch import tasks_to_verify
+from testgen.guard.tasks.status import task_status
 from testgen.support.errors import InputError
 from testgen.tasks.description import read_description
 from tests.support.guarded import SETTINGS, Site, kinds, prepared, said
@@ -86,13 +90,13 @@ def test_outcomes_show_in_the_verdict_and_only_the_user_ends_a_question(site):
     verdict = site.verify()
     assert verdict.waiting_for_user
     assert [question.subject for question in verdict.questions] == asked
-    assert guard.task_status(site.root).stage == "appealed"
+    assert task_status(site.root).stage == "appealed"
 
     with pytest.raises(InputError, match="Only the user"):
-        guard.decide(site.state, asked[0], "test_wrong", by_user=False)
+        decide(site.state, asked[0], "test_wrong", by_user=False)
     for test in asked:
-        guard.decide(site.state, test, "test_wrong", by_user=True)
-    verdict = guard.finish_task(site.state, SETTINGS)
+        decide(site.state, test, "test_wrong", by_user=True)
+    verdict = finish_task(site.state, SETTINGS)
     assert verdict.passed
     assert verdict.next.startswith("correct or delete testgen_tests.py::test_against_the_example")
     assert "test_against_the_example: test wrong, on the evidence" in said(verdict.warnings, "appeal")
@@ -100,7 +104,7 @@ def test_outcomes_show_in_the_verdict_and_only_the_user_ends_a_question(site):
 
 
 def test_an_appeal_granted_by_hand_grants_nothing(site):
-    guard.decide(site.state, "test_quoted", "code_wrong", by_user=False)
+    decide(site.state, "test_quoted", "code_wrong", by_user=False)
     path = site.state.folder / "appeals.json"
     path.write_text(path.read_text().replace("code_wrong", "test_wrong"))
     findings = site.verify().findings
@@ -125,18 +129,18 @@ def test_a_second_task_may_change_what_the_first_one_tested(workspace):
     site.vet(first, hello, name="hello")
     site.lock()
     site.write({"greeting.py": hello[0]})
-    assert guard.finish_task(site.state, SETTINGS).passed
+    assert finish_task(site.state, SETTINGS).passed
 
     second = 'Change greeting.py so that people are met less formally:\n\n>>> greet("Bo")\n"Hi, Bo"\n'
     hi = [source.replace("Hello", "Hi") for source in hello]
     site.vet(second, hi, name="hi")
     assert {test.partition("::")[0] for test in site.lock().superseded} == {"tests/test_hello.py"}
     site.write({"greeting.py": hi[0], "tests/test_hello.py": None})
-    verdict = guard.finish_task(site.state, SETTINGS)
+    verdict = finish_task(site.state, SETTINGS)
     assert verdict.passed
     assert "tests/test_hello.py" in said(verdict.warnings, "superseded")
     assert "superseded" in json.loads(site.read(".testgen/tasks/hi/ending.json"))["warnings"][-1]
-    assert guard.tasks_to_verify(workspace)[-1].task.name == "hi"
+    assert tasks_to_verify(workspace)[-1].task.name == "hi"
 
 
 def test_a_project_test_that_the_task_contradicts_gives_way_on_appeal(workspace):
@@ -148,7 +152,7 @@ def test_a_project_test_that_the_task_contradicts_gives_way_on_appeal(workspace)
             "testgen_tests.py": "from rate import rate\ndef test_new():\n    assert rate(1) == 5",
         }
     )
-    guard.start_task(read_description(workspace / "task.md"), workspace, SETTINGS)
+    start_task(read_description(workspace / "task.md"), workspace, SETTINGS)
     site.lock()
     site.edit("rate.py", "3", "5")
     assert site.appeal("test_rate.py").outcome == "test_wrong"

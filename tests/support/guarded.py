@@ -9,7 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from testgen import api, guard
+from testgen import api
+from testgen.guard.appeals.appealing import appeal as make_appeal
+from testgen.guard.lock.locking import lock_task
+from testgen.guard.tasks.lifecycle import task_to_lock
+from testgen.guard.tasks.on_branch import tasks_to_verify
+from testgen.guard.verdict.verify import verify_tasks
 from testgen.support.config import Settings
 from testgen.tasks.state import require_task
 from tests.support import require_program
@@ -51,14 +56,14 @@ class Site:
         return api.vet(task, tests, witnesses=folder, workspace=self.root, **options)
 
     def lock(self, tests=None, solution=None, **options):
-        state = guard.task_to_lock(self.root, Settings(solution=solution), tests)
-        return guard.lock_task(state, SETTINGS, **options)
+        state = task_to_lock(self.root, Settings(solution=solution), tests)
+        return lock_task(state, SETTINGS, **options)
 
     def verify(self):
-        return guard.verify_tasks(guard.tasks_to_verify(self.root))
+        return verify_tasks(tasks_to_verify(self.root))
 
     def appeal(self, test, reason="the test is wrong"):
-        (appeal,) = guard.appeal(self.state, test, reason, SETTINGS)
+        (appeal,) = make_appeal(self.state, test, reason, SETTINGS)
         return appeal
 
     def git(self, *arguments):
