@@ -232,9 +232,20 @@ def test_an_optional_file_stops_when_it_has_used_its_share_of_the_budget(framewo
                 while time.process_time() - start < 0.2: pass
             def test_b(self): self.fail()
     """
-    result = run(framework, [NEW, OTHER], {NEW: tests}, optional=[NEW, OTHER], budget=0.3)
+    result = run(framework, [NEW, OTHER], {NEW: tests}, optional=[NEW], budget=0.3)
     assert statuses(result) == {"T::test_a": "passed", "T::test_b": "skipped", "Other::test_total": "passed"}
     assert [test for test, o in result.outcomes.items() if o.is_over_budget] == [f"{NEW}::T::test_b"]
+
+
+def test_sleeping_counts_against_the_budget(framework):
+    tests = """
+        import time, unittest
+        class T(unittest.TestCase):
+            def test_a(self): time.sleep(0.3)
+            test_b = test_a
+    """
+    result = run(framework, [NEW], {NEW: tests}, optional=[NEW], budget=0.1)
+    assert statuses(result) == {"T::test_a": "passed", "T::test_b": "skipped"}
 
 
 def test_a_hang_uses_up_the_budget(framework):

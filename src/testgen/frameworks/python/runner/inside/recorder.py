@@ -30,6 +30,8 @@ _RARE_COLLECTING = (200_000, *_USUAL_COLLECTING[1:])
 """Until the first test. Importing a project and migrating its database make many objects, and little garbage."""
 _SMALLEST_SHARE = 0.01
 """Of the budget. A file that comes late still runs its first quick tests."""
+_WAITING_COUNTS = 0.25
+"""A test may sleep or wait for a service. That counts only in part, so that a busy machine seldom loses tests."""
 _OVERDRAFT = 1.5
 """Past this many times the budget nothing begins, since even a first test can take seconds."""
 
@@ -116,7 +118,8 @@ class Recorder:
         if self.is_over_budget:
             result = _OVER_BUDGET
         elif self._file in self._used:
-            self._used[self._file] += _processor_time() - self._used_before
+            waited = (perf_counter() - self._started) * _WAITING_COUNTS
+            self._used[self._file] += max(_processor_time() - self._used_before, waited)
         if len(sys.modules) != self._proven:
             self._prove_origins()
         seconds, message = perf_counter() - self._started, result.message.replace(self._prefix, "")
