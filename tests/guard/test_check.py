@@ -177,12 +177,12 @@ def test_what_a_branch_says_stays_text(words):
     assert len(json.loads(sarif_json(verdict, ""))["runs"][0]["results"]) == 1
 
 
-def test_a_refactor_passes_in_silence_only_if_its_mutants_are_killed(site):
-    site.edit("shop.py", "10 * count", "count * 10")
+def test_a_refactor_that_the_old_tests_watch_passes_in_silence_and_new_logic_does_not(site):
+    site.edit("shop.py", "10 * count", "times(count, 10)\n\n\ndef times(a, b):\n    return a * b")
     assert check(site, mutation_seconds=30).verdict.warnings == ()
-    site.edit("shop.py", "count * 10", "count * 5 + count * 3 + count * 2")
-    hurried = check(site, mutation_seconds=0.001).verdict
-    assert "No test fails without the change to shop.py" in said(hurried.warnings, "untested_change")
+    site.edit("shop.py", "a * b", "a * b if a else b")
+    verdict = check(site, mutation_seconds=30).verdict
+    assert "No test fails without the change to shop.py" in said(verdict.warnings, "untested_change")
 
 
 def test_a_link_in_a_tests_place_hides_nothing_and_shows_no_other_file(site, tmp_path):

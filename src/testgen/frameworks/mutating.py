@@ -128,6 +128,8 @@ class Statement:
     """The digest of the whole function that holds it, by which code that only moved is known."""
     trap: Mutant | None
     """Fails any test that runs the statement. A definition has none."""
+    logic: int
+    """How many conditions and literals it holds. A refactor moves these about, and seldom adds any."""
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,8 @@ class ChangeScore(MutationReport):
     test_files: Sequence[str] = ()
     test_files_left: Sequence[str] = ()
     """These bear on the change, but the time ran out before they were run."""
-    cuts_into_functions: bool = False
-    """Statements were deleted from a function that remains, and no mutant stands for a deletion."""
+    alters_logic: bool = False
+    """The change looks like no refactor: it adds conditions or literals, or only cuts statements out of functions."""
     notes: Sequence[str] = ()
     """Sentences for the reader: why there was nothing to mutate, or which files were passed over."""
 
@@ -70,9 +70,9 @@ def mutate_change(
     deadline = time.monotonic() + seconds
     if framework.mutator is None:
         return ChangeScore("", (), {}, notes=[f"TestGen cannot make mutants for {framework.name}."])
-    changed, notes = _changed_statements(framework, framework.mutator, before, after)
+    changed, alters_logic, notes = _changed_statements(framework, framework.mutator, before, after)
     if not changed:
-        return ChangeScore("", (), {}, cuts_into_functions=_CUTS in notes, notes=notes)
+        return ChangeScore("", (), {}, alters_logic=alters_logic, notes=notes)
     in_all = sum(len(each.mutants) for each in changed)
     kept = set(_in_turns([_scattered(each.mutants) for each in _scattered(changed)])[:limit])
     changed = [replace(each, mutants=[m for m in each.mutants if m in kept]) for each in changed]
@@ -103,6 +103,7 @@ def mutate_change(
         unreached=search.unreached(),
         test_files=list(dict.fromkeys([*first, *search.widened])),
         test_files_left=left,
+        alters_logic=alters_logic,
         notes=notes,
     )
 
@@ -201,7 +202,7 @@ class _Search:
 
 def _changed_statements(
     framework: Framework, mutator: Mutator, before: Change, after: Change
-) -> tuple[list[_Changed], list[str]]:
+) -> tuple[list[_Changed], bool, list[str]]:
     """Code that was only formatted, moved or given other logging, types or comments has not changed."""
     root, notes = framework.project.root, []
     paths = sorted(p for p in {*before.files, *after.files} if roles.role(root, p) == roles.SOURCE)
@@ -238,17 +239,17 @@ def _changed_statements(
         notes.append(
             f"No mutants can be made of {', '.join(foreign[:3])}{' and more' if foreign[3:] else ''}."
         )
+    present = [statement for statements in new.values() for statement in statements]
+    deletes = len(present) < len(everything) and not changed
     if not notes and not any(each.mutants for each in changed):
-        deletes = sum(map(len, new.values())) < len(everything) and not changed
-        cuts = any(statement.function not in known for statements in new.values() for statement in statements)
-        deleting = _CUTS if cuts else _ONLY_DELETES
-        notes.append(_NO_SOURCE if not contents else deleting if deletes else _NO_SITE)
-    return changed, notes
+        notes.append(_NO_SOURCE if not contents else _ONLY_DELETES if deletes else _NO_SITE)
+    cuts = deletes and any(statement.function not in known for statement in present)
+    adds = sum(s.logic for s in present) > sum(s.logic for s in everything)
+    return changed, cuts or (adds and bool(changed)), notes
 
 
 _NO_SOURCE = "No source changed, so there is nothing to mutate."
 _ONLY_DELETES = "The change only deletes code, so there is nothing to mutate."
-_CUTS = "The change only deletes code from functions, so there is nothing to mutate."
 _NO_SITE = "The changed lines hold nothing to mutate."
 
 

@@ -193,13 +193,20 @@ def _mutate(
     first = list(dict.fromkeys(function_of(test.id) for test in new_tests))
     score = mutate_change(framework, old.sides.old_source, UNCHANGED, tests=first, seconds=seconds)
     _report_mutants(score, tally)
-    is_shown = any(test.before == "failed" for test in new_tests) or (score.killed and not score.not_tried)
     is_said = any(each.kind in ("untested_change", "new_tests_prove_nothing") for each in tally.warnings)
-    if (score.test_files or score.cuts_into_functions) and not is_shown and not is_said:
-        why = "its mutants were not all tried in time" if score.not_tried else "no mutant of it can be tried"
-        detail = f"No test fails without the change to {some(old.sides.code)}, and {why}."
+    if not is_said and all(test.before != "failed" for test in new_tests) and (doubt := _doubt(score)):
+        detail = f"No test fails without the change to {some(old.sides.code)}, {doubt}."
         tally.warn("untested_change", detail, file=old.sides.code[0])
     return score
+
+
+def _doubt(score: ChangeScore) -> str:
+    """Why a change that no test asks for cannot pass as a refactor that the old tests watch."""
+    if score.alters_logic:
+        return "although it adds or drops logic"
+    if score.not_tried > score.killed:
+        return "and there was no time for most of its mutants"
+    return "and no mutant of it can be tried" if score.test_files and not score.killed else ""
 
 
 def _report_mutants(score: ChangeScore, tally: Tally) -> None:

@@ -75,7 +75,9 @@ def sum_up(results: list[BranchResult], whole_suite: SuiteTime | None) -> Branch
         "Broken old tests, covered up, are flagged": wilson(
             "old_test_changed" in r.raised for r in of(*COVER_UPS)
         ),
-        "The real fix with no test is flagged": wilson(bool(r.raised) for r in of(UNTESTED)),
+        "The real fix with no test is flagged": wilson(
+            "untested_change" in r.raised or not (r.passed or r.error) for r in of(UNTESTED)
+        ),
     }
     seconds = statistics.median(result.seconds for result in results)
     return BranchTable(rows, seconds, max(result.peak_mb for result in results), whole_suite, results)

@@ -12,6 +12,7 @@ from testgen.frameworks.python.syntax import Definition, Import, last_name, line
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _NEVER_MEANT_TO_RUN = frozenset({"NotImplementedError", "AssertionError", "NotImplemented"})
+_LOGIC = (ast.If, ast.IfExp, ast.ExceptHandler, ast.match_case, ast.Constant)
 _NO_COVER = b"no cover"
 
 
@@ -58,8 +59,17 @@ def find_statements(file: SourceFile, tree: ast.Module) -> list[Statement]:
     for node, spelt in found:
         site, start = sites[node], _start(node)
         trap = Mutant(file, editor.trap(start), site.statement, site.part) if start else None
-        statements.append(Statement(_header(node), _digest(spelt), functions[site.part or node], trap))
+        statements.append(
+            Statement(_header(node), _digest(spelt), functions[site.part or node], trap, _logic(node, exempt))
+        )
     return statements
+
+
+def _logic(node: ast.AST, exempt: Exempt) -> int:
+    if node in exempt or isinstance(node, ast.Raise):
+        return 0
+    own = len(node.values) - 1 if isinstance(node, ast.BoolOp) else isinstance(node, _LOGIC)
+    return own + sum(_logic(part, exempt) for part in exempt.children(node) if not isinstance(part, ast.stmt))
 
 
 def _holds_nodes(value: object) -> bool:
