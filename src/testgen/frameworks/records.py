@@ -32,12 +32,14 @@ class Selection:
     unfiltered: bool = False
     """Run every test in the files, whatever the project's settings or command would deselect by name or tag."""
     seed: int = 0
-    """Varies whatever the language leaves to chance, such as the order of a set."""
+    """Other than 0, it varies whatever the language leaves to chance, such as the order of a set, and the `moment`."""
     outputs: Sequence[str] = ()
     """Files to bring back from the copy, as the run leaves them."""
     optional: Sequence[str] = ()
     """Files that share a `budget` of processor seconds. One stops once it has used more than is left."""
     budget: float = 0.0
+    moment: int = 0
+    """Other than 0, it moves the date and the time zone. It is quicker than a `seed`, which starts new workers."""
 
 
 @dataclass(frozen=True)

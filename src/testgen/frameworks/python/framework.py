@@ -91,6 +91,7 @@ class PythonFramework(ABC):
             changes,
             select=selection.tests,
             hash_seed=selection.seed,
+            moment=selection.moment or selection.seed,
             timeout=selection.seconds,
             plain=selection.exact,
             unfiltered=selection.unfiltered,

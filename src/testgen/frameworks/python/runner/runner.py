@@ -81,6 +81,7 @@ class Runner:
         files: Mapping[str, bytes] = NO_FILES,
         select: Sequence[str] | None = None,
         hash_seed: int = 0,
+        moment: int = 0,
         timeout: float | None = None,
         plain: bool = False,
         unfiltered: bool = False,
@@ -99,6 +100,7 @@ class Runner:
             "unfiltered": unfiltered,
             "optional": list(optional),
             "budget": budget,
+            "moment": moment,
         }
 
         def run(paths: Sequence[str], solutions: Sequence[Change]) -> list[Run]:
@@ -131,12 +133,18 @@ class Runner:
         return [replies.without_places(runs[index], self.project) for index in range(len(solutions))]
 
     def observe(
-        self, calls: Sequence[str], solutions: Sequence[Change], *, preamble: str, timeout: float = 0.25
+        self,
+        calls: Sequence[str],
+        solutions: Sequence[Change],
+        *,
+        preamble: str,
+        timeout: float = 0.25,
+        moment: int = 0,
     ) -> list[list[Observation]]:
         """What each call gives, per solution, in the namespace that the trusted `preamble` sets up."""
         if not calls:
             return [[] for _ in solutions]
-        job = self.requests.observe_job(calls, preamble, timeout)
+        job = self.requests.observe_job(calls, preamble, timeout) | {"moment": moment}
         return self.ask(
             "Trying inputs",
             job,

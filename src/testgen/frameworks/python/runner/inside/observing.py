@@ -15,6 +15,7 @@ from .channel import Message
 from .clock import Clock
 from .journal import Journal
 from .literals import spell
+from .moments import move
 from .surroundings import Origins
 
 _MEMORY_FOR_CALLS = 256 * 2**20
@@ -31,10 +32,12 @@ class Observer:
     def __init__(self, job: Message) -> None:
         self._preamble = compile(job["preamble"], "<preamble>", "exec", dont_inherit=True)
         self._calls = [_compile(call) for call in job["calls"]]
+        self._moment = job["moment"]
         self._late = False
 
     def work(self, clock: Clock, origins: Origins, journal: Journal, steps: list[int] | None) -> None:
         namespace: dict[str, Any] = {"__name__": "observed"}
+        move(self._moment)
         clock.start_loading()
         try:
             exec(self._preamble, namespace)

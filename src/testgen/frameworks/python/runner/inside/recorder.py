@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .channel import Message
 from .clock import Clock
 from .journal import Journal
+from .moments import move
 from .surroundings import Origins, describe
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Recorder:
             if (file := node.partition("::")[0]) in self._used:
                 self._used[file] += request["timeout"]
         self._file, self._used_before = "", 0.0
+        move(request.get("moment", 0))
         self.tracer = _start_tracer(root, request.get("trace"))
         if gc.get_threshold() == _USUAL_COLLECTING:
             gc.set_threshold(*_RARE_COLLECTING)

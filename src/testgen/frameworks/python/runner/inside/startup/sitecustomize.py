@@ -59,5 +59,14 @@ def _run_shadowed() -> None:
             return
 
 
+def _keep_the_moment() -> None:
+    """A Python that a test starts lives at the same date as the test."""
+    if moment := os.environ.get("TESTGEN_MOMENT"):
+        from runpy import run_path
+
+        run_path(os.path.join(os.path.dirname(os.path.dirname(__file__)), "moments.py"))["move"](int(moment))
+
+
 _redirect()
 _run_shadowed()
+_keep_the_moment()
