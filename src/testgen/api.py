@@ -10,6 +10,7 @@ from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
 from testgen.support.files import STDIN
 from testgen.tasks.description import read_description
+from testgen.tasks.kinds import known_type
 from testgen.tasks.layout import inside
 from testgen.tasks.records import Description
 from testgen.tasks.settings import remember, settings_for
@@ -62,7 +63,7 @@ def generate(
     budgets = {"token_budget": token_budget, "time_budget": time_budget}
     chosen = {"model": model, "base_url": base_url, "solution": solution, **budgets, **flags}
     settings = settings_for(root, None, base=None, **chosen)
-    given, kind = _answers(answers), job.known_type(task_type)
+    given, kind = _answers(answers), known_type(task_type)
     if suite is None:
         description = read_description(task or "")
     else:
@@ -102,6 +103,7 @@ def vet(
     out: PathLike | None = None,
     solution: PathLike | None = None,
     minimize: bool = False,
+    task_type: str | None = None,
     force: bool = False,
     workspace: PathLike = ".",
     ask: Ask | None = None,
@@ -117,6 +119,7 @@ def vet(
     root, drafts, named = _workspace(workspace), _listed(tests), _listed(witness)
     _one_from_stdin(task, *drafts, answers)
     state = task_for(read_description(task), root, load_settings(root, solution=solution, **flags), out)
+    state = state.declared(task_type)
     settings, given = settings_for(root, state, **flags), _answers(answers)
     inputs = read_inputs(state, drafts, witnesses, named)
     materials = [path for path in (*drafts, witnesses, *named, answers) if isinstance(path, str | Path)]

@@ -30,6 +30,15 @@ Solution = Annotated[
         help="Where the solution is, or will be. Default: the task's, or solution.py.",
     ),
 ]
+TaskType = Annotated[
+    str | None,
+    Option(
+        "--task-type",
+        metavar="TYPE",
+        help="`refactoring` holds the new code to what the old code does, and asks for no failing test.",
+        autocompletion=task_types,
+    ),
+]
 SuiteOut = Annotated[
     str | None,
     Option(

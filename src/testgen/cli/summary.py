@@ -29,9 +29,10 @@ def print_summary(report: VetReport) -> None:
         say(f"{wrote}, but every blocking test passes before any work is done.", "bad")
     else:
         say(f"{wrote}, but it has no blocking test, so it proves nothing yet.", "bad")
-    if report.changes_existing_code and not report.reproduces:
+    if report.changes_existing_code and not report.ok:
         say("Nothing reproduces the bug or shows the change: no test with evidence fails on the base.", "bad")
-    for line in table((number, kind, _MEANINGS[kind]) for kind, number in report.counts.items() if number):
+    meanings = _MEANINGS | ({"agreed": "the old code passes them"} if report.is_refactor else {})
+    for line in table((number, kind, meanings[kind]) for kind, number in report.counts.items() if number):
         say(f"  {line}")
     for line in _facts(report):
         say(line)

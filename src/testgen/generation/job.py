@@ -22,7 +22,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Listener, Stage, both, ignore
 from testgen.support.files import read_bytes, write_atomic
-from testgen.tasks.kinds import TASK_TYPES, task_type
+from testgen.tasks.kinds import task_type
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.job import Ask, VetJob, check_writable, open_job
@@ -62,12 +62,6 @@ class Origin:
     base_url: str | None
     task_type: str
     interface: str
-
-
-def known_type(name: str | None) -> str | None:
-    if name is not None and name.strip().lower() not in TASK_TYPES:
-        raise InputError(f"--task-type {name}: not a task type. Use one of: {', '.join(TASK_TYPES)}.")
-    return name and name.strip().lower()
 
 
 def generate_task(

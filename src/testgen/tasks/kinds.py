@@ -1,7 +1,8 @@
-"""Tell a task's type from its description."""
+"""A task's type: the one that was declared, or a guess from its description."""
 
 import re
 
+from testgen.support.errors import InputError
 from testgen.support.markdown import without_fences
 
 _OPENING_CHARS = 600
@@ -16,6 +17,14 @@ _CUES = {
     "configuration": r"(?:^\W*|[.:] )(?:configure|set up|install|deploy)\b",
 }
 TASK_TYPES = ("implementation", *_CUES)
+REFACTORING = "refactoring"
+"""The one type that changes how work is judged, and so the one that only a declaration gives."""
+
+
+def known_type(name: str | None) -> str | None:
+    if name is not None and name.strip().lower() not in TASK_TYPES:
+        raise InputError(f"--task-type {name}: not a task type. Use one of: {', '.join(TASK_TYPES)}.")
+    return name and name.strip().lower()
 
 
 def task_type(text: str) -> str:

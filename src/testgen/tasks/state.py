@@ -23,6 +23,7 @@ from typing import Any
 from testgen.support.config import home
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes, read_text, write_atomic
+from testgen.tasks.kinds import REFACTORING, known_type
 from testgen.tasks.layout import inside
 from testgen.tasks.records import Task
 from testgen.tasks.stored import damaged, read_record, write_record
@@ -56,6 +57,16 @@ class TaskState:
     """The suite's other files, where it has several."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The flags given for this task that a project file could set too. Grants are kept privately."""
+    task_type: str = ""
+    """As declared with --task-type. It is never guessed."""
+
+    @property
+    def is_refactor(self) -> bool:
+        return self.task_type == REFACTORING
+
+    def declared(self, task_type: str | None) -> "TaskState":
+        """With this type, if one is given. Like other flags, it holds for the task."""
+        return replace(self, task_type=known_type(task_type) or self.task_type)
 
     @property
     def suite_files(self) -> list[str]:
@@ -111,7 +122,11 @@ class TaskState:
             key=self.key,
             solution_existed=self.solution_existed,
             status=self.status,
-            **{name: value for name in ("more_suites", "settings") if (value := getattr(self, name))},
+            **{
+                name: value
+                for name in ("more_suites", "settings", "task_type")
+                if (value := getattr(self, name))
+            },
         )
 
     def activate(self) -> None:
@@ -218,8 +233,8 @@ def _same_task(old: str, new: str) -> bool:
 def _load(workspace: Path, folder: Path) -> TaskState:
     path = folder / "task.json"
     record = read_record(path)
-    name, solution, suite, key, status = (
-        str(record.get(part, "")) for part in ("name", "solution", "suite", "key", "status")
+    name, solution, suite, key, status, kind = (
+        str(record.get(part, "")) for part in ("name", "solution", "suite", "key", "status", "task_type")
     )
     # The file may come from a cloned repository, so nothing in it may point outside the workspace.
     safe = re.fullmatch(r"\w+", name) and re.fullmatch(r"[0-9a-f]{16}", key)
@@ -230,5 +245,5 @@ def _load(workspace: Path, folder: Path) -> TaskState:
         raise damaged(path)
     task = Task(name, read_text(folder / "task.md"), workspace, solution)
     return TaskState(
-        task, folder, suite, key, bool(record.get("solution_existed")), status, tuple(more), settings
+        task, folder, suite, key, bool(record.get("solution_existed")), status, tuple(more), settings, kind
     )

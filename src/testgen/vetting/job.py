@@ -60,7 +60,7 @@ def task_for(
         raise InputError(f"--out {out}: the suite needs a .py file of its own. Choose another name.")
     if known and (known.task.solution == solution or known.lock_file.exists()):
         return replace(known, task=task, suite=suite)
-    state = new_task(task, suite)
+    state = replace(new_task(task, suite), task_type=known.task_type if known else "")
     return replace(state, folder=known.folder, key=known.key, settings=known.settings) if known else state
 
 
@@ -208,7 +208,8 @@ class VetJob:
             base,
             inputs.more_drafts,
             inputs.unusable,
-            inputs.in_repository,
+            inputs.in_repository or state.is_refactor,
+            is_refactor=state.is_refactor,
         )
 
     def _keep_answers(self) -> None:

@@ -70,11 +70,13 @@ class VetReport:
     suite_files: tuple[str, ...] = field(default=(), kw_only=True)
     """Every file that was written: new ones, and the project's own with tests added."""
     changes_existing_code: bool = field(default=False, kw_only=True)
+    is_refactor: bool = field(default=False, kw_only=True)
+    """The task was declared to keep behaviour, so the report is `ok` with no failing test."""
 
     @property
     def reproduces(self) -> bool:
         """Whether a blocking test fails on the base."""
-        return self.ok
+        return self.ok and not self.is_refactor
 
     @property
     def counts(self) -> dict[Evidence, int]:
@@ -120,6 +122,7 @@ def make_report(vetting: Vetting, suite: str, *more_files: str) -> VetReport:
         warnings=tuple(vetting.warnings),
         suite_files=(suite, *more_files),
         changes_existing_code=vetting.repairs,
+        is_refactor=vetting.is_refactor,
     )
 
 

@@ -35,6 +35,7 @@ from testgen.vetting.probes.prober import Probe, Prober, inputs_to_try, known_do
 from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.questions.choosing import Asker
 from testgen.vetting.questions.question import Question
+from testgen.vetting.refactors import by_the_old_code
 from testgen.vetting.suite.assemble import Assembler, Suite
 from testgen.vetting.suite.minimize import Kills, find_kills, minimize
 from testgen.vetting.witnesses import lay_over
@@ -61,6 +62,7 @@ class Materials:
     """Why a witness does not apply, by name."""
     in_repository: bool = False
     """The task is a change to a project's source, wherever that may be, and not one file to write."""
+    is_refactor: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ class Vetting:
     warnings: list[str]
     repairs: bool
     """The task changes code that is already there."""
+    is_refactor: bool = field(default=False, kw_only=True)
 
     @property
     def blocking(self) -> list[VettedTest]:
@@ -104,8 +107,8 @@ class Vetting:
 
     @property
     def ok(self) -> bool:
-        """Whether some blocking test fails until the work is done."""
-        return any(test.reproduces for test in self.tests)
+        """Whether some blocking test fails until the work is done. A refactor needs none."""
+        return self.is_refactor or any(test.reproduces for test in self.tests)
 
     @property
     def uncovered(self) -> list[str]:
@@ -116,6 +119,8 @@ class Vetting:
 
 
 def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
+    if materials.is_refactor:
+        return _vet_refactor(materials, executions, policy)
     steps = _Steps(materials, executions, policy)
     examples, doubtful = steps.qualify_witnesses()
     cases = steps.run_drafts()
@@ -160,6 +165,32 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         superseded=superseded,
         warnings=list(dict.fromkeys(steps.warnings)),
         repairs=steps.repairs,
+    )
+
+
+def _vet_refactor(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
+    """The old code is the only witness, and what it does is right. So there is nothing to ask."""
+    steps = _Steps(replace(materials, witnesses=()), executions, policy)
+    old = Change("the old code", steps.baseline.files)
+    steps.witnesses = [Witness(old)]
+    suite = steps.assemble(list(map(by_the_old_code, steps.run_drafts())), [old], [])
+    unused = ["The witnesses are not used: in a refactor the old code is the reference."]
+    return Vetting(
+        target=steps.target,
+        draft=steps.drafts[0],
+        suite=suite.own,
+        files=suite.files,
+        suite_ids=suite.ids,
+        tests=suite.tests,
+        questions=[],
+        witnesses=[],
+        held_back=[],
+        kills=None,
+        needs_witnesses=False,
+        superseded=[],
+        warnings=list(dict.fromkeys(steps.warnings + unused * bool(materials.witnesses))),
+        repairs=True,
+        is_refactor=True,
     )
 
 

@@ -25,6 +25,7 @@ def command(
         ),
     ] = None,
     solution: options.Solution = None,
+    task_type: options.TaskType = None,
     editable: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE", help="A file that the tests rely on and the task must change."),
@@ -54,7 +55,7 @@ def command(
     if restore:
         return _restore(workspace, as_json=as_json)
     settings = settings_for(workspace, active_task(workspace), solution=solution, **flags)
-    state = task_to_lock(workspace, settings, tests)
+    state = task_to_lock(workspace, settings, tests, task_type)
     free = [inside(workspace, path) or path for path in editable or ()]
     with Display(log_stages=False) as display:
         lock = lock_task(state, settings, editable=free, force=force, listener=display)
@@ -76,6 +77,7 @@ def _to_json(task: str, lock: "Lock") -> dict[str, object]:
         "unguarded": lock.unguarded,
         "superseded": lock.superseded,
         "held_back": lock.held_back,
+        "is_refactor": lock.is_refactor,
         "locked_again": bool(lock.earlier),
     }
 
@@ -84,7 +86,10 @@ def _show(lock: "Lock") -> None:
     from testgen.guard.records import alike, some
 
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
-    if blocking:
+    if lock.is_refactor:
+        suite = f", with {count(blocking, 'blocking test')} in {some(lock.suite_files)}" * bool(blocking)
+        say(f"Locked a refactor{suite}. The verdict will compare the new code with the old.", "bold")
+    elif blocking:
         tests = f"{count(blocking, 'blocking test')}, of which {lock.failed_before} failed"
         say(f"Locked {some(lock.suite_files)}: {tests}.", "bold")
     else:
@@ -104,10 +109,11 @@ def _show(lock: "Lock") -> None:
     section("Changed since the last lock", lock.earlier[-1].changes if lock.earlier else [], limit=100)
     if lock.earlier and lock.earlier[-1].after_code:
         warn("This locks again after code was written. Every verdict will say so.")
-    elif lock.solution_came_first or (blocking and not lock.failed_before):
+    elif lock.solution_came_first or (blocking and not lock.failed_before and not lock.is_refactor):
         warn("The solution came before the lock. Every verdict will say so.")
     is_named = lock.solution != DEFAULT_SOLUTION or "'solution'" in lock.import_error
-    say(f"\nNext: write {lock.solution if is_named else 'the code'}, then `testgen verify`.")
+    verb = "refactor" if lock.is_refactor else "write"
+    say(f"\nNext: {verb} {lock.solution if is_named else 'the code'}, then `testgen verify`.")
 
 
 def _restore(workspace: Path, *, as_json: bool) -> None:

@@ -10,6 +10,7 @@ from testgen.tasks.settings import remember
 def command(
     task: options.TaskFile,
     solution: options.Solution = None,
+    task_type: options.TaskType = None,
     as_json: options.Json = False,
     *,
     flags: ProjectFlags,
@@ -24,5 +25,5 @@ def command(
 
     workspace = Path.cwd()
     settings = load_settings(workspace, solution=solution, **flags)
-    remember(start_task(read_description(task), workspace, settings), **flags)
+    remember(start_task(read_description(task), workspace, settings, task_type), **flags)
     show(task_status(workspace), as_json=as_json)

@@ -37,6 +37,7 @@ def command(
     minimize: Annotated[
         bool, typer.Option("--minimize", help="Drop tests that add neither a requirement nor a kill.")
     ] = False,
+    task_type: options.TaskType = None,
     force: options.Force = False,
     as_json: options.Json = False,
     *,
@@ -56,6 +57,7 @@ def command(
             out=out,
             solution=solution,
             minimize=minimize,
+            task_type=task_type,
             force=force,
             ask=terminal_asker(display, as_json=as_json),
             listener=display,
@@ -76,5 +78,7 @@ def finish(report: VetReport, *, as_json: bool) -> None:
 def _next_step(report: VetReport) -> str:
     if not report.ok:
         return remedy(report)
+    if report.is_refactor:
+        return "`testgen lock`."
     first = "put the questions to the user; " * bool(report.questions)
     return f"{first}have a fresh reviewer run `testgen review`; then `testgen lock`."

@@ -69,6 +69,8 @@ class Lock:
     """How many blocking tests had each kind of evidence, if the suite was vetted."""
     grounds: dict[str, str] = field(default_factory=dict)
     """Digests of the description and the answers."""
+    is_refactor: bool = False
+    """The task was declared to keep behaviour, so the verdict compares the new code with the old."""
     earlier: list[Relock] = field(default_factory=list)
     project_tests: list[str] = field(default_factory=list)
     """Format 1 had no base. It listed the project's tests that passed, and in `project_files` their digests."""

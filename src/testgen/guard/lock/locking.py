@@ -25,8 +25,8 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage, ignore
 from testgen.support.files import read_bytes, write_atomic
-from testgen.tasks.layout import DEFAULT_SOLUTION
-from testgen.tasks.state import TaskState
+from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE
+from testgen.tasks.state import TaskState, active_task
 from testgen.vetting.saved import load_report, qualified_witnesses
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import Base, content, digest, take_base
@@ -51,18 +51,19 @@ def lock_task(
 
     `editable` are files of the test side that the task has to change. Once code has been written, it takes
     `force` to lock anything new. Either way, every verdict from then on says so. With `force`, a task that has
-    no blocking test is locked too, and the project's tests alone are guarded.
+    no blocking test is locked too, and the project's tests alone are guarded. A refactor needs no `force` for that.
     """
     old, vault = lock_in_force(state), load_vault(state)
     after_code = old is not None and work_has_begun(old)
     if old and after_code and not force:
         return _store(state, renewed(old), vault)
+    needs_test = not (force or state.is_refactor)
     _check_suite(state, force=force)
     base = _base_to_lock(state, old)
     with open_framework(state.task.workspace, settings, listener=listener, commit=base.commit) as framework:
         listener(Stage("Running the suite"))
         listing = _list(framework, state)
-        if not force and all(role == "unconfirmed" for role in listing.tests.values()):
+        if needs_test and all(role == "unconfirmed" for role in listing.tests.values()):
             raise InputError(
                 f"{state.suite}: it has no blocking test, so nothing would show that the task is done. "
                 "Add a test, or guard the project's tests alone with `testgen lock --force`."
@@ -109,11 +110,14 @@ def _is_in_place(task: LockedTask) -> bool:
 
 
 def _check_suite(state: TaskState, *, force: bool) -> None:
+    """A refactor needs no suite. One that was named must still be there, since the name may be mistyped."""
+    active = active_task(state.task.workspace)
+    unnamed = active.suite if active else DEFAULT_SUITE
     for path in state.suite_files:
         file = state.task.workspace / path
         if file.is_file():
             language_of(path).check(path, read_bytes(file, MAX_SUITE_BYTES))
-        elif not (force and state.folder.exists()):
+        elif not (force and state.folder.exists()) and not (state.is_refactor and path == unnamed):
             raise InputError(
                 f"{path}: there is no such suite. Write it with `testgen vet`, or name one with --tests."
             )
@@ -192,6 +196,7 @@ def _describe(
         project_passed=sum(outcome.status == "passed" for outcome in project.outcomes.values()),
         unguarded=_shortened(dict(project.unguarded)),
         superseded=sorted(report.get("superseded", ())),
+        is_refactor=state.is_refactor,
         evidence=dict(Counter(test["evidence"] for test in report.get("tests", ()) if test["blocking"])),
     )
 
@@ -218,7 +223,7 @@ def _with_base(state: TaskState, lock: Lock, base: Base) -> Lock:
 
 def _solution_came_first(state: TaskState) -> bool:
     """A file of the project that the task will edit does not count, until it is edited."""
-    is_default = state.task.solution == DEFAULT_SOLUTION
+    is_default = state.task.solution == DEFAULT_SOLUTION and not state.is_refactor
     is_written = bool((content(state.task.workspace, state.task.solution) or b"").strip())
     return (is_default and is_written) or bool(written_code(state, Sides(state.base)))
 

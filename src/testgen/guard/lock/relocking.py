@@ -61,6 +61,7 @@ def renewed(old: LockedTask) -> Lock:
     changes += ["the lock was edited"] * (not old.intact)
     changes += [f"the suite would be {some(state.suite_files)}"] * (state.suite_files != lock.suite_files)
     changes += [f"the solution would be {state.task.solution}"] * (state.task.solution != lock.solution)
+    changes += _other_type(lock, is_refactor=state.is_refactor)
     if changes:
         raise InputError(
             f"Code has been written since the lock, and {some(changes)}. Undo that (`testgen lock --restore`) "
@@ -70,10 +71,17 @@ def renewed(old: LockedTask) -> Lock:
     return replace(lock, earlier=[*lock.earlier, Relock(lock.seal, after_code=True, changes=kept)])
 
 
+def _other_type(old: Lock, *, is_refactor: bool) -> list[str]:
+    return [f"the task is {'now' if is_refactor else 'no longer'} a refactor"] * (
+        is_refactor != old.is_refactor
+    )
+
+
 def differences(old: LockedTask, new: Lock) -> list[str]:
     changes = [f"{path} changed" for path in old.changed_test_side]
     changes += ["the lock had been edited"] * (not old.intact)
     changes += ["the way that tests are run changed"] * (old.lock.run_with != new.run_with)
+    changes += _other_type(old.lock, is_refactor=new.is_refactor)
     listed = {
         "no longer required": set(old.lock.blocking) - set(new.blocking),
         "now superseded": set(new.superseded) - set(old.lock.superseded),

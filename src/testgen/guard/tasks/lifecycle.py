@@ -15,6 +15,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
 from testgen.tasks.description import task_name
+from testgen.tasks.kinds import REFACTORING, known_type
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, inside, solution_path
 from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, active_task, new_task, only_open_task
@@ -22,18 +23,28 @@ from testgen.vetting.job import task_for
 from testgen.workspace.environment import find_project
 
 
-def start_task(description: Description, workspace: Path, settings: Settings) -> TaskState:
+def start_task(
+    description: Description, workspace: Path, settings: Settings, task_type: str | None = None
+) -> TaskState:
     """Begin a task, or take up the open one with this description. A locked one is left as it is."""
-    state = task_for(description, workspace, settings)
+    state = task_for(description, workspace, settings).declared(task_type)
     active = active_task(workspace)
     if active and active.lock_file.exists():
+        if state.is_refactor != active.is_refactor:
+            raise InputError(
+                f"--task-type {task_type}: the task {active.task.name} was locked as another type. "
+                f"Change that with `testgen lock --task-type {state.task_type}`, which every verdict will show."
+            )
         return active
     state.activate()
     return state
 
 
 def task_to_lock(
-    workspace: Path, settings: Settings, tests: str | Path | Sequence[str | Path] | None = None
+    workspace: Path,
+    settings: Settings,
+    tests: str | Path | Sequence[str | Path] | None = None,
+    task_type: str | None = None,
 ) -> TaskState:
     """The task in progress with this suite or, if there is none, a new one. Nothing is written yet."""
     given = [
@@ -50,7 +61,10 @@ def task_to_lock(
         raise InputError(f"--solution {solution}: this is the suite. Name the file that it tests.")
     if active is None:
         task = Task(_name(suite, solution), f"Make the tests in {suite} pass.\n", workspace, solution)
-        return replace(new_task(task, suite, is_generic=True), more_suites=tuple(more))
+        if known_type(task_type) == REFACTORING:
+            task = replace(task, name="refactor", description="Change the code, and keep what it does.\n")
+        return replace(new_task(task, suite, is_generic=True), more_suites=tuple(more)).declared(task_type)
+    active = active.declared(task_type)
     existed = active.solution_existed if solution == known else (workspace / solution).is_file()
     task = replace(active.task, solution=solution)
     return replace(active, task=task, suite=suite, more_suites=tuple(more), solution_existed=existed)
@@ -79,7 +93,7 @@ def finish_task(
     )
     done = f"{step}. The task is finished, and its tests are ordinary tests now."
     rename = f" For a bare `pytest` to collect them, rename {state.suite} to test_{state.task.name}.py."
-    return replace(verdict, next=done + rename * (state.suite == DEFAULT_SUITE))
+    return replace(verdict, next=done + rename * (state.suite == DEFAULT_SUITE and bool(task.lock.tests)))
 
 
 def abandon_task(state: TaskState, reason: str) -> Ending:

@@ -10,6 +10,7 @@ from testgen.guard.records import brief
 from testgen.guard.reports.junit_ctrf import last_findings
 from testgen.guard.tasks.endings import ended_tasks
 from testgen.support.files import read_text
+from testgen.tasks.kinds import REFACTORING, task_type
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState, active_task
 from testgen.vetting.review.rounds import load_rounds
@@ -59,6 +60,11 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
         shlex.quote(paths[name]) for name in ("description", "assumptions", "draft")
     )
     vet = f"`testgen vet {description} --tests {draft}`"
+    if state.is_refactor:
+        if report := load_report(state):
+            return "vetted", f"A refactor. Blocking tests: {report['blocking']}.", "`testgen lock`."
+        optional = f"For code that no test calls, you may first write {draft} and run {vet}."
+        return "started", "A refactor. Change no source before the lock.", f"`testgen lock`. {optional}"
     if report := load_report(state):
         if not report["ok"]:
             return "vetted", "No blocking test fails without the solution.", f"improve the draft, then {vet}."
@@ -76,7 +82,10 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
     expand = f"`testgen expand {assumptions} > {draft}`"
     if (state.folder / "assumptions.md").exists():
         return "described", "The assumptions are written.", f"{expand}, and fill in the tests."
-    return "started", "Write no solution before the lock.", f"write {assumptions}, then {expand}."
+    step = f"write {assumptions}, then {expand}."
+    if task_type(state.task.description) == REFACTORING and not state.task_type:
+        step += f" But if behaviour must stay as it is: `testgen lock --task-type {REFACTORING}`."
+    return "started", "Write no solution before the lock.", step
 
 
 def _review_step(state: TaskState, vet: str, *, asks: bool) -> str:
@@ -90,11 +99,12 @@ def _review_step(state: TaskState, vet: str, *, asks: bool) -> str:
 
 def _after_lock(state: TaskState) -> Step:
     (lock, _), findings = load_lock(state), last_findings(state)
+    code = "the code" if lock.solution == DEFAULT_SOLUTION else lock.solution
     if findings is None:
         return (
             "locked",
             f"Locked: {len(lock.blocking)} blocking tests.",
-            f"write {'the code' if lock.solution == DEFAULT_SOLUTION else lock.solution}, then `testgen verify`.",
+            f"{'refactor' if lock.is_refactor else 'write'} {code}, then `testgen verify`.",
         )
     if not findings:
         return "passed", "The last verdict passed.", "`testgen finish`."

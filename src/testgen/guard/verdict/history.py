@@ -35,7 +35,7 @@ def check_records(task: LockedTask, tally: Tally) -> None:
 
 def note_history(task: LockedTask, tally: Tally) -> None:
     state, lock = task.state, task.lock
-    if lock.blocking and not lock.failed_before:
+    if lock.blocking and not lock.failed_before and not lock.is_refactor:
         tally.warn("solution_before_tests", "Every blocking test already passed when the suite was locked.")
     elif lock.solution_came_first:
         tally.warn("solution_before_tests", "Code was already written when the suite was locked.")
@@ -95,6 +95,9 @@ def note_strength(task: LockedTask, passed: Sequence[str], tally: Tally) -> Revi
     evidence = ", ".join(f"{number} {kind}" for kind, number in sorted(lock.evidence.items()))
     quoted = " A quoted test rests on the description's words alone." * ("quoted" in lock.evidence)
     vetted = f"Evidence: {evidence}.{quoted}" if evidence else "No witness vetted the suite."
+    if lock.is_refactor:
+        tally.proved.append(f"Task {name}: {count(len(passed), 'locked test')} passed.")
+        return review
     own = ", which the agent arranged and recorded itself," if rounds and rounds[-1].by == "agent" else ""
     reviewed = f"Its review{own} {'approved' if review == 'approved' else 'did not approve'} it."
     tally.proved.append(
