@@ -17,7 +17,8 @@ _RAN_AND_FAILED = ("failed", "error", "timeout")
 def check_suite(task: LockedTask, framework: Framework, tally: Tally) -> list[str]:
     """Run it with the test side as it was at the lock. Gives the blocking tests that passed."""
     if not task.lock.tests or set(task.lock.tests.values()) == {"unconfirmed"}:
-        tally.warn("no_tests", "The lock has no blocking test, so nothing shows that the task is done.")
+        if not task.lock.is_refactor:
+            tally.warn("no_tests", "The lock has no blocking test, so nothing shows that the task is done.")
         return []
     run = _run(task.lock, framework, task.sides.old_tests)
     results = list(_results(task, run))

@@ -139,6 +139,7 @@ class Runner:
         *,
         preamble: str,
         timeout: float = 0.25,
+        hash_seed: int = 0,
         moment: int = 0,
     ) -> list[list[Observation]]:
         """What each call gives, per solution, in the namespace that the trusted `preamble` sets up."""
@@ -151,6 +152,7 @@ class Runner:
             len(solutions),
             lambda index: self.requests.solution(solutions[index]),
             lambda _, reply: replies.read_observations(reply, len(calls)),
+            hash_seed,
         )
 
     def build(self, scripts: Sequence[Change], entry: str, outputs: Sequence[str]) -> list[Change]:
