@@ -112,6 +112,13 @@ _PROJECT_FLAGS = {
     "network": Annotated[
         bool | None, Option("--network/--no-network", help="Let the tests reach the whole network.")
     ],
+    "probe_services": Annotated[
+        bool | None,
+        Option(
+            "--probe-services/--no-probe-services",
+            help="Let probes reach what the tests may. A varied test may write anything there.",
+        ),
+    ],
     "python": Python,
     "sandbox": Sandbox,
 }

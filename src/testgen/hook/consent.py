@@ -12,6 +12,7 @@ _GRANTS = {
     "env-file": "the variables in a file",
     "service": "a service of this machine",
     "network": "the network",
+    "probe-services": "their services for probes too, and a probe may write to them",
 }
 _REPLACE_A_SUITE = ("vet", "answer", "generate", "start")
 _SECONDS_TO_ANSWER = 12 * 3600

@@ -34,6 +34,7 @@ def find_project(workspace: Path, settings: Settings, commit: str = "") -> Proje
         settings.network,
         commit,
         env_files,
+        settings.probe_services,
     )
 
 

@@ -25,3 +25,9 @@ class Project:
     """The base's commit, or HEAD if empty. Tests get a repository with its history, and no other."""
     env_files: tuple[Path, ...] = ()
     """Where some of the variables came from. Those in the workspace are in the copy too, for code that reads them."""
+    probe_services: bool = False
+    """Probes may reach the services and the network too."""
+
+    @property
+    def hides_services_from_probes(self) -> bool:
+        return bool(self.services or self.network) and not self.probe_services

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from testgen.frameworks.mutating import Mutator
@@ -40,7 +41,7 @@ class PythonFramework(ABC):
             listener=listener,
             leave_out=leave_out,
         )
-        self._leave_out = leave_out
+        self._sandbox, self._leave_out = sandbox, leave_out
 
     @abstractmethod
     def find_launch(self, project: Project) -> Launch:
@@ -65,6 +66,14 @@ class PythonFramework(ABC):
         from testgen.frameworks.python.watching.watcher import PythonWatcher
 
         return PythonWatcher(self)
+
+    @cached_property
+    def for_probes(self) -> "PythonFramework":
+        """A varied test may write anything, so it reaches no service unless the user has allowed that too."""
+        if not self.project.hides_services_from_probes:
+            return self
+        project = replace(self.project, services=(), network=False)
+        return type(self)(project, self._sandbox, self.test_timeout, self.listener, self._leave_out)
 
     def read(self, change: Change, path: str) -> bytes | None:
         return self.runner.read(change, path)
@@ -102,3 +111,5 @@ class PythonFramework(ABC):
 
     def close(self) -> None:
         self.runner.__exit__()
+        if (other := vars(self).pop("for_probes", self)) is not self:
+            other.close()

@@ -38,6 +38,7 @@ class Settings:
     env_file: tuple[str, ...] = ()
     service: tuple[str, ...] = ()
     network: bool = False
+    probe_services: bool = False
 
 
 class ProjectFlags(TypedDict, total=False):
@@ -52,6 +53,7 @@ class ProjectFlags(TypedDict, total=False):
     env_file: Sequence[str | Path] | None
     service: Sequence[str | int] | None
     network: bool | None
+    probe_services: bool | None
 
 
 _NUMBERS: dict[str, Callable[[str], float]] = {
@@ -60,7 +62,7 @@ _NUMBERS: dict[str, Callable[[str], float]] = {
     "time_budget": float,
 }
 PROJECT_FILE = "pyproject.toml"
-GRANTS = ("env", "env_file", "service", "network")
+GRANTS = ("env", "env_file", "service", "network", "probe_services")
 LISTS = ("exclude", "env", "env_file", "service")
 # A cloned repository must not choose where a key is sent, which program runs, or how it is confined.
 _USER_ONLY = ("base_url", "sandbox", "python", *GRANTS)
@@ -138,7 +140,7 @@ def _variable(name: str, variable: str) -> str | list[str] | None:
 def _convert(name: str, value: object, origin: str) -> Any:
     if name in LISTS:
         return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
-    if name == "network":
+    if name in ("network", "probe_services"):
         return str(value).lower() in ("1", "true", "yes")
     if name not in _NUMBERS:
         if not isinstance(value, str | Path):

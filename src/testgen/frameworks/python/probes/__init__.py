@@ -1,0 +1,1 @@
+"""Turn any test into probes: its set-up with one input changed, and an observation where it had an assertion."""
