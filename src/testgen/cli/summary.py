@@ -26,7 +26,8 @@ def print_summary(report: VetReport) -> None:
     if report.ok:
         say(f"{wrote}: {count(report.blocking, 'blocking test')}.", "good")
     elif report.blocking:
-        say(f"{wrote}, but every blocking test passes before any work is done.", "bad")
+        stub = ", or on a stub that does nothing" * any(test.passes_on_stub for test in report.tests)
+        say(f"{wrote}, but every blocking test passes before any work is done{stub}.", "bad")
     else:
         say(f"{wrote}, but it has no blocking test, so it proves nothing yet.", "bad")
     if report.changes_existing_code and not report.ok:
@@ -83,7 +84,9 @@ def _facts(report: VetReport) -> list[str]:
         if qualified < 2 or len(report.witnesses) <= 5
     ]
     if report.changes_existing_code:
-        proofs = [test for test in report.tests if test.blocking and not test.regression and test.suite_id]
+        proofs = [
+            test for test in report.tests if test.suite_id and not (test.regression or test.passes_on_stub)
+        ]
         facts += [
             f"Fails on the base: {clip(test, 200)}"
             for test in [*dict.fromkeys(str(t.suite_id) for t in proofs)][:5]

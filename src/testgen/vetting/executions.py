@@ -51,18 +51,19 @@ class Executions:
         sources: Mapping[str, str | bytes | None] | None = None,
         select: Sequence[str] | None = None,
         hash_seed: int = 0,
+        moment: int = 0,
         repeats: bool = False,
         exact: bool = False,
     ) -> dict[str, Run]:
         """Run test files, some given as `sources`. With `repeats`, identical solutions each get a run."""
         files = {path: s.encode() if isinstance(s, str) else s for path, s in (sources or {}).items()}
-        job = _key(paths, files, select, hash_seed, exact)
+        job = _key(paths, files, select, (hash_seed, moment) if moment else hash_seed, exact)
         keys = {s.name: _key(job, s.digest, s.name if repeats else "") for s in solutions}
         missing = {keys[s.name]: s for s in solutions if keys[s.name] not in self._known}
         if missing:
             runs = self.framework.run(
                 [s.with_files(files) for s in missing.values()],
-                Selection(paths, select, exact=exact, seed=hash_seed),
+                Selection(paths, select, exact=exact, seed=hash_seed, moment=moment),
             )
             self.fresh += len(runs)
             self._known.update(zip(missing, map(_stored, runs), strict=True))
@@ -87,10 +88,18 @@ class Executions:
                 self._known |= {_key(jobs[path], digest, ""): _stored(part) for path, part in parts.items()}
 
     def observe(
-        self, calls: Sequence[str], solutions: Sequence[Change], *, preamble: str, timeout: float
+        self,
+        calls: Sequence[str],
+        solutions: Sequence[Change],
+        *,
+        preamble: str,
+        timeout: float,
+        moment: int = 0,
+        hash_seed: int = 0,
     ) -> dict[str, dict[str, Observation]]:
         """What each call gives on each solution, by call."""
-        keys = {s.name: _key(preamble, s.digest) for s in solutions}
+        elsewhere = (moment, hash_seed) if moment or hash_seed else ()
+        keys = {s.name: _key(preamble, s.digest, *elsewhere) for s in solutions}
         self._used.update(keys.values())
         groups: dict[tuple[str, ...], list[Change]] = {}
         for key, solution in {keys[s.name]: s for s in solutions}.items():
@@ -99,7 +108,9 @@ class Executions:
                 groups.setdefault(missing, []).append(solution)
         for missing, group in groups.items():
             self.fresh += len(group)
-            observed = self.runner.observe(missing, group, preamble=preamble, timeout=timeout)
+            observed = self.runner.observe(
+                missing, group, preamble=preamble, timeout=timeout, moment=moment, hash_seed=hash_seed
+            )
             for solution, row in zip(group, observed, strict=True):
                 self._known[keys[solution.name]].update(
                     zip(missing, ((o.kind, o.text) for o in row), strict=True)

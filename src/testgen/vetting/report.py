@@ -28,6 +28,8 @@ class ReportedTest:
     """Whether each qualified witness passed it."""
     suite_id: str | None = None
     """For a blocking test of a draft, the id of its function in the suite."""
+    passes_on_stub: bool = False
+    """A solution that does nothing passes it."""
 
     __test__ = False
 
@@ -139,4 +141,5 @@ def _reported(test: VettedTest, qualified: list[str], suite_ids: Mapping[str, st
         checks=tuple(map(str, case.claims)),
         witnesses={name: ballots[name] for name in qualified if name in ballots},
         suite_id=suite_ids.get(case.id),
+        passes_on_stub=test.passes_on_stub,
     )

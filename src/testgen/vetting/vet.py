@@ -23,11 +23,12 @@ from testgen.vetting.evidence.qualifying import MIN_AGREEING, Witness
 from testgen.vetting.evidence.runs import (
     CANNOT_RUN,
     UnloadableDraftError,
-    find_unsteady,
     run_ahead,
     run_checks,
     run_draft,
 )
+from testgen.vetting.evidence.steadiness import find_unsteady, find_unsteady_examples, uses_hashes
+from testgen.vetting.evidence.stubs import Stubs
 from testgen.vetting.evidence.vote import Rules, Vote
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.domain import Domain
@@ -128,22 +129,25 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     superseded = steps.run_project_tests(cases)
 
     answers, target = steps.answers, steps.target
-    answered = answered_tests(answers, probes)
+    best = qualifying.best(steps.witnesses, cases, 2)
+    moving = prober.moving(probes, best, hashes=uses_hashes(best))
+    answered = answered_tests(answers, probes, moving)
+    probes = {call: probe for call, probe in probes.items() if call not in moving}
+    stubs = Stubs(target, executions, steps.baseline, next(iter(best), None))
     rules = Rules(policy.precision, policy.trust_quotes, steps.repairs)
     vote = Vote(steps.witnesses, examples, answered, cases, answers.verdicts, domain, rules)
-    tests = _without_repeats(
-        [*examples, *map(vote.weigh_doubtful, doubtful), *answered, *map(vote.weigh, cases)]
-    )
+    examples = [*examples, *map(vote.weigh_doubtful, doubtful)]
+    tests = _without_repeats(stubs.weigh([*examples, *answered, *map(vote.weigh, cases)]))
     if materials.in_repository:
         tests = vote.without_idle_checks(tests)
     questions = Asker(target, vote, prober, answers).questions(tests, probes, is_bug=materials.in_repository)
 
-    agreed = derived.agreed_tests(probes, tests, answers, vote)
+    agreed = derived.agreed_tests(probes, tests, answers, vote, moving)
     # Witnesses that nothing has checked may all have misread the task, so their word alone makes no test.
-    checked = any(test.believed for test in (*examples, *answered))
+    checked = any(test.believed for test in (*vote.examples, *answered))
     # Nor does their shared choice, where the task allows others.
     candidates = agreed if checked and not derived.allows_several_results(target.task.description) else []
-    tests += derived.pick_derived(candidates, tests, vote)
+    tests += stubs.weigh(derived.pick_derived(candidates, tests, vote))
 
     leaders = qualifying.best(steps.witnesses, [test.case for test in tests if test.blocking], 2)
     tests, kills = steps.minimize(tests, candidates, questions, leaders) if policy.minimize else (tests, None)
@@ -216,6 +220,7 @@ class _Steps:
         if self._is_one_file:
             run_ahead(shown, self.drafts[0], self.target, self.executions, usable)
         cases = run_checks(shown, self.target, self.executions, [self.baseline, *usable])
+        cases = find_unsteady_examples(cases, self.target, self.executions, usable)
         sure = cases[: len(self._sure)]
         examples = [weigh_example(case, sure, self.answers, usable) for case in sure]
         self.witnesses = [qualifying.after_examples(witness, examples) for witness in self.witnesses]

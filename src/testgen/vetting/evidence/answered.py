@@ -1,6 +1,6 @@
 """What answers mean for the suite."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
@@ -8,6 +8,7 @@ from testgen.frameworks.python.drafts.claims import Claim, builtin_exception
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.records import Outcome
 from testgen.support.calls import RAISES, parse_call
+from testgen.vetting.evidence.steadiness import MOVES
 from testgen.vetting.probes.prober import Probe
 from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
 
@@ -35,14 +36,19 @@ def applicable(answers: Answers, target: Target, cases: Sequence[Case]) -> tuple
     return kept, warnings
 
 
-def answered_tests(answers: Answers, probes: Mapping[str, Probe]) -> list[VettedTest]:
-    """Each result that a person gave becomes a test."""
+def answered_tests(
+    answers: Answers, probes: Mapping[str, Probe], moving: Collection[str]
+) -> list[VettedTest]:
+    """Each result that a person gave becomes a test, unless it would hold only today."""
     tests = []
     for call, result in answers.results.items():
         claim = probes[call].claim(result)
         case = Case(f"answer::{call}", "answer", (claim,), only_claims=True)
         case = replace(case, outcomes=outcomes_of(claim, probes[call]))
-        tests.append(VettedTest(case, "answered", "a person gave this result", believed=True))
+        if call in moving and not claim.exception:
+            tests.append(VettedTest(replace(case, defect=MOVES), "refuted", MOVES, believed=False))
+        else:
+            tests.append(VettedTest(case, "answered", "a person gave this result", believed=True))
     return tests
 
 

@@ -5,7 +5,7 @@ like the task's count, and only where no witness treats them as an error.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
@@ -36,17 +36,24 @@ def allows_several_results(description: str) -> bool:
 
 
 def agreed_tests(
-    probes: Mapping[str, Probe], tests: Sequence[VettedTest], answers: Answers, vote: Vote
+    probes: Mapping[str, Probe],
+    tests: Sequence[VettedTest],
+    answers: Answers,
+    vote: Vote,
+    moving: Collection[str],
 ) -> list[VettedTest]:
     """A test for each new input with enough agreement, away from where the witnesses are under suspicion."""
     domain = vote.domain
     spoken_for = {call for test in tests for call in test.case.calls}
     suspect = [next(iter(test.case.calls), None) for test in tests if test.disputed]
     suspect += [sides.call for sides in vote.answers if sides.upheld.isdisjoint(vote.qualified)]
+    # A function that reads the clock for one input may do so for any, and only seem steady at the moments tried.
+    unsteady = set(map(called_function, moving))
     usable = (
         probe
         for call, probe in probes.items()
         if call not in spoken_for and call not in answers and not domain.strangeness(call)
+        if called_function(call) not in unsteady
         if all(domain.related(doubted, [call]) is False for doubted in suspect)
     )
     return [test for probe in usable if (test := _agreed_test(probe, vote))]

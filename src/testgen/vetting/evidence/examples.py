@@ -35,6 +35,8 @@ def weigh_example(
     """An example is believed unless a person, or overwhelming evidence, says otherwise."""
     if verdict := by_verdict(case, answers.verdicts):
         return verdict
+    if case.defect:
+        return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
     if answered := [claim for claim in case.claims if claim.call in answers.results]:
         if not all(claim.accepts(answers.results[claim.call]) for claim in answered):
             return VettedTest(case, "refuted", "a person gave another result", believed=False)

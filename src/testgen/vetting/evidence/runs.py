@@ -19,9 +19,6 @@ from testgen.workspace import Change, Project
 
 MAX_TESTS = 5000
 CANNOT_RUN = "it cannot run under TestGen: "
-_REPEAT_SECONDS = 4.0
-_MOST_REPEATS, _FEWEST_REPEATS = 4, 1
-_HASH_SEEDS = (1, 2, 3)
 _SAMPLE = 4
 
 
@@ -30,13 +27,17 @@ class UnloadableDraftError(InputError):
 
 
 def run_checks(
-    cases: Sequence[Case], target: Target, executions: Executions, solutions: Sequence[Change]
+    cases: Sequence[Case],
+    target: Target,
+    executions: Executions,
+    solutions: Sequence[Change],
+    moment: int = 0,
 ) -> list[Case]:
     """Examples and other cases of TestGen's own, with their outcomes. `solutions` may include the base."""
     if not cases:
         return []
     path = checks_path(target)
-    runs = executions.run([path], solutions, sources={path: checks_file(cases, target)})
+    runs = executions.run([path], solutions, sources={path: checks_file(cases, target)}, moment=moment)
     return [_with_outcomes(case, check_id(target, number), runs) for number, case in enumerate(cases)]
 
 
@@ -59,7 +60,11 @@ def run_ahead(
 def runnable_source(draft: Draft, target: Target) -> str:
     """What is run, at the suite's own path so that the same `conftest.py` and relative paths apply."""
     source = draft.with_optional_imports()
-    return source if draft.original else with_path_setup(source, replace(target, suite=_place(draft, target)))
+    return (
+        source
+        if draft.original
+        else with_path_setup(source, replace(target, suite=draft_path(draft, target)))
+    )
 
 
 def run_draft(
@@ -68,9 +73,9 @@ def run_draft(
     """One case for each of the draft's tests that the framework finds."""
     if not draft.tree.body:
         return []
-    path = _place(draft, target)
+    path = draft_path(draft, target)
     select = [f"{path}::{name}" for name in draft.functions] if draft.original else None
-    runs = executions.run([path], [*witnesses, baseline], sources=_files(draft, target), select=select)
+    runs = executions.run([path], [*witnesses, baseline], sources=draft_files(draft, target), select=select)
     names = _collected(draft, runs, executions)
     counts, seen = Counter(map(function_of, names)), Counter[str]()
     spellings, cases = target.spellings(draft), []
@@ -90,36 +95,12 @@ def run_draft(
     return cases
 
 
-def find_unsteady(
-    cases: Sequence[Case],
-    draft: Draft,
-    target: Target,
-    executions: Executions,
-    witnesses: Sequence[Change],
-) -> list[Case]:
-    """Run a draft's cases again, several times and backwards, and mark those whose outcome changes."""
-    steady = [c for c in reversed(cases) if c.draft is draft and not c.defect and not c.timed_out]
-    if not steady or not witnesses:
-        return list(cases)
-    path, sources = _place(draft, target), _files(draft, target)
-    nodes = [f"{path}::{case.name}" for case in steady]
-    seconds = sum(case.outcomes[witnesses[0].name].seconds for case in steady)
-    repeats = _MOST_REPEATS if seconds * _MOST_REPEATS < _REPEAT_SECONDS else _FEWEST_REPEATS
-    copies = [Change(f"{w.name}\0{number}", w.files) for w in witnesses for number in range(repeats)]
-    runs = executions.run([path], copies, sources=sources, select=nodes, repeats=True)
-    for seed in _HASH_SEEDS if draft.may_depend_on_hashes else ():
-        again = executions.run([path], witnesses, sources=sources, select=nodes, hash_seed=seed)
-        runs |= {f"{name}\0seed {seed}": run for name, run in again.items()}
-    defects = {case: _unsteadiness(case, node, runs) for case, node in zip(steady, nodes, strict=True)}
-    return [replace(case, defect=defects[case]) if defects.get(case) else case for case in cases]
-
-
-def _place(draft: Draft, target: Target) -> str:
+def draft_path(draft: Draft, target: Target) -> str:
     return draft.path or target.suite
 
 
-def _files(draft: Draft, target: Target) -> dict[str, str | bytes]:
-    return {**draft.support, _place(draft, target): runnable_source(draft, target)}
+def draft_files(draft: Draft, target: Target) -> dict[str, str | bytes]:
+    return {**draft.support, draft_path(draft, target): runnable_source(draft, target)}
 
 
 def _with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
@@ -131,19 +112,6 @@ def _with_outcomes(case: Case, node: str, runs: Mapping[str, Run]) -> Case:
     return replace(
         case, outcomes=outcomes, before=before, regression=bool(before and before.status == "passed")
     )
-
-
-def _unsteadiness(case: Case, node: str, runs: Mapping[str, Run]) -> str:
-    later: dict[str, set[bool]] = {}
-    for copy, run in runs.items():
-        name = copy.partition("\0")[0]
-        if node in run.outcomes and name in case.ballots:
-            later.setdefault(name, set()).add(run.outcomes[node].status == "passed")
-    if any(len(results) > 1 for results in later.values()):
-        return "it is flaky: the same witness both passes and fails it"
-    if later and all(results != {case.ballots[name]} for name, results in later.items()):
-        return "it is flaky or order-dependent: its outcome changes when the tests run backwards"
-    return ""
 
 
 def _collected(draft: Draft, runs: Mapping[str, Run], executions: Executions) -> list[str]:

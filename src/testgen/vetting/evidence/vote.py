@@ -15,6 +15,7 @@ from testgen.vetting.evidence.answered import by_verdict
 from testgen.vetting.evidence.qualifying import MIN_AGREEING as MIN_AGREEING
 from testgen.vetting.evidence.qualifying import Witness, runners_up
 from testgen.vetting.evidence.runs import CANNOT_RUN
+from testgen.vetting.evidence.steadiness import MOVES
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.questions.answers import NO, YES
 
@@ -66,7 +67,8 @@ class Vote:
     def weigh(self, case: Case) -> VettedTest:
         if case.defect.startswith(CANNOT_RUN):
             return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
-        if case.defect:
+        # The times of files and databases do not move with the clock, so a person may know better.
+        if case.defect and not (case.defect.endswith(MOVES) and self.verdicts.get(case.id) == YES):
             return VettedTest(case, "refuted", case.defect, believed=False)
         return by_verdict(case, self.verdicts) or self._by_known_results(case) or self._by_witnesses(case)
 
@@ -74,6 +76,8 @@ class Vote:
         """An example that may show the bug, or hold only under a condition, needs the witnesses behind it."""
         if verdict := by_verdict(case, self.verdicts):
             return verdict
+        if case.defect:
+            return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
         if any(
             not claim.accepts(self._known[claim.call][0].result)
             for claim in case.claims
@@ -131,7 +135,7 @@ class Vote:
 
     @cached_property
     def answers(self) -> list[Split]:
-        sides = [Split.on(test.case, holds=True) for test in self.answered]
+        sides = [Split.on(test.case, holds=True) for test in self.answered if test.believed]
         for case in self.cases:
             said = next((self.verdicts[key] for key in (case.id, *case.calls) if key in self.verdicts), None)
             sides += [Split.on(case, holds=said == YES)] if said in (YES, NO) else []

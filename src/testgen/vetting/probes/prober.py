@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
@@ -17,6 +18,8 @@ from testgen.vetting.probes.varying import derive_inputs
 from testgen.workspace import Change
 
 DERIVED_INPUTS = 240
+MOMENTS = (1, 2, 3)
+"""Other dates and time zones, as a `Selection` takes them."""
 _MAX_SEEDS = 30
 
 _CALL_SECONDS = 0.25
@@ -113,12 +116,35 @@ class Prober:
         """Try the calls on every witness, or `only` on those named."""
         wanted = list(dict.fromkeys(calls))
         witnesses = [witness for witness in self._witnesses if only is None or witness.name in only]
-        slow = [call for call in wanted if called_function(call) in self._target.helpers]
-        quick = [call for call in wanted if called_function(call) not in self._target.helpers]
-        preamble = self._target.preamble()
-        observed = self._executions.observe(quick, witnesses, preamble=preamble, timeout=_CALL_SECONDS)
-        observed |= self._executions.observe(slow, witnesses, preamble=preamble, timeout=_PROGRAM_SECONDS)
+        observed = self._observe(wanted, witnesses)
         return {call: self._probe(call, observed[call]) for call in wanted}
+
+    def moving(self, probes: Mapping[str, Probe], witnesses: Sequence[Change], *, hashes: bool) -> set[str]:
+        """The calls for which one of these witnesses gives something else at another moment.
+
+        With `hashes`, one of the moments also has another order of sets.
+        """
+        calls = [call for call, probe in probes.items() if all(w.name in probe.results for w in witnesses)]
+        moved = set()
+        for moment in MOMENTS if witnesses else ():
+            for call, seen in self._observe(calls, witnesses, moment, int(hashes and moment == 1)).items():
+                again = self._probe(call, seen)
+                if any(again.ballots[name] != probes[call].ballots[name] for name in again.results):
+                    moved.add(call)
+            calls = [call for call in calls if called_function(call) not in self._target.helpers]  # too slow
+        return moved
+
+    def _observe(
+        self, calls: Sequence[str], witnesses: Sequence[Change], moment: int = 0, hash_seed: int = 0
+    ) -> dict[str, dict[str, Observation]]:
+        slow = [call for call in calls if called_function(call) in self._target.helpers]
+        quick = [call for call in calls if called_function(call) not in self._target.helpers]
+        observe = partial(
+            self._executions.observe, preamble=self._target.preamble(), moment=moment, hash_seed=hash_seed
+        )
+        return observe(quick, witnesses, timeout=_CALL_SECONDS) | observe(
+            slow, witnesses, timeout=_PROGRAM_SECONDS
+        )
 
     def _probe(self, call: str, observations: Mapping[str, Observation]) -> Probe:
         comparison = self.comparison(call)

@@ -16,7 +16,9 @@ from testgen.vetting.executions import Executions
 from testgen.workspace import Change
 from testgen.workspace.diffs import merge
 
-_UNSTEADY = "it is flaky, or depends on the tests around it: it had another outcome in the suite"
+_UNSTEADY = (
+    "it is flaky, or depends on the date or on the tests around it: it had another outcome in the suite"
+)
 _CONFLICT = "its draft's edit of {} conflicts with that of an earlier draft"
 _BREAKS = "its draft changes a fixture or helper, and so breaks {}. Give it one of its own"
 
@@ -66,7 +68,7 @@ class Assembler:
         return Suite(tests, own, files | support, blocking)
 
     def confirmed(self, tests: Sequence[VettedTest], witnesses: Sequence[Change]) -> Suite:
-        """The suite, run as the project runs it, without the tests whose outcome is then another."""
+        """The suite, run as the project runs it but at another date, without the tests whose outcome then differs."""
         for draft in self.drafts[1:]:
             theirs = [test for test in tests if test.case.draft is draft]
             if broken := self._broken_by(draft, theirs, next(iter(witnesses), self.baseline)):
@@ -74,11 +76,20 @@ class Assembler:
         while (suite := self.assemble(tests)).ids:
             wanted = list(dict.fromkeys(suite.ids.values()))
             paths = list(dict.fromkeys(map(file_of, wanted)))
-            runs = self.executions.run(
-                paths, [self.baseline, *witnesses], sources=suite.files, select=wanted, exact=True
-            )
             cases = {test: [t for t in tests if suite.ids.get(t.case.id) == test] for test in wanted}
-            lost = {t for test, same in cases.items() if _differs(test, same, runs) for t in same}
+            for moment in (1, 0):  # the times of files and databases do not move, so a person may know better
+                runs = self.executions.run(
+                    paths,
+                    [self.baseline, *witnesses],
+                    sources=suite.files,
+                    select=wanted,
+                    exact=True,
+                    moment=moment,
+                )
+                lost = {t for test, same in cases.items() if _differs(test, same, runs) for t in same}
+                if (unbacked := {test for test in lost if test.evidence != "answered"}) or not lost:
+                    lost = unbacked
+                    break
             if not lost:
                 break
             tests = _without(tests, lost, _UNSTEADY)

@@ -151,5 +151,5 @@ def _offer(test: VettedTest, mutant_kills: Mapping[str, Set[int]]) -> set[Hashab
         offer |= {trait for call in case.calls for trait in traits(call) if trait[1].startswith("type ")}
         offer |= {("witness", name) for name, passed in case.ballots.items() if not passed}
         offer |= {("mutant", number) for number in mutant_kills.get(case.id, ())}
-        offer |= set() if case.regression else {"fails before the work is done"}
+        offer |= set() if case.regression or test.passes_on_stub else {"fails before the work is done"}
     return offer

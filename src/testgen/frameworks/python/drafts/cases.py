@@ -73,6 +73,8 @@ class VettedTest:
     """Left out only to keep the suite short."""
     disputed: bool = False
     """The description seems to back it and the witnesses do not, so a person should decide."""
+    passes_on_stub: bool = False
+    """A solution that does nothing passes it, so it proves nothing about the task."""
 
     @property
     def in_suite(self) -> bool:
@@ -85,7 +87,7 @@ class VettedTest:
     @property
     def reproduces(self) -> bool:
         """It blocks, and fails until the work is done."""
-        return self.blocking and not self.case.regression
+        return self.blocking and not self.case.regression and not self.passes_on_stub
 
 
 def got_to_run(outcome: Outcome | None) -> bool:

@@ -18,6 +18,8 @@ from testgen.support.errors import InputError
 
 _TEST_TOOLS = {"pytest", "hypothesis"}
 _WAYS_OUT = {"open", "Path", "pathlib", "os", "subprocess", "importlib", "runpy", "glob", "__import__"}
+_READS_SOURCE = {"inspect", "getsource", "ast", "__file__", "__doc__"}
+_ORDERS_A_SET = re.compile(r"(?:\b(?:list|tuple|join|iter|str)\(|\bin |\*)(?:set\(|\{)|= set\(|\bhash\(")
 _NOT_A_REQUIREMENT = re.compile(r"(quote|evidence)\s*:", re.I)
 
 
@@ -58,6 +60,11 @@ class DraftFunction:
             return source
         pairs = (f"{name}={ast.unparse(cell)}" for name, cell in zip(table.names, cells, strict=False))
         return source.replace(f"@{ast.unparse(table.decorator)}", f"# With {', '.join(pairs)}", 1)
+
+    @property
+    def looks_outside(self) -> bool:
+        """It may read a file, the solution's among them, or start a program."""
+        return bool(self.names & (_WAYS_OUT | _READS_SOURCE))
 
     @property
     def digest(self) -> str:
@@ -145,11 +152,6 @@ class Draft:
     def uses_pytest(self) -> bool:
         return any("pytest" in function.names for function in self.functions.values())
 
-    @property
-    def may_depend_on_hashes(self) -> bool:
-        """The order of a set of strings changes from one Python process to the next."""
-        return bool(re.search(r"\b(?:list|tuple|join|iter|str)\((?:set\(|\{)|\bhash\(", self.source))
-
     def with_optional_imports(self) -> str:
         """The source, changed so that a missing name fails the tests that use it and not the whole file."""
         old = {ast.dump(node) for node in self._old.body if isinstance(node, Import)}
@@ -176,6 +178,11 @@ class Draft:
     def _comments(self, node: Function) -> str:
         lines = self._lines[first_line(node, self._lines) - 1 : node.end_lineno]
         return "\n".join(line.partition("#")[2].strip() for line in lines if "#" in line)
+
+
+def may_depend_on_hashes(source: str) -> bool:
+    """The order of a set of strings changes from one Python process to the next."""
+    return bool(_ORDERS_A_SET.search(source))
 
 
 def is_project_module(name: str) -> bool:
