@@ -85,7 +85,7 @@ def test_a_test_that_never_reaches_the_solution_is_left_out_and_one_that_a_stub_
     """
     given = ([PLACE] * 2, ORDERS, "import solution\nfrom unittest import mock\n")
     report = vet(workspace, draft, *given)
-    assert list(evidence(report).values()) == ["refuted", "refuted", "agreed", "agreed"]
+    assert list(evidence(report).values()) == ["refuted", "agreed", "agreed", "agreed"]
     assert not report.ok
     report = vet(
         workspace, draft + "\n        def test_limit():\n            assert solution.LIMIT == 5\n", *given

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest, got_to_run
-from testgen.frameworks.python.drafts.stubs import NOTHING, TRAP, declaring, stub_of
+from testgen.frameworks.python.drafts.stubs import NOTHING, TRAP, declaring, function_names, stub_of
 from testgen.frameworks.python.drafts.target import Target
 from testgen.vetting.evidence.runs import draft_files, draft_path, run_checks
 from testgen.vetting.executions import Executions
@@ -22,12 +23,12 @@ class Stubs:
     """It shows which names a solution adds."""
 
     def weigh(self, tests: Sequence[VettedTest]) -> list[VettedTest]:
-        """One that a do-nothing stub passes still blocks, but proves nothing. One that runs no new code is left out."""
+        """One that a do-nothing stub passes blocks, but proves nothing. One whose calls miss the code is left out."""
         cases = [test.case for test in tests if test.reproduces and self._needs_new_names(test.case)]
         plain = [case for case in cases if case.only_claims and self._calls_new_functions(case)]
         idle = {case for case in plain if all(claim.accepts("None") for claim in case.claims)}
         passing = self._passing([case for case in cases if case not in plain], NOTHING)
-        unreaching = self._passing([case for case in passing if _can_only_call(case)], TRAP)
+        unreaching = self._passing([case for case in passing if self._means_to_call(case)], TRAP)
         return [
             VettedTest(replace(test.case, defect=_NEVER_REACHES), "refuted", _NEVER_REACHES, believed=False)
             if test.case in unreaching and test.evidence != "answered"
@@ -51,6 +52,22 @@ class Stubs:
     def _is_new_file(self) -> bool:
         return not self.baseline.files.get(self.target.task.solution, b"?")
 
+    def _means_to_call(self, case: Case) -> bool:
+        """A test may instead check that a name exists, or read the source, or have told two witnesses apart."""
+        function = case.function
+        if not function or function.may_read_source or not all(case.ballots.values()):
+            return False
+        return any(function.called & function_names(source) for source in self._sources.values())
+
+    @cached_property
+    def _sources(self) -> dict[str, bytes]:
+        declared = {self.target.task.solution: declaring(self.target.functions)}
+        files = self.witness.files if self.witness else declared
+        changed = {
+            path: data for path, data in files.items() if data and data != self.baseline.files.get(path)
+        }
+        return {path: data for path, data in changed.items() if path.endswith(".py")}
+
     def _passing(self, cases: Sequence[Case], body: str) -> list[Case]:
         if not cases or not (stub := self._stub(body)):
             return []
@@ -65,16 +82,6 @@ class Stubs:
         return passed
 
     def _stub(self, body: str) -> Change | None:
-        solution = self.target.task.solution
-        declared = {solution: declaring(self.target.functions)} if self.target.functions else {}
-        stubs = {
-            path: stub_of(self.executions.framework.read(self.baseline, path) or b"", data, body)
-            for path, data in (self.witness.files if self.witness else declared).items()
-            if data and path.endswith(".py") and data != self.baseline.files.get(path)
-        }
+        read = self.executions.framework.read
+        stubs = {p: stub_of(read(self.baseline, p) or b"", data, body) for p, data in self._sources.items()}
         return Change("stub", {**self.baseline.files, **stubs}) if stubs and all(stubs.values()) else None
-
-
-def _can_only_call(case: Case) -> bool:
-    """A test may instead read the solution's source, or have told two witnesses apart."""
-    return bool(case.function and not case.function.looks_outside and all(case.ballots.values()))

@@ -18,7 +18,7 @@ from testgen.support.errors import InputError
 
 _TEST_TOOLS = {"pytest", "hypothesis"}
 _WAYS_OUT = {"open", "Path", "pathlib", "os", "subprocess", "importlib", "runpy", "glob", "__import__"}
-_READS_SOURCE = {"inspect", "getsource", "ast", "__file__", "__doc__"}
+_READS_SOURCE = {"inspect", "getsource", "ast", "__file__"}
 _ORDERS_A_SET = re.compile(r"(?:\b(?:list|tuple|join|iter|str)\(|\bin |\*)(?:set\(|\{)|= set\(|\bhash\(")
 _NOT_A_REQUIREMENT = re.compile(r"(quote|evidence)\s*:", re.I)
 
@@ -52,6 +52,8 @@ class DraftFunction:
     """Why it cannot fail, or ""."""
     names: frozenset[str]
     """Every name that it mentions, through helpers and fixtures too."""
+    called: frozenset[str]
+    """Those of them that it calls."""
 
     def source(self, row: int | None = None) -> str:
         """For a person to read. Of a table it shows only the one row."""
@@ -62,9 +64,8 @@ class DraftFunction:
         return source.replace(f"@{ast.unparse(table.decorator)}", f"# With {', '.join(pairs)}", 1)
 
     @property
-    def looks_outside(self) -> bool:
-        """It may read a file, the solution's among them, or start a program."""
-        return bool(self.names & (_WAYS_OUT | _READS_SOURCE))
+    def may_read_source(self) -> bool:
+        return bool(self.names & _READS_SOURCE)
 
     @property
     def digest(self) -> str:
@@ -165,6 +166,7 @@ class Draft:
         quote = find_quote(f"{docstring}\n{self._comments(node)}".strip(), self._description)
         summary = docstring.split("\n\n")[0].splitlines()
         requirement = " ".join(line.strip() for line in summary if not _NOT_A_REQUIREMENT.match(line.strip()))
+        nodes = list(reachable(node, self._helpers))
         return DraftFunction(
             name=path,
             node=node,
@@ -172,7 +174,8 @@ class Draft:
             requirement=requirement or quote,
             quote=quote,
             vacuous=why_vacuous(node, self._helpers),
-            names=frozenset(map(name_of, reachable(node, self._helpers))),
+            names=frozenset(map(name_of, nodes)),
+            called=frozenset(name_of(call.func) for call in nodes if isinstance(call, ast.Call)),
         )
 
     def _comments(self, node: Function) -> str:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Sequence
 
-from testgen.frameworks.python.syntax import Definition, Function, Import, bound_name, name_of
+from testgen.frameworks.python.syntax import Definition, Function, Import, bound_name, functions_in, name_of
 from testgen.support.calls import parse_python
 
 NOTHING = "pass"
@@ -20,6 +20,11 @@ def stub_of(before: bytes, after: bytes, body: str) -> bytes | None:
     _add_names(old.body, new.body, body)
     script = "" if before.strip() else f"if __name__ == '__main__':\n    {body}\n"
     return f"{ast.unparse(old)}\n{script}".encode(errors="backslashreplace")
+
+
+def function_names(source: bytes) -> set[str]:
+    tree = parse_python(source)
+    return {node.name for _, node in functions_in(tree.body)} if tree else set()
 
 
 def declaring(functions: Iterable[str]) -> bytes:

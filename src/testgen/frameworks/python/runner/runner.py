@@ -141,7 +141,6 @@ class Runner:
         timeout: float = 0.25,
         hash_seed: int = 0,
         moment: int = 0,
-        hash_seed: int = 0,
     ) -> list[list[Observation]]:
         """What each call gives, per solution, in the namespace that the trusted `preamble` sets up."""
         if not calls:
