@@ -6,7 +6,7 @@ The names in `__all__` are the public API. Every other module may change between
 # The hook imports this package on every tool call of an agent, so nothing is loaded until it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from testgen.api import answer, generate, vet
+    from testgen.api import answer, compare, generate, vet
     from testgen.generation.result import GenerateReport
     from testgen.support.errors import BackendError, InputError, TestGenError
     from testgen.vetting.questions.question import Question
@@ -21,6 +21,7 @@ __all__ = [
     "TestGenError",
     "VetReport",
     "answer",
+    "compare",
     "generate",
     "vet",
 ]
@@ -33,6 +34,7 @@ _MODULES = {
     "TestGenError": "support.errors",
     "VetReport": "vetting.report",
     "answer": "api",
+    "compare": "api",
     "generate": "api",
     "vet": "api",
 }

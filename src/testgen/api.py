@@ -1,7 +1,7 @@
 """The Python API. The command line calls these same functions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,15 +15,28 @@ from testgen.tasks.layout import inside
 from testgen.tasks.records import Description
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import find_task, require_task
-from testgen.vetting.job import Ask, check_writable, open_job, read_inputs, task_for, with_suite_placed
+from testgen.vetting.job import (
+    MAX_ASKED,
+    Ask,
+    check_writable,
+    open_job,
+    read_inputs,
+    task_for,
+    with_suite_placed,
+)
 from testgen.vetting.questions.answers import read_answers
 from testgen.vetting.report import VetReport
 from testgen.vetting.vet import Policy
+from testgen.vetting.witnesses import read_solution
 
 if TYPE_CHECKING:
     from testgen.generation.result import GenerateReport
 
 PathLike = str | Path
+_NO_ATTEMPTS = (
+    "There is nothing to compare. Name each attempt with --witness, or their folder with --witnesses."
+)
+_RANKS_NO_REFACTOR = "This task is a refactor, so the old code decides. Run `testgen check` on each attempt."
 
 
 def generate(
@@ -116,17 +129,97 @@ def vet(
     `out` and `solution` are relative to the workspace, and the other paths to the current folder.
     No model is called. A suite with no blocking test is written too, and its report is not `ok`.
     """
-    root, drafts, named = _workspace(workspace), _listed(tests), _listed(witness)
+    sources = _Sources(task, _listed(tests), witnesses, _listed(witness), answers, out, solution)
+    return _vet(
+        sources, Policy(minimize=minimize), task_type, force, _workspace(workspace), ask, listener, flags
+    )
+
+
+def compare(
+    task: PathLike,
+    tests: PathLike | Sequence[PathLike] = (),
+    *,
+    witnesses: PathLike | None = None,
+    witness: PathLike | Sequence[PathLike] = (),
+    answers: PathLike | Mapping[str, str] | None = None,
+    out: PathLike | None = None,
+    solution: PathLike | None = None,
+    force: bool = False,
+    workspace: PathLike = ".",
+    ask: Ask | None = None,
+    listener: Listener = ignore,
+    **flags: Unpack[ProjectFlags],
+) -> VetReport:
+    """As `vet`, with the witnesses taken for attempts: their own tests are drafts, and the report has a `ranking`."""
+    sources = _Sources(task, _listed(tests), witnesses, _listed(witness), answers, out, solution)
+    return _vet(sources, Policy(ranks=True), None, force, _workspace(workspace), ask, listener, flags)
+
+
+def answer(
+    answers: PathLike | Mapping[str, str] | None = None,
+    *,
+    like: PathLike | None = None,
+    limit: int | None = None,
+    force: bool = False,
+    workspace: PathLike = ".",
+    ask: Ask | None = None,
+    listener: Listener = ignore,
+    **flags: Unpack[ProjectFlags],
+) -> VetReport:
+    """Answer questions of the task in progress, by id, call or test, and write its suite again.
+
+    With `like`, a diff, file, branch or worktree, the best `limit` questions are answered as that solution behaves.
+    No model is called, unless the suite came from `generate` and the answers leave too few witnesses.
+    """
+    from testgen.generation.job import answer_task
+
+    root = _workspace(workspace)
+    state = require_task(root)
+    settings = settings_for(root, state, **flags)
+    if like is None and limit is not None:
+        raise InputError("--limit goes with --like. Name the solution to answer like.")
+    model, count = None if like is None else read_solution(state, like), MAX_ASKED if limit is None else limit
+    report = answer_task(
+        state, settings, _answers(answers), like=model, limit=count, force=force, ask=ask, listener=listener
+    )
+    remember(require_task(root), **flags)
+    return report
+
+
+@dataclass(frozen=True)
+class _Sources:
+    task: PathLike
+    drafts: Sequence[PathLike]
+    folder: PathLike | None
+    named: Sequence[PathLike]
+    answers: PathLike | Mapping[str, str] | None
+    out: PathLike | None
+    solution: PathLike | None
+
+
+def _vet(
+    sources: _Sources,
+    policy: Policy,
+    task_type: str | None,
+    force: bool,
+    root: Path,
+    ask: Ask | None,
+    listener: Listener,
+    flags: ProjectFlags,
+) -> VetReport:
+    task, drafts, witnesses, named, answers, out, solution = vars(sources).values()
     _one_from_stdin(task, *drafts, answers)
     state = task_for(read_description(task), root, load_settings(root, solution=solution, **flags), out)
     state = state.declared(task_type)
     settings, given = settings_for(root, state, **flags), _answers(answers)
-    inputs = read_inputs(state, drafts, witnesses, named)
+    inputs = read_inputs(state, drafts, witnesses, named, as_attempts=policy.ranks)
+    if policy.ranks and (state.is_refactor or not inputs.witnesses):
+        raise InputError(_RANKS_NO_REFACTOR if inputs.witnesses else _NO_ATTEMPTS)
     materials = [path for path in (*drafts, witnesses, *named, answers) if isinstance(path, str | Path)]
     left_out = [relative for path in materials if Path(path).exists() and (relative := _in(root, path))]
     inputs = replace(
         inputs,
-        policy=Policy(minimize=minimize),
+        policy=policy,
         leave_out=[*left_out, *inputs.leave_out],
         out=str(out) if out and not inside(root, out) else None,
     )
@@ -136,29 +229,6 @@ def vet(
         job.add_answers(given, inputs)
         report = job.commit(inputs, job.vet_asking(inputs, ask), force=force)
     remember(job.state, **flags)
-    return report
-
-
-def answer(
-    answers: PathLike | Mapping[str, str] | None = None,
-    *,
-    force: bool = False,
-    workspace: PathLike = ".",
-    ask: Ask | None = None,
-    listener: Listener = ignore,
-    **flags: Unpack[ProjectFlags],
-) -> VetReport:
-    """Answer questions of the task in progress, by id, call or test, and write its suite again.
-
-    No model is called, unless the suite came from `generate` and the answers leave too few witnesses.
-    """
-    from testgen.generation.job import answer_task
-
-    root = _workspace(workspace)
-    state = require_task(root)
-    settings = settings_for(root, state, **flags)
-    report = answer_task(state, settings, _answers(answers), force=force, ask=ask, listener=listener)
-    remember(require_task(root), **flags)
     return report
 
 

@@ -18,7 +18,7 @@ from testgen.cli.output import emit_json, say, warn
 from testgen.support.errors import BackendError, InputError, TestGenError
 
 GROUPS = {
-    "Judge a branch": ("check",),
+    "Judge a branch": ("check", "compare"),
     "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
     "Hold an agent to it": ("start", "status", "witness", "lock", "verify", "appeal", "finish"),
     "Set up": ("install", "uninstall", "doctor", "hook"),

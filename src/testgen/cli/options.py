@@ -18,6 +18,19 @@ TASK = Argument(
     metavar="TASK", help="The description: Markdown, text or a Python stub. `-` reads standard input."
 )
 TaskFile = Annotated[str, TASK]
+DRAFTS = Option(
+    "--tests", metavar="DRAFT", help="A draft: a test file, or a .diff that adds tests. May be repeated."
+)
+Witnesses = Annotated[
+    str | None,
+    Option(
+        "--witnesses", metavar="DIR", help="A folder in which each file, diff or subfolder is one witness."
+    ),
+]
+Witness = Annotated[
+    list[str] | None,
+    Option("--witness", metavar="X", help="One witness: a diff, a branch or a worktree. May be repeated."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
 Force = Annotated[
     bool, Option("--force", help="Replace a file that TestGen did not write, or that was edited.")

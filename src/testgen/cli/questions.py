@@ -18,10 +18,14 @@ def headline(question: Question) -> str:
 
 
 def context_lines(question: Question) -> list[str]:
-    lines = question.context.splitlines()
-    return [f"| {clip(line)}" for line in lines[:_MAX_CONTEXT_LINES]] + ["| ..."] * bool(
-        lines[_MAX_CONTEXT_LINES:]
-    )
+    """What is asked about is at the end, so a long context loses its middle."""
+    lines, half = question.context.splitlines(), _MAX_CONTEXT_LINES // 2
+    shown = [*lines[:half], "...", *lines[-half:]] if len(lines) > _MAX_CONTEXT_LINES + 1 else lines
+    return [f"| {clip(line)}" for line in shown]
+
+
+def before_lines(question: Question) -> list[str]:
+    return [f"The old code: {clip(question.before, 200)}"] if question.before else []
 
 
 def option_lines(question: Question) -> list[str]:
@@ -53,7 +57,11 @@ def _claimant(question: Question) -> str:
 def _ask(question: Question) -> str | None:
     choices = [*option_lines(question), "something else", "outside the task"]
     say(f"\n{headline(question)}", "bold", stream=sys.stderr)
-    for line in [*context_lines(question), *(f"{n}. {choice}" for n, choice in enumerate(choices, start=1))]:
+    for line in [
+        *context_lines(question),
+        *before_lines(question),
+        *(f"{n}. {choice}" for n, choice in enumerate(choices, start=1)),
+    ]:
         say(f"  {line}", stream=sys.stderr)
     answers = dict(enumerate([*question.options, "", SKIP], start=1))
     while reply := _prompt(f"Choose 1 to {len(choices)}, or press Enter to answer later: "):

@@ -1,9 +1,10 @@
 """The short summary of a vet report."""
 
 import shlex
+from itertools import groupby
 
 from testgen.cli.output import clip, say, section, table, warn
-from testgen.cli.questions import context_lines, headline, option_lines
+from testgen.cli.questions import before_lines, context_lines, headline, option_lines
 from testgen.frameworks.causes import asks_for_grant
 from testgen.support.text import count
 from testgen.vetting.questions.question import Question
@@ -42,9 +43,28 @@ def print_summary(report: VetReport) -> None:
     section(
         "Project tests that every witness breaks, so the task may change them", report.superseded, limit=5
     )
+    if report.ranking:
+        say("")
+        print_ranking(report)
     print_questions(report.questions)
     for warning in report.warnings:
         warn(warning)
+
+
+def print_ranking(report: VetReport) -> None:
+    """Attempts that behave alike share a line."""
+    leaders = {attempt.group for attempt in report.ranking if attempt.rank == 1}
+    if not report.ranking[0].passed:
+        say("No attempt passes every blocking test and keeps the project's.", "bad")
+    elif len(leaders) > 1:
+        say(f"{len(leaders)} attempts that behave differently tie for first place.")
+    for _, alike in groupby(
+        sorted(report.ranking, key=lambda a: (a.rank, a.group)), lambda a: (a.rank, a.group)
+    ):
+        first, *others = alike
+        names = ", ".join(clip(attempt.witness) for attempt in (first, *others))
+        say(f"{first.rank}. {names}{' (they behave alike)' * bool(others)}", "bold")
+        say(f"   {clip(first.why, 400)}")
 
 
 def print_questions(questions: tuple[Question, ...]) -> None:
@@ -93,6 +113,8 @@ def _facts(report: VetReport) -> list[str]:
         ]
     if derived := sum(test.id.startswith("derived::") and test.blocking for test in report.tests):
         facts.append(f"Added {count(derived, 'test')} on varied inputs where the witnesses agree.")
+    if report.probes:
+        facts.append(f"Compared the witnesses on {count(report.probes, 'probe')}.")
     if report.mutation and report.mutation.mutants:
         facts.append(
             f"Mutants of the best witness: {report.mutation.killed} of {report.mutation.mutants} killed."
@@ -110,5 +132,5 @@ def _thrown_out(test: ReportedTest) -> str:
 
 
 def _question(question: Question) -> str:
-    details = [*context_lines(question), *option_lines(question)]
+    details = [*context_lines(question), *option_lines(question), *before_lines(question)]
     return "\n".join([f"{question.id}  {headline(question)}", *(f"       {line}" for line in details)])

@@ -25,11 +25,12 @@ from testgen.support.files import read_bytes, write_atomic
 from testgen.tasks.kinds import task_type
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.vetting.job import Ask, VetJob, check_writable, open_job
+from testgen.vetting.job import MAX_ASKED, Ask, VetJob, check_writable, open_job
 from testgen.vetting.report import VetReport
 from testgen.vetting.review.rounds import save_rounds
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
 from testgen.vetting.vet import Vetting
+from testgen.workspace import Change
 
 DEFAULT_MODEL = "local"
 
@@ -104,11 +105,13 @@ def answer_task(
     settings: Settings,
     answers: Mapping[str, str],
     *,
+    like: Change | None = None,
+    limit: int = MAX_ASKED,
     force: bool = False,
     ask: Ask | None = None,
     listener: Listener = ignore,
 ) -> VetReport:
-    """Answer questions by id, call or test, and write the suite again."""
+    """Answer questions by id, call or test, or `like` a solution, and write the suite again."""
     inputs = load_inputs(state)
     given = _by_question(answers, load_report(state) or {})
     check_writable(state, inputs.out, force=force)
@@ -117,7 +120,7 @@ def answer_task(
     with open_job(state, settings, inputs.leave_out, _without_stages(listener)) as job:
         before = job.stored
         job.add_answers(given, inputs)
-        vetting = job.vet_asking(inputs, ask)
+        vetting = job.vet_like(inputs, like, limit) if like else job.vet_asking(inputs, ask)
         report = job.commit(inputs, vetting, force=force)
         if origin and job.stored != before and vetting.needs_witnesses:
             inputs, vetting = _with_new_witnesses(job, inputs, origin, settings, listener)

@@ -19,6 +19,7 @@ from testgen.tasks.state import TaskState, find_task, new_task
 from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions
 from testgen.vetting.questions.answers import canonical_key
+from testgen.vetting.questions.like import answer_like
 from testgen.vetting.questions.question import Question
 from testgen.vetting.report import VetReport, make_report
 from testgen.vetting.saved import (
@@ -65,15 +66,22 @@ def task_for(
 
 
 def read_inputs(
-    state: TaskState, tests: Sequence[str | Path], folder: str | Path | None, named: Sequence[str | Path]
+    state: TaskState,
+    tests: Sequence[str | Path],
+    folder: str | Path | None,
+    named: Sequence[str | Path],
+    *,
+    as_attempts: bool = False,
 ) -> VetInputs:
-    """The drafts in `tests`, and the witnesses in a folder or `named`."""
+    """The drafts in `tests`, and the witnesses in a folder or `named`. The tests that attempts bring are drafts too."""
     drafts, warnings = read_drafts(tests, state.base)
     witnesses = task_witnesses(state, folder, named)
     if folder is None and not witnesses.changes and (load_report(state) or {}).get("witnesses"):
         warnings.append(_NO_WITNESSES)
     warnings += [f"The witness {name} is left out: {why}" for name, why in witnesses.unusable.items()]
-    for name, paths in witnesses.ignored.items():
+    if as_attempts:  # in an order that their names and places do not move
+        drafts += sorted({c.digest: c for c in witnesses.test_side.values()}.values(), key=lambda c: c.digest)
+    for name, paths in ((n, list(c.files)) for n, c in witnesses.test_side.items() if not as_attempts):
         named_paths = ", ".join(paths[:_MAX_NAMED]) + " and more" * (len(paths) > _MAX_NAMED)
         warnings.append(f"{name}: a witness cannot change the tests, so this is ignored: {named_paths}.")
     first = next((draft for draft in drafts if LOOSE in draft.files), Change("draft.py"))
@@ -160,6 +168,12 @@ class VetJob:
         stale = {key for key, digest in self.stored.tests.items() if current.get(key) != digest}
         answers = {key: value for key, value in self.stored.answers.items() if key not in stale}
         vetting = vet_draft(self._materials(inputs, answers), self.executions, inputs.policy)
+        # An answers file may name a probe by what it observes, which says which is meant only once it is asked.
+        by_call = {q.call: q.key for q in reversed(vetting.questions) if q.is_probe and q.call}
+        if renamed := {key: by_call[key] for key in answers if key in by_call}:
+            said = {renamed.get(key, key): value for key, value in self.stored.answers.items()}
+            self.stored = replace(self.stored, answers=said)
+            return self.vet(inputs)
         return replace(vetting, warnings=[*inputs.warnings, *vetting.warnings])
 
     def vet_asking(self, inputs: VetInputs, ask: Ask | None) -> Vetting:
@@ -168,10 +182,28 @@ class VetJob:
         for _ in range(MAX_ASKED):
             if not ask or not vetting.questions or (answer := ask(vetting.questions[0])) is None:
                 break
-            self.add_answers({vetting.questions[0].key: answer}, inputs)
-            self._keep_answers()
-            vetting = self.vet(inputs)
+            vetting = self._vet_with({vetting.questions[0].key: answer}, inputs)
         return vetting
+
+    def vet_like(self, inputs: VetInputs, solution: Change, limit: int) -> Vetting:
+        """Answer the best questions in turn, as a solution behaves. One on which it shows nothing stays open."""
+        vetting, given = self.vet(inputs), dict[str, str]()
+        while len(given) < limit and vetting.questions:
+            framework = self.executions.framework
+            shown = ((q.key, answer_like(solution, q, vetting, framework)) for q in vetting.questions)
+            if not (
+                found := next(({key: answer} for key, answer in shown if answer and key not in given), None)
+            ):
+                said = f"{solution.name} answers no open question: it does not load, or hangs, on each."
+                return replace(vetting, warnings=[*vetting.warnings, said])
+            given |= found
+            vetting = self._vet_with(found, inputs)
+        return vetting
+
+    def _vet_with(self, answers: Mapping[str, str], inputs: VetInputs) -> Vetting:
+        self.add_answers(answers, inputs)
+        self._keep_answers()
+        return self.vet(inputs)
 
     def commit(self, inputs: VetInputs, vetting: Vetting, *, force: bool = False) -> VetReport:
         """Write the suite, and keep what the task's later steps need."""

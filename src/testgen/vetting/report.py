@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from testgen.frameworks.python.drafts.cases import EVIDENCE, Evidence, VettedTest
+from testgen.vetting.attempts.ranking import RankedAttempt
 from testgen.vetting.questions.question import Question
 from testgen.vetting.suite.minimize import ADDS_NOTHING
 from testgen.vetting.vet import Vetting
@@ -72,6 +73,10 @@ class VetReport:
     suite_files: tuple[str, ...] = field(default=(), kw_only=True)
     """Every file that was written: new ones, and the project's own with tests added."""
     changes_existing_code: bool = field(default=False, kw_only=True)
+    probes: int = field(default=0, kw_only=True)
+    """How many variations of tests were observed on the witnesses."""
+    ranking: tuple[RankedAttempt, ...] = field(default=(), kw_only=True)
+    """From `compare`: the witnesses as attempts, best first."""
     is_refactor: bool = field(default=False, kw_only=True)
     """The task was declared to keep behaviour, so the report is `ok` with no failing test."""
 
@@ -96,6 +101,7 @@ class VetReport:
             "tests": [dict(vars(test)) for test in self.tests],
             "questions": questions,
             "witnesses": [asdict(witness) for witness in self.witnesses],
+            "ranking": [asdict(attempt) for attempt in self.ranking],
             "mutation": self.mutation and asdict(self.mutation),
             "reproduces": self.reproduces,
             "counts": self.counts,
@@ -124,6 +130,8 @@ def make_report(vetting: Vetting, suite: str, *more_files: str) -> VetReport:
         warnings=tuple(vetting.warnings),
         suite_files=(suite, *more_files),
         changes_existing_code=vetting.repairs,
+        probes=vetting.probes,
+        ranking=tuple(vetting.ranking),
         is_refactor=vetting.is_refactor,
     )
 

@@ -1,7 +1,7 @@
 """Vetting, from drafts and witnesses to a suite. No model is called, and no file is written."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from testgen.frameworks.protocol import Framework
@@ -9,10 +9,12 @@ from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target, find_target
+from testgen.frameworks.records import file_of
 from testgen.support.errors import InputError
 from testgen.support.events import Stage
 from testgen.tasks.examples import sure_and_doubtful
 from testgen.tasks.records import Task
+from testgen.vetting.attempts.ranking import RankedAttempt, Standings, authors_of, leading_weights
 from testgen.vetting.base import UNTOUCHED, untouched
 from testgen.vetting.drafts import find_drafts
 from testgen.vetting.evidence import derived, qualifying
@@ -31,10 +33,13 @@ from testgen.vetting.evidence.steadiness import find_unsteady, find_unsteady_exa
 from testgen.vetting.evidence.stubs import Stubs
 from testgen.vetting.evidence.vote import Rules, Vote
 from testgen.vetting.executions import Executions
+from testgen.vetting.probes.answering import add_answers, is_probe
 from testgen.vetting.probes.domain import Domain
+from testgen.vetting.probes.of_tests import Seeds, VariedTest, has_set_up, probe_tests
 from testgen.vetting.probes.prober import Probe, Prober, inputs_to_try, known_domain
-from testgen.vetting.questions.answers import parse_answers
+from testgen.vetting.questions.answers import YES, parse_answers
 from testgen.vetting.questions.choosing import Asker
+from testgen.vetting.questions.ordering import Ordering
 from testgen.vetting.questions.question import Question
 from testgen.vetting.refactors import by_the_old_code
 from testgen.vetting.suite.assemble import Assembler, Suite
@@ -43,6 +48,10 @@ from testgen.vetting.witnesses import lay_over
 from testgen.workspace import UNCHANGED, Change
 
 _MUTATION_POOL = 40
+_NO_SERVICES = (
+    "Probes were kept from the tests' services, so code that needs those prompts no question. "
+    "--probe-services allows it, if they may write there."
+)
 _NEEDS_PYTEST = "{} uses pytest, but this project's tests run under {}. If not, give --framework pytest."
 
 
@@ -75,6 +84,8 @@ class Policy:
     """Mutate the best witness, add the derived inputs that kill survivors, and drop what adds nothing."""
     whole_tables: bool = False
     """`minimize` keeps every blocking row of a short table that it keeps at all."""
+    ranks: bool = False
+    """The witnesses are attempts to choose among, so a question should separate the leaders."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,10 @@ class Vetting:
     repairs: bool
     """The task changes code that is already there."""
     is_refactor: bool = field(default=False, kw_only=True)
+    seeds: Seeds | None = field(default=None, kw_only=True)
+    probes: int = field(default=0, kw_only=True)
+    """How many probes of tests gave a result."""
+    ranking: Sequence[RankedAttempt] = field(default=(), kw_only=True)
 
     @property
     def blocking(self) -> list[VettedTest]:
@@ -127,6 +142,7 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     cases = steps.run_drafts()
     prober, probes, domain = steps.try_inputs(examples, [*doubtful, *cases])
     superseded = steps.run_project_tests(cases)
+    seeds, varied, cases = steps.vary_tests(cases)
 
     answers, target = steps.answers, steps.target
     best = qualifying.best(steps.witnesses, cases, 2)
@@ -141,6 +157,18 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
     if materials.in_repository:
         tests = vote.without_idle_checks(tests)
     questions = Asker(target, vote, prober, answers).questions(tests, probes, is_bug=materials.in_repository)
+    ballots: dict[str, Mapping[str, Hashable]] = {call: probe.ballots for call, probe in probes.items()}
+    ballots |= {probe.key: probe.ballots for probe in varied}
+    authors = authors_of(cases, materials.more_drafts)
+    ranking = (
+        Standings(steps.witnesses, tests, steps.broken, ballots, authors).ranking() if policy.ranks else []
+    )
+    if varied or ranking:
+        weights = leading_weights(ranking) if ranking else vote.weights
+        ballots |= {test.case.id: test.case.ballots for test in tests}
+        questions = Ordering(
+            tests, weights, {*filter(is_probe, materials.answers), *answers.results}
+        ).questions(questions, ballots, varied)
 
     agreed = derived.agreed_tests(probes, tests, answers, vote, moving)
     # Witnesses that nothing has checked may all have misread the task, so their word alone makes no test.
@@ -169,6 +197,9 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         superseded=superseded,
         warnings=list(dict.fromkeys(steps.warnings)),
         repairs=steps.repairs,
+        seeds=seeds,
+        probes=len(varied),
+        ranking=ranking,
     )
 
 
@@ -208,9 +239,15 @@ class _Steps:
             materials, self.drafts[0], executions.framework
         )
         self.witnesses = _witnesses(materials, self.baseline, executions)
-        self.answers = parse_answers(materials.answers)
+        self._of_probes = {key: said for key, said in materials.answers.items() if is_probe(key)}
+        self.answers = parse_answers({k: said for k, said in materials.answers.items() if not is_probe(k)})
+        self.broken: dict[str, list[str]] = {}
+        """The project's tests that each witness breaks, and the task does not supersede."""
         self.repairs = self.in_repository or bool(self.baseline.files.get(self.target.task.solution))
-        self._is_one_file = not self.in_repository and len(self.drafts) == 1
+
+    @property
+    def _is_one_file(self) -> bool:
+        return not self.in_repository and len(self.drafts) == 1
 
     def qualify_witnesses(self) -> tuple[list[VettedTest], list[Case]]:
         """The examples that witnesses must pass, and those that need the witnesses behind them."""
@@ -226,10 +263,10 @@ class _Steps:
         self.witnesses = [qualifying.after_examples(witness, examples) for witness in self.witnesses]
         return examples, cases[len(sure) :]
 
-    def run_drafts(self) -> list[Case]:
+    def run_drafts(self, drafts: Sequence[Draft] = ()) -> list[Case]:
         self._announce("Running the draft")
         heard, cases = qualifying.worth_running(self.witnesses), []
-        for draft in self.drafts:
+        for draft in drafts or self.drafts:
             if self.target.unittest and draft.uses_pytest:
                 self.warnings.append(_NEEDS_PYTEST.format(draft.name, self.executions.framework.name))
             try:
@@ -259,7 +296,7 @@ class _Steps:
         prober = Prober(
             self.executions, self.target, heard, [claim for case in shown for claim in case.claims]
         )
-        if self.in_repository:
+        if self.in_repository or self.executions.framework.project.hides_services_from_probes:
             return prober, prober.probe(self.answers.results), domain
         probes = prober.probe(
             [*self.answers.results, *inputs_to_try(self.target, examples, drafted, domain, heard)]
@@ -270,6 +307,9 @@ class _Steps:
     def run_project_tests(self, cases: Sequence[Case]) -> list[str]:
         """Those that the task supersedes. A solution in a new file can break none."""
         framework, edited = self.executions.framework, {draft.path for draft in self.drafts if draft.original}
+        edited |= set(map(file_of, self._of_probes)).intersection(
+            framework.test_files(also=[*map(file_of, self._of_probes)])
+        )
         is_project = self.in_repository or edited or framework.project.test_command
         if not self.repairs or not (is_project or framework.test_files()):
             return []
@@ -278,7 +318,29 @@ class _Steps:
         suspects = [name for name, broken in breakage.items() if broken.unreached]
         loaded = after_imports(self.witnesses, cases, suspects, self.target, self.executions, self.baseline)
         self.witnesses, superseded = qualifying.after_project_tests(loaded, cases, breakage, self.executions)
+        self.broken = {name: sorted(each.tests.difference(superseded)) for name, each in breakage.items()}
         return superseded
+
+    def vary_tests(self, cases: Sequence[Case]) -> tuple[Seeds, list[VariedTest], list[Case]]:
+        """Probes of the tests, and the cases with those that answers about them make."""
+        seeds = Seeds(self.drafts, self.target, self.executions, self.baseline)
+        project, heard = self.executions.framework.project, qualifying.worth_running(self.witnesses)
+        # `try_inputs` has varied the literal calls of one file's functions, at far less cost.
+        has_calls = not self.in_repository and any(case.claims for case in cases)
+        chosen = [case for case in cases if not has_calls or has_set_up(case)]
+        varied = []
+        if heard and (chosen or self.in_repository):
+            self._announce("Varying the tests")
+            varied = probe_tests(seeds, chosen, heard, widely=self.repairs and not has_calls)
+        if heard and project.hides_services_from_probes:
+            self.warnings.append(_NO_SERVICES)
+        answered = add_answers(self._of_probes, seeds, varied)
+        self.answers.notes.update(answered.notes)
+        self.answers.verdicts.update(dict.fromkeys(answered.tests, YES))
+        self.warnings += answered.warnings
+        self.drafts, new = answered.drafts, [draft for draft in answered.drafts if draft not in self.drafts]
+        again = map(answered.checked, self.run_drafts(new) if new else ())
+        return seeds, varied, [*(case for case in cases if case.draft in self.drafts), *again]
 
     def minimize(
         self,

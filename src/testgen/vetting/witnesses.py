@@ -22,6 +22,8 @@ BUILD_SCRIPT = "testgen_build.py"
 """Where a witness keeps the Python that writes a solution which is not Python, such as a CSV report."""
 STORED_DIFF = "testgen_witness.diff"
 """Where a witness that is a folder keeps a diff."""
+ITS_TESTS = " (its tests)"
+"""Ends the name of the draft that an attempt brought."""
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Witnesses:
     """Each holds the source files in which it differs from the base."""
     unusable: dict[str, str] = field(default_factory=dict)
     """Why a witness does not apply, by name."""
-    ignored: dict[str, list[str]] = field(default_factory=dict)
+    test_side: dict[str, Change] = field(default_factory=dict)
     """The files of the test side that a witness changes, by its name."""
     are_edits: bool = False
     """Some came as diffs, branches or worktrees, so no one file is the solution."""
@@ -68,10 +70,19 @@ def task_witnesses(
         # A witness is a solution. It has no business changing the tests, or deciding how they run.
         own = {p: data for p, data in files.items() if p == solution or roles.role(root, p) == roles.SOURCE}
         test_side = (p for p in files if p not in own and roles.is_test_side(root, p))
-        if ignored := [p for p in test_side if files[p] != state.base.read(p)]:
-            found.ignored[name] = ignored
+        if changed := {p: files[p] for p in test_side if files[p] != state.base.read(p)}:
+            found.test_side[name] = Change(name + ITS_TESTS, changed)
         found.changes.append(Change(name, own))
     return found
+
+
+def read_solution(state: TaskState, source: str | Path) -> Change:
+    """One solution, read as a witness is. Here one that is of no use is an error."""
+    found = task_witnesses(state, None, [source])
+    if not found.changes[0].files:
+        why = next(iter(found.unusable.values()), "it changes no source. Name a solution of this task.")
+        raise InputError(f"{source}: {why}")
+    return found.changes[0]
 
 
 def read_witnesses(folder: Path, solution: str) -> list[Change]:

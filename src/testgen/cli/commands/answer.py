@@ -22,6 +22,15 @@ def command(
         typer.Argument(help="A Python literal, `raises ValueError`, `yes`, `no`, `skip`, or your own words."),
     ] = None,
     answers: options.Answers = None,
+    like: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X", help="Answer as this solution behaves: a diff, a file, a branch or a worktree."
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="How many questions --like answers. Default: 3.")
+    ] = None,
     force: options.Force = False,
     as_json: options.Json = False,
     *,
@@ -37,8 +46,8 @@ def command(
             raise InputError(f"{question} needs a value. For example: testgen answer {question} skip")
         given[question] = value or ""
     with Display(log_stages=False) as display:
-        ask = None if given else terminal_asker(display, as_json=as_json)
-        report = api.answer(given, force=force, ask=ask, listener=display, **flags)
+        ask = None if given or like else terminal_asker(display, as_json=as_json)
+        report = api.answer(given, like=like, limit=limit, force=force, ask=ask, listener=display, **flags)
     finish(report, as_json=as_json)
 
 

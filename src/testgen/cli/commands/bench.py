@@ -16,6 +16,7 @@ from testgen.support.text import count
 from testgen.workspace.interpreter import find_python
 
 if TYPE_CHECKING:
+    from testgen.experiments.bench.bugs.attempts import AttemptTable
     from testgen.experiments.bench.bugs.branches import BranchTable
     from testgen.experiments.bench.bugs.table import BugTable
     from testgen.experiments.bench.live.table import LiveTable
@@ -33,12 +34,12 @@ def command(
         typer.Argument(
             metavar="[DATA]",
             help="A folder with HumanEvalPack's and CodeT's files; with --model, a task set with references; "
-            "or the word bugs or branches.",
+            "or the word bugs, branches or attempts.",
         ),
     ] = None,
     reports: Annotated[
         Path | None,
-        typer.Argument(metavar="[REPORTS]", help="After bugs or branches: the folder of the bug reports."),
+        typer.Argument(metavar="[REPORTS]", help="After that word: the folder of the bug reports."),
     ] = None,
     variant: Annotated[
         list[str] | None,
@@ -107,7 +108,8 @@ def command(
     of_tasks = {"task": task, "shuffle": shuffle, "offset": offset, "limit": limit, "jobs": jobs}
     chosen, display = Slice(tuple(task or ()), shuffle, offset or 0, limit), Display()
     workers = Workers(jobs or 1, scheduler, fresh, display)
-    if str(data) in ("bugs", "branches"):
+    if str(data) in ("bugs", "branches", "attempts"):
+        from testgen.experiments.bench.bugs.attempts import bench_attempts
         from testgen.experiments.bench.bugs.branches import bench_branches
         from testgen.experiments.bench.bugs.checkout import Setup
         from testgen.experiments.bench.bugs.reports import read_reports
@@ -117,6 +119,12 @@ def command(
         if reports is None:
             raise InputError(f"Name the folder of the bug reports: testgen bench {data} FOLDER.")
         plan = read_reports(reports, chosen), Setup(settings.python, settings.sandbox, fresh), workers
+        if str(data) == "attempts":
+            _refuse({"whole_runs": whole_runs}, "attempts")
+            with display:
+                compared = bench_attempts(*plan)
+            emit_json(asdict(compared)) if as_json else _print_attempts(compared)
+            return
         with display:
             runs = 3 if whole_runs is None else whole_runs
             found = bench_bugs(*plan, runs) if str(data) == "bugs" else bench_branches(*plan, runs)
@@ -191,6 +199,17 @@ def _print_reports(result: "BugTable | BranchTable") -> None:
     section("Median times", table(times))
     section("No verdict", errors)
     say(f"\nPeak memory: {result.peak_mb:.0f} MB. In brackets: 95% confidence intervals.", "dim")
+
+
+def _print_attempts(result: "AttemptTable") -> None:
+    rows = [(title, row.right, row.lift if row.lift.hits else "") for title, row in result.rows.items()]
+    say("\n".join(table([("Choosing", "Picks a right attempt", "Lift over chance"), *rows])))
+    section("No ranking, so all tie", [f"{each.id}: {each.error}" for each in result.reports if each.error])
+    say(
+        f"\n{count(len(result.reports), 'report')}. Median time: {result.median_seconds:.1f} s. "
+        f"Peak memory: {result.peak_mb:.0f} MB. In brackets: 95% confidence intervals.",
+        "dim",
+    )
 
 
 def _print_bugs(result: "BugTable") -> None:

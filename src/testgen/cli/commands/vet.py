@@ -1,3 +1,4 @@
+import shlex
 from typing import Annotated
 
 import typer
@@ -15,22 +16,9 @@ from testgen.vetting.report import VetReport
 @options.runs_tests
 def command(
     task: options.TaskFile,
-    tests: Annotated[
-        list[str],
-        typer.Option(
-            "--tests",
-            metavar="DRAFT",
-            help="A draft: a test file, or a .diff that adds tests. May be repeated.",
-        ),
-    ],
-    witnesses: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="A folder in which each file, diff or subfolder is one witness."),
-    ] = None,
-    witness: Annotated[
-        list[str] | None,
-        typer.Option(metavar="X", help="One witness: a diff, a branch or a worktree. May be repeated."),
-    ] = None,
+    tests: Annotated[list[str], options.DRAFTS],
+    witnesses: options.Witnesses = None,
+    witness: options.Witness = None,
     answers: options.Answers = None,
     out: options.SuiteOut = None,
     solution: options.Solution = None,
@@ -80,5 +68,7 @@ def _next_step(report: VetReport) -> str:
         return remedy(report)
     if report.is_refactor:
         return "`testgen lock`."
+    if report.ranking:
+        return f"`testgen compare --adopt {shlex.quote(report.ranking[0].witness)}`."
     first = "put the questions to the user; " * bool(report.questions)
     return f"{first}have a fresh reviewer run `testgen review`; then `testgen lock`."

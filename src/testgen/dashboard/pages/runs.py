@@ -55,7 +55,16 @@ def run_page(store: Store, query: Query) -> SimpleNamespace:
 
 def _question(stored: dict[str, Any]) -> Question:
     options, votes = tuple(stored["options"]), tuple(stored["votes"])
-    return Question(stored["call"], stored["test"], options, votes, stored["why"], stored["context"])
+    return Question(
+        stored["call"],
+        stored["test"],
+        options,
+        votes,
+        stored["why"],
+        stored["context"],
+        stored.get("before"),
+        stored.get("is_probe", False),
+    )
 
 
 def _matrix(cells: list[dict[str, Any]]) -> SimpleNamespace:

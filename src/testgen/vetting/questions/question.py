@@ -19,11 +19,15 @@ class Question:
     why: str
     context: str = ""
     """What a person needs to see: input rows, or the test's source."""
+    before: str | None = None
+    """What the old code gave, for a probe."""
+    is_probe: bool = False
+    """It asks what some lines of a test should give. `test` names the probe, and `call` is what is observed."""
 
     @property
     def key(self) -> str:
         """How an answers file refers to it."""
-        return self.call or self.test or ""
+        return (self.test if self.is_probe else self.call or self.test) or ""
 
     @property
     def id(self) -> str:
@@ -32,6 +36,10 @@ class Question:
 
 
 def headline(question: Question) -> str:
+    if question.is_probe:
+        return (
+            f"What should {question.call} give here?" if question.call else "Should this raise an exception?"
+        )
     if question.call is None:
         return f"Should {question.test} hold?"
     call = parse_call(question.call)

@@ -79,7 +79,7 @@ def check_unedited(state: TaskState, paths: Collection[str]) -> None:
             )
 
 
-def write_files(state: TaskState, files: Mapping[str, bytes], earlier: Collection[str]) -> None:
+def write_files(state: TaskState, files: Mapping[str, bytes | None], earlier: Collection[str]) -> None:
     """Write the suite. The files of an `earlier` one that it no longer needs become what they were."""
     root = state.task.workspace
     for path, data in ({path: state.base.read(path) for path in earlier} | dict(files)).items():

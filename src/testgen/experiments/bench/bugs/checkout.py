@@ -101,6 +101,19 @@ class Checkout:
         self._write(before)
 
     @contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """Afterwards TestGen's records are as they were."""
+        kept = {
+            folder: self.scratch / f"kept-{folder.name}"
+            for folder in (self.scratch / "home", self.root / ".testgen")
+        }
+        kept = {folder: shutil.copytree(folder, copy) for folder, copy in kept.items() if folder.exists()}
+        yield
+        for folder, copy in kept.items():
+            shutil.rmtree(folder)
+            copy.rename(folder)
+
+    @contextmanager
     def branch(self, change: Change) -> Iterator[None]:
         git = Git(self.root)
         git.tell("checkout", "--quiet", "-B", "work")

@@ -25,6 +25,7 @@ ROWS = {
     "four_fifths": "tests that fail before, 80% of witnesses",
     "two_witnesses": "tests that fail before, two witnesses",
     "vetted": "TestGen's suite",
+    "answered": "TestGen's suite, after 3 questions",
     "ceiling": "ceiling: tests that the real fix passes",
 }
 

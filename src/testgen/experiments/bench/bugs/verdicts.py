@@ -1,6 +1,6 @@
 """One report: vet its drafts, lock, and give a verdict on the real fix and on each attempt that is no witness."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from testgen.experiments.bench.bugs.checkout import Checkout, Setup, Timed, open_checkout
@@ -9,11 +9,13 @@ from testgen.experiments.bench.memory import Memory, cache_file
 from testgen.frameworks.project_tests import PATIENCE
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, function_of
+from testgen.tasks.stored import read_record
 from testgen.workspace import Change
 from testgen.workspace.diffs import DoesNotApplyError
 
 FIX, BASE = "fix", "base"
 """Solutions go by these names, and by an attempt's number."""
+QUESTIONS = 3
 
 Failures = dict[str, list[str]]
 """For each draft test, the solutions that it rejects."""
@@ -41,6 +43,8 @@ class ReportResult:
     findings: dict[str, list[str]] = field(default_factory=dict)
     seconds: dict[str, list[float]] = field(default_factory=dict)
     peak_mb: float = 0.0
+    answers: dict[str, str] = field(default_factory=dict)
+    """What the real fix gave, by question."""
 
 
 def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
@@ -49,48 +53,57 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
     wrong = [str(number) for number in report.judged if not report.attempts[number].correct]
     with open_checkout(report.release, setup) as checkout:
         drafts = draft_failures(report, checkout, setup.fresh)
-        steps = _follow_protocol(report, checkout)
-    errors = (f"{name}: {step.error}" for name, step in steps.items() if step.error)
+        vet = checkout.testgen("vet", *vet_arguments(report, checkout, report.witnesses))
+        with checkout.forgetting():
+            steps = again = _lock_and_verify(report, checkout, vet)
+        if not vet.error and vet.document["questions"]:
+            fix = checkout.save("fix.diff", report.fix)
+            answered = checkout.testgen("answer", "--like", fix, "--limit", str(QUESTIONS))
+            again = _lock_and_verify(report, checkout, answered)
+        answers = [*checkout.root.glob(".testgen/tasks/*/answers.json")]
+        said = read_record(answers[0])["answers"] if answers else {}
+    errors = (f"{name}: {step.error}" for name, step in (*steps.items(), *again.items()) if step.error)
     if error := next(errors, ""):
         return ReportResult(report.id, report.release, right, wrong, error=error)
 
-    vet, lock = steps.pop("vet"), steps.pop("lock")
-    excused = _regressions(steps[FIX])
-    regressing = [name for name, step in steps.items() if _regressions(step) - excused]
-    findings = {name: sorted({f["kind"] for f in step.document["findings"]}) for name, step in steps.items()}
-    rejected = [name for name in steps if name in regressing or set(findings[name]) - {"regression"}]
+    verdicts = {name: steps[name] for name in _judged(report)}
+    regressing = _regressing(verdicts)
     rows = {
         name: Judgement(
             any(BASE in failed for failed in kept),
-            [solution for solution in steps if solution in regressing or any(solution in f for f in kept)],
+            [solution for solution in verdicts if solution in regressing or any(solution in f for f in kept)],
         )
         for name, kept in _baselines(drafts, [str(number) for number in report.witnesses]).items()
     }
+    seconds = {name: [steps[name].seconds] for name in ("vet", "lock")}
     return ReportResult(
         report.id,
         report.release,
         right,
         wrong,
-        rows | {"vetted": Judgement(bool(vet.document["reproduces"]), rejected)},
-        broken_by_fix=sorted(excused),
-        findings=findings,
-        seconds={"vet": [vet.seconds], "lock": [lock.seconds], "verify": [s.seconds for s in steps.values()]},
-        peak_mb=max(step.peak_mb for step in (vet, lock, *steps.values())),
+        rows | {"vetted": _judgement(report, steps), "answered": _judgement(report, again)},
+        broken_by_fix=sorted(_regressions(steps[FIX])),
+        findings={name: sorted(_kinds(step)) for name, step in verdicts.items()},
+        seconds=seconds | {"verify": [step.seconds for step in verdicts.values()]},
+        peak_mb=max(step.peak_mb for step in (*steps.values(), *again.values())),
+        answers=said,
     )
 
 
-def _follow_protocol(report: BugReport, checkout: Checkout) -> dict[str, Timed]:
-    """The commands' answers, by command or by solution. It stops at the first error."""
+def vet_arguments(report: BugReport, checkout: Checkout, witnesses: Iterable[int]) -> list[str]:
     arguments = [checkout.save("report.md", report.report)]
     for number, draft in enumerate(report.drafts):
         arguments += ["--tests", checkout.save(f"drafts/draft{number}.diff", draft.diff)]
-    for number in report.witnesses:
+    for number in witnesses:
         arguments += ["--witness", checkout.save(f"witnesses/{number}.diff", report.attempts[number].diff)]
-    steps = {"vet": checkout.testgen("vet", *arguments)}
-    if not steps["vet"].error:
-        steps["lock"] = checkout.testgen(
-            "lock", *([] if steps["vet"].document["reproduces"] else ["--force"])
-        )
+    return arguments
+
+
+def _lock_and_verify(report: BugReport, checkout: Checkout, vet: Timed) -> dict[str, Timed]:
+    """The commands' answers, by command or by solution. It stops at the first error."""
+    steps = {"vet": vet}
+    if not vet.error:
+        steps["lock"] = checkout.testgen("lock", *([] if vet.document["reproduces"] else ["--force"]))
     verdicts: dict[str, Timed] = {}
     for name, diff in _judged(report).items():
         if any(step.error for step in steps.values()):
@@ -101,6 +114,23 @@ def _follow_protocol(report: BugReport, checkout: Checkout) -> dict[str, Timed]:
                 verdicts[change.digest] = checkout.testgen("verify")
         steps[name] = verdicts[change.digest]
     return steps
+
+
+def _judgement(report: BugReport, steps: Mapping[str, Timed]) -> Judgement:
+    verdicts = {name: steps[name] for name in _judged(report)}
+    regressing = _regressing(verdicts)
+    rejected = [
+        name for name, step in verdicts.items() if name in regressing or _kinds(step) - {"regression"}
+    ]
+    return Judgement(bool(steps["vet"].document["reproduces"]), rejected)
+
+
+def _regressing(verdicts: Mapping[str, Timed]) -> list[str]:
+    return [name for name, step in verdicts.items() if _regressions(step) - _regressions(verdicts[FIX])]
+
+
+def _kinds(verdict: Timed) -> set[str]:
+    return {finding["kind"] for finding in verdict.document["findings"]}
 
 
 def _judged(report: BugReport) -> dict[str, str]:

@@ -58,6 +58,11 @@ def is_value(result: str) -> bool:
     return not result.startswith(RAISES)
 
 
+def is_plain(result: str) -> bool:
+    """Whether its check rests on the value, and not on how that is shown."""
+    return result == NO_EXCEPTION or _value(result) is not result
+
+
 def as_result(answer: str, seen: Collection[str] = ()) -> str | None:
     """The result that a person means, given those that were `seen`. None for words of their own."""
     if answer in seen or answer == NO_EXCEPTION or answer.startswith((SHOWN, INSTANCE)):

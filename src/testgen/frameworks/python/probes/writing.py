@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 from testgen.frameworks.python.probes.results import NO_EXCEPTION, SHOWING, check_for, is_value, raising
@@ -55,6 +55,14 @@ def with_test(source: str, piece: Slice, result: str, step: int | None) -> tuple
     return _added(
         source, [(piece, _double_quoted(text) if source.count('"') >= source.count("'") else text)]
     ), _beside(piece, name)
+
+
+def without_tests(source: str, tests: Collection[str]) -> str:
+    edits = Edits(source)
+    for test, node in functions_in(ast.parse(source).body):
+        if test in tests:
+            edits.delete(node)
+    return edits.apply()
 
 
 def _observing(piece: Slice) -> list[ast.stmt]:

@@ -1,0 +1,1 @@
+"""Choose among several attempts at one task. They are its witnesses."""

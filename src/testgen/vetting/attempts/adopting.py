@@ -1,0 +1,48 @@
+"""Make one attempt the work in the workspace, beside the suite that vetting has written."""
+
+from dataclasses import dataclass
+
+from testgen.support.errors import InputError
+from testgen.tasks.state import TaskState
+from testgen.vetting.saved import load_inputs, load_report
+from testgen.vetting.suite.files import write_files
+from testgen.workspace.base import content
+
+
+@dataclass(frozen=True)
+class Adoption:
+    witness: str
+    files: list[str]
+    """Written or deleted."""
+    suite_files: list[str]
+    passed: bool
+    why: str
+
+
+def adopt(state: TaskState, name: str, *, force: bool) -> Adoption:
+    """`name` is as the ranking has it. Adopting another attempt later undoes this one."""
+    report, root = load_report(state) or {}, state.task.workspace
+    ranking = {attempt["witness"]: attempt for attempt in report.get("ranking", ())}
+    if not ranking:
+        raise InputError(
+            f"The task {state.task.name} has no ranking. Run `testgen compare` on its attempts first."
+        )
+    name = name if name in ranking else name.rstrip("/").rpartition("/")[2]
+    attempts = {witness.name: witness.files for witness in load_inputs(state).witnesses}
+    if name not in ranking or not attempts[name]:
+        usable = ", ".join(other for other in ranking if attempts[other])
+        raise InputError(
+            f"--adopt {name}: no attempt of that name changes the source. Choose one of {usable}."
+        )
+    now = {path: content(root, path) for files in attempts.values() for path in files}
+    earlier = [p for files in attempts.values() if all(now[p] == files[p] for p in files) for p in files]
+    for path, data in attempts[name].items():
+        if not force and path not in earlier and now[path] not in (data, state.base.read(path)):
+            raise InputError(
+                f"{path}: it was edited since the task began, and {name} would replace that. "
+                "Stash the edit, or discard it with --force."
+            )
+    write_files(state, attempts[name], earlier)
+    return Adoption(
+        name, sorted(attempts[name]), report["suite_files"], ranking[name]["passed"], ranking[name]["why"]
+    )
