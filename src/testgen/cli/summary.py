@@ -70,7 +70,9 @@ def print_ranking(report: VetReport) -> None:
 def print_questions(questions: tuple[Question, ...]) -> None:
     section("Open questions", [_question(question) for question in questions], _QUESTIONS_SHOWN)
     if questions:
-        example = f"testgen answer {questions[0].id} {shlex.quote(clip(questions[0].options[0], 1000))}"
+        value = clip(questions[0].options[0], 1000)
+        quoted = f'"{value}"' if "'" in value and not set(value) & set('"$`\\!') else shlex.quote(value)
+        example = f"testgen answer {questions[0].id} {quoted}"
         say(
             f"  Answer like this: {example if len(example) < 70 else f'testgen answer {questions[0].id} VALUE'}"
         )

@@ -84,9 +84,7 @@ class Standings:
         parts = [f"fails {_some(failed)}"] if failed else []
         parts.append(f"breaks {_some(broken)}" if broken else "breaks no old test")
         if new := self._new_tests(witness):
-            parts.append(
-                f"passes {len(self._passes(witness))} of {count(len(new), 'test')} that fail on the base"
-            )
+            parts.append(f"passes {len(self._passes(witness))} of {count(len(new), 'new test')}")
         if parting := [b for b in self.probes.values() if witness.name in b and len(set(b.values())) > 1]:
             siding = sum(2 * _alike(ballots, witness.name) + 2 > len(ballots) for ballots in parting)
             parts.append(
