@@ -87,17 +87,18 @@ def test_a_name_brings_in_no_code(edit):
     [
         ("[1]", "assert f(x) == [1]"),
         ("None", "assert f(x) is None"),
-        ("Decimal('9.05')", 'from decimal import Decimal\nassert f(x) == Decimal("9.05")'),
+        ("Decimal('9.05')", 'assert f(x) == Decimal("9.05")'),
         ('x**2"; exit()', """assert repr(f(x)) == 'x**2"; exit()'"""),
         ("an instance of Cart", 'assert type(f(x)).__name__ == "Cart"'),
-        ("raises KeyError", "import pytest\nwith pytest.raises(KeyError):\n    f(x)"),
+        ("raises KeyError", "with pytest.raises(KeyError):\n    f(x)"),
     ],
 )
 def test_an_answer_becomes_a_check_beside_its_test(result, check):
     body = "x = 1\nassert f(x) == 2"
     written, name = with_test(source(body), cut(body)[0], result, None)
     assert name == "test_it_result"
-    expected = source(body) + source(f"x = 1\n{check}", "def test_it_result():")
+    imports = "import pytest\n" * ("pytest" in check) + "from decimal import Decimal\n" * ("Decimal" in check)
+    expected = imports + source(body) + source(f"x = 1\n{check}", "def test_it_result():")
     assert ast.dump(ast.parse(written)) == ast.dump(ast.parse(expected))
 
 

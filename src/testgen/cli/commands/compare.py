@@ -14,6 +14,7 @@ from testgen.cli.summary import print_questions, print_ranking
 from testgen.support.config import ProjectFlags
 from testgen.support.errors import InputError
 from testgen.support.text import count
+from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import require_task
 from testgen.vetting.attempts.adopting import adopt as adopt_attempt
 from testgen.vetting.report import VetReport
@@ -30,7 +31,9 @@ def command(
     solution: options.Solution = None,
     adopt: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Put this attempt's source into the workspace, beside the suite."),
+        typer.Option(
+            metavar="NAME", help="Lock the suite, and put this attempt's source into the workspace."
+        ),
     ] = None,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -42,7 +45,7 @@ def command(
     Example: `testgen compare task.md --witness ../claude --witness ../codex --witness ../gemini`
     """
     if adopt and not any((task, tests, witnesses, witness)):
-        _adopt(adopt, force=force, as_json=as_json)
+        _adopt(adopt, flags, force=force, as_json=as_json)
         return
     if adopt or not task:
         raise InputError(
@@ -83,14 +86,27 @@ def _print(report: VetReport) -> None:
     say(f"\nNext: {first}`testgen compare --adopt {shlex.quote(report.ranking[0].witness)}`.")
 
 
-def _adopt(name: str, *, force: bool, as_json: bool) -> None:
-    adoption = adopt_attempt(require_task(Path.cwd()), name, force=force)
+def _adopt(name: str, flags: ProjectFlags, *, force: bool, as_json: bool) -> None:
+    from testgen.guard.lock.locking import lock_task
+
+    state = require_task(Path.cwd())
+    settings = settings_for(Path.cwd(), state, **flags)
+    with Display(log_stages=False) as display:
+        adoption = adopt_attempt(
+            state, name, lambda: lock_task(state, settings, listener=display), force=force
+        )
+    remember(state, **flags)
     if as_json:
         emit_json(asdict(adoption))
         return
-    say(f"Adopted {clip(adoption.witness)}.", "good")
+    say(f"Adopted {clip(adoption.witness)}{', and locked the suite' * adoption.locked}.", "good")
     for line in table([("source", ", ".join(adoption.files)), ("suite", ", ".join(adoption.suite_files))]):
         say(f"  {line}")
     if not adoption.passed:
         warn(f"It does not pass yet: {adoption.why}.")
-    say("\nNext: `testgen lock`, and `testgen verify` for the verdict.")
+    judge = (
+        "`testgen verify`"
+        if adoption.locked
+        else "no test shows the change, so add one; then `testgen check`"
+    )
+    say(f"\nNext: {judge}.")

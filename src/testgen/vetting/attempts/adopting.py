@@ -1,5 +1,6 @@
 """Make one attempt the work in the workspace, beside the suite that vetting has written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from testgen.support.errors import InputError
@@ -15,12 +16,13 @@ class Adoption:
     files: list[str]
     """Written or deleted."""
     suite_files: list[str]
+    locked: bool
     passed: bool
     why: str
 
 
-def adopt(state: TaskState, name: str, *, force: bool) -> Adoption:
-    """`name` is as the ranking has it. Adopting another attempt later undoes this one."""
+def adopt(state: TaskState, name: str, lock: Callable[[], object], *, force: bool) -> Adoption:
+    """`lock` is called while the suite still fails. Adopting another attempt later undoes this one."""
     report, root = load_report(state) or {}, state.task.workspace
     ranking = {attempt["witness"]: attempt for attempt in report.get("ranking", ())}
     if not ranking:
@@ -42,7 +44,10 @@ def adopt(state: TaskState, name: str, *, force: bool) -> Adoption:
                 f"{path}: it was edited since the task began, and {name} would replace that. "
                 "Stash the edit, or discard it with --force."
             )
+    if report["reproduces"] and not state.lock_file.exists():
+        lock()
     write_files(state, attempts[name], earlier)
+    suite, standing = report["suite_files"], ranking[name]
     return Adoption(
-        name, sorted(attempts[name]), report["suite_files"], ranking[name]["passed"], ranking[name]["why"]
+        name, sorted(attempts[name]), suite, state.lock_file.exists(), standing["passed"], standing["why"]
     )

@@ -34,8 +34,11 @@ class _Candidate:
     question: Question
     worth: float
     split: Hashable
-    cause: Hashable
-    """Two questions with one split and one cause are the same question."""
+    causes: set[Hashable]
+    """The test that it is about, or the changed lines that it runs."""
+
+    def repeats(self, other: "_Candidate") -> bool:
+        return self.split == other.split and not self.causes.isdisjoint(other.causes)
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Ordering:
             *(c for c in found if c.worth > _LEAST_WORTH and c.question.call not in calls - {None}),
         ]
         while len(chosen) < MAX_QUESTIONS:
-            left = [c for c in left if not any((c.split, c.cause) == (e.split, e.cause) for e in earlier)]
+            left = [c for c in left if not any(map(c.repeats, earlier))]
             alike = Counter(candidate.split for candidate in earlier)
             worths = {c: c.worth * _IF_IT_PARTS_THEM_ALIKE ** alike[c.split] for c in left}
             left = [c for c in left if worths[c] > _LEAST_WORTH or c in others]
@@ -84,7 +87,7 @@ class Ordering:
         if test and not test.case.regression and not self._reproduces:
             passing = [name for name, passed in test.case.ballots.items() if passed]
             worth += _IF_IT_MAY_REPRODUCE * self._share(passing) + 2 * _LEAST_WORTH
-        return _Candidate(question, worth, self._split(ballots), question.key)
+        return _Candidate(question, worth, self._split(ballots), {question.key, function_of(question.key)})
 
     def _about(self, probe: VariedTest) -> _Candidate:
         tally = Counter(result for name, result in probe.ballots.items() if name in self.weights)
@@ -109,8 +112,9 @@ class Ordering:
             is_probe=True,
         )
         kinds = frozenset((name, result) for name, result in probe.ballots.items() if not is_value(result))
-        cause = probe.lines or function_of(probe.key), kinds
-        return _Candidate(question, worth * self._appeal(probe), self._split(probe.ballots), cause)
+        causes: set[Hashable] = {(probe.lines or function_of(probe.key), kinds)}
+        causes |= set() if probe.piece.edit else {function_of(probe.key)}
+        return _Candidate(question, worth * self._appeal(probe), self._split(probe.ballots), causes)
 
     def _appeal(self, probe: VariedTest) -> float:
         """Prefer what the task's own tests do, and results that another right solution would give too."""

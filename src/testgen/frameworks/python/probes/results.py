@@ -73,26 +73,19 @@ def as_result(answer: str, seen: Collection[str] = ()) -> str | None:
     return f"Decimal({answer!r})" if is_number and any(map(_DECIMAL.fullmatch, seen)) else None
 
 
-def check_for(expression: ast.expr, result: str, *, is_method: bool, known: Collection[str]) -> str:
-    """Statements that fail unless the expression gives this value. `known` are the names that the file binds."""
-    actual, expected, imports = ast.unparse(expression), result, ""
+def check_for(expression: ast.expr, result: str, *, is_method: bool) -> str:
+    """A statement that fails unless the expression gives this value."""
+    actual, expected = ast.unparse(expression), result
     if result.startswith(INSTANCE):
         actual, expected = f"type({actual}).__name__", render_literal(result.removeprefix(INSTANCE))
-    elif decimal := _DECIMAL.fullmatch(result):
-        expected, imports = (
-            f'Decimal("{decimal[1]}")',
-            "" if "Decimal" in known else "from decimal import Decimal\n",
-        )
-    elif _value(result) is result:
+    elif not is_plain(result):
         actual, expected = f"repr({actual})", render_literal(result.removeprefix(SHOWN))
     elif result in ("True", "False") and _is_condition(expression):
         negation = "" if result == "True" else "not "
         return f"self.assert{result}({actual})" if is_method else f"assert {negation}({actual})"
     if expected == "None":
         return f"self.assertIsNone({actual})" if is_method else f"assert ({actual}) is None"
-    return imports + (
-        f"self.assertEqual({actual}, {expected})" if is_method else f"assert ({actual}) == {expected}"
-    )
+    return f"self.assertEqual({actual}, {expected})" if is_method else f"assert ({actual}) == {expected}"
 
 
 def raising(
@@ -109,7 +102,7 @@ def raising(
     block, *rest = ast.parse(source).body
     assert isinstance(block, ast.With)
     block.body = list(body)
-    return [*ast.parse("" if is_method or "pytest" in known else "import pytest").body, block, *rest]
+    return [block, *rest]
 
 
 def _value(result: str) -> Any:

@@ -4,16 +4,26 @@ import ast
 import copy
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import count
+from itertools import count, takewhile
 
 from testgen.frameworks.python.probes.results import NO_EXCEPTION, SHOWING, check_for, is_value, raising
 from testgen.frameworks.python.probes.slices import Slice, unparse
 from testgen.frameworks.python.suites.edits import Edits
-from testgen.frameworks.python.syntax import Definition, Function, bound_name, functions_in
+from testgen.frameworks.python.syntax import (
+    Definition,
+    Function,
+    Import,
+    bound_name,
+    functions_in,
+    is_docstring,
+    is_future,
+    name_of,
+)
 
 RAISED = "_TestgenProbe"
 """A probe always fails with this. Its message is the number of the last statement begun, then the result."""
 MARK = "testgen_probe"
+_IMPORTS = {"Decimal": "from decimal import Decimal\n", "pytest": "import pytest\n"}
 _PROBE = f"""
 try:
     pass
@@ -39,22 +49,26 @@ def with_test(source: str, piece: Slice, result: str, step: int | None) -> tuple
     tree = ast.parse(source)
     neighbour = dict(functions_in(tree.body))[piece.test]
     is_method = "self.assert" in ast.unparse(neighbour) or _is_test_case(tree, piece.test)
-    known = {bound_name(node) for top in tree.body for node in getattr(top, "names", ())}
+    imports = (node for node in (*tree.body, *piece.body) if isinstance(node, Import))
+    known = {bound_name(alias) for node in imports for alias in node.names}
     known |= {node.name for node in tree.body if isinstance(node, Definition)}
-    known |= {bound_name(node) for top in piece.body for node in getattr(top, "names", ())}
     body = piece.ending_with([ast.Expr(piece.expression)] if piece.expression else [])
     if not is_value(result):
         start = min(len(body) - 1, len(body) if step is None else step)
         body = [*body[:start], *raising(body[start:], result, is_method=is_method, known=known)]
     elif piece.expression and result != NO_EXCEPTION:
-        check = check_for(piece.expression, result, is_method=is_method, known=known)
+        check = check_for(piece.expression, result, is_method=is_method)
         body = piece.ending_with(ast.parse(check).body)
     stem = f"{piece.header.name}_{_in_words(piece.edit)}"
     name = next(n for number in count(1) if f"def {(n := stem + f'_{number}' * (number > 1))}(" not in source)
     text = _function(piece, name, body)
-    return _added(
-        source, [(piece, _double_quoted(text) if source.count('"') >= source.count("'") else text)]
-    ), _beside(piece, name)
+    text = _double_quoted(text) if source.count('"') >= source.count("'") else text
+    edits = Edits(_added(source, [(piece, text)]))
+    opening = takewhile(lambda node: is_docstring(node) or is_future(node), tree.body)
+    line = 1 + max((node.end_lineno or 0 for node in opening), default=0)
+    for missing in sorted(_IMPORTS.keys() & set(map(name_of, ast.walk(ast.parse(text)))) - known):
+        edits.insert_lines(line, _IMPORTS[missing])
+    return edits.apply(), _beside(piece, name)
 
 
 def without_tests(source: str, tests: Collection[str]) -> str:
