@@ -29,6 +29,11 @@ def claims(text):
         ">>> from solution import f\n>>> f(1)\n2",
         ">>> import solution\n>>> solution.f(1)\n2",
         "```pycon\n>>> f(1)\n2\n```",
+        "In [1]: f(1)\nOut[1]: 2",
+        "```\nIn [7]: %time 1\nWall time: 0 ns\n\nIn [8]: f(\n   ...:     1)\nworking\nOut[8]: \n2\n\nIn [9]:\n```",
+        "In [1]: from solution import f\n\nIn [2]: f(1)\n\nOut[2]: 2",
+        "> >>> f(1)\n> 2\n>\n> as you see",
+        "\t>>> f(1)\n\t2",
         "assert f(1) == 2",
         "assert(f(1) == 2)",
         'assert 2 == f(1), "message"',
@@ -144,10 +149,6 @@ def test_reads_values_as_people_write_them(spelling, call, result):
         "f(3) != 2",
         "f(3) = 2 (mod 7)",
         'f(3) -> "YYYY-MM-DD"',
-        "It rolls x random dice.\n\nf(2) -> [3, 5]",
-        "It sorts in place.\n\nf([2, 1]) -> [1, 2]",
-        "It is a generator.\n\nf(2) yields [0, 1]",
-        "The price is a Decimal.\n\nf(2) -> 1.10",
         "Call `check(x)` first. `check(1)` returns True.",
         "```python\ndef f(x):\n    return x + 1\n\nf(1)  # 2\n```\nMake it double.",
         '>>> f(3)\nTraceback (most recent call last):\n  File "f.py", line 2, in f\nIndexError: oops',
@@ -189,7 +190,6 @@ def test_reads_values_as_people_write_them(spelling, call, result):
         "## Counter-examples\n\n```python\nf(3) == 2\n```",
         "```python\n# Incorrect\nf(3)  # 2\n```",
         "If the cache is warm, f(3) returns 2.",
-        "Each result depends on earlier calls.\n\nf(3) -> 2",
         "```python\nf(3) == 2  # wrong!\n```",
         "```python\nf(3)  # 3 is the size\n```",
         "## Actual behaviour\n\n```\n>>> f(3)\n2\n```",
@@ -230,9 +230,6 @@ def test_leaves_what_is_not_an_example(text):
         "`f(3)` currently returns 2; expected 4.",
         "`f(3)` should return 4 instead of 2.",
         "`f(3)` should return 4, but it currently returns 2.",
-        "`f(5)` raises IndexError.\n\nExpected:\n\n- `f(3)` returns 4",
-        "```\n>>> f(5)\n2\n```\n\n## Expected\n\n```\n>>> f(3)\n4\n```",
-        "## Example\n\n```\n>>> f(5)\n2\n```\n\nThis test fails:\n\n```python\nassert f(3) == 4\n```",
         "```python\nf(3)  # 2, should be 4\n```",
     ],
 )
@@ -244,13 +241,45 @@ def test_takes_only_the_wanted_result_from_a_bug_report(report):
 def test_a_sentence_about_something_else_costs_no_example(spelling):
     remarks = (
         "Do not print anything. Keep the existing tests in place. We use it on a random sample of users. "
-        "The current time does not matter. It replaces the generator in old.py. Keep no state between calls."
+        "The current time does not matter. It replaces the generator in old.py. Keep no state between calls. "
+        "It prints a log. It is a generator of reports. The old importer crashes, a bug. Avoid async def."
     )
-    assert claims(f"{TASK}{spelling}\n\n{remarks}\n") == [("f(1)", "2")]
+    for remark in remarks.split(". "):
+        assert claims(f"{TASK}{spelling}\n\n{remark}.\n") == [("f(1)", "2")]
+        assert claims(f"Add `f(x)`.\n\n{remark}.\n\n{spelling}\n") == [("f(1)", "2")]
+
+
+def test_the_results_of_a_function_that_is_introduced_as_returning_none_are_in_doubt():
+    sure, doubtful = sure_and_doubtful(
+        "Write `f(x)`, which sorts x in place.\n\nf([2, 1]) -> [1, 2]", "solution.py"
+    )
+    assert (sure, [e.call for e in doubtful]) == ([], ["f([2, 1])"])
 
 
 @pytest.mark.parametrize(
-    "text", ["After a reset, `f(3)` returns 2.", "It rolls random dice: f(3) -> 2", "Wrong:\n>>> f(3)\n2"]
+    ("session", "code"),
+    [
+        ("In [1]: f(1)\nOut[1]: Money(2)", 'assert repr(f(1)) == "Money(2)"'),
+        (
+            ">>> from shop.cart import g\n>>> g(1)\n2 * x",
+            'from shop.cart import g\nassert repr(g(1)) == "2 * x"',
+        ),
+        (">>> from shop import *\n>>> g(pi)\npi/2", 'from shop import g, pi\nassert repr(g(pi)) == "pi/2"'),
+    ],
+)
+def test_a_result_that_no_literal_spells_is_left_to_execution(session, code):
+    sure, doubtful = sure_and_doubtful(TASK + session, "src/shop/money.py")
+    assert (sure, [example.code for example in doubtful]) == ([], [code])
+
+
+def test_a_pasted_crash_is_in_doubt():
+    crash = f"In [1]: f(0)\n{'-' * 75}\nKeyError      Traceback (most recent call last)\nCell In[1], line 1\n"
+    sure, doubtful = sure_and_doubtful(TASK + crash, "solution.py")
+    assert (sure, [example.result for example in doubtful]) == ([], ["raises KeyError"])
+
+
+@pytest.mark.parametrize(
+    "text", ["After a reset, `f(3)` returns 2.", ">>> f(3)  # may vary\n2", "Wrong:\n>>> f(3)\n2"]
 )
 def test_a_doubtful_example_is_set_apart_and_not_lost(text):
     sure, doubtful = sure_and_doubtful(f"{TASK}```\nassert f(1) == 0\n```\n\n{text}\n", "solution.py")
@@ -363,7 +392,13 @@ VALUES = st.recursive(
 )
 
 
-@given(VALUES, VALUES, st.sampled_from([">>> {}\n{}", "assert {} == {}", "- `{}` → `{}`", "{} returns {}."]))
+@given(
+    VALUES,
+    VALUES,
+    st.sampled_from(
+        [">>> {}\n{}", "assert {} == {}", "- `{}` → `{}`", "{} returns {}.", "In [1]: {}\nOut[1]: {}"]
+    ),
+)
 def test_any_literal_is_read_back(argument, result, spelling):
     call, shown = str(Call("f", (argument,))), render_literal(result)
     assert claims(TASK + spelling.format(call, shown)) == [(call, shown)]
@@ -376,6 +411,10 @@ PIECES = [
     "1",
     "'",
     ">>> ",
+    "> ",
+    "In [1]: ",
+    "Out[1]: ",
+    "from solution import *",
     "\n",
     "```\n",
     "|",

@@ -38,7 +38,12 @@ def print_summary(report: VetReport) -> None:
         say(f"  {line}")
     for line in _facts(report):
         say(line)
-    section("Thrown out", [_thrown_out(test) for test in report.tests if test.evidence == "refuted"], limit=5)
+    _print_examples(report)
+    refuted = [
+        test for test in report.tests if test.evidence == "refuted" and not test.id.startswith("example::")
+    ]
+    section("Thrown out", list(map(_thrown_out, refuted)), limit=5)
+    _print_unchecked_answers(report)
     section("Requirements with no blocking test", [clip(text) for text in report.uncovered], limit=5)
     section(
         "Project tests that every witness breaks, so the task may change them", report.superseded, limit=5
@@ -126,6 +131,23 @@ def _facts(report: VetReport) -> list[str]:
     if dropped := sum(test.reason == ADDS_NOTHING for test in report.tests):
         facts.append(f"Dropped {count(dropped, 'test')} that added neither a requirement nor a kill.")
     return facts
+
+
+def _print_examples(report: VetReport) -> None:
+    if not report.examples and not report.is_refactor:
+        say("No example was found in the description.")
+    used = [clip(example.check.rpartition("\n")[2]) for example in report.examples if example.used]
+    section("Examples used", used, limit=5)
+    doubted = [f"{clip(e.text, 70)}: {clip(e.reason, 140)}" for e in report.examples if not e.used]
+    section("Examples doubted, which do not block", doubted)
+
+
+def _print_unchecked_answers(report: VetReport) -> None:
+    unchecked = [answer for answer in report.answers if not answer.checked]
+    lines = [f"{answer.id}  {clip(answer.question, 70)}: {clip(answer.answer, 140)}" for answer in unchecked]
+    section("Answers that made no test, so nothing checks them", lines)
+    if unchecked:
+        say("  Draft a test of each, or answer again with a value or `withdraw`.")
 
 
 def _thrown_out(test: ReportedTest) -> str:

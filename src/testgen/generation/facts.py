@@ -17,6 +17,7 @@ from testgen.tasks.prohibitions import Prohibition, find_prohibitions
 from testgen.tasks.records import CallExample, CommandExample, Example, Function, Task
 from testgen.tasks.survey import Survey, survey_workspace
 from testgen.vetting.base import untouched
+from testgen.vetting.evidence.examples import holds_already
 from testgen.vetting.job import VetJob
 from testgen.vetting.questions.answers import parse_answers
 
@@ -98,6 +99,8 @@ def read_task(job: VetJob, leave_out: Collection[str] = ()) -> TaskFacts:
     target = find_target(task, job.state.suite, project, examples, Draft("", "draft.py", ""))
     baseline = untouched(target, job.state.original_solution)
     existing = (baseline.files[task.solution] or b"").decode(errors="replace") if target.module else ""
+    if existing:  # one that holds already may show the bug, and no prompt may ask for that
+        examples = tuple(e for e in examples if not holds_already(e, target, job.executions, baseline))
     hidden = {job.state.suite, *leave_out, *(path for path, kept in baseline.files.items() if kept is None)}
     return TaskFacts(
         description=parse_answers(job.stored.answers).clarify(task.description),

@@ -218,6 +218,6 @@ def _demonstrated(text: str, calls: list[tuple[str, int, int]], any_declared: bo
 def _is_demonstrated(text: str, start: int, end: int, strictly: bool = False) -> bool:
     """Whether the call is run in an assert or a doctest or, less strictly, is followed by a result."""
     line = text[max(0, start - 200) : start].rpartition("\n")[2].lstrip()
-    if line.startswith((">>>", "assert ")):
+    if line.startswith((">>>", "assert ", "In [")):
         return True
     return not strictly and bool(_SHOWS_RESULT.match(text, end)) and parse_call(text[start:end]) is not None

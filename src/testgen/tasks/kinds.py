@@ -8,7 +8,8 @@ from testgen.support.markdown import without_fences
 _OPENING_CHARS = 600
 _CUES = {
     "debugging": r"(?:^\W*|please |[.:] |and )(?:fix|debug|repair)\b|\bbug(?:gy)?\b|\bis broken\b"
-    r"|\bto reproduce\b|\bcrashes\b",
+    r"|\bto reproduce\b|\bcrashes\b|\b(?:incorrectly|wrongly|mishandles|is wrong|does(?: not|n't) work)\b"
+    r"|\b(?:wrong|incorrect|actual) (?:result|answer|output|behaviou?r)",
     "refactoring": r"\b(?:refactor|restructure)",
     "optimization": r"\b(?:optimi[sz]e|speed up|too slow)\b|\bmake\b[^.\n]{1,40}\bfaster\b",
     "conversion": r"\b(?:convert|translat|transpil|migrat|port\b)[^\n]{0,80}\b(?:to|into)\b|\bconver(?:ter|sion)\b",

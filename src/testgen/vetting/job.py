@@ -18,9 +18,10 @@ from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, find_task, new_task
 from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions
-from testgen.vetting.questions.answers import canonical_key
+from testgen.vetting.questions.answers import canonical_key, updated
 from testgen.vetting.questions.like import answer_like
 from testgen.vetting.questions.question import Question
+from testgen.vetting.questions.spelling import check_exceptions
 from testgen.vetting.report import VetReport, make_report
 from testgen.vetting.saved import (
     StoredAnswers,
@@ -161,7 +162,11 @@ class VetJob:
     def add_answers(self, answers: Mapping[str, str], inputs: VetInputs | None = None) -> None:
         added = {canonical_key(key): value for key, value in answers.items()}
         digests = self._digests(added, inputs) if inputs else {}
-        self.stored = StoredAnswers(self.stored.answers | added, self.stored.tests | digests)
+        check_exceptions(added, self._sources(inputs))
+        kept = updated(self.stored.answers, added)
+        self.stored = StoredAnswers(
+            kept, {key: d for key, d in (self.stored.tests | digests).items() if key in kept}
+        )
 
     def vet(self, inputs: VetInputs) -> Vetting:
         current = self._digests(self.stored.tests, inputs)
@@ -246,8 +251,14 @@ class VetJob:
 
     def _keep_answers(self) -> None:
         self.state.activate()
-        if self.stored.answers:
+        if self.stored != load_answers(self.state):
             save_answers(self.state, self.stored)
+
+    def _sources(self, inputs: VetInputs | None) -> Iterator[str]:
+        """All that may name an exception of the task's own."""
+        yield self.state.task.description + (inputs.draft if inputs else "")
+        for change in (self.base, *([*inputs.witnesses, *inputs.more_drafts] if inputs else ())):
+            yield from (data.decode(errors="replace") for data in change.files.values() if data)
 
     def _digests(self, keys: Mapping[str, str], inputs: VetInputs) -> dict[str, str]:
         """Of the tests that the keys name."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from testgen.frameworks.python.drafts.cases import EVIDENCE, Evidence, VettedTest
 from testgen.vetting.attempts.ranking import RankedAttempt
+from testgen.vetting.evidence.accounts import ReportedAnswer, ReportedExample
 from testgen.vetting.questions.question import Question
 from testgen.vetting.suite.minimize import ADDS_NOTHING
 from testgen.vetting.vet import Vetting
@@ -77,6 +78,9 @@ class VetReport:
     """How many variations of tests were observed on the witnesses."""
     ranking: tuple[RankedAttempt, ...] = field(default=(), kw_only=True)
     """From `compare`: the witnesses as attempts, best first."""
+    examples: tuple[ReportedExample, ...] = field(default=(), kw_only=True)
+    """Those of the description, used or doubted."""
+    answers: tuple[ReportedAnswer, ...] = field(default=(), kw_only=True)
     is_refactor: bool = field(default=False, kw_only=True)
     """The task was declared to keep behaviour, so the report is `ok` with no failing test."""
 
@@ -102,6 +106,8 @@ class VetReport:
             "questions": questions,
             "witnesses": [asdict(witness) for witness in self.witnesses],
             "ranking": [asdict(attempt) for attempt in self.ranking],
+            "examples": [asdict(example) for example in self.examples],
+            "answers": [asdict(answer) for answer in self.answers],
             "mutation": self.mutation and asdict(self.mutation),
             "reproduces": self.reproduces,
             "counts": self.counts,
@@ -132,6 +138,8 @@ def make_report(vetting: Vetting, suite: str, *more_files: str) -> VetReport:
         changes_existing_code=vetting.repairs,
         probes=vetting.probes,
         ranking=tuple(vetting.ranking),
+        examples=tuple(vetting.examples),
+        answers=tuple(vetting.answers),
         is_refactor=vetting.is_refactor,
     )
 

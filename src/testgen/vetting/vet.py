@@ -12,16 +12,23 @@ from testgen.frameworks.python.drafts.target import Target, find_target
 from testgen.frameworks.records import file_of
 from testgen.support.errors import InputError
 from testgen.support.events import Stage
-from testgen.tasks.examples import sure_and_doubtful
+from testgen.tasks.examples import sure_and_doubtful, unread_examples
 from testgen.tasks.records import Task
 from testgen.vetting.attempts.ranking import RankedAttempt, Standings, authors_of, leading_weights
 from testgen.vetting.base import UNTOUCHED, untouched
 from testgen.vetting.drafts import find_drafts
 from testgen.vetting.evidence import derived, qualifying
+from testgen.vetting.evidence.accounts import (
+    ReportedAnswer,
+    ReportedExample,
+    account_for_answers,
+    account_for_examples,
+)
 from testgen.vetting.evidence.answered import answered_tests, applicable
-from testgen.vetting.evidence.examples import example_cases, weigh_example
+from testgen.vetting.evidence.examples import corrections, example_cases, weigh_example
 from testgen.vetting.evidence.loading import after_imports
 from testgen.vetting.evidence.qualifying import MIN_AGREEING, Witness
+from testgen.vetting.evidence.readings import find_unreturned
 from testgen.vetting.evidence.runs import (
     CANNOT_RUN,
     UnloadableDraftError,
@@ -111,6 +118,8 @@ class Vetting:
     warnings: list[str]
     repairs: bool
     """The task changes code that is already there."""
+    examples: Sequence[ReportedExample] = field(default=(), kw_only=True)
+    answers: Sequence[ReportedAnswer] = field(default=(), kw_only=True)
     is_refactor: bool = field(default=False, kw_only=True)
     seeds: Seeds | None = field(default=None, kw_only=True)
     probes: int = field(default=0, kw_only=True)
@@ -200,6 +209,8 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         seeds=seeds,
         probes=len(varied),
         ranking=ranking,
+        examples=account_for_examples(examples, suite.tests, steps.unread),
+        answers=account_for_answers(materials.answers, suite.tests),
     )
 
 
@@ -249,6 +260,11 @@ class _Steps:
     def _is_one_file(self) -> bool:
         return not self.in_repository and len(self.drafts) == 1
 
+    @property
+    def unread(self) -> list[str]:
+        quotes = [case.quote for case in (*self._sure, *self._doubtful)]
+        return unread_examples(self.target.task.description, self.target.task.solution, quotes)
+
     def qualify_witnesses(self) -> tuple[list[VettedTest], list[Case]]:
         """The examples that witnesses must pass, and those that need the witnesses behind them."""
         self._announce("Examining the witnesses")
@@ -257,11 +273,15 @@ class _Steps:
         if self._is_one_file:
             run_ahead(shown, self.drafts[0], self.target, self.executions, usable)
         cases = run_checks(shown, self.target, self.executions, [self.baseline, *usable])
-        cases = find_unsteady_examples(cases, self.target, self.executions, usable)
-        sure = cases[: len(self._sure)]
+        cases = find_unsteady_examples(
+            cases, self.target, self.executions, usable, briefly=self.in_repository
+        )
+        cases = find_unreturned(cases, self.target, self.executions, [] if self.in_repository else usable)
+        sure, doubtful = cases[: len(self._sure)], cases[len(self._sure) :]
+        sure += [] if self.in_repository else corrections(doubtful)
         examples = [weigh_example(case, sure, self.answers, usable) for case in sure]
         self.witnesses = [qualifying.after_examples(witness, examples) for witness in self.witnesses]
-        return examples, cases[len(sure) :]
+        return examples, [case for case in doubtful if case not in sure]
 
     def run_drafts(self, drafts: Sequence[Draft] = ()) -> list[Case]:
         self._announce("Running the draft")

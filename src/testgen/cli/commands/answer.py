@@ -19,7 +19,9 @@ def command(
     ] = None,
     value: Annotated[
         str | None,
-        typer.Argument(help="A Python literal, `raises ValueError`, `yes`, `no`, `skip`, or your own words."),
+        typer.Argument(
+            help="A literal, `raises ValueError`, `yes`, `no`, `skip`, `withdraw`, or your own words."
+        ),
     ] = None,
     answers: options.Answers = None,
     like: Annotated[

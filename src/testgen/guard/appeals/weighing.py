@@ -17,11 +17,15 @@ from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_appeal_sources
 from testgen.support.files import decode
 from testgen.tasks.examples import find_examples
+from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.evidence.examples import example_cases
+from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.evidence.vote import MIN_AGREEING
+from testgen.vetting.executions import Executions
 from testgen.vetting.questions.answers import YES, Answers, parse_answers
 from testgen.vetting.saved import load_answers, qualified_witnesses
 from testgen.vetting.witnesses import lay_over
+from testgen.workspace import Change
 
 Decision = tuple[Outcome, str]
 
@@ -126,7 +130,10 @@ class Evidence:
             return {}
         task = self.task.state.task
         cases = example_cases(find_examples(task.description, task.solution), self._target)
-        return {claim.call: claim for case in cases if not case.tentative for claim in case.claims}
+        base = Change(UNTOUCHED, self.task.sides.before.files)
+        # One that held before the work began may show the bug.
+        cases = run_checks(cases, self._target, Executions(self.framework), [base])
+        return {c.call: c for case in cases if not (case.tentative or case.regression) for c in case.claims}
 
     @cached_property
     def _answers(self) -> Answers:

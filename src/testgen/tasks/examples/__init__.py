@@ -7,6 +7,7 @@ for execution to decide.
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from testgen.support.markdown import blank, find_tables
@@ -31,8 +32,18 @@ def sure_and_doubtful(text: str, solution: str) -> tuple[list[Example], list[Exa
     sure = _read(reading)
     reading.surroundings.trusting = True
     every = _read(reading) if reading.surroundings.has_doubted else []
-    settled = {_claim(example)[0] for example in sure}
-    return sure, [example for example in every if _claim(example)[0] not in settled]
+    settled = set(map(_claim, sure))
+    return sure, [example for example in every if _claim(example) not in settled]
+
+
+def unread_examples(text: str, solution: str, read: Collection[str]) -> list[str]:
+    """The lines that show a call with some result, and gave none of the examples with these quotes."""
+    reading = Reading(plain_spaces(text), solution)
+    steps = (step for session in code.doctests(reading.text, reading) for step in session if step.output)
+    pasted = (reading.text[step.start : step.end].strip() for step in steps)
+    shown = [*prose.shown_calls(reading), *((lines.partition("\n")[0], lines) for lines in pasted)]
+    lines = (line for source, line in shown if not any(source in quote for quote in read))
+    return list(dict.fromkeys(lines))
 
 
 def _read(reading: Reading) -> list[Example]:
@@ -48,15 +59,16 @@ def _read(reading: Reading) -> list[Example]:
     text = blank(text, [(row.start, row.start + len(row.line)) for table in tables for row in table])
     for find in (prose.calls, prose.labelled, prose.sentences, prose.pairs):
         found += find(text, reading)
-    return _without_sequence_terms(_consistent(found), reading.text)
+    return _without_sequence_terms(_consistent(found, reading), reading.text)
 
 
-def _consistent(found: list[Found]) -> list[Example]:
-    """Each example once. An input that is given two different results has none."""
-    groups: dict[object, list[Example]] = defaultdict(list)
+def _consistent(found: list[Found], reading: Reading) -> list[Example]:
+    """Each example once. Two results for one input are both in doubt."""
+    groups: dict[object, dict[object, Example]] = defaultdict(dict)
     for _, example in sorted(found, key=lambda entry: entry[0]):
-        groups[_claim(example)[0]].append(example)
-    return [group[0] for group in groups.values() if len(set(map(_claim, group))) == 1]
+        groups[_claim(example)[0]].setdefault(_claim(example), example)
+    kept = (group for group in groups.values() if not reading.surroundings.doubt(len(group) > 1))
+    return [example for group in kept for example in group.values()]
 
 
 def _claim(example: Example) -> tuple[object, str]:

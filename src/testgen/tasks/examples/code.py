@@ -24,8 +24,11 @@ from testgen.tasks.markup import MAX_SPAN, STRING, after_brackets
 
 Session = list[SessionLine]
 
-_PROMPT = re.compile(r"[ \t]*+(?:r?\"\"\"|''')?[ \t]*+>>>[ \t]?")
-_CONTINUATION = re.compile(r"[ \t]*+\.\.\.(?: |$)")
+_PROMPT = re.compile(r"[ \t]*+(?:r?\"\"\"|''')?[ \t]*+(?:>>>|In ?\[[\d ]*\]:)[ \t]?")
+_CONTINUATION = re.compile(r"[ \t]*+\.\.\.(?:\.*:)?(?: |$)")
+_OUT = re.compile(r"[ \t]*+Out ?\[\d+\]:[ \t]?")
+_IPYTHON_ERROR = re.compile(r"-{20,}\s+(\w+) +Traceback ")
+_QUOTED_LINE = re.compile(r"^(?: {0,3}> )+(?=[ \t]*+>>> |In ?\[)", re.M)
 _BOUNDARY = re.compile(r"[ \t]*+(?:\"\"\"|'''|```|~~~|def |class )")
 _DOCSTRING_END = re.compile(r"(?:\"\"\"|''')[ \t]*+$")
 _RAISED = re.compile(r"^(?:\w+\.)*([A-Z]\w*)(?::|$)", re.M)
@@ -40,8 +43,8 @@ _MAX_ASSERTS = 2_000
 
 
 def doctests(text: str, reading: Reading) -> Iterator[Session]:
-    """The steps of each docstring or code block that has `>>>` prompts."""
-    lines, index = lines_with_offsets(text), 0
+    """The steps of each docstring or code block that has Python's or IPython's prompts."""
+    lines, index = _unquoted(lines_with_offsets(text)), 0
     session: Session = []
     while index < len(lines):
         if _PROMPT.match(lines[index][1]):
@@ -55,16 +58,31 @@ def doctests(text: str, reading: Reading) -> Iterator[Session]:
     yield _with_silent_nones(session, reading)
 
 
+def _unquoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A session in a Markdown quotation, with spaces for the marks."""
+    unquoted, mark = [], ""
+    for offset, line in lines:
+        opening = _QUOTED_LINE.match(line)
+        mark = opening[0] if opening else mark if line.startswith(mark.rstrip()) else ""
+        unquoted.append((offset, (" " * len(mark) + line[len(mark) :])[: len(line)]))
+    return unquoted
+
+
 def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -> tuple[Session, int]:
     source, after_source = _doctest_source(lines, first)
     index = after_source
+    # A notebook leaves a line before the result.
+    if [bool(_OUT.match(line)) for _, line in lines[index : index + 2]] == [False, True]:
+        index += not lines[index][1].strip()
     while index < len(lines) and _is_output(lines[index][1]):
         index += 1
-    output = _DOCSTRING_END.sub(
-        "", textwrap.dedent("\n".join(line for _, line in lines[after_source:index]))
-    ).rstrip()
+    # What stands above `Out[1]:` was printed on the way.
+    shown_lines = _OUT.split("\n".join(line for _, line in lines[after_source:index]))[-1]
+    output = _DOCSTRING_END.sub("", textwrap.dedent(shown_lines)).strip("\n").rstrip()
     start, end = lines[first][0], lines[index - 1][0] + len(_DOCSTRING_END.sub("", lines[index - 1][1]))
     module = _parse(source, reading)
+    if source.startswith("%") or source.endswith("?"):  # IPython's own commands, such as %timeit
+        return [], index
     if not module or not module.body or "+SKIP" in source:
         # A gap in the session. It covers no text, so other readers may still make sense of the line.
         return [SessionLine(ast.Expr(ast.Constant(...)), start, start)], index
@@ -72,7 +90,7 @@ def _doctest_steps(lines: list[tuple[int, str]], first: int, reading: Reading) -
     if "+ELLIPSIS" in source and "..." in output:
         return [*earlier, replace(last, output="...")], index
     comment = _comment(source.split("\n")[(last.statement.end_lineno or 1) - 1])
-    shown = _doctest_result(output, comment) if output else read_claim(comment, 0)
+    shown = _doctest_result(output, comment, reading) if output else read_claim(comment, 0)
     return [*earlier, replace(last, shown=shown, output=output)], index
 
 
@@ -95,14 +113,16 @@ def _is_output(line: str) -> bool:
     return bool(line.strip()) and not _PROMPT.match(line) and not _BOUNDARY.match(line)
 
 
-def _doctest_result(output: str, comment: str) -> Shown | None:
+def _doctest_result(output: str, comment: str, reading: Reading) -> Shown | None:
     if output.startswith("Traceback"):
         names = _RAISED.findall(output)
-        # A frame in a source file was pasted from a real crash, which is what the task is to end.
+        # A frame in a source file was pasted from a real crash, which is what the task may be to end.
         is_crash = re.search(r'File "[^"<]+\.py", line', output)
-        return Shown(exception=names[-1]) if names and not is_crash else None
+        return Shown(exception=names[-1]) if names and not reading.surroundings.doubt(is_crash) else None
+    if crash := _IPYTHON_ERROR.match(output):
+        return None if reading.surroundings.doubt(crash) else Shown(exception=crash[1])
     shown = read_result(output, 0) or read_claim(output, 0)
-    if not shown or _SAYS_VARIES.search(comment):
+    if not shown or reading.surroundings.doubt(_SAYS_VARIES.search(comment)):
         return None
     # Several values in a row were printed, not returned. Prose may follow a result.
     rest = output[shown.end :].partition("\n")[2]

@@ -34,38 +34,24 @@ _STATE = re.compile(
     r"|called|locale|timezone|database|table|rates?|seed|on|off|above|below|this|these|that)\b|[=`]",
     re.I,
 )
-_BUG_OPENING = re.compile(
-    r"\b(?:bugs?|buggy|is broken|regression(?! line| model)|crash(?:es)?|incorrectly|wrongly|debug|repair"
-    r"|fails (?:on|for|when|with|to)|mishandles|(?:does not|doesn't) work|(?:is|are) (?:wrong|incorrect)"
-    r"|(?:wrong|incorrect) (?:result|answer|value|output)s?)\b|(?:^\W*|please |[.:] )fix\b",
-    re.I | re.M,
-)
-_BUG_SECTION = re.compile(
-    r"(?im)^[#* ]{0,9}(?:(?:actual|current|observed)(?: \w+)?|(?:\w+ )?to reproduce)[*: ]*$"
-)
-_NEW_WORK = re.compile(r"\b(?:write|implement|create) (?:a|an|the) (?:\w+ )?(?:function|class)", re.I)
 _WANTED = re.compile(
     r"\b(?:expect\w*|should|must|desired|correct|want(?:ed)?|acceptance|after (?:the|your) (?:fix|change)"
     r"|once fixed)\b|^\W*(?:after|good)\W*$",
     re.I,
 )
 _RETRACTS = re.compile(
-    r"\W*(?:but )?(?:(?:this|that|which|these|it)(?: \w+)? (?:is|are) (?:wrong|incorrect|a bug|the bug|not)"
+    r"\W*(?:but )?(?:(?:this|that|which|these|it)(?: \w+)? (?:is|are) "
+    r"(?:wrong|incorrect|a bug|the bug|not (?:right|what))"
     r"|(?:this|that|it|the (?:result|answer|output)) should (?:be|return|give|have)(?: been)? [-\d`\"'\[({]"
     r"|(?:I|we) (?:would )?expect)",
     re.I,
 )
 _TRAILING_FIX = re.compile(r"\b(?:should (?:be|return|give|have)|expected|actual|now|current)\b", re.I)
-# Only what is said of the function itself counts: "Do not print anything" and "a random sample of users" do not.
-_IT = r"(?i)(?:\b(?:it|which|that|function|write|implement)|\)`?),?(?: (?:should|must|will))? "
+# Only what the function is introduced as. Where more is said of it further on, the witnesses show that.
 _NOT_RETURNED = re.compile(
-    rf"{_IT}(?:prints?\b|(?:sort|revers|modif|updat|shuffl|chang|work)[^.\n]{{0,40}} in.place)"
+    r"(?i)(?:\b(?:it|which|that|function)|\)`?),?(?: (?:should|must|will))? "
+    r"(?:prints?\b(?! no)|(?:sort|revers|modif|updat|shuffl)[^.\n]{0,40} in.place(?! of)|is a generator)"
 )
-_NO_PLAIN_RESULT = re.compile(
-    rf"{_IT}(?:(?:is |returns? )?an? (?:generator|iterator|coroutine)|(?:return|roll|pick|choos|generat|draw)\w*"
-    r"(?: [\w`]+){0,3} random)|async def|depends on earlier calls"
-)
-_EXACT_NUMBER = re.compile(r"\b(?:an?|as) `?(?:\w+\.)?(?:Decimal|Fraction)\b")
 _STAND_IN = re.compile(r'\.\.\.|…|YYYY|HH:MM|(?<=^"<)\w{3,}(?=>"$)')
 _SHORTENS = re.compile(r"ellips|truncat|shorten|abbreviat|dots|[`\"'](?:\.\.\.|…)[`\"']", re.I)
 _SENTENCE_START = re.compile(
@@ -83,14 +69,10 @@ class Surroundings:
     def __init__(self, text: str, names: Names) -> None:
         self.trusting = self.has_doubted = False
         self._text, self._prose = text, without_fences(text)
-        opening = _QUOTED.sub("", text.lstrip()[:300])
-        reports_bug = _BUG_SECTION.search(text) or (
-            _BUG_OPENING.search(opening) and not _NEW_WORK.search(opening)
-        )
-        self._is_bug_report = not names.is_stub and bool(names.shows_present_code or reports_bug)
-        returns = not _NOT_RETURNED.search(text) or re.search(r"(?i)return|\) -> \w[^\n:]{0,80}:", text)
-        self._has_plain_results = returns and not _NO_PLAIN_RESULT.search(text)
-        self._is_exact = bool(_EXACT_NUMBER.search(text))
+        self._shows_the_present = names.shows_present_code and not names.is_stub
+        main = names.wanted[0].name if names.wanted else "\0"
+        opening = next((part for part in self._prose.split("\n\n") if main in part), "")
+        self._is_returned = not _NOT_RETURNED.search(opening) or "return" in opening.lower()
         self._shortens = bool(_SHORTENS.search(text))
         self._starts, self._labels = self._find_labels(names.is_stub)
 
@@ -104,53 +86,45 @@ class Surroundings:
             before = before[clause.end() :]
         if demanded:
             before = re.sub(r"(?i)\b(?:after|once) (?:the |your )?fix\w*|\bnow\b", "", before)
-            return self._doubt(_CONDITIONAL.search(before))
+            return self.doubt(_CONDITIONAL.search(before))
+        heading, lead_in = self.labels(start)
         # After a claim in a code block comes the prose that follows the block.
         following = self._text if self._prose.startswith(self._text[start:end], start) else self._prose
-        return self._doubt(
+        return self.doubt(
             _CONDITIONAL.search(before)
             or _FAULT.search(f"{before} {after}")
             or _TRAILING_FIX.search(after)
             or self.is_counter_example(start)
             or _RETRACTS.match(following[end : end + 2000].lstrip()[:200])
-            or (self._is_bug_report and not (_WANTED.search(before) or self._is_specified(start, end)))
+            or (self._shows_the_present and not _WANTED.search(f"{before} {lead_in or heading}"))
         )
 
     def doubts_assertion(self, start: int, end: int) -> bool:
         """Whether an assert is shown as one that holds today or must not hold. One that is said to fail is wanted."""
         remark = self._before(start) + self._text[start : end + 100].partition("\n")[0].partition("#")[2]
         fails = re.search(r"\b(?:fail|reproduc|repro\b)", " ".join([*self.labels(start), remark]), re.I)
-        return self._doubt(not fails and (self.is_counter_example(start) or _FAULT.search(remark)))
+        return self.doubt(not fails and (self.is_counter_example(start) or _FAULT.search(remark)))
 
     def doubts_result(self, example: CallExample) -> bool:
-        """Whether the result is a stand-in, or is printed, yielded or random. Code that compares means it."""
+        """Whether the result is a stand-in, or is not returned. Code that compares means it."""
         stand_in = _STAND_IN.search(example.result)
         is_stand_in = stand_in and stand_in[0] not in example.call and not self._shortens
-        is_plain = self._has_plain_results and not (
-            self._is_exact and re.fullmatch(r"-?\d+\.\d+", example.result)
+        return self.doubt(
+            is_stand_in or not (self._is_returned or re.match(r"assert|.*==(?!>)", example.quote))
         )
-        return self._doubt(is_stand_in or not (is_plain or re.match(r"assert|.*==(?!>)", example.quote)))
 
     def labels(self, position: int) -> tuple[str, str]:
         """The section's heading, and the sentence that introduces the list or block at the position."""
         return self._labels[bisect_right(self._starts, position) - 1]
 
-    def _doubt(self, cause: object) -> bool:
+    def doubt(self, cause: object) -> bool:
+        """Whether to pass over what has this cause for doubt. A second, trusting reading then takes it."""
         self.has_doubted |= bool(cause)
         return bool(cause) and not self.trusting
 
     def is_counter_example(self, position: int) -> bool:
         heading, lead_in = self.labels(position)
         return bool(_FAULT.search(lead_in) or (_FAULT.search(heading) and not _WANTED.search(lead_in)))
-
-    def _is_specified(self, start: int, end: int) -> bool:
-        """In a bug report, "Example" may show the bug. It does not when it ends a specification."""
-        heading, lead_in = self.labels(start)
-        return bool(_WANTED.search(lead_in or heading)) or bool(
-            re.fullmatch(r"\W*examples?\W*", lead_in or heading, re.I)
-            and re.search(r"\b(?:must|should)\b", self._text[:start])
-            and not re.search(r"(?i)\b(?:expect|should|instead|wrong)", self._text[end : end + 400])
-        )
 
     def _before(self, position: int) -> str:
         """The words of the sentence up to the position. A claim that opens its line has none, unless it wrapped."""

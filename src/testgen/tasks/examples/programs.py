@@ -56,7 +56,7 @@ def runs(reading: Reading) -> Iterator[Found]:
         stdout = "\n".join(command.output).strip("\n")
         failed = following.line.startswith("echo $?") and following.output[:1] != ["0"]
         # A terminal mixes standard error in, and a file shown with `cat` may exist only in the description.
-        unsure = (
+        unsure = reading.surroundings.doubt(
             failed or _COMPLAINT.search(stdout) or _LEFT_OUT.search(stdout) or shown_files.intersection(args)
         )
         if stdout and not unsure and not reading.surroundings.doubts(command.start, command.end):

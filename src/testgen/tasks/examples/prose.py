@@ -12,6 +12,7 @@ from testgen.tasks.examples.results import (
     MODAL,
     Shown,
     expression,
+    leads_to_result,
     read_claim,
     read_result,
     read_value,
@@ -61,19 +62,35 @@ _MAX_ARGUMENTS = 12
 
 def calls(text: str, reading: Reading) -> Iterator[Found]:
     """Every call of the solution that is followed by its result."""
-    position = 0
-    for _ in range(_MAX_CALLS):
-        if not (opening := _START.search(text, position)):
-            return
-        start, end = opening.start(), _expression_end(text, opening.end() - 1)
-        position = end or opening.end()
-        if not end or not (shown := read_claim(text, end)) or _is_part_of_more(text, start):
+    for start, end in _call_spans(text):
+        if not (shown := read_claim(text, end)) or _is_part_of_more(text, start):
             continue
         if reading.surroundings.doubts(start, shown.end, shown.demanded):
             continue
         quote = text[start - (text[start - 1 : start] == "`") : shown.end]
         if example := stated_example(text[start:end], shown, quote, reading):
             yield start, example
+
+
+def shown_calls(reading: Reading) -> Iterator[tuple[str, str]]:
+    """Each literal call of the solution that something like a result follows, with the rest of its line."""
+    text = reading.text
+    for start, end in _call_spans(text):
+        node = expression(text[start:end], reading.qualifiers) if leads_to_result(text, end) else None
+        if node and (call := reading.own_call(node)) and call.values:
+            opening = start - (text[start - 1 : start] == "`")
+            yield text[start:end], text[opening:end] + text[end : end + 200].partition("\n")[0].rstrip()
+
+
+def _call_spans(text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    for _ in range(_MAX_CALLS):
+        if not (opening := _START.search(text, position)):
+            return
+        end = _expression_end(text, opening.end() - 1)
+        position = end or opening.end()
+        if end:
+            yield opening.start(), end
 
 
 def stated_example(source: str, shown: Shown, quote: str, reading: Reading) -> Example | None:

@@ -77,6 +77,8 @@ class Reading:
         aliases = {
             alias for name, alias in re.findall(r"\bimport ([\w.]+) as (\w+)", text) if name in packages
         }
+        self.package = parts[parts[0] == "src" and len(parts) > 1]
+        """The project's own, from which a session may import too."""
         self.qualifiers = (packages | aliases) - set(self.functions)
         """What may stand before the dot in a call of the solution."""
         self.has_state = bool(_HAS_STATE.search(text))

@@ -113,6 +113,11 @@ def read_claim(text: str, position: int) -> Shown | None:
     return None if shown and link["today"] and not shown.demanded else shown
 
 
+def leads_to_result(text: str, position: int) -> bool:
+    link = _CONNECTOR.match(text, position)
+    return bool(link and (link["symbol"] or link["words"] is not None) and "\n" not in link[0])
+
+
 def read_result(text: str, position: int, demanded: bool = False) -> Shown | None:
     """The outcome at `position`, if what trails it leaves its meaning alone."""
     if not (shown := _read(text, position)):

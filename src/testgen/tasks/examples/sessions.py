@@ -37,7 +37,7 @@ def read_session(steps: list[SessionLine], reading: Reading) -> Iterator[Found]:
     )
     for step in steps:
         doubted = _is_doubted(step, reading)
-        example = None if code.has_hidden_state else _standing_alone(step, reading)
+        example = None if code.imports_for(step) or code.has_hidden_state else _standing_alone(step, reading)
         if example and not doubted:
             yield step.start, example
         if not example or isinstance(step.statement, ast.Assign):
@@ -131,7 +131,17 @@ class _Code:
         """The solution's names, and variables made from them."""
         self._start, self._end, self._checked_lines = len(reading.text), 0, 0
         self._is_broken = False
+        self._neighbours: set[str] = set()
+        """Names from the project's other modules."""
+        self._star = ""
         self.has_hidden_state = has_hidden_state
+
+    def imports_for(self, step: SessionLine) -> bool:
+        """Whether the statement uses another module of the project. A `*` is spelled out, as functions need."""
+        names = free_names(step.statement)
+        if self._star and (new := names - self._bound - self._imported - _BUILTINS - _IMPLIED_IMPORTS):
+            self._import(ast.ImportFrom(self._star, [ast.alias(name) for name in sorted(new)], 0))
+        return bool(names & self._neighbours)
 
     def add(self, step: SessionLine, checked: bool) -> None:
         """Take the next statement. Unless it is `checked`, it is kept only for what it sets up."""
@@ -181,14 +191,21 @@ class _Code:
         return False
 
     def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        """The solution's names stay free. Only the standard library is sure to be there to import."""
+        """The solution's names stay free. Only the project and the standard library are sure to be there."""
         module = statement.module or "" if isinstance(statement, ast.ImportFrom) else statement.names[0].name
         if module in self._reading.modules:
             if isinstance(statement, ast.ImportFrom):
                 self._own |= {alias.name for alias in statement.names if not alias.asname}
-        elif module.partition(".")[0] in sys.stdlib_module_names:
+        elif (top := module.partition(".")[0]) == self._reading.package or top in sys.stdlib_module_names:
+            names = _bound_names(statement)
+            if "*" in names:
+                self._star = module if top == self._reading.package else self._star
+                return
             self._lines.append(ast.unparse(statement))
-            self._imported |= _bound_names(statement)
+            self._imported |= names
+            if top == self._reading.package:
+                self._neighbours |= names
+                self._own |= names
 
     def _check(self, step: SessionLine) -> str | None:
         statement, shown = step.statement, step.shown
@@ -200,14 +217,26 @@ class _Code:
             case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=args, keywords=keywords)):
                 return _printed(args[0], step) if len(args) == 1 and not keywords else None
             case ast.Expr(value=node) if shown and (
-                self.has_hidden_state or not self._reading.own_call(node)
+                self.has_hidden_state
+                or free_names(node) & self._neighbours
+                or not self._reading.own_call(node)
             ):
                 return check_line(node, shown, self._reading)
+            case ast.Expr(value=node) if not shown and _may_be_a_repr(step.output):
+                # No literal spells it, so only running the code can tell a result from a remark.
+                doubted = self._reading.surroundings.doubt(True)
+                return (
+                    None if doubted else f"assert repr({ast.unparse(node)}) == {render_literal(step.output)}"
+                )
             case ast.Assign(targets=[ast.Name() as target]) if shown:
                 check = check_line(target, shown, self._reading)
                 return check and f"{ast.unparse(statement)}\n{check}"
         has_assert = any(isinstance(node, ast.Assert) for node in ast.walk(statement))
         return ast.unparse(statement) if has_assert and not isinstance(statement, ast.FunctionDef) else None
+
+
+def _may_be_a_repr(output: str) -> bool:
+    return bool(output) and not any(sign in output for sign in ("...", " at 0x", "Traceback"))
 
 
 def _printed(node: ast.expr, step: SessionLine) -> str | None:

@@ -50,11 +50,9 @@ def table_examples(table: list[TableRow], reading: Reading) -> Iterator[Found]:
         text = _unquoted_text(cell, types.get("return"))
         shown = Shown(text) if text else read_result(cell, 0) or read_claim(cell, 0)
         # A pipe that is not escaped cuts a cell in two.
-        if (
-            not shown
-            or _pipes(row) != _pipes(header)
-            or re.search(r"(?i)\b(?:wrong|currently|after|if)\b", remarks)
-        ):
+        if not shown or _pipes(row) != _pipes(header):
+            continue
+        if reading.surroundings.doubt(re.search(r"(?i)\b(?:wrong|currently|after|if)\b", remarks)):
             continue
         shown = replace(shown, unordered=shown.unordered or bool(ANY_ORDER.search(remarks)))
         if len(inputs) == 1 and inputs[0] in calls:

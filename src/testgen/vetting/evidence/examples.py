@@ -10,6 +10,9 @@ from testgen.frameworks.python.drafts.target import LINES, PROGRAM, Target
 from testgen.support.calls import Call, render_literal
 from testgen.tasks.records import CallExample, CodeExample, CommandExample, Example, FileExample
 from testgen.vetting.evidence.answered import by_verdict
+from testgen.vetting.evidence.readings import NOT_RETURNED
+from testgen.vetting.evidence.runs import run_checks
+from testgen.vetting.executions import Executions
 from testgen.vetting.probes.programs import usual_run
 from testgen.vetting.questions.answers import Answers
 from testgen.workspace import Change
@@ -29,6 +32,23 @@ def example_cases(examples: Iterable[Example], target: Target) -> list[Case]:
     return list(cases.values())
 
 
+def holds_already(example: Example, target: Target, executions: Executions, baseline: Change) -> bool:
+    cases = run_checks(example_cases([example], target), target, executions, [baseline])
+    return any(case.regression for case in cases)
+
+
+def corrections(doubtful: Sequence[Case]) -> list[Case]:
+    """Where a description gives one input two results and the old code gives one of them, the other is wanted."""
+    rivals = [
+        [other for other in doubtful if other is not case and other.calls == case.calls] for case in doubtful
+    ]
+    return [
+        case
+        for case, others in zip(doubtful, rivals, strict=True)
+        if case.calls and not case.regression and [other.regression for other in others] == [True]
+    ]
+
+
 def weigh_example(
     case: Case, cases: Sequence[Case], answers: Answers, witnesses: Sequence[Change]
 ) -> VettedTest:
@@ -36,7 +56,7 @@ def weigh_example(
     if verdict := by_verdict(case, answers.verdicts):
         return verdict
     if case.defect:
-        return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
+        return unusable_example(case)
     if answered := [claim for claim in case.claims if claim.call in answers.results]:
         if not all(claim.accepts(answers.results[claim.call]) for claim in answered):
             return VettedTest(case, "refuted", "a person gave another result", believed=False)
@@ -45,6 +65,12 @@ def weigh_example(
     elif not any(case.ballots.values()):
         return _weigh_unreproduced(case, cases, witnesses)
     return VettedTest(case, "example", _GIVEN, believed=True)
+
+
+def unusable_example(case: Case) -> VettedTest:
+    """The witnesses may all be wrong not to return a result, so that much is asked."""
+    disputed = case.defect == NOT_RETURNED
+    return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True, disputed=disputed)
 
 
 def _weigh_present(case: Case, cases: Sequence[Case], witnesses: Sequence[Change]) -> VettedTest:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from testgen.frameworks.causes import asks_for_grant, likely_cause
 from testgen.frameworks.python.drafts.cases import Case, got_to_run
+from testgen.frameworks.python.drafts.citing import cites
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.drafts.vacuity import UNFILLED
@@ -88,7 +89,8 @@ def run_draft(
             seen[function.name] += 1
             claims = draft.claims(function, row, spellings)
             case = replace(case, claims=claims.found, only_claims=claims.complete, row=row)
-            case = replace(case, requirement=function.requirement, quote=function.quote)
+            cited = claims.complete and cites(function.quote, claims.found, target.task.description)
+            case = replace(case, requirement=function.requirement, quote=function.quote, cites_example=cited)
         case = _with_outcomes(case, f"{path}::{name}", runs)
         defect = _cannot_run(case, executions.framework.project) or _cannot_fail(case, target, baseline)
         cases.append(replace(case, defect=defect))

@@ -46,7 +46,12 @@ def find_unsteady(
 
 
 def find_unsteady_examples(
-    cases: Sequence[Case], target: Target, executions: Executions, witnesses: Sequence[Change]
+    cases: Sequence[Case],
+    target: Target,
+    executions: Executions,
+    witnesses: Sequence[Change],
+    *,
+    briefly: bool,
 ) -> list[Case]:
     """Mark the examples on which the best witnesses each give something else at another moment.
 
@@ -59,7 +64,8 @@ def find_unsteady_examples(
     best = sorted(able, key=lambda w: -sum(case.ballots.get(w.name, False) for case in cases))[:2]
     if not cases or not best:
         return list(cases)
-    runs = [run_checks(cases, target, executions, best, moment) for moment in _moments(cases, best[0])]
+    moments = MOMENTS[:1] if briefly else _moments(cases, best[0])
+    runs = [run_checks(cases, target, executions, best, moment) for moment in moments]
 
     def moves(same: Sequence[Case]) -> bool:
         return all(len({_gist(case.outcomes[w.name]) for case in same}) > 1 for w in best)

@@ -12,6 +12,7 @@ from typing import TypeVar
 from testgen.frameworks.python.drafts.cases import Case, Evidence, VettedTest
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.vetting.evidence.answered import by_verdict
+from testgen.vetting.evidence.examples import unusable_example
 from testgen.vetting.evidence.qualifying import MIN_AGREEING as MIN_AGREEING
 from testgen.vetting.evidence.qualifying import Witness, runners_up
 from testgen.vetting.evidence.runs import CANNOT_RUN
@@ -77,13 +78,9 @@ class Vote:
         if verdict := by_verdict(case, self.verdicts):
             return verdict
         if case.defect:
-            return VettedTest(case, "unconfirmed", case.defect, believed=False, dropped=True)
-        if any(
-            not claim.accepts(self._known[claim.call][0].result)
-            for claim in case.claims
-            if claim.call in self._known
-        ):
-            return VettedTest(case, "refuted", "a person gave another result", believed=False)
+            return unusable_example(case)
+        if (known := self._by_known_results(case)) and not known.believed:
+            return known
         votes = self.votes(case.ballots, case.calls)
         passed, failed = sum(votes.values()), sum(not passes for passes in votes.values())
         if case.regression:
@@ -95,8 +92,10 @@ class Vote:
             self._leader
         ):
             return VettedTest(case, "example", _SOURCES["example"], believed=True)
-        reason = f"the description shows it, but {passed} of {len(votes)} qualified witnesses give it"
-        return VettedTest(case, "unconfirmed", reason, believed=False, dropped=True, disputed=bool(passed))
+        tally = f"{passed} of {len(votes)} qualified witnesses give it" if votes else "no witness can tell"
+        reason = f"it may show a fault or need a condition, and {tally}"
+        disputed = bool(passed) or not self.witnesses
+        return VettedTest(case, "unconfirmed", reason, believed=False, dropped=True, disputed=disputed)
 
     def without_idle_checks(self, tests: Sequence[VettedTest]) -> list[VettedTest]:
         """A test that passes on the base may pin the bug. It stays only if enough fixes of the bug all pass it."""
@@ -175,6 +174,13 @@ class Vote:
         passed = sum(votes.values())
         failed = len(votes) - passed
         tally = f"{passed} of {len(votes)} qualified witnesses pass it"
+        if case.cites_example and not case.regression:
+            # The values are the description's, but which is the input and which the result is the drafter's word.
+            if passed >= max(failed, 1) or (not votes and self.rules.trust_quotes):
+                return VettedTest(case, "example", "it quotes its input and result", believed=True)
+            if failed:
+                reason = f"it quotes its input and result, but {tally}"
+                return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
         if self.agrees(passed, failed, drafted=True):
             return VettedTest(case, "agreed", tally, believed=True)
         if self.rules.repairs and not case.regression and votes.get(self._leader):

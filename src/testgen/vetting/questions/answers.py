@@ -11,9 +11,10 @@ from testgen.support.files import display_name, read_json
 
 MAX_ANSWERS = 1000
 YES, NO, SKIP = "yes", "no", "skip"
+WITHDRAW = "withdraw"
 _RAISES = re.compile(r"raises?\s+(?:[A-Za-z_]\w*\.)*((?-i:[A-Z])\w*)", re.I | re.A)
 _WORDS = {"yes": YES, "no": NO, "skip": SKIP, "outside the task": SKIP, "true": "True", "false": "False"}
-_WORDS |= {"none": "None", "null": "None"}
+_WORDS |= {"none": "None", "null": "None", "withdraw": WITHDRAW}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ def parse_answers(raw: Mapping[str, str]) -> Answers:
         elif text.strip():
             answers.notes[canonical_key(key)] = " ".join(text.split())
     return answers
+
+
+def updated(earlier: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
+    """A later answer takes the place of an earlier one, and `withdraw` leaves none."""
+    kept = {key: text for key, text in earlier.items() if key not in added}
+    return kept | {key: text for key, text in added.items() if _plain(text) != WITHDRAW}
 
 
 def canonical_key(key: str) -> str:

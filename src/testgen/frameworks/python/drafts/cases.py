@@ -25,6 +25,8 @@ class Case:
     """It checks its claims and nothing else."""
     requirement: str = ""
     quote: str = ""
+    cites_example: bool = field(default=False, kw_only=True)
+    """Its quote shows the input and the result of all that it checks."""
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     regression: bool = False
     """It passes on the untouched workspace, so it proves nothing about the task."""

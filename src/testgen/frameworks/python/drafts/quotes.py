@@ -5,7 +5,9 @@ from functools import lru_cache
 
 _MIN_WORDS = 3
 _MIN_UNSPACED_CHARS = 6  # for scripts that put no spaces between words
-_LABELLED = re.compile(r"^\W*(?:quote|quotes|spec|requirement|task|description)\s*:\s*(.+)$", re.I | re.M)
+_LABELLED = re.compile(
+    r"^\W*(?:quote|quotes|example|spec|requirement|task|description)\s*:\s*(.+)$", re.I | re.M
+)
 _IN_MARKS = re.compile(r'"([^"]{6,600})"|“([^”]{6,600})”|(?<!\w)\'([^\']{6,600})\'(?!\w)')
 
 
@@ -27,8 +29,8 @@ def is_quote(words: str, description: str) -> bool:
 def find_quote(notes: str, description: str) -> str:
     """The first passage of a test's docstring and comments that quotes the description, or ""."""
     candidates = [
+        *_LABELLED.findall(notes),  # first, since the passage may have quotation marks of its own
         *("".join(groups) for groups in _IN_MARKS.findall(notes)),
-        *_LABELLED.findall(notes),
         notes,
         *notes.splitlines(),
     ]
