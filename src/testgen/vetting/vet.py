@@ -210,7 +210,7 @@ def vet_draft(materials: Materials, executions: Executions, policy: Policy) -> V
         probes=len(varied),
         ranking=ranking,
         examples=account_for_examples(examples, suite.tests, steps.unread),
-        answers=account_for_answers(materials.answers, suite.tests),
+        answers=account_for_answers(materials.answers, answers, suite.tests),
     )
 
 

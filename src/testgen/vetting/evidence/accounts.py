@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from testgen.frameworks.python.drafts.cases import VettedTest
-from testgen.vetting.questions.answers import NO, SKIP, parse_answers
+from testgen.vetting.probes.answering import is_probe
+from testgen.vetting.questions.answers import NO, SKIP, Answers
 from testgen.vetting.questions.question import Question
 
 _UNREAD = "it cannot be read as code that runs alone and one wanted result"
@@ -44,12 +45,15 @@ def account_for_examples(
     return accounts + [ReportedExample(line, "", False, _UNREAD) for line in unread]
 
 
-def account_for_answers(answers: Mapping[str, str], tests: Sequence[VettedTest]) -> list[ReportedAnswer]:
+def account_for_answers(
+    answers: Mapping[str, str], understood: Answers, tests: Sequence[VettedTest]
+) -> list[ReportedAnswer]:
     backed = (test.case for test in tests if test.believed and test.evidence == "answered")
     checked = {key for case in backed for key in (case.id, *case.calls)}
     # A result for a test with one call is an answer for that call.
     checked |= {test.case.id for test in tests if len(test.case.calls) == 1 and test.case.calls[0] in checked}
-    checked |= {key for key, verdict in parse_answers(answers).verdicts.items() if verdict in (NO, SKIP)}
+    checked |= {key for key, verdict in understood.verdicts.items() if verdict in (NO, SKIP)}
+    checked |= set(filter(is_probe, answers)) - understood.notes.keys()
     return [
         ReportedAnswer(Question(key, None, (), (), "").id, key, answer, key in checked)
         for key, answer in answers.items()
