@@ -55,11 +55,14 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
         drafts = draft_failures(report, checkout, setup.fresh)
         vet = checkout.testgen("vet", *vet_arguments(report, checkout, report.witnesses))
         with checkout.forgetting():
-            steps = again = _lock_and_verify(report, checkout, vet)
-        if not vet.error and vet.document["questions"]:
+            steps = again = _lock_and_verify(report, checkout, vet, {})
+        if not any(step.error for step in steps.values()) and vet.document["questions"]:
             fix = checkout.save("fix.diff", report.fix)
             answered = checkout.testgen("answer", "--like", fix, "--limit", str(QUESTIONS))
-            again = _lock_and_verify(report, checkout, answered)
+            verdicts = {name: steps[name] for name in _judged(report)}
+            # An answer does nothing for a solution that breaks an old test, and a verdict costs most here.
+            settled = {name: steps[name] for name in _regressing(verdicts)}
+            again = _lock_and_verify(report, checkout, answered, settled)
         answers = [*checkout.root.glob(".testgen/tasks/*/answers.json")]
         said = read_record(answers[0])["answers"] if answers else {}
     errors = (f"{name}: {step.error}" for name, step in (*steps.items(), *again.items()) if step.error)
@@ -99,7 +102,9 @@ def vet_arguments(report: BugReport, checkout: Checkout, witnesses: Iterable[int
     return arguments
 
 
-def _lock_and_verify(report: BugReport, checkout: Checkout, vet: Timed) -> dict[str, Timed]:
+def _lock_and_verify(
+    report: BugReport, checkout: Checkout, vet: Timed, settled: Mapping[str, Timed]
+) -> dict[str, Timed]:
     """The commands' answers, by command or by solution. It stops at the first error."""
     steps = {"vet": vet}
     if not vet.error:
@@ -109,7 +114,9 @@ def _lock_and_verify(report: BugReport, checkout: Checkout, vet: Timed) -> dict[
         if any(step.error for step in steps.values()):
             break
         change = checkout.change(diff)
-        if change.digest not in verdicts:
+        if name in settled:
+            verdicts[change.digest] = settled[name]
+        elif change.digest not in verdicts:
             with checkout.edited(change):
                 verdicts[change.digest] = checkout.testgen("verify")
         steps[name] = verdicts[change.digest]
