@@ -26,6 +26,7 @@ def cut(body, header="def test_it():"):
     ("body", "expected"),
     [
         ("a = f(1)\nassert a == 2\nb = g(3)\nassert 4 == b.x", ["a = f(1)\na", "b = g(3)\nb.x"]),
+        ("a = E(1)\nb = E(1)\nassert a == b", ["a = E(1)\nb = E(1)\na == b"]),
         ("wanted = [1]\nassert wanted == f(2)", ["f(2)"]),
         ("got = []\nfill(got)\nassert got == other()", ["got = []\nfill(got)\ngot"]),
         ("row = create(1)\nassert rows() == [row]", ["row = create(1)\nrows()"]),

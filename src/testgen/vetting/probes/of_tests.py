@@ -62,9 +62,7 @@ class VariedTest:
     @property
     def changed_by(self) -> list[str]:
         """The witnesses that give something else than the old code did."""
-        return [
-            name for name, result in self.ballots.items() if not self.before or result != self.before.result
-        ]
+        return [name for name, result in self.ballots.items() if self.before and result != self.before.result]
 
 
 @dataclass(frozen=True)
@@ -241,7 +239,7 @@ def _repeatable(
     witnesses: Sequence[Change],
 ) -> list[VariedTest]:
     """Those on which nothing differs are left as they are. The rest run again, backwards and on another day."""
-    telling = {probe.key: probe for probe in probes if probe.changed_by}
+    telling = {probe.key: probe for probe in probes if probe.changed_by or len({*probe.ballots.values()}) > 1}
     again = [replace(file, slices=file.only(telling).slices[::-1]) for file in files]
 
     def values(witness: Change) -> int:

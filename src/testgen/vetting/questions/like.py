@@ -5,6 +5,7 @@ from dataclasses import replace
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.cases import got_to_run
 from testgen.frameworks.python.probes.results import LONG
+from testgen.frameworks.records import FAILURES
 from testgen.vetting.evidence.runs import UnloadableDraftError, run_checks, run_draft, runnable_source
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.answering import locate
@@ -38,7 +39,10 @@ def answer_like(solution: Change, question: Question, vetting: Vetting, framewor
     except UnloadableDraftError:
         return None
     outcome = next((each.outcomes[laid.name] for each in cases if each.id == case.id), None)
-    return YES if outcome and outcome.status == "passed" else NO if got_to_run(outcome) else None
+    if outcome is None or outcome.status == "passed":
+        return outcome and YES
+    is_broken_anyway = outcome in case.outcomes.values() and outcome.status in FAILURES
+    return NO if got_to_run(outcome) or is_broken_anyway else None
 
 
 def _on_probe(solution: Change, key: str, seeds: Seeds) -> str | None:

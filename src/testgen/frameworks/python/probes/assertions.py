@@ -86,6 +86,12 @@ def _in_condition(test: ast.expr, literals: Collection[str], method: str = "") -
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return _in_condition(operand, literals)
         case ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]) if method != "assertNotEqual":
+            if (
+                isinstance(left, ast.Name)
+                and isinstance(right, ast.Name)
+                and not {left.id, right.id} & {*literals}
+            ):
+                return test  # either may be the one under test, or equality itself
             return right if is_data(left, literals) else left
         case ast.Compare(left=left, ops=[ast.Is()], comparators=[ast.Constant(value=bool())]):
             return left

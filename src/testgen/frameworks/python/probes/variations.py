@@ -110,7 +110,7 @@ def _other_numbers(number: Decimal, boundaries: Sequence[Any]) -> list[Decimal]:
     edges = sorted(edges, key=lambda edge: abs(edge - number))[:_MAX_BOUNDARIES]
     odd = [number // 1 + cents * step for cents in _CENTS] if not is_whole or number >= 100 else []
     near = [edge + offset for offset in (0 * step, -step, step) for edge in edges]
-    plain = [0 * number, number + step, -number, number - step]
+    plain = [0 * number, number + step, number - step, 2 * number]
     return [each for each in chain.from_iterable(zip_longest(odd, near, plain)) if each is not None]
 
 
