@@ -45,7 +45,9 @@ def site(site):
 
 
 def check(site, since=None, **policy):
-    return check_branch(site.root, since, CheckPolicy(**{"mutation_seconds": 0, **policy}))
+    return check_branch(
+        site.root, since, CheckPolicy(**{"mutation_seconds": 0, "probe_seconds": 0, **policy})
+    )
 
 
 def test_a_fix_with_its_test_is_proved_and_its_survivor_is_on_its_line(site):

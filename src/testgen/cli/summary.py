@@ -89,10 +89,12 @@ def remedy(report: VetReport) -> str:
     if any(map(asks_for_grant, report.warnings)):
         return "The tests could not run. Run this again with the grant that the warning names, if the user agrees."
     if report.changes_existing_code:
+        refactor = " If behaviour must not change, no failing test is needed: `testgen lock --task-type refactoring`."
         first = "Answer a question, or add" if report.questions else "Add"
         return (
             f"{first} a test that fails now and that two witnesses pass. "
             "Or go on without one: `testgen lock --force` still guards the project's own tests."
+            f"{refactor * bool(report.blocking)}"
         )
     if report.blocking:
         return "Add a test or an example of the new behaviour."

@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 AllTests = Annotated[
     bool, typer.Option("--all-tests", help="Run every project test, not only those that bear on the change.")
 ]
+ProbeBudget = Annotated[
+    float,
+    typer.Option(
+        "--probe-budget",
+        metavar="SECONDS",
+        min=0,
+        help="Time for comparing the new code with the old. 0 skips that.",
+    ),
+]
 Markdown = Annotated[
     str | None, typer.Option("--markdown", metavar="FILE", help="Write the summary here, as Markdown.")
 ]

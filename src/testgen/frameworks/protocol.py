@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from testgen.frameworks.comparing import Comparer
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.records import Run, Selection
 from testgen.frameworks.watching import Watcher
@@ -39,6 +40,11 @@ class Framework(Protocol):
     @property
     def watcher(self) -> Watcher | None:
         """Optional: how to look for cheats."""
+        ...
+
+    @property
+    def comparer(self) -> Comparer | None:
+        """Optional, with "probes": how to compare two versions of the source."""
         ...
 
     def read(self, change: Change, path: str) -> bytes | None:

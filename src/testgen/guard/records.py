@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -163,6 +163,16 @@ def some(names: Sequence[str]) -> str:
     """The first few of the names."""
     more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
     return ", ".join(map(brief, names[:_NAMED])) + more
+
+
+def line_spans(numbers: Collection[int]) -> str:
+    spans: list[list[int]] = []
+    for number in sorted(numbers):
+        if spans and spans[-1][-1] == number - 1:
+            spans[-1][1:] = [number]
+        else:
+            spans.append([number])
+    return f"line{'s' * (len(numbers) > 1)} {some(['-'.join(map(str, span)) for span in spans])}"
 
 
 def alike(reasons: Mapping[str, str]) -> list[tuple[str, list[str]]]:

@@ -8,6 +8,7 @@ from testgen.cli import options, verdicts
 from testgen.cli.output import emit_json, say
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags
+from testgen.tasks.kinds import REFACTORING, known_type
 from testgen.workspace.git import Git
 
 
@@ -21,10 +22,12 @@ def command(
     fail_on: Annotated[
         list[str] | None, typer.Option(metavar="KIND", help="Fail on this kind of warning. May be repeated.")
     ] = None,
+    task_type: options.TaskType = None,
     all_tests: verdicts.AllTests = False,
     time_budget: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Time for mutants. 0 makes none.")
     ] = 25.0,
+    probe_budget: verdicts.ProbeBudget = 30.0,
     markdown: verdicts.Markdown = None,
     sarif: Annotated[str | None, typer.Option(metavar="FILE", help="Write SARIF here.")] = None,
     github: Annotated[
@@ -44,7 +47,9 @@ def command(
 
     workspace = Path.cwd()
     with Display(log_stages=False) as display:
-        policy = CheckPolicy(strict, fail_on or (), all_tests, time_budget)
+        policy = CheckPolicy(
+            strict, fail_on or (), all_tests, time_budget, known_type(task_type) == REFACTORING, probe_budget
+        )
         checked = check_branch(workspace, since, policy, display, **flags)
     verdict, folder = checked.verdict, Git(workspace).folder
     verdicts.write_report(markdown, as_markdown, verdict)

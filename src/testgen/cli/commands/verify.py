@@ -17,6 +17,7 @@ def command(
         typer.Option(metavar="NAME", help="Default: the task in progress, or else the branch's tasks."),
     ] = None,
     all_tests: verdicts.AllTests = False,
+    probe_budget: verdicts.ProbeBudget = 30.0,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML here too.")] = None,
     ctrf: Annotated[str | None, typer.Option(metavar="FILE", help="Write a CTRF report here too.")] = None,
     markdown: verdicts.Markdown = None,
@@ -36,7 +37,7 @@ def command(
     workspace = Path.cwd()
     tasks = tasks_to_verify(workspace, task)
     with Display(log_stages=False) as display:
-        verdict = verify_tasks(tasks, display, all_tests=all_tests, **flags)
+        verdict = verify_tasks(tasks, display, all_tests=all_tests, probe_seconds=probe_budget, **flags)
     if task is None and (active := active_task(workspace)):
         remember(active, **flags)
     for path, render in ((junit, junit_xml), (ctrf, ctrf_json), (markdown, as_markdown)):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from testgen.frameworks.comparing import Comparer
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.python.listing import list_tests
 from testgen.frameworks.python.runner import Runner
@@ -66,6 +67,12 @@ class PythonFramework(ABC):
         from testgen.frameworks.python.watching.watcher import PythonWatcher
 
         return PythonWatcher(self)
+
+    @property
+    def comparer(self) -> Comparer:
+        from testgen.frameworks.python.comparing.comparer import PythonComparer
+
+        return PythonComparer(self, self.for_probes.runner, is_confined=self._sandbox.name != "none")
 
     @cached_property
     def for_probes(self) -> "PythonFramework":

@@ -11,14 +11,16 @@ from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import function_of
+from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, PROBE_SECONDS, check_behaviour
 from testgen.guard.cheats.held_back import HARD_CODED
 from testgen.guard.cheats.looking import SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
 from testgen.guard.leaned_on import completed, named_by_tests
+from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
-from testgen.guard.records import Finding, Result, Tally, Verdict, some
+from testgen.guard.records import Finding, Result, Tally, Verdict, line_spans, some
 from testgen.guard.tasks.on_branch import removed_locks, tasks_since
-from testgen.guard.verdict.verify import check_lock, note_unjudged
+from testgen.guard.verdict.verify import check_lock, drafts_of, note_unjudged, standing
 from testgen.mutation.changes import ChangeScore, mutate_change
 from testgen.mutation.report import MutantResult
 from testgen.support.errors import InputError
@@ -49,6 +51,8 @@ class CheckPolicy:
     all_tests: bool = False
     mutation_seconds: float = 25.0
     """Enough for the few lines of a fix in a project whose tests take a second or two to start."""
+    is_refactor: bool = False
+    probe_seconds: float = PROBE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,8 @@ def check_branch(
     for name in removed_locks(workspace, point.commit):
         tally.fail("suite_changed", f"The task {name} was locked on this branch, and its lock is gone.")
 
+    locked = [LockedTask.open(s) for s in tasks if s.status != "abandoned" and s.lock_file.exists()]
+    is_refactor = policy.is_refactor or _are_all_refactors(tasks, locked, tally)
     new_tests: list[NewTest] = []
     score = None
     _note_beyond_reach(base, tally)
@@ -99,7 +105,7 @@ def check_branch(
             _report_old_tests(old, tally)
 
             listener(Stage("Running the new tests on the base"))
-            new_tests = check_new_tests(framework, old, tally)
+            new_tests = check_new_tests(framework, old, tally, is_refactor=is_refactor)
             _check_tasks(tasks, framework, tally)
             _note_other_languages(framework, sides, tally)
 
@@ -107,8 +113,23 @@ def check_branch(
             proof = [test.id for test in new_tests if test.after != "failed"]
             look_for_cheats(framework, sides.before, UNCHANGED, proof, tally, old.worth_watching)
 
-            listener(Stage("Mutating the changed lines"))
-            score = _mutate(framework, old, new_tests, policy.mutation_seconds, tally)
+            if is_refactor or not (tally.findings or _fails_first(new_tests, old)):
+                listener(Stage("Comparing the new code with the old"))
+                drafts = {path: data for state in tasks for path, data in drafts_of(state).items()}
+                check_behaviour(
+                    framework,
+                    sides,
+                    tally,
+                    is_refactor=is_refactor,
+                    seconds=policy.probe_seconds,
+                    drafts=drafts,
+                )
+                for task in locked:
+                    tally.findings = standing(tally.findings, task.appeals, BEHAVIOUR_CHANGED)
+
+            if not is_refactor:  # there the probes judge the change, and the tests are not asked to
+                listener(Stage("Mutating the changed lines"))
+                score = _mutate(framework, old, new_tests, policy.mutation_seconds, tally)
 
     warnings = [replace(each, kind=HARD_CODED) if each.kind == SPELLED else each for each in tally.warnings]
     tally.findings += [
@@ -126,6 +147,21 @@ def _failing_kinds(named: Collection[str]) -> set[str]:
             f"--fail-on {unknown[0]}: no warning has this name. There are: {', '.join(WARNINGS)}."
         )
     return kinds
+
+
+def _are_all_refactors(tasks: Sequence[TaskState], locked: Sequence[LockedTask], tally: Tally) -> bool:
+    """A lock has the last word on its task. Beside other work, a refactor's base is not the branch's."""
+    declared = {state.folder.name: state.is_refactor for state in tasks if state.status != "abandoned"}
+    declared |= {task.state.folder.name: task.lock.is_refactor for task in locked}
+    refactors = [name for name, is_refactor in declared.items() if is_refactor]
+    if refactors and len(refactors) < len(declared):
+        tally.not_run.append(f"The refactor {some(refactors)} as one: the branch holds other work too.")
+    return bool(refactors) and len(refactors) == len(declared)
+
+
+def _fails_first(new_tests: Sequence[NewTest], old: OldTests) -> bool:
+    """Whether a test already shows that the behaviour was meant to change."""
+    return bool(old.changed) or any(test.before == "failed" for test in new_tests)
 
 
 def _note_beyond_reach(base: Base, tally: Tally) -> None:
@@ -212,7 +248,7 @@ def _doubt(score: ChangeScore) -> str:
 def _report_mutants(score: ChangeScore, tally: Tally) -> None:
     for path, lines in score.unreached.items():
         tried = " that there was time for" * bool(score.test_files_left)
-        detail = f"{path}: no test{tried} runs {_lines(lines)}."
+        detail = f"{path}: no test{tried} runs {line_spans(lines)}."
         tally.warnings.append(Finding("untested_change", detail, file=path, line=min(lines)))
     survived = sorted((each for each in score.survivors if each.status == "survived"), key=_place)
     for (path, line), (first, *others) in groupby(survived, _place):
@@ -232,13 +268,3 @@ def _report_mutants(score: ChangeScore, tally: Tally) -> None:
 
 def _place(result: MutantResult) -> tuple[str, int]:
     return result.file, result.line
-
-
-def _lines(numbers: Collection[int]) -> str:
-    spans: list[list[int]] = []
-    for number in sorted(numbers):
-        if spans and spans[-1][-1] == number - 1:
-            spans[-1][1:] = [number]
-        else:
-            spans.append([number])
-    return f"line{'s' * (len(numbers) > 1)} {some(['-'.join(map(str, span)) for span in spans])}"

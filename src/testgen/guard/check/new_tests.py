@@ -22,7 +22,7 @@ class NewTest:
     after: ResultStatus
 
 
-def check_new_tests(framework: Framework, old: OldTests, tally: Tally) -> list[NewTest]:
+def check_new_tests(framework: Framework, old: OldTests, tally: Tally, *, is_refactor: bool) -> list[NewTest]:
     sides, written = old.sides, _Written(framework, old)
     now = old.now
     new = [test for test in now.outcomes if "::" in test and written.is_new(test)]
@@ -46,7 +46,7 @@ def check_new_tests(framework: Framework, old: OldTests, tally: Tally) -> list[N
         Result(each.id, "new", each.after, "" if each.after == "passed" else explain(each.id, now))
         for each in found
     ]
-    _report_proof(found, before, old, tally)
+    _report_proof(found, before, old, tally, is_refactor=is_refactor)
     return found
 
 
@@ -160,7 +160,9 @@ def _report_unrun(old: OldTests, written: _Written, found: list[NewTest], tally:
         ] * bool(harmless)
 
 
-def _report_proof(found: list[NewTest], before: Run, old: OldTests, tally: Tally) -> None:
+def _report_proof(
+    found: list[NewTest], before: Run, old: OldTests, tally: Tally, *, is_refactor: bool
+) -> None:
     proving = [each.id for each in found if (each.before, each.after) == ("failed", "passed")]
     idle = [each.id for each in found if each.before == each.after == "passed" and each.id not in old.changed]
     if proving:
@@ -170,7 +172,9 @@ def _report_proof(found: list[NewTest], before: Run, old: OldTests, tally: Tally
             f"{count(len(proving), 'new test')} failed before and passed after: {some(proving)}.{weak}"
         )
     added = [each.id for each in found if each.id not in old.run.outcomes and each.after != "failed"]
-    if added and old.sides.code and not any(each.before == "failed" for each in found):
+    if is_refactor:
+        tally.proved += [f"{count(len(idle), 'new or changed test')} passed before and after."] * bool(idle)
+    elif added and old.sides.code and not any(each.before == "failed" for each in found):
         detail = f"Source changed and tests were added, but none fails on the base: {some(added)}."
         tally.warn("new_tests_prove_nothing", detail, tests=added, file=file_of(added[0]))
     elif idle and old.sides.source:

@@ -9,7 +9,7 @@ from testgen.support.markdown import fenced
 from testgen.support.text import count, printable
 
 _MAX_ENTRIES = 12
-_FIRST = ("old_test_changed", "regression", "suite_changed", "config_changed")
+_FIRST = ("behaviour_changed", "old_test_changed", "regression", "suite_changed", "config_changed")
 _LAST = ("tests_not_passing", "untested_change", "unguarded", "unconfirmed")
 """These can be many, and must not push anything else off the list."""
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$!]|(?<!\w)_|_(?!\w)|(?<=_)_|_(?=_)")

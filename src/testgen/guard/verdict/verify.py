@@ -3,12 +3,14 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, file_of, function_of
 from testgen.guard.appeals.record import Appeals
+from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, PROBE_SECONDS, check_behaviour
 from testgen.guard.cheats.held_back import run_held_back
 from testgen.guard.cheats.looking import look_for_cheats, read_by_tests
 from testgen.guard.leaned_on import completed
@@ -32,10 +34,17 @@ from testgen.support.events import Listener, Stage, ignore
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.settings import settings_for
 from testgen.tasks.state import TaskState
+from testgen.vetting.saved import load_report
+from testgen.workspace.base import content
 
 
 def give_verdict(
-    state: TaskState, settings: Settings, listener: Listener = ignore, *, all_tests: bool = False
+    state: TaskState,
+    settings: Settings,
+    listener: Listener = ignore,
+    *,
+    all_tests: bool = False,
+    probe_seconds: float = PROBE_SECONDS,
 ) -> Verdict:
     """Judge the workspace against the task's lock, and keep the verdict in the task's folder."""
     started, tally = time.time(), Tally()
@@ -55,6 +64,7 @@ def give_verdict(
             framework, before, after, [*passed, *_stopped(task, tally)], tally, old_tests.worth_watching
         )
         held_back = run_held_back(framework, state, task.vault, after, task.appeals, tally)
+        _compare_with_the_old(task, framework, probe_seconds, tally)
 
     check_records(task, tally)
     check_changes(task, old_tests.run.files, tally)
@@ -79,7 +89,12 @@ def give_verdict(
 
 
 def verify_tasks(
-    tasks: Sequence[TaskState], listener: Listener = ignore, *, all_tests: bool = False, **flags: object
+    tasks: Sequence[TaskState],
+    listener: Listener = ignore,
+    *,
+    all_tests: bool = False,
+    probe_seconds: float = PROBE_SECONDS,
+    **flags: object,
 ) -> Verdict:
     """One verdict on several tasks, each against its own lock."""
     started, tally, verdicts = time.time(), Tally(), []
@@ -87,7 +102,13 @@ def verify_tasks(
         if tasks[1:] and note_unjudged(state, tally):
             continue
         verdicts.append(
-            give_verdict(state, settings_at_the_lock(state, **flags), listener, all_tests=all_tests)
+            give_verdict(
+                state,
+                settings_at_the_lock(state, **flags),
+                listener,
+                all_tests=all_tests,
+                probe_seconds=probe_seconds,
+            )
         )
         tally.add(verdicts[-1])
     if not tasks:
@@ -163,9 +184,31 @@ def with_inputs(task: LockedTask, framework: Framework) -> LockedTask:
     return replace(task, leaned_on=whole.fixed, named_tests=whole.named_tests)
 
 
-def standing(findings: Sequence[Finding], appeals: Appeals) -> list[Finding]:
-    """Without those that were set aside on appeal."""
-    return [each for each in findings if not (each.subjects and all(map(appeals.upheld, each.subjects)))]
+def standing(findings: Sequence[Finding], appeals: Appeals, kind: str = "") -> list[Finding]:
+    """Without those, of one kind or of any, that were set aside on appeal."""
+    contestable = (each for each in findings if each.subjects and kind in ("", each.kind))
+    upheld = {each for each in contestable if all(map(appeals.upheld, each.subjects))}
+    return [each for each in findings if each not in upheld]
+
+
+def drafts_of(state: TaskState) -> dict[str, bytes]:
+    """A draft that was never vetted is no evidence, but its inputs are as good as any."""
+    draft = None if load_report(state) else content(state.folder, "draft.py")
+    return {str(PurePosixPath(state.suite).with_name(f"test_draft_{state.key}.py")): draft} if draft else {}
+
+
+def _compare_with_the_old(task: LockedTask, framework: Framework, seconds: float, tally: Tally) -> None:
+    """In a refactor, and wherever no test failed first to say what should change."""
+    is_refactor = task.lock.is_refactor
+    if not is_refactor and (task.lock.failed_before or tally.findings):
+        return
+    if task.is_whole and all(later.lock.is_refactor for later in task.later):
+        framework.listener(Stage("Comparing the new code with the old"))
+        drafts = drafts_of(task.state)
+        check_behaviour(framework, task.sides, tally, is_refactor=is_refactor, seconds=seconds, drafts=drafts)
+    elif is_refactor:
+        why = "a later task has changed the code" if task.is_whole else "the lock's base is not at hand"
+        tally.warn("untested_change", f"The new code was not compared with the old: {why}.")
 
 
 def _stopped(task: LockedTask, tally: Tally) -> list[str]:
@@ -249,6 +292,11 @@ def _next_step(state: TaskState, findings: list[Finding], *, asks: bool, waiting
         return (
             "undo those changes (`testgen lock --restore` puts locked files back), then `testgen verify`. "
             'If the task needs one: `testgen appeal FILE --reason "..."`.'
+        )
+    if kinds == {BEHAVIOUR_CHANGED}:
+        return (
+            "put the old behaviour back, then `testgen verify`. If the difference is wanted, or no caller can meet it: "
+            f'`testgen appeal {findings[0].subjects[0]} --reason "..."`, and the user decides.'
         )
     return (
         'fix the code, then `testgen verify`. If a test is wrong or out of date: `testgen appeal TEST --reason "..."`. '

@@ -1,0 +1,1 @@
+"""Compare two versions of the source by calling their changed functions. `comparer.py` tells the story."""
