@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from testgen.cli.output import clip, say
 from testgen.cli.progress import Display
+from testgen.support.errors import InputError
 from testgen.support.text import count
 from testgen.vetting.questions.answers import SKIP
 from testgen.vetting.questions.question import Question
 from testgen.vetting.questions.question import headline as full_headline
+from testgen.vetting.questions.spelling import check_exceptions
 
 _MAX_CONTEXT_LINES = 14
 
@@ -66,11 +68,18 @@ def _ask(question: Question) -> str | None:
     answers = dict(enumerate([*question.options, "", SKIP], start=1))
     while reply := _prompt(f"Choose 1 to {len(choices)}, or press Enter to answer later: "):
         if reply in map(str, answers):
-            return (
-                answers[int(reply)]
-                or _prompt("A Python literal, `raises SomeError`, or your own words: ")
-                or None
-            )
+            return answers[int(reply)] or _typed(question)
+    return None
+
+
+def _typed(question: Question) -> str | None:
+    while answer := _prompt("A Python literal, `raises SomeError`, or your own words: "):
+        try:
+            check_exceptions({question.key: answer}, [question.context, *question.options])
+        except InputError as error:
+            say(str(error), "bad", stream=sys.stderr)
+        else:
+            return answer
     return None
 
 

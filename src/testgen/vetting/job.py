@@ -160,9 +160,12 @@ class VetJob:
     base: Change
 
     def add_answers(self, answers: Mapping[str, str], inputs: VetInputs | None = None) -> None:
+        check_exceptions(answers, self._sources(inputs))
+        self._add_answers(answers, inputs)
+
+    def _add_answers(self, answers: Mapping[str, str], inputs: VetInputs | None) -> None:
         added = {canonical_key(key): value for key, value in answers.items()}
         digests = self._digests(added, inputs) if inputs else {}
-        check_exceptions(added, self._sources(inputs))
         kept = updated(self.stored.answers, added)
         self.stored = StoredAnswers(
             kept, {key: d for key, d in (self.stored.tests | digests).items() if key in kept}
@@ -206,7 +209,7 @@ class VetJob:
         return vetting
 
     def _vet_with(self, answers: Mapping[str, str], inputs: VetInputs) -> Vetting:
-        self.add_answers(answers, inputs)
+        self._add_answers(answers, inputs)
         self._keep_answers()
         return self.vet(inputs)
 
@@ -257,6 +260,7 @@ class VetJob:
     def _sources(self, inputs: VetInputs | None) -> Iterator[str]:
         """All that may name an exception of the task's own."""
         yield self.state.task.description + (inputs.draft if inputs else "")
+        yield str((load_report(self.state) or {}).get("questions"))
         for change in (self.base, *([*inputs.witnesses, *inputs.more_drafts] if inputs else ())):
             yield from (data.decode(errors="replace") for data in change.files.values() if data)
 
