@@ -40,7 +40,7 @@ def answer_like(solution: Change, question: Question, vetting: Vetting, framewor
         return None
     outcome = next((each.outcomes[laid.name] for each in cases if each.id == case.id), None)
     if outcome is None or outcome.status == "passed":
-        return outcome and YES
+        return YES if outcome else None
     is_broken_anyway = outcome in case.outcomes.values() and outcome.status in FAILURES
     return NO if got_to_run(outcome) or is_broken_anyway else None
 
