@@ -1,7 +1,9 @@
 """Rank attempts by what they do. Their names, their order and their code play no part."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from testgen.frameworks.python.drafts.cases import Case, VettedTest
 from testgen.frameworks.records import function_of
@@ -71,7 +73,7 @@ class Standings:
         return (
             not _is_usable(witness),
             len(known),
-            bool(self._breaks(witness)),
+            bool(set(self._breaks(witness)) - self._outdated),
             bool(self._fails(witness)),
             -len(self._passes(witness)),
             -self._agreement(witness.name),
@@ -82,8 +84,9 @@ class Standings:
             return witness.disqualified
         failed, broken = [_named(test) for test in self._fails(witness)], self._breaks(witness)
         parts = [f"fails {_some(failed)}"] if failed else []
-        parts.append(f"breaks {_some(broken)}" if broken else "breaks no old test")
-        if new := self._new_tests(witness):
+        excuse = ", as most attempts do" * self._outdated.issuperset(broken)
+        parts.append(f"breaks {_some(broken)}{excuse}" if broken else "breaks no old test")
+        if new := self._new_tests:
             parts.append(f"passes {len(self._passes(witness))} of {count(len(new), 'new test')}")
         if parting := [b for b in self.probes.values() if witness.name in b and len(set(b.values())) > 1]:
             siding = sum(2 * _alike(ballots, witness.name) + 2 > len(ballots) for ballots in parting)
@@ -98,7 +101,17 @@ class Standings:
     def _breaks(self, witness: Witness) -> Sequence[str]:
         return self.broken.get(witness.name, ())
 
-    def _new_tests(self, witness: Witness) -> list[Case]:
+    @cached_property
+    def _outdated(self) -> set[str]:
+        """Old tests that most attempts break, and that none keeps which is seen to do the task."""
+        usable = [witness for witness in self.witnesses if _is_usable(witness)]
+        counts = Counter(test for witness in usable for test in self._breaks(witness))
+        fixes = [witness for witness in usable if self._passes(witness)]
+        common = (test for test, times in counts.items() if 2 * times > len(usable))
+        return {test for test in common if all(test in self._breaks(witness) for witness in fixes)}
+
+    @cached_property
+    def _new_tests(self) -> list[Case]:
         """A test that nobody but its author passes may pin that author's wording, so it counts for no one."""
         open_ = (test for test in self.tests if not test.case.defect and not test.case.regression)
         return [
@@ -112,7 +125,7 @@ class Standings:
         ]
 
     def _passes(self, witness: Witness) -> list[Case]:
-        return [case for case in self._new_tests(witness) if case.ballots.get(witness.name)]
+        return [case for case in self._new_tests if case.ballots.get(witness.name)]
 
     def _agreement(self, name: str) -> float:
         """Many probes that part the attempts in one way count as one."""
