@@ -102,6 +102,14 @@ def test_a_result_that_is_not_repeatable_is_not_asked_about(run):
     assert not run({"a": AT_LEAST, "b": chance}).questions
 
 
+def test_an_answer_that_makes_no_test_says_so(run):
+    [question] = run({"a": AT_LEAST, "b": ABOVE, "c": ALSO_AT_LEAST}).questions
+    gone = "draft.py::test_gone[probe 1]"
+    assert [said.checked for said in testgen.answer({question.id: "0", gone: "0"}).answers] == [True, False]
+    report = testgen.answer({question.id: "ask the shop's owner", gone: "withdraw"})
+    assert ([said.checked for said in report.answers], report.blocking) == ([False], 1)
+
+
 def test_a_solution_to_answer_like_must_change_the_source(run, tmp_path):
     run({"a": AT_LEAST})
     (tmp_path / "empty.diff").write_text("")

@@ -44,7 +44,7 @@ from testgen.vetting.probes.answering import add_answers, is_probe
 from testgen.vetting.probes.domain import Domain
 from testgen.vetting.probes.of_tests import Seeds, VariedTest, has_set_up, probe_tests
 from testgen.vetting.probes.prober import Probe, Prober, inputs_to_try, known_domain
-from testgen.vetting.questions.answers import YES, parse_answers
+from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.questions.choosing import Asker
 from testgen.vetting.questions.ordering import Ordering
 from testgen.vetting.questions.question import Question
@@ -355,8 +355,7 @@ class _Steps:
         if heard and project.hides_services_from_probes:
             self.warnings.append(_NO_SERVICES)
         answered = add_answers(self._of_probes, seeds, varied)
-        self.answers.notes.update(answered.notes)
-        self.answers.verdicts.update(dict.fromkeys(answered.tests, YES))
+        self.answers.update(answered.understood)
         self.warnings += answered.warnings
         self.drafts, new = answered.drafts, [draft for draft in answered.drafts if draft not in self.drafts]
         again = map(answered.checked, self.run_drafts(new) if new else ())

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from testgen.frameworks.python.drafts.cases import VettedTest
-from testgen.vetting.probes.answering import is_probe
 from testgen.vetting.questions.answers import NO, SKIP, Answers
 from testgen.vetting.questions.question import Question
 
@@ -53,7 +52,7 @@ def account_for_answers(
     # A result for a test with one call is an answer for that call.
     checked |= {test.case.id for test in tests if len(test.case.calls) == 1 and test.case.calls[0] in checked}
     checked |= {key for key, verdict in understood.verdicts.items() if verdict in (NO, SKIP)}
-    checked |= set(filter(is_probe, answers)) - understood.notes.keys()
+    checked |= {key for key, test in understood.became.items() if test in checked}
     return [
         ReportedAnswer(Question(key, None, (), (), "").id, key, answer, key in checked)
         for key, answer in answers.items()

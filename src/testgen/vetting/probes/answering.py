@@ -11,7 +11,7 @@ from testgen.frameworks.python.probes.variations import named, source_of
 from testgen.frameworks.python.probes.writing import with_test, without_tests
 from testgen.frameworks.records import file_of
 from testgen.vetting.probes.of_tests import DESCRIPTION, Seeds, VariedTest
-from testgen.vetting.questions.answers import NO, SKIP, YES, parse_answers
+from testgen.vetting.questions.answers import NO, SKIP, YES, Answers, parse_answers
 
 _UNSTEADY = "it is flaky, or depends on the tests around it: a witness that gave this result fails it"
 
@@ -30,8 +30,8 @@ class AnsweredProbes:
     """All of them, with the new tests added. Any for the description's code or a project's file come last."""
     tests: dict[str, tuple[VariedTest | None, str]] = field(default_factory=dict)
     """The probe and the result behind each new test, by its id."""
-    notes: dict[str, str] = field(default_factory=dict)
-    """Answers in a person's own words."""
+    understood: Answers = field(default_factory=Answers)
+    """Each new test has a yes, and is what its probe's key `became`."""
     warnings: list[str] = field(default_factory=list)
 
     def checked(self, case: Case) -> Case:
@@ -68,8 +68,10 @@ def add_answers(answers: Mapping[str, str], seeds: Seeds, probes: Sequence[Varie
         if place is None:
             answered.warnings.append(f"The answer for {key} is ignored: that test is gone, or has changed.")
         elif (result := _result(key, answer, place.piece, probe)) is None:
-            answered.notes[key] = " ".join(answer.split())
-        elif result != SKIP:
+            answered.understood.notes[key] = " ".join(answer.split())
+        elif result == SKIP:
+            answered.understood.verdicts[key] = SKIP
+        else:
             slot = place.draft.name, place.draft in seeds.drafts
             seen = [*probe.seen.values(), probe.before] if probe else []
             step = min((each.step for each in seen if each and each.result == result), default=None)
@@ -77,6 +79,8 @@ def add_answers(answers: Mapping[str, str], seeds: Seeds, probes: Sequence[Varie
             source, test = with_test(source, place.piece, result, step)
             sources[slot] = draft, source
             answered.tests[f"{draft.name}::{test}"] = probe, result
+            answered.understood.verdicts[f"{draft.name}::{test}"] = YES
+            answered.understood.became[key] = f"{draft.name}::{test}"
     description = seeds.target.task.description
     for (_, is_drafted), (draft, source) in sources.items():
         is_described = draft is seeds.described

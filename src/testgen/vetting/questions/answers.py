@@ -27,6 +27,12 @@ class Answers:
     """`yes`, `no` or `skip`."""
     notes: dict[str, str] = field(default_factory=dict)
     """Free text."""
+    became: dict[str, str] = field(default_factory=dict)
+    """For a result of a probe, the id of the test that holds code to it."""
+
+    def update(self, more: "Answers") -> None:
+        for name, said in vars(more).items():
+            getattr(self, name).update(said)
 
     def __contains__(self, key: object) -> bool:
         return key in self.results or key in self.verdicts or key in self.notes
