@@ -36,6 +36,7 @@ OUTPUT_IS_EXACT = [
         "tasks",
         "check",
         "verdict",
+        "refactors",
         "appeals",
     )
 ]

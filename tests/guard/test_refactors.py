@@ -109,6 +109,11 @@ def test_the_type_cannot_be_dropped_in_silence_once_code_is_written(site):
     assert lock(site, "debugging", force=True).earlier[-1].changes == ["the task is no longer a refactor"]
 
 
+def test_with_no_suite_the_projects_tests_stay_the_projects(site):
+    locked = lock(site.write({"test_files.py": TEST_READS}))
+    assert (locked.tests, locked.project_passed) == ({}, 1)
+
+
 def test_a_mistyped_type_or_suite_is_refused(site):
     with pytest.raises(InputError, match="--task-type refactor: not a task type"):
         lock(site, "refactor")
@@ -118,7 +123,9 @@ def test_a_mistyped_type_or_suite_is_refused(site):
 
 def test_what_only_a_test_can_set_up_is_probed_through_it_or_named(site):
     site.edit("files.py", "> 5", ">= 5")
-    assert "No probe reached is_big in files.py" in said(check(site).warnings, "untested_change")
+    assert "No probe reached the change to is_big in files.py" in said(
+        check(site).warnings, "untested_change"
+    )
     shown = said(check(site.write({"test_files.py": TEST_READS})).findings, "behaviour_changed")
     assert "write_text('5')" in shown
     assert shown.endswith("was False, and is now True (varied from test_files.py::test_big).")
@@ -151,7 +158,7 @@ def test_probes_reach_a_granted_service_only_if_that_is_allowed_too(site):
         site.git("switch", "-C", "work")
         site.write({"net.py": ping + "    return 2\n"})
         verdict = check(site, {"service": [port]})
-        assert "No probe reached ping" in said(verdict.warnings, "untested_change")
+        assert "No probe reached the change to ping" in said(verdict.warnings, "untested_change")
         assert received(server) == b""
         assert not check(site, {"service": [port], "probe_services": True}).passed
         assert b"!" in received(server)

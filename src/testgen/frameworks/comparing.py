@@ -1,6 +1,6 @@
 """The optional ability to compare what two versions of the source do, in terms of no one language."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,6 +29,8 @@ class ChangedFunction:
     line: int
     lines: tuple[int, ...] = ()
     """Those of its body. A function that is gone has none."""
+    edited: tuple[int, ...] = ()
+    """Those on which a new or altered statement begins."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,8 @@ class Comparison:
     dropped: int = 0
     """Those that hung or crashed, or whose difference did not repeat."""
     differences: list[Difference] = field(default_factory=list)
-    unreached: list[ChangedFunction] = field(default_factory=list)
-    unrun_lines: dict[ChangedFunction, list[int]] = field(default_factory=dict)
-    """Changed lines that no probe ran."""
+    lines_run: set[tuple[str, int]] = field(default_factory=set)
+    """Those of the new version, by path and number, that some probe ran."""
     not_compared: list[str] = field(default_factory=list)
     """Sentences for the reader, about changes that no probe could judge."""
     boundaries: Sequence[object] = ()
@@ -62,12 +63,17 @@ class Comparison:
     may_probe: bool = True
     out_of_time: bool = False
 
-    def note_reached(
-        self, functions: Collection[ChangedFunction], lines: Collection[tuple[str, int]]
-    ) -> None:
-        self.unreached = [each for each in self.unreached if each not in functions]
-        for each, unrun in self.unrun_lines.items():
-            unrun[:] = [line for line in unrun if (each.path, line) not in lines]
+    @property
+    def unreached(self) -> list[ChangedFunction]:
+        """Those of which no probe ran an edited line, or any line if statements were only taken out."""
+        blamed = {difference.function for difference in self.differences}
+        missed = (
+            f for f in self.changed if not any((f.path, n) in self.lines_run for n in f.edited or f.lines)
+        )
+        return [function for function in missed if function not in blamed]
+
+    def unrun_lines(self, function: ChangedFunction) -> list[int]:
+        return [line for line in function.edited if (function.path, line) not in self.lines_run]
 
 
 class Comparer(Protocol):

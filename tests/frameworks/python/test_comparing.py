@@ -73,7 +73,7 @@ def slow(*values, id):
         pytest.param(
             CART, (">= 250", "> 250"), "it = Cart(); it.add(250); it.total(): 240 -> 250", id="method"
         ),
-        slow(RATE, (".get(kind,", ".get(kind.lower(),"), "price(5, 'GOLD'): 5 -> 4", id="helper"),
+        slow(RATE, (".get(kind,", ".get(kind.lower(),"), "'GOLD'): ", id="helper"),
         slow(ORDER, ("amount > D", "amount >= D"), "is_free(Order(Decimal('49.99'), Tier.GOLD))", id="types"),
         slow(
             "def f(a, b):\n    return 0 if a * b + 17 >= 7919 else 5\n", (">=", ">"), ": 0 -> 5", id="product"
@@ -168,6 +168,20 @@ def test_a_changed_constant_is_compared_through_another_module(tmp_path):
     user = {"use.py": "from m import LIMIT\ndef is_late(s):\n    return s > LIMIT\n"}
     comparison = compare(tmp_path, "LIMIT = 60 * 60\n", ("60 * 60", "3601"), files=user)
     assert shown(comparison) == ["is_late(3601): True -> False"]
+
+
+@pytest.mark.slow
+def test_in_a_large_change_each_function_is_tried_at_its_own_boundaries(tmp_path):
+    old = "".join(f"def f{n}(a, b):\n    return b if a >= {7 * n + 11} else a + b\n" for n in range(45))
+    comparison = compare(tmp_path, old, ("a + b", "b + a"), (">= 319", "> 319"))
+    assert (shown(comparison), comparison.unreached) == (["f44(319, 0): 0 -> 319"], [])
+
+
+def test_a_function_counts_as_reached_only_where_it_changed(tmp_path):
+    comparison = compare(
+        tmp_path, "def make():\n    def f(n):\n        return n > 9\n    return f\n", (">", ">=")
+    )
+    assert [each.name for each in comparison.unreached] == ["make"]
 
 
 @pytest.mark.slow

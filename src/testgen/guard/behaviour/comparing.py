@@ -88,14 +88,15 @@ def _report_reach(comparison: Comparison, tally: Tally, *, is_refactor: bool) ->
             f"Old and new code {outcome} {count(comparison.probes, 'probe')}{functions}.{dropped}"
         )
     for path, functions_in in groupby(comparison.unreached, lambda each: each.path):
-        names = ", ".join(each.name for each in functions_in)
-        detail = f"No probe reached {clipped(names, _MAX_PROBE_CHARS)} in {path}, so a change there would go unseen."
+        names = clipped(", ".join(each.name for each in functions_in), _MAX_PROBE_CHARS)
+        detail = f"No probe reached the change to {names} in {path}, so a difference there would go unseen."
         _say_unjudged(detail, path, tally, is_refactor=is_refactor)
     for detail in comparison.not_compared:
         _say_unjudged(detail, "", tally, is_refactor=is_refactor)
-    missed = {
-        each: lines for each, lines in comparison.unrun_lines.items() if each not in comparison.unreached
-    }
+    judged = (
+        {*comparison.changed} - {*comparison.unreached} - {each.function for each in comparison.differences}
+    )
+    missed = {each: comparison.unrun_lines(each) for each in comparison.changed if each in judged}
     if unrun := [f"{_named(each)}, {line_spans(lines)}" for each, lines in missed.items() if lines]:
         tally.not_run.append(f"Any probe of {_listed(unrun)}.")
     if comparison.out_of_time:

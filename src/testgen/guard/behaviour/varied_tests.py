@@ -68,7 +68,7 @@ class _Trial:
             elif old[key].result not in _MISFITS:
                 functions = _functions(comparison, ran[key])
                 comparison.probes += 1
-                comparison.note_reached(functions, _numbers(ran[key]))
+                comparison.lines_run |= _numbers(ran[key])
                 if _differ(old[key], new[key]) and blamed.isdisjoint(functions):
                     suspects.append((file, piece))
                     # The test passes on both, so here objects that are equal are merely shown in another way.

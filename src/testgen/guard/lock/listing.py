@@ -37,6 +37,8 @@ def list_suite(
 
     `vetted` are names of tests that belong to the suite in any case.
     """
+    if not files:  # to select no file would run the whole project, and take it for the suite
+        return Listing({}, [], Run({}))
     sources = {path: framework.read(UNCHANGED, path) or b"" for path in files}
     run = run_suite(framework, UNCHANGED, files)
     tests = _roles(framework, sources, run)

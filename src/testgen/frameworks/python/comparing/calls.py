@@ -37,10 +37,16 @@ Probe = tuple[Call, ...]
 def as_code(probe: Probe) -> str:
     """The steps, as `inside/calling.py` takes them."""
     made = (
-        "None" if step.arguments is None else f"lambda: given({_arguments(step.arguments, is_code=True)})"
+        "None" if step.arguments is None else "lambda: ({}, {})".format(*_packed(step.arguments))
         for step in probe
     )
     return "[" + ", ".join(f"({step.target!r}, {make})" for step, make in zip(probe, made, strict=True)) + "]"
+
+
+def _packed(arguments: Arguments) -> tuple[str, str]:
+    """As a list and a dictionary, which compile whatever the names and their order."""
+    positional, named = [value for name, value in arguments if not name], {n: v for n, v in arguments if n}
+    return spell(positional, is_code=True), spell(named, is_code=True)
 
 
 def as_text(probe: Probe) -> str:
@@ -53,6 +59,10 @@ def as_text(probe: Probe) -> str:
     return "; ".join([f"it = {steps[0]}", *(f"it{step}" for step in steps[1:])])
 
 
+def short_name(target: str) -> str:
+    return target.rpartition(":")[2].lstrip(".")
+
+
 def size(probe: Probe) -> tuple[int, str]:
     """Orders probes from the easiest to read."""
     text = as_text(probe)
@@ -61,9 +71,14 @@ def size(probe: Probe) -> tuple[int, str]:
 
 def spell(value: Any, *, is_code: bool = False) -> str:
     match value:
+        case Call(target, arguments) if is_code:
+            return f"find({target!r})" + (
+                "" if arguments is None else "(*{}, **{})".format(*_packed(arguments))
+            )
         case Call(target, arguments):
-            name = f"find({target!r})" if is_code else target.rpartition(":")[2] or f"import {target[:-1]}"
-            return name if arguments is None else f"{name}({_arguments(arguments, is_code=is_code)})"
+            name = target.rpartition(":")[2] or f"import {target[:-1]}"
+            given = (f"{keyword}{'=' * bool(keyword)}{spell(each)}" for keyword, each in arguments or ())
+            return name if arguments is None else f"{name}({', '.join(given)})"
         case OneOf():
             return spell(value.value, is_code=is_code)
         case Decimal():
@@ -77,10 +92,6 @@ def spell(value: Any, *, is_code: bool = False) -> str:
                 return f"{{{items}}}" if value else "set()"
             return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     return repr(value)
-
-
-def _arguments(arguments: Arguments, *, is_code: bool) -> str:
-    return ", ".join(f"{name}{'=' * bool(name)}{spell(value, is_code=is_code)}" for name, value in arguments)
 
 
 def read_value(text: str) -> list[Any]:
@@ -99,7 +110,9 @@ def _read(node: ast.expr) -> Any:
         case ast.Call(ast.Name("one_of"), [first, *options]):
             return OneOf(_read(first), tuple(map(_read, options)))
         case ast.Call(ast.Call(_, [ast.Constant("decimal:Decimal")]), [ast.Constant(str(digits))]):
-            return Decimal(digits)
+            return (
+                Decimal(digits) if Decimal(digits).is_finite() else Call("decimal:Decimal", (("", digits),))
+            )
         case ast.Call(ast.Call(_, [ast.Constant(str(target))]), positional, named):
             arguments = [
                 *(("", each) for each in positional),

@@ -26,9 +26,13 @@ class Source:
     def __init__(self, files: Sequence[PythonFile]) -> None:
         self.files = {file.path: file for file in files}
         self.definitions = {(d.path, d.name): d for file in files for d in definitions_in(file)}
+        self._classes = [each for each in self.definitions.values() if each.kind == "class"]
+        self._within: dict[tuple[str, str], list[Definition]] = {}
+        for each in self.definitions.values():
+            self._within.setdefault((each.path, each.owner), []).append(each)
 
     def class_named(self, name: str, near: str) -> Definition | None:
-        classes = [d for d in self.definitions.values() if d.kind == "class" and name in (d.name, d.own_name)]
+        classes = [d for d in self._classes if name in (d.name, d.own_name)]
         return min(classes, key=lambda each: each.path != near, default=None)
 
     def lineage(self, kind: Definition) -> list[Definition]:
@@ -43,9 +47,8 @@ class Source:
         """Its own first, then those that it inherits."""
         found: dict[str, Definition] = {}
         for each in self.lineage(kind):
-            for member in self.definitions.values():
-                if (member.path, member.owner) == (each.path, each.name):
-                    found.setdefault(member.own_name, member)
+            for member in self._within.get((each.path, each.name), ()):
+                found.setdefault(member.own_name, member)
         return list(found.values())
 
     def parameters(self, callee: Definition) -> list[Parameter]:
@@ -222,8 +225,8 @@ class Edits:
         now = self.successors.get(each, each)
         if not self.is_new_side(now):
             return ChangedFunction(now.name, now.path, 0)
-        lines = body_lines(now) if now.kind == "function" else ()
-        return ChangedFunction(now.name, now.path, now.nodes[-1].lineno, tuple(lines))
+        lines, edited = (body_lines(now), self.edited_lines(now)) if now.kind == "function" else ((), ())
+        return ChangedFunction(now.name, now.path, now.nodes[-1].lineno, tuple(lines), tuple(edited))
 
     def edited_lines(self, each: Definition) -> list[int]:
         """Where its statements begin that the other version lacks."""
@@ -243,4 +246,8 @@ def _statements(function: Definition) -> dict[int, str]:
     inner = (each for node in function.nodes for each in ast.walk(node) if each is not node)
     found = (each for each in inner if isinstance(each, ast.stmt) and not isinstance(each, silent))
     running = (each for each in found if not is_docstring(each) and vars(each).get("value", True))
-    return dict(sorted((each.lineno, ast.unparse(each).partition("\n")[0]) for each in running))
+    return dict(
+        sorted(
+            (vars(each).get("test", each).lineno, ast.unparse(each).partition("\n")[0]) for each in running
+        )
+    )

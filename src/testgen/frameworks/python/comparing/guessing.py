@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from testgen.frameworks.python.comparing.calls import Call, OneOf, spell
@@ -13,7 +14,17 @@ from testgen.frameworks.python.comparing.recording import arguments_for
 from testgen.frameworks.python.syntax import Function, last_name, name_of
 from testgen.support.calls import parse_python
 
-_MAX_DEPTH = 3
+_MAX_DEPTH, _MAX_USES = 3, 200
+_USES = (
+    ast.Assign,
+    ast.AnnAssign,
+    ast.Call,
+    ast.Attribute,
+    ast.Subscript,
+    ast.For,
+    ast.comprehension,
+    ast.Compare,
+)
 _TEXT = "ab Cd"
 _DATE, _TIME = (("", 2024), ("", 2), ("", 28)), (("", 12), ("", 30), ("", 0))
 _BY_NAME: dict[str, Any] = {
@@ -39,12 +50,14 @@ _ANY: list[Any] = [
 ]
 _SEQUENCES = ("list", "sequence", "iterable", "collection", "mutablesequence")
 _MAPPINGS = ("dict", "mapping", "mutablemapping")
+_OF_DATES = {"year", "month", "day", "weekday", "isoweekday", "isoformat", "strftime", "replace", "toordinal"}
 _ROUNDING = ("round", "floor", "ceil", "trunc", "int")
 
 
 class Guesser:
     def __init__(self, source: Source, modules: dict[str, str]) -> None:
         self._source, self.modules = source, modules
+        self._likely: dict[tuple[Definition, str], list[Any]] = {}
 
     def target(self, callee: Definition) -> str:
         return f"{self.modules[callee.path]}:{callee.name}"
@@ -61,27 +74,29 @@ class Guesser:
 
     def likely(self, parameter: Parameter, callee: Definition) -> list[Any]:
         """Values of several types, likeliest first."""
-        name = parameter.name.lstrip("*")
-        uses = _Uses(self._scope(callee))
-        found = [*uses.suggest({name}, 0), *_ANY, _BY_NAME["date"], _BY_NAME["datetime"]]
-        return list({spell(value): value for value in found}.values())
+        key = callee, parameter.name.lstrip("*")
+        if key not in self._likely:
+            suggested = _Uses(self._scope(callee)).suggest({key[1]}, 0)
+            found = [*suggested, *_ANY, _BY_NAME["date"], _BY_NAME["datetime"]]
+            self._likely[key] = list({spell(value): value for value in found}.values())
+        return self._likely[key]
 
     def may_be_none(self, parameter: Parameter, callee: Definition) -> bool:
-        comparisons = (n for node in callee.nodes for n in ast.walk(node) if isinstance(n, ast.Compare))
-        return any(
-            (_text(n.left), ast.unparse(n.comparators[0])) == (parameter.name, "None") for n in comparisons
-        )
+        code = (each for node in callee.nodes for each in ast.walk(node)) if callee.kind == "function" else ()
+        compared = ((each.left, each.comparators[0]) for each in code if isinstance(each, ast.Compare))
+        return any(_text(left) == parameter.name and ast.unparse(right) == "None" for left, right in compared)
 
     def _scope(self, callee: Definition) -> list[ast.stmt]:
-        """The code that may handle its arguments: itself, its class, and the helpers that it calls."""
-        owner = callee.name if callee.kind == "class" else callee.owner
-        return [
-            node
-            for each in self._source.definitions.values()
-            if each.path == callee.path and each.kind == "function"
-            if each is callee or (owner and each.owner == owner) or each.name in callee.mentions
-            for node in each.nodes
-        ]
+        """The code that may handle its arguments: itself and the helpers that it calls, or a class's methods."""
+        if callee.kind == "class":
+            near = sorted(self._source.members(callee), key=lambda each: each.own_name != "__init__")
+        else:
+            known = self._source.definitions.values()
+            near = [
+                callee,
+                *(each for each in known if each.path == callee.path and each.own_name in callee.mentions),
+            ]
+        return [node for each in dict.fromkeys(near) if each.kind == "function" for node in each.nodes]
 
     def _of_type(self, node: ast.expr, path: str, depth: int) -> list[Any]:
         if depth > _MAX_DEPTH:
@@ -156,7 +171,9 @@ class _Uses:
     """What some code does with a value, under any of the names that it gives it."""
 
     def __init__(self, scope: Sequence[ast.stmt]) -> None:
-        self._nodes = [each for node in scope for each in ast.walk(node)]
+        self._nodes = list(
+            islice((n for node in scope for n in ast.walk(node) if isinstance(n, _USES)), _MAX_USES)
+        )
         self._functions = {node.name: node for node in scope if isinstance(node, Function)}
 
     def suggest(self, names: set[str], depth: int) -> list[Any]:
@@ -169,7 +186,8 @@ class _Uses:
             found = [sample, *found] if attributes and attributes <= {*dir(sample)} and not found else found
         if attributes and not found and depth < _MAX_DEPTH:
             fields = (
-                (name, self._one({f"{n}.{name}" for n in names}, depth + 1)) for name in sorted(attributes)
+                (name, self._one({f"{n}.{name}" for n in names}, depth + 1))
+                for name in sorted(attributes)[:8]
             )
             found += [_BY_NAME["date"], Call("types:SimpleNamespace", tuple(fields))][
                 not attributes <= _OF_DATES :
@@ -237,9 +255,6 @@ class _Uses:
                     _text(first) in names and name_of(function) in _ROUNDING
                 ):
                     yield from (3, 2.5)
-
-
-_OF_DATES = {"year", "month", "day", "weekday", "isoweekday", "isoformat", "strftime", "replace", "toordinal"}
 
 
 def _unwrapped(node: ast.expr) -> ast.expr:

@@ -19,12 +19,13 @@ from testgen.frameworks.python.runner import Observation, Runner
 from testgen.frameworks.python.runner.imports import find_imports
 from testgen.workspace import Change
 
+_CONFIRMING = 30.0
+"""Seconds, apart from the budget: a difference that has been seen must not be lost for want of time."""
 _LINES_A_FILE = 1_000_000
 _FILE = "__pycache__/_testgen_calling/calling.py"
 _PREAMBLE = """\
 prober = __import__("runpy").run_path({file!a})["Prober"]({brief!a})
 find, run, alone, constants = prober.find, prober.run, prober.alone, prober.constants
-given = lambda *positional, **named: (positional, named)
 """
 _SETTINGS = re.compile(rb"""DJANGO_SETTINGS_MODULE["'], *["']([\w.]+)""")
 Pair = tuple[ProbeResult, ProbeResult]
@@ -66,27 +67,31 @@ class Observer:
         new = self._observe(calls, deadline, is_new=True)
         return [(read_result(a), read_result(b)) for a, b in zip(old, new, strict=True)]
 
-    def run_alone(self, probes: Sequence[Probe], seed: int, deadline: float) -> list[Pair]:
+    def run_alone(self, probes: Sequence[Probe], seed: int) -> list[Pair]:
         """Each in a process of its own. A seed other than 0 moves the order of sets, the date and the time zone."""
         calls = [f"alone({as_code(probe)})" for probe in probes]
-        old, new = (self._observe(calls, deadline, is_new=is_new, seed=seed) for is_new in (False, True))
+        old, new = (
+            self._observe(calls, time.monotonic() + _CONFIRMING, is_new=new, seed=seed)
+            for new in (False, True)
+        )
         return [(read_result(a), read_result(b)) for a, b in zip(old, new, strict=True)]
 
-    def constants(self, *, is_new: bool) -> list[object]:
-        """Those within the values that the changed functions name, which may be computed or imported."""
+    def constants(self, *, is_new: bool) -> dict[str, list[object]]:
+        """Those within each value that the changed functions name, which may be computed or imported."""
         source = self._edits.new if is_new else self._edits.old
-        functions = [each for each in self._edits.changed if self._edits.is_new_side(each) == is_new]
-        named = [
-            f"constants({f'{self.modules[each.path]}:{each.name}'!r})"
-            for each in source.definitions.values()
-            if each.kind in ("value", "import") and any(each.own_name in f.mentions for f in functions)
+        names = {name for each in self._edits.changed for name in each.mentions}
+        values = [
+            d for d in source.definitions.values() if d.kind in ("value", "import") and d.own_name in names
         ]
-        found: list[object] = []
-        for observed in self._observe(named, 0, is_new=is_new):
+        values = [each for each in values if each.path in self._edits.paths]
+        calls = [f"constants({f'{self.modules[each.path]}:{each.name}'!r})" for each in values]
+        found: dict[str, list[object]] = {}
+        for each, observed in zip(values, self._observe(calls, 0, is_new=is_new), strict=True):
             with suppress(ValueError, SyntaxError, TypeError):
-                found += [
-                    each for each in ast.literal_eval(observed.text) if isinstance(each, int | float | str)
-                ]
+                constants = ast.literal_eval(observed.text)
+                found.setdefault(each.own_name, []).extend(
+                    c for c in constants if isinstance(c, int | float | str)
+                )
         return found
 
     def _observe(

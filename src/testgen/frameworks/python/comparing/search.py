@@ -12,19 +12,21 @@ from testgen.frameworks.python.comparing.calls import Path, Probe, as_code, plac
 from testgen.frameworks.python.comparing.observing import Observer, Pair
 from testgen.frameworks.python.comparing.results import Mismatch, can_compare, mismatches
 from testgen.frameworks.python.comparing.seeds import Seeds
-from testgen.frameworks.python.comparing.varying import Number, Varier
+from testgen.frameworks.python.comparing.varying import Boundaries, Number, Varier
 
 _MAX_ROUNDS, _QUIET_ROUNDS, _SHRINKING_ROUNDS = 10, 3, 8
-_FIRST_BATCH, _EDGES, _BLENDS, _MIDPOINTS, _SMALLER = 2000, 1200, 500, 300, 300
+_KNOWN, _EDGES, _BLENDS, _MIDPOINTS, _SMALLER = 3000, 1200, 500, 300, 300
 """How many probes of each kind a round takes."""
+_GROUPS = 16
+"""Of rival guesses, that are tried together."""
+_FRESH = 12
+"""Probes whose edges a round tries."""
 _SAMPLES = 6
 """Variations by which a guess at the types is judged."""
 _KEPT_FOR_A_LINE, _MAX_CHARS = 40, 3000
 _SUSPECTS = 8
 """Of one function's differences, this many are repeated. One alone may repeat by luck, as the order of a set does."""
 _LAST_SEEDS = (2, 3)
-_GRACE = 10.0
-"""Seconds past the budget in which a difference that has been seen may still be confirmed."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,16 @@ class _Axis:
 
 class Search:
     def __init__(
-        self, observer: Observer, varier: Varier, weights: Mapping[int, int], deadline: float
+        self,
+        observer: Observer,
+        varier: Varier,
+        boundaries: Callable[[Probe, set[int]], Boundaries],
+        weights: Mapping[int, int],
+        deadline: float,
     ) -> None:
         """`weights` says how much effort each changed line deserves."""
         self._observer, self._varier, self._weights, self._deadline = observer, varier, weights, deadline
+        self._boundaries = boundaries
         self._results: dict[str, Pair] = {}
         self._routes: set[tuple[str, int, int]] = set()
         self._fitting: list[Probe] = []
@@ -75,61 +83,83 @@ class Search:
         """Run what is known, and keep the guesses that both versions take best."""
         for probe in seeds.known:
             self._varier.learn(probe)
-        samples = [[[guess, *self._samples(guess)] for guess in rivals] for rivals in seeds.guesses]
-        guessed = (probe for rivals in samples for probes in rivals for probe in probes)
-        self._run([*seeds.known[:_FIRST_BATCH], *islice(guessed, _FIRST_BATCH)])
-        chosen = [
-            probes
-            for rivals in samples
-            for probes in self._best(rivals, takes_several=seeds.tells_types_apart)
-        ]
+        self._take(self._run(seeds.known[:_KNOWN]))
+        # Guesses may take half of the time that is left. They come nearest to the change first.
+        until = (time.monotonic() + self._deadline) / 2
+        while groups := list(islice(seeds.guesses, _GROUPS)):
+            self._try_guesses(groups, takes_several=seeds.tells_types_apart)
+            if time.monotonic() > until:
+                self.out_of_time |= next(seeds.guesses, None) is not None
+                return
+
+    def _try_guesses(self, groups: list[list[Probe]], *, takes_several: bool) -> None:
+        """The likeliest of each group first. Only where that one tells little are its rivals run."""
+        before = set(self._results)
+        tried = [[self._samples(guess) for guess in rivals[:1]] for rivals in groups]
+        self._run(probe for rivals in tried for probes in rivals for probe in probes)
+        for rivals, samples in zip(groups, tried, strict=True):
+            if rivals and (takes_several or not all(self._fit(samples[0])[0])):
+                samples += map(self._samples, rivals[1:])
+        self._run(probe for rivals in tried for probes in rivals for probe in probes)
+        chosen = [probes for rivals in tried for probes in self._best(rivals, takes_several=takes_several)]
         for probes in chosen:
             self._varier.learn(probes[0])
-        kept = [*seeds.known, *(probe for probes in chosen for probe in probes)]
+        kept = {as_code(probe): probe for probes in chosen for probe in probes}
         # A guess that lost may be made again from one that won, and must then count.
-        self._results = {key: self._results[key] for key in map(as_code, kept) if key in self._results}
+        self._results = {key: pair for key, pair in self._results.items() if key in kept or key in before}
         self._hanging = [probe for probe in self._hanging if as_code(probe) in self._results]
-        self._take(kept)
+        self._take(probe for key, probe in kept.items() if key not in before)
 
     def _samples(self, guess: Probe) -> list[Probe]:
-        """None is empty, since an empty value of any type passes most code."""
-        rows = [
-            [with_value(guess, path, v) for v in self._varier.variations(value)]
-            for path, _, value in places(guess)
-        ]
+        """The guess, and variations of it. None is empty, since an empty value of any type passes most code."""
+        self._aim(guess)
+        rows = [_with_each(guess, path, self._varier.variations(value)) for path, _, value in places(guess)]
         full = (probe for probe in _in_turns(rows) if all(v or v == 0 for _, _, v in places(probe)))
-        return list(islice(full, _SAMPLES))
+        return [guess, *islice(full, _SAMPLES)]
+
+    def _fit(self, samples: list[Probe]) -> tuple[tuple[int, ...], set[int]]:
+        """How well the types of some samples suit the code, the weightiest sign first, and the lines that they run."""
+        pairs = [self._results[key] for probe in samples if (key := as_code(probe)) in self._results]
+        endings = [old.ending for old, _ in pairs]
+        working = [(old, new) for old, new in pairs if old.ending == "returned"]
+        lines = {line for old, new in working for line in old.lines | new.lines}
+        is_taken = endings.count("misfit") <= len(pairs) / 3 and any(can_compare(*pair) for pair in pairs)
+        suits_both = all(new.ending != "misfit" for _, new in working)
+        last = [f"{len(samples[0]) - 1} {what}" for what in ("result", "printed", "state")]
+        matters = len({repr([old.seen.get(label) for label in last]) for old, _ in working}) > 1
+        return (is_taken, bool(working), suits_both, len(lines), matters), lines
 
     def _best(self, rivals: list[list[Probe]], *, takes_several: bool) -> list[list[Probe]]:
         """The guess that fits best. Code that `takes_several` types also gets each that reaches more of its lines."""
-        scored = []
-        for probes in rivals:
-            pairs = [self._results[key] for probe in probes if (key := as_code(probe)) in self._results]
-            working = [(old, new) for old, new in pairs if old.ending == "returned"]
-            lines = {line for old, new in working for line in old.lines | new.lines}
-            misfits = sum(old.ending == "misfit" for old, _ in pairs) > len(pairs) / 3
-            suits_both = all(new.ending != "misfit" for _, new in working)
-            if not misfits and any(old.ending in ("returned", "raised", "stumbled") for old, _ in pairs):
-                results = len({repr(old.seen.get(f"{len(probes[0]) - 1} result")) for old, _ in working})
-                scored.append(((bool(working), suits_both, len(lines), results > 1), lines, probes))
         chosen: list[list[Probe]] = []
         covered: set[int] = set()
-        for score, lines, probes in sorted(scored, key=lambda each: each[0], reverse=True):
-            if not chosen or (takes_several and all(score[:2]) and lines - covered):
-                chosen.append(probes)
+        scored = [(*self._fit(samples), samples) for samples in rivals]
+        for score, lines, samples in sorted(scored, key=lambda each: each[0], reverse=True):
+            if score[0] and (not chosen or (takes_several and all(score[:3]) and lines - covered)):
+                chosen.append(samples)
                 covered |= lines
         return chosen
+
+    def _aim(self, probe: Probe) -> Probe:
+        """Have the next variations use the constants of the functions that this probe meets."""
+        pair = self._results.get(as_code(probe), ())
+        self._varier.aim_at(self._boundaries(probe, {line for result in pair for line in result.lines}))
+        return probe
 
     def explore(self) -> None:
         """Until several rounds in a row have shown nothing new. Once there is a difference, one such round will do."""
         quiet = 0
-        for _ in range(_MAX_ROUNDS):
+        for _ in range(_MAX_ROUNDS + len(self._fresh) // _FRESH):
             if quiet >= (1 if self.found else _QUIET_ROUNDS) or not self._fitting or self._is_late():
                 return
             known, midpoints = len(self._by_line), list(islice(self._midpoints(), _MIDPOINTS))
-            probes = [*midpoints, *self._edges(), *(self._varier.blend(self._pick()) for _ in range(_BLENDS))]
+            probes = [
+                *midpoints,
+                *self._edges(),
+                *(self._varier.blend(self._aim(self._pick())) for _ in range(_BLENDS)),
+            ]
             self._take(self._run(probes))
-            is_news = len(self._by_line) > known or (midpoints and not self.found)
+            is_news = len(self._by_line) > known or self._fresh or (midpoints and not self.found)
             quiet = 0 if is_news else quiet + 1
 
     def _pick(self) -> Probe:
@@ -142,13 +172,13 @@ class Search:
 
     def _edges(self) -> list[Probe]:
         """One value at a time, at each of its boundaries."""
-        chosen, self._fresh = [*self._fresh[:12], *(self._pick() for _ in range(3))], self._fresh[12:]
-        rows = []
-        for probe in chosen:
+        chosen, self._fresh = [*self._fresh[:_FRESH], *(self._pick() for _ in range(3))], self._fresh[_FRESH:]
+        rows: list[Iterable[Probe]] = []
+        for probe in map(self._aim, chosen):
             rows.append(self._varier.followed_up(probe))
             for path, _, value in islice(places(probe), 16):
                 values = self._varier.variations(value)
-                rows.append([with_value(probe, path, each) for each in values])
+                rows.append(_with_each(probe, path, values))
                 if type(value) in (int, float, Decimal):
                     self._axes.append(_Axis(probe, path, asked={each for each in values if each == each}))
         return list(islice(self._unseen(_in_turns(rows)), _EDGES))
@@ -241,7 +271,7 @@ class Search:
 
     def _repeated(self, probes: Sequence[Probe], seeds: Sequence[int]) -> list[Found]:
         """Those that differ again under another seed, in a part on which the old version is steady."""
-        runs = [self._observer.run_alone(probes, seed, self._deadline + _GRACE) for seed in seeds]
+        runs = [self._observer.run_alone(probes, seed) for seed in seeds]
         for probe, first, *others in zip(probes, *runs, strict=True):
             self.unsteady |= {
                 each.place(probe) for old, _ in others for each in mismatches(probe, first[0], old)
@@ -259,7 +289,10 @@ class Search:
         for _ in range(_SHRINKING_ROUNDS):
             best = self._smallest(group_of)
             smaller = [
-                p for each in best for p in self._varier.smaller(each.probe) if size(p) < size(each.probe)
+                p
+                for each in best
+                for p in self._varier.smaller(self._aim(each.probe))
+                if size(p) < size(each.probe)
             ]
             if self._is_late() or not (
                 batch := self._run(islice(self._unseen(smaller), _SMALLER * len(best)))
@@ -275,7 +308,7 @@ class Search:
     def new_hangs(self) -> list[Probe]:
         """The smallest probe, if there is one, that the old version finishes and the new one twice does not."""
         probes = sorted(self._hanging, key=size)[:1]
-        pairs = self._observer.run_alone(probes, 0, self._deadline + _GRACE)
+        pairs = self._observer.run_alone(probes, 0)
         return [
             p for p, (old, new) in zip(probes, pairs, strict=True) if old.is_meant and new.ending == "hung"
         ]
@@ -287,11 +320,16 @@ class Search:
         return list(best.values())[:8]
 
     def _is_late(self) -> bool:
-        self.out_of_time |= time.monotonic() > self._deadline
-        return self.out_of_time
+        is_late = time.monotonic() > self._deadline
+        self.out_of_time |= is_late
+        return is_late
 
 
-def _in_turns(rows: Sequence[Sequence[Probe]]) -> Iterator[Probe]:
+def _with_each(probe: Probe, path: Path, values: Iterable[Any]) -> Iterator[Probe]:
+    return (with_value(probe, path, value) for value in values)
+
+
+def _in_turns(rows: Sequence[Iterable[Probe]]) -> Iterator[Probe]:
     return (probe for turn in zip_longest(*rows) for probe in turn if probe)
 
 
@@ -299,4 +337,4 @@ def _between(low: Number, high: Any) -> list[Any]:
     """A few values that part the gap evenly. Fractions stop at hundredths."""
     if isinstance(low, int):
         return [low + (high - low) * step // 6 for step in range(1, 6)]
-    return [round(low + (high - low) * step / 6, 2) for step in range(1, 6)] if high - low < 1e15 else []
+    return [round(low + (high - low) * step / 6, 2) for step in range(1, 6)] if max(-low, high) < 1e15 else []

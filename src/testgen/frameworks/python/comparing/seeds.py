@@ -23,8 +23,8 @@ _MAX_GUESSES, _MAX_KNOWN, _MAX_OF_OTHERS = 24, 200, 12
 class Seeds:
     known: list[Probe]
     """Someone wrote these, so their types are right."""
-    guesses: list[list[Probe]]
-    """Each list holds rival guesses at the same parameters, likeliest first."""
+    guesses: Iterator[list[Probe]]
+    """Each list holds rival guesses at the same parameters, likeliest first. They take time, so are made on demand."""
     tells_types_apart: bool
 
 
@@ -33,19 +33,17 @@ class Sower:
         self._edits, self._recording, self._guesser = edits, recording, guesser
 
     def seeds(self) -> Seeds:
-        imports = [(Call(f"{self._guesser.modules[path]}:", None),) for path in self._edits.modules]
+        edits, unknown = self._edits, []
+        known: list[Probe] = [(Call(f"{self._guesser.modules[path]}:", None),) for path in edits.modules]
+        near = {*edits.changed, *edits.affected}
+        for entry in edits.entries:
+            is_near = entry in near or edits.successors.get(entry) in near
+            own = list({as_text(probe): probe for probe in self._known(entry)}.values())
+            known += own[: _MAX_KNOWN if is_near else _MAX_OF_OTHERS]
+            unknown += [(entry, min(own, key=size, default=None))] if is_near or not own else []
         asks = {"isinstance", "type", "hasattr", "TypeError"}
-        found = Seeds([*imports], [], any(asks & each.mentions for each in self._edits.changed))
-        for entry in self._edits.entries:
-            is_near = (
-                entry in self._edits.affected or self._edits.successors.get(entry) in self._edits.affected
-            )
-            known = list({as_text(probe): probe for probe in self._known(entry)}.values())
-            found.known.extend(known[: _MAX_KNOWN if is_near else _MAX_OF_OTHERS])
-            base = min(known, key=size, default=None)
-            if is_near or base is None:
-                found.guesses.extend(self._guesses(entry, base))
-        return found
+        guesses = (rivals for entry, base in unknown for rivals in self._guesses(entry, base))
+        return Seeds(known, guesses, any(asks & each.mentions for each in edits.changed))
 
     def _known(self, entry: Definition) -> Iterator[Probe]:
         if entry.kind == "class":

@@ -17,6 +17,7 @@ from testgen.frameworks.python.comparing.calls import Call, OneOf, Probe, places
 
 Number = int | float | Decimal
 _MAX_NUMBERS, _MAX_TEXTS, _MAX_LENGTH, _MAX_ITEMS, _MAX_STEPS, _MAX_PEERS = 40, 60, 300, 60, 6, 60
+_MAX_OTHERS = 16
 _TOKENS = re.compile(r"\d+|[^\W\d]+|.", re.S)
 _ODD_TEXTS = (" ", "a", "A", "0", "1", "-", "_", ".", ",", "\t", "\n", "é", "ß")
 
@@ -32,11 +33,20 @@ class Boundaries:
     def among(cls, old: Iterable[object], new: Iterable[object]) -> "Boundaries":
         before, after = dict.fromkeys(old), dict.fromkeys(new)
         both = sorted(before | after, key=lambda each: each in before and each in after)
-        numbers = [n for n in both if isinstance(n, int | float) and abs(n) < 1e120 and type(n) is not bool]
+        numbers = [n for n in both if isinstance(n, int | float) and _is_modest(n) and type(n) is not bool]
         whole = [text for text in both if isinstance(text, str)]
         pieces = (token for text in whole for token in _TOKENS.findall(text))
         texts = [text for text in dict.fromkeys([*whole, *pieces]) if 0 < len(text) <= 40]
         return cls(numbers[:_MAX_NUMBERS], texts[:_MAX_TEXTS])
+
+    def before(self, others: "Boundaries") -> "Boundaries":
+        numbers, texts = (
+            dict.fromkeys([*self.numbers, *others.numbers]),
+            dict.fromkeys([*self.texts, *others.texts]),
+        )
+        return Boundaries(
+            [*numbers][: len(self.numbers) + _MAX_OTHERS], [*texts][: len(self.texts) + _MAX_OTHERS]
+        )
 
     @cached_property
     def integers(self) -> list[int]:
@@ -77,10 +87,15 @@ def required_keys(nodes: Iterable[ast.AST]) -> set[object]:
     return taken - asked
 
 
+def _is_modest(number: Number) -> bool:
+    """Arithmetic on it stays within what a float holds."""
+    return -1e120 < number < 1e120
+
+
 def _worked_out(node: ast.AST) -> int | float | None:
     match node:
         case ast.Constant(int(number) | float(number)):
-            return number if abs(number) < 1e120 else None
+            return number if _is_modest(number) else None
         case ast.UnaryOp(ast.USub(), operand) if (a := _worked_out(operand)) is not None:
             return -a
         case ast.BinOp(left, op, right) if (a := _worked_out(left)) and (b := _worked_out(right)):
@@ -93,15 +108,18 @@ def _worked_out(node: ast.AST) -> int | float | None:
 class Varier:
     """The same calls give the same probes."""
 
-    def __init__(self, boundaries: Boundaries, fields: Collection[object]) -> None:
+    def __init__(self, fields: Collection[object]) -> None:
         """`fields` are keys that no dictionary is to lose."""
-        self._at, self._fields, self.random = boundaries, fields, Random(0)
+        self._at, self._fields, self.random = Boundaries((), ()), fields, Random(0)
         self._peers: dict[str, dict[str, Any]] = {}
         """By role, the values that have been seen in it."""
         self._steps: dict[str, dict[str, list[Call]]] = {}
         """By constructor and then by method, calls that have worked."""
         self._options: dict[str, dict[str, Any]] = {}
         """By function, the named arguments that it has taken."""
+
+    def aim_at(self, boundaries: Boundaries) -> None:
+        self._at = boundaries
 
     def learn(self, probe: Probe) -> None:
         """Take the parts of a probe that is known to fit, to use in others."""
@@ -125,7 +143,7 @@ class Varier:
                 return [*self._at.integers, value + 1, value - 1, -value, value * 10, 10**6]
             case float():
                 return [*self._at.fractions, -value, value + 1, value / 10, 1e6]
-            case Decimal() if value.is_finite():
+            case Decimal():
                 return [
                     Decimal(f"{each:.{2 if round(each, 2) == each else 3}f}") for each in self._at.fractions
                 ]
@@ -219,12 +237,7 @@ class Varier:
             value, Number | str
         ):  # code often compares its arguments with each other
             return pick.choice(others)
-        if (
-            chance < 0.6
-            and isinstance(value, Number)
-            and not isinstance(value, bool)
-            and math.isfinite(value)
-        ):
+        if chance < 0.6 and isinstance(value, Number) and not isinstance(value, bool) and _is_modest(value):
             return self._number(value, pick.choice(others))
         if chance < 0.7 and isinstance(value, str):
             return self._spliced(value, [each for each in peers if isinstance(each, str)] or [value])
@@ -240,12 +253,12 @@ class Varier:
     def _number(self, value: Number, other: Number) -> Number:
         pick = self.random
         a, b = (pick.choice([*self._at.numbers, 1]) for _ in range(2))
-        known = float(other) if math.isfinite(other) and other else 1.0
+        known = float(other) if other and _is_modest(other) else 1.0
         near = pick.choice(
             (a * b, a / (b or 1), a + b, a - b, a / known, a - known, known, a * pick.randint(2, 9))
         )
         near = pick.choice((near, near, float(value), pick.randint(0, 12), 10 ** pick.uniform(0, 6)))
-        if not abs(near) < 1e120:
+        if not _is_modest(near):
             return value
         if isinstance(value, int):
             return round(near) + pick.choice((-1, 0, 0, 1))
@@ -286,7 +299,7 @@ class Varier:
                 halves = (abs(value) - (abs(value) >> shift) for shift in range(abs(value).bit_length()))
                 nearer = [each if value > 0 else -each for each in halves]
                 return [*range(10), abs(value) // 10, abs(value), *nearer[:40], *self._at.integers]
-            case float() | Decimal() if math.isfinite(value):
+            case float() | Decimal() if -1e15 < value < 1e15:
                 rounded = (
                     type(value)(str(each)) for each in (0, 1, int(value) // 10, int(value), round(value, 1))
                 )
