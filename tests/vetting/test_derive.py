@@ -33,3 +33,8 @@ def test_derived_and_shrunk_inputs_are_always_canonical_literal_calls(arguments)
     assert derived == derive_inputs([seed], "up to 10", 10)
     assert all(str(parse_call(call)) == call != seed for call in derived + smaller_calls(seed))
     assert all(len(call) < len(seed) for call in smaller_calls(seed))
+
+
+def test_a_number_outside_the_task_takes_those_beyond_it_along():
+    domain = Domain("", ["f(15)"])
+    assert [domain.goes_with("f(1)", [call]) for call in ("f(0)", "f(2)", "f(99)")] == [True, False, False]

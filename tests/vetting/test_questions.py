@@ -162,3 +162,20 @@ def test_without_examples_a_witness_that_is_wrong_throughout_silences_no_questio
     witnesses = [GOOD, GOOD, UPPER, LOWER, "def median(values):\n    return len(values) + 100\n"]
     report = vet(workspace, draft, witnesses, task=task)
     assert any(call and call != "median([3, 1, 2])" for call in calls(report))
+
+
+def test_a_few_witnesses_that_an_answer_leaves_standing_promote_no_test(workspace):
+    draft = "def test_even():\n    assert median([10, 20, 30, 40]) == 25\n"
+    report = vet(workspace, draft, [GOOD] * 2 + [UPPER] * 5, answers={"median([1, 2])": "1.5"})
+    assert evidence(report) == {"test_even": "unconfirmed"}
+
+
+def test_an_input_unlike_the_examples_that_a_witness_refuses_is_neither_asked_about_nor_agreed(workspace):
+    task, header = (
+        "Write `double(n)` for n up to 20.\n\n    double(4) == 8\n",
+        "from solution import double\n",
+    )
+    draft = "def test_in():\n    assert double(20) == 40\ndef test_out():\n    assert double(30) == 60\n"
+    strict = "def double(n):\n    if n > 20:\n        raise ValueError\n    return 2 * n\n"
+    report = vet(workspace, draft, ["def double(n): return 2 * n\n"] * 4 + [strict], task, header)
+    assert (evidence(report), report.questions) == ({"test_in": "agreed", "test_out": "unconfirmed"}, ())

@@ -96,6 +96,7 @@ class Executions:
         timeout: float,
         moment: int = 0,
         hash_seed: int = 0,
+        lines: int = 0,
     ) -> dict[str, dict[str, Observation]]:
         """What each call gives on each solution, by call."""
         elsewhere = (moment, hash_seed) if moment or hash_seed else ()
@@ -109,7 +110,13 @@ class Executions:
         for missing, group in groups.items():
             self.fresh += len(group)
             observed = self.runner.observe(
-                missing, group, preamble=preamble, timeout=timeout, moment=moment, hash_seed=hash_seed
+                missing,
+                group,
+                preamble=preamble,
+                timeout=timeout,
+                moment=moment,
+                hash_seed=hash_seed,
+                lines=lines,
             )
             for solution, row in zip(group, observed, strict=True):
                 self._known[keys[solution.name]].update(

@@ -105,3 +105,21 @@ def test_patterns_that_solutions_share_behave_the_same_for_each(runner):
             return len(caught), bool(re.match("a+b", "AAB", re.I)), bool(re.match("a+b", "AAB"))
     """
     assert [observe(runner, text, "f()") for _ in range(4)] == [[("value", "(1, True, False)")]] * 4
+
+
+def test_a_limit_on_lines_does_not_depend_on_speed_and_shrinks_after_a_hang(runner):
+    counting = """
+        import time
+
+        def count(n):
+            for _ in range(n): time.sleep(PAUSE)
+            return n
+
+        def hang():
+            while time: pass
+    """
+    fast, slow = (solution(counting.replace("PAUSE", pause)) for pause in ("0", "0.0001"))
+    calls = ["hang()", "count(20)", "count(400)", "hang()", "count(60)"]
+    rows = runner.observe(calls, [fast, slow], preamble="from solution import *", timeout=5, lines=1000)
+    kinds = ["timeout", "value", "timeout", "timeout", "value"]
+    assert [[seen.kind for seen in row] for row in rows] == [kinds, kinds]

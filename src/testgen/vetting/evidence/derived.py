@@ -111,6 +111,8 @@ def _agreed_test(probe: Probe, vote: Vote) -> VettedTest | None:
         return None
     result, support = tally[0]
     claim = probe.claim(result)
+    if vote.are_few_left(support, votes, probe.ballots):
+        return None
     if not vote.agrees(support, len(votes) - support, drafted=False) or not _is_plain(claim):
         return None
     case = Case(f"derived::{probe.call}", "derived", (claim,), True, outcomes=outcomes_of(claim, probe))

@@ -71,7 +71,12 @@ class Vote:
         # The times of files and databases do not move with the clock, so a person may know better.
         if case.defect and not (case.defect.endswith(MOVES) and self.verdicts.get(case.id) == YES):
             return VettedTest(case, "refuted", case.defect, believed=False)
-        return by_verdict(case, self.verdicts) or self._by_known_results(case) or self._by_witnesses(case)
+        return (
+            by_verdict(case, self.verdicts)
+            or self._by_known_results(case)
+            or self._by_citation(case)
+            or self._by_witnesses(case)
+        )
 
     def weigh_doubtful(self, case: Case) -> VettedTest:
         """An example that may show the bug, or hold only under a condition, needs the witnesses behind it."""
@@ -123,6 +128,10 @@ class Vote:
         silenced = {name for sides in self.answers for name in self._discounted(sides, cast, calls)}
         return {name: ballot for name, ballot in cast.items() if name not in silenced}
 
+    def are_few_left(self, voices: int, votes: Mapping[str, Ballot], ballots: Mapping[str, Ballot]) -> bool:
+        """Where answers have silenced most witnesses, the rest may have got those answers right by luck."""
+        return voices < sum(name in ballots and name not in votes for name in self.qualified)
+
     @cached_property
     def qualified(self) -> list[str]:
         return [witness.name for witness in self.witnesses if not witness.disqualified]
@@ -169,19 +178,28 @@ class Vote:
             return None
         return VettedTest(case, evidence, _SOURCES[evidence], believed=True)
 
+    def _by_citation(self, case: Case) -> VettedTest | None:
+        """The values are the description's, but which is the input and which the result is the drafter's word."""
+        if not case.cites_example or case.regression:
+            return None
+        votes = self.votes(case.ballots, case.calls)
+        if not votes and not self.rules.trust_quotes:
+            return None
+        if 2 * sum(votes.values()) >= len(votes):
+            return VettedTest(case, "example", "it quotes its input and result", believed=True)
+        reason = (
+            f"it quotes its input and result, but {sum(votes.values())} of {len(votes)} witnesses pass it"
+        )
+        return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
+
     def _by_witnesses(self, case: Case) -> VettedTest:
         votes = self.votes(case.ballots, case.calls)
         passed = sum(votes.values())
         failed = len(votes) - passed
         tally = f"{passed} of {len(votes)} qualified witnesses pass it"
-        if case.cites_example and not case.regression:
-            # The values are the description's, but which is the input and which the result is the drafter's word.
-            if passed >= max(failed, 1) or (not votes and self.rules.trust_quotes):
-                return VettedTest(case, "example", "it quotes its input and result", believed=True)
-            if failed:
-                reason = f"it quotes its input and result, but {tally}"
-                return VettedTest(case, "unconfirmed", reason, believed=False, disputed=True)
         if self.agrees(passed, failed, drafted=True):
+            if objection := self._objection(case, votes):
+                return VettedTest(case, "unconfirmed", f"{tally}, but {objection}", believed=False)
             return VettedTest(case, "agreed", tally, believed=True)
         if self.rules.repairs and not case.regression and votes.get(self._leader):
             seconding = sum(self._careless_ballots(case))
@@ -204,6 +222,19 @@ class Vote:
             reason = "it quotes the description, and is not backed by execution"
             return VettedTest(case, "quoted", reason, believed=self.rules.trust_quotes)
         return VettedTest(case, "unconfirmed", _too_little(passed, failed, tally), believed=False)
+
+    def _objection(self, case: Case, votes: Mapping[str, bool]) -> str:
+        """Why an agreement does not count, or ""."""
+        if self.are_few_left(sum(votes.values()) + 1, votes, case.ballots):
+            return "answers have contradicted more"
+        if case.quote or self.rules.repairs:  # an unusual input may be just what the task is about
+            return ""
+        errors = {case.outcomes[name].exception for name, passed in votes.items() if not passed}
+        refused = bool(errors - {"AssertionError", "Failed"})
+        values = [claim.call for claim in case.claims if not claim.exception]
+        if errors and any(self.domain.excludes(call, refused=refused) for call in values):
+            return "its input seems outside the task"
+        return ""
 
     def _careless_ballots(self, case: Case) -> list[bool]:
         """A fix that breaks an old test still shows whether its author read the task as this test does."""

@@ -1,7 +1,8 @@
 """What an input is like, and whether it looks like the inputs that the task is known to take."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import combinations, pairwise
 from typing import Any
@@ -13,8 +14,14 @@ Trait = tuple[str, str]
 """Where in the call (`median:0[]` is an item of its first argument) and what (`negative`)."""
 
 # These may explain a disagreement, but a task rarely excludes them without saying so.
-_MILD = {"even length", "odd length", "single", "duplicates", "unsorted", "sorted", "equal", "one", "lower"}
+_MILD = {"even length", "odd length", "single", "duplicates", "unsorted", "sorted", "equal", "one"}
+_EVERYDAY = {"empty", "zero"}
+"""The strangers that nearly every caller meets."""
+_RULED_OUT = 3
+"""An input this strange has another type, or is ruled out in so many words."""
+_NUMBER = re.compile(r"\d{1,18}")
 _MENTIONS = {
+    "lower": r"lower|letter|\bcase\b",
     "empty": r"\bempty|\bblank|\bno (?:items|elements|values|numbers)",
     "negative": r"negative|below zero|less than (?:0|zero)|\babsolute",
     "zero": r"\bzero|non-?negative",
@@ -37,7 +44,11 @@ _EXCLUSIONS = {
 class Domain:
     """The inputs that a task is known to take, from its examples and its description."""
 
-    def __init__(self, description: str, known: Iterable[str]) -> None:
+    def __init__(self, description: str, known: Sequence[str], results: Sequence[str] = ()) -> None:
+        """`known` are calls, and `results` what the examples give."""
+        stated = {*_NUMBER.findall(description)} - {*_NUMBER.findall(" ".join(results))}
+        self._largest = max(map(int, [*stated, *_NUMBER.findall(" ".join(known))]), default=math.inf)
+        self._known = known
         self._seen = frozenset(trait for call in known for trait in traits(call))
         self.strangeness = cache(self._strangeness)
         text = description.lower()
@@ -56,6 +67,28 @@ class Domain:
 
     def strange_kinds(self, call: str) -> set[str]:
         return {kind for _, kind in self.novelties(call) if self._cost(kind)}
+
+    def excludes(self, call: str, *, refused: bool) -> bool:
+        """Whether a result for this input would bind the solution to something that the task never asked.
+
+        It is `refused` if a witness raises on it: a bug for an input like the task's, and a choice for any other.
+        """
+        if self.strangeness(call) >= _RULED_OUT:
+            return True
+        is_larger = any(abs(number) > self._largest for number in _numbers(call).values())
+        return refused and bool(is_larger or self.strange_kinds(call) - _EVERYDAY)
+
+    def goes_with(self, skipped: str, calls: Sequence[str]) -> bool:
+        """Whether an input that is outside the task takes one of these with it."""
+        if self.strangeness(skipped) and self.related(skipped, calls):
+            return True
+        for place, edge in _numbers(skipped).items():
+            shown = [_numbers(call)[place] for call in self._known if place in _numbers(call)]
+            # It lies between all the known numbers and this one.
+            for number in (_numbers(call).get(place, edge) for call in calls if shown):
+                if number < edge < min(shown) or max(shown) < edge < number:
+                    return True
+        return False
 
     def related(self, first: str | None, calls: Sequence[str]) -> bool | None:
         """Whether one input is the same kind of case as any of some others. None if it cannot be told."""
@@ -85,6 +118,14 @@ def traits(call: str) -> frozenset[Trait]:
     for (i, first), (j, second) in combinations(enumerate(parsed.values), 2):
         found.add((f"{parsed.function}:{i},{j}", _relation(first, second)))
     return frozenset(trait for trait in found if trait[1])
+
+
+@lru_cache(maxsize=20_000)
+def _numbers(call: str) -> dict[tuple[str, int], float]:
+    """The arguments that are numbers, by function and place."""
+    parsed = parse_call(call)
+    values = enumerate(parsed.values) if parsed else ()
+    return {(called_function(call), index): value for index, value in values if _is_number(value)}
 
 
 def _of_value(value: Any, where: str) -> Iterator[Trait]:

@@ -22,7 +22,9 @@ MOMENTS = (1, 2, 3)
 """Other dates and time zones, as a `Selection` takes them."""
 _MAX_SEEDS = 30
 
-_CALL_SECONDS = 0.25
+_CALL_LINES = 500_000
+_CALL_SECONDS = 0.5
+"""Several times what those lines take, so that only a call which hangs outside Python meets it."""
 _PROGRAM_SECONDS = 5.0
 
 
@@ -36,9 +38,8 @@ def known_domain(target: Target, examples: Sequence[VettedTest], cases: Sequence
         for claim in case.claims:
             if not claim.exception and called_function(claim.call) not in exemplified:
                 drafted.setdefault(called_function(claim.call), {})[claim.call] = share
-    return Domain(
-        target.task.description, shown + [call for calls in drafted.values() for call in _plainer(calls)]
-    )
+    known = shown + [call for calls in drafted.values() for call in _plainer(calls)]
+    return Domain(target.task.description, known, [c.result for test in examples for c in test.case.claims])
 
 
 def _plainer(shares: Mapping[str, float]) -> list[str]:
@@ -142,7 +143,7 @@ class Prober:
         observe = partial(
             self._executions.observe, preamble=self._target.preamble(), moment=moment, hash_seed=hash_seed
         )
-        return observe(quick, witnesses, timeout=_CALL_SECONDS) | observe(
+        return observe(quick, witnesses, timeout=_CALL_SECONDS, lines=_CALL_LINES) | observe(
             slow, witnesses, timeout=_PROGRAM_SECONDS
         )
 

@@ -9,8 +9,8 @@ from itertools import repeat
 from testgen.frameworks.python.drafts.cases import VettedTest, got_to_run
 from testgen.frameworks.python.drafts.claims import called_function
 from testgen.frameworks.python.drafts.target import Target
-from testgen.support.calls import RAISES
-from testgen.vetting.evidence.vote import Vote
+from testgen.support.calls import RAISES, Call, parse_call
+from testgen.vetting.evidence.vote import MIN_AGREEING, Vote
 from testgen.vetting.probes.prober import Probe, Prober
 from testgen.vetting.probes.programs import input_rows
 from testgen.vetting.questions.answers import NO, SKIP, YES, Answers
@@ -20,8 +20,6 @@ from testgen.vetting.questions.shrinking import Shrinker, find_twins, split
 MAX_QUESTIONS = 6
 _MAX_OPTIONS = 4
 _MIN_SEPARATION = 1e-6
-_OUTSIDE_THE_TASK = 3
-"""An input this strange has another type, or is ruled out in so many words."""
 # How much a question's worth is scaled:
 _PER_STRANGE_TRAIT = 0.4
 _IF_EVERY_WITNESS_RAISES = 0.4
@@ -39,6 +37,12 @@ class _Candidate:
     @property
     def calls(self) -> tuple[str, ...]:
         return (self.probe.call,) if self.probe else self.test.case.calls if self.test else ()
+
+
+def _by_position(key: str) -> str:
+    """`f(n=8)` asks nothing that `f(8)` has not settled."""
+    call = parse_call(key) if "=" in key else None
+    return str(Call(call.function, call.values)) if call and len(call.values) == 1 else key
 
 
 def _kind(ballots: Mapping[str, Hashable], names: Collection[str]) -> Hashable:
@@ -84,7 +88,12 @@ class Asker:
         return _Candidate(test.case.ballots, test=test)
 
     def _candidates(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> Iterable[_Candidate]:
-        settled = {call for t in tests if t.evidence in ("example", "answered") for call in t.case.calls}
+        settled = {
+            _by_position(call)
+            for t in tests
+            if t.evidence in ("example", "answered")
+            for call in t.case.calls
+        }
         found = {
             call: _Candidate(p.ballots, p)
             for call, p in probes.items()
@@ -94,15 +103,14 @@ class Asker:
             if test.case.origin == "draft" and test.evidence in ("agreed", "unconfirmed", "quoted"):
                 candidate = self._about(test, probes)
                 found[candidate.probe.call if candidate.probe else test.case.id] = candidate
-        return (c for key, c in found.items() if key not in settled and self._is_unanswered(c))
+        return (c for key, c in found.items() if _by_position(key) not in settled and self._is_unanswered(c))
 
     def _is_unanswered(self, candidate: _Candidate) -> bool:
         keys = [candidate.probe.call] if candidate.probe else []
         keys += [candidate.test.case.id] if candidate.test else []
         outside = (call for call, verdict in self.answers.verdicts.items() if verdict == SKIP)
         return not any(key in self.answers for key in keys) and not any(
-            self.vote.domain.strangeness(call) and self.vote.domain.related(call, candidate.calls)
-            for call in outside
+            self.vote.domain.goes_with(call, candidate.calls) for call in outside
         )
 
     def _answered(self, tests: Sequence[VettedTest], probes: Mapping[str, Probe]) -> list[_Candidate]:
@@ -167,21 +175,19 @@ class Asker:
             return 1.0
         call, results = candidate.probe.call, candidate.probe.tally(self.vote.weights)
         raised = sum(n for result, n in results if result.startswith(RAISES)) / sum(n for _, n in results)
-        if self._seems_outside(call, raised):
+        if self._seems_outside(candidate.probe):
             return 0.0
         worth = _PER_STRANGE_TRAIT ** self.vote.domain.strangeness(call) * _IF_EVERY_WITNESS_RAISES**raised
         return float(
             worth * (_IF_IT_SETTLES_A_TEST if candidate.test else 1) / (1 + len(call) / _CHARS_THAT_HALVE_IT)
         )
 
-    def _seems_outside(self, call: str, raised: float) -> bool:
-        """An answer about such an input would bind the solution to something that the task never asked."""
-        if called_function(call) in self.target.helpers:
-            return False
-        if self.vote.domain.strangeness(call) >= _OUTSIDE_THE_TASK:
-            return True
-        # An empty input is the one stranger that nearly every caller meets.
-        return raised > 0 and bool(self.vote.domain.strange_kinds(call) - {"empty", "zero"})
+    def _seems_outside(self, probe: Probe) -> bool:
+        raising = [name for name in self.vote.weights if probe.results.get(name, "").startswith(RAISES)]
+        # A witness that fails an example may raise on anything, so it takes two of those.
+        refused = len(raising) >= MIN_AGREEING or any(name in self.vote.qualified for name in raising)
+        is_function = called_function(probe.call) not in self.target.helpers
+        return is_function and self.vote.domain.excludes(probe.call, refused=refused)
 
     def _shrink(self, chosen: list[_Candidate], probes: Mapping[str, Probe]) -> list[_Candidate]:
         names = list(self.vote.weights)

@@ -18,6 +18,8 @@ from testgen.workspace.set_up import CONFIG_FILES
 
 _SHORTEST_TEST, _SHORTEST_CALL = 0.2, 0.002
 """Processor seconds that a step still gets after its solution has timed out several times."""
+_SHORTEST_COUNTED_CALL = 0.08
+"""Where lines are counted, they are to run out well before the time does."""
 _SCRIPT_FACTOR, _SUITE_FACTOR = 4, 6
 """How many test timeouts a build script gets, and the importing of more than one test file."""
 _COMMAND_FACTOR = 24
@@ -49,9 +51,10 @@ class Requests:
             "loading": max(limit, self._test_timeout) * factor,
         }
 
-    def observe_job(self, calls: Sequence[str], preamble: str, timeout: float) -> Message:
-        clock = {"timeout": timeout, "floor": _SHORTEST_CALL, "loading": max(timeout, self._test_timeout)}
-        return {"kind": "observe", "calls": list(calls), "preamble": preamble, **clock}
+    def observe_job(self, calls: Sequence[str], preamble: str, timeout: float, lines: int) -> Message:
+        floor = _SHORTEST_COUNTED_CALL if lines else _SHORTEST_CALL
+        clock = {"timeout": timeout, "floor": floor, "loading": max(timeout, self._test_timeout)}
+        return {"kind": "observe", "calls": list(calls), "preamble": preamble, "lines": lines, **clock}
 
     def build_job(self, entry: str, outputs: Sequence[str]) -> Message:
         clock = dict.fromkeys(("timeout", "floor", "loading"), _SCRIPT_FACTOR * self._test_timeout)

@@ -141,11 +141,15 @@ class Runner:
         timeout: float = 0.25,
         hash_seed: int = 0,
         moment: int = 0,
+        lines: int = 0,
     ) -> list[list[Observation]]:
-        """What each call gives, per solution, in the namespace that the trusted `preamble` sets up."""
+        """What each call gives, per solution, in the namespace that the trusted `preamble` sets up.
+
+        A call also times out after so many `lines` of the workspace's code, unless that is 0.
+        """
         if not calls:
             return [[] for _ in solutions]
-        job = self.requests.observe_job(calls, preamble, timeout) | {"moment": moment}
+        job = self.requests.observe_job(calls, preamble, timeout, lines) | {"moment": moment}
         return self.ask(
             "Trying inputs",
             job,

@@ -13,6 +13,7 @@ from typing import Any
 
 from .channel import Message
 from .clock import Clock
+from .counting import LineCounter, OutOfLines
 from .journal import Journal
 from .literals import spell
 from .moments import move
@@ -32,7 +33,7 @@ class Observer:
     def __init__(self, job: Message) -> None:
         self._preamble = compile(job["preamble"], "<preamble>", "exec", dont_inherit=True)
         self._calls = [_compile(call) for call in job["calls"]]
-        self._moment = job["moment"]
+        self._moment, self._lines = job["moment"], job["lines"]
         self._late = False
 
     def work(self, clock: Clock, origins: Origins, journal: Journal, steps: list[int] | None) -> None:
@@ -47,8 +48,9 @@ class Observer:
         steps = list(range(len(self._calls))) if steps is None else steps
         journal.write("plan", steps)
         signal.signal(signal.SIGPROF, self._interrupt)
+        counter = LineCounter(self._lines)
         for step in steps:
-            journal.write("result", self._timed(self._calls[step], namespace, clock))
+            journal.write("result", self._timed(self._calls[step], namespace, clock, counter))
 
     def _interrupt(self, *_: object) -> None:
         """Unwind the call, which is cheaper than a new child. If it carries on, the next signal kills."""
@@ -57,13 +59,16 @@ class Observer:
         signal.setitimer(signal.ITIMER_PROF, 0.05)
         raise _OutOfTime
 
-    def _timed(self, call: CodeType, namespace: dict[str, Any], clock: Clock) -> list[str]:
+    def _timed(
+        self, call: CodeType, namespace: dict[str, Any], clock: Clock, counter: LineCounter
+    ) -> list[str]:
         try:
             clock.start()
-            observation = _observe(call, namespace)
+            with contextlib.suppress(OutOfLines), counter:
+                observation = _observe(call, namespace)
             if not self._late:
                 clock.stop()
-                return observation
+                return ["timeout", ""] if counter.ran_out else observation
         except _OutOfTime:
             pass
         signal.setitimer(signal.ITIMER_PROF, 0)
