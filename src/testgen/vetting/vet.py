@@ -273,9 +273,7 @@ class _Steps:
         if self._is_one_file:
             run_ahead(shown, self.drafts[0], self.target, self.executions, usable)
         cases = run_checks(shown, self.target, self.executions, [self.baseline, *usable])
-        cases = find_unsteady_examples(
-            cases, self.target, self.executions, usable, briefly=self.in_repository
-        )
+        cases = find_unsteady_examples(cases, self.target, self.executions, usable)
         cases = find_unreturned(cases, self.target, self.executions, [] if self.in_repository else usable)
         sure, doubtful = cases[: len(self._sure)], cases[len(self._sure) :]
         sure += [] if self.in_repository else corrections(doubtful)

@@ -107,7 +107,7 @@ def test_patterns_that_solutions_share_behave_the_same_for_each(runner):
     assert [observe(runner, text, "f()") for _ in range(4)] == [[("value", "(1, True, False)")]] * 4
 
 
-def test_a_limit_on_lines_does_not_depend_on_speed_and_shrinks_after_a_hang(runner):
+def test_after_a_hang_the_limit_is_on_lines_and_does_not_depend_on_speed(runner):
     counting = """
         import time
 
@@ -119,7 +119,7 @@ def test_a_limit_on_lines_does_not_depend_on_speed_and_shrinks_after_a_hang(runn
             while time: pass
     """
     fast, slow = (solution(counting.replace("PAUSE", pause)) for pause in ("0", "0.0001"))
-    calls = ["hang()", "count(20)", "count(400)", "hang()", "count(60)"]
-    rows = runner.observe(calls, [fast, slow], preamble="from solution import *", timeout=5, lines=1000)
-    kinds = ["timeout", "value", "timeout", "timeout", "value"]
+    calls = ["count(101)", "hang()", "count(90)", "count(101)", "hang()", "count(90)"]
+    rows = runner.observe(calls, [fast, slow], preamble="from solution import *", timeout=0.1, lines=100)
+    kinds = ["value", "timeout", "value", "timeout", "timeout", "value"]
     assert [[seen.kind for seen in row] for row in rows] == [kinds, kinds]

@@ -46,12 +46,7 @@ def find_unsteady(
 
 
 def find_unsteady_examples(
-    cases: Sequence[Case],
-    target: Target,
-    executions: Executions,
-    witnesses: Sequence[Change],
-    *,
-    briefly: bool,
+    cases: Sequence[Case], target: Target, executions: Executions, witnesses: Sequence[Change]
 ) -> list[Case]:
     """Mark the examples on which the best witnesses each give something else at another moment.
 
@@ -64,7 +59,8 @@ def find_unsteady_examples(
     best = sorted(able, key=lambda w: -sum(case.ballots.get(w.name, False) for case in cases))[:2]
     if not cases or not best:
         return list(cases)
-    moments = MOMENTS[:1] if briefly else _moments(cases, best[0])
+    # One other date shows the clock. Chance takes more tries, and seldom lets every witness pass.
+    moments = MOMENTS[:1] if all(all(case.ballots.values()) for case in cases) else _moments(cases, best[0])
     runs = [run_checks(cases, target, executions, best, moment) for moment in moments]
 
     def moves(same: Sequence[Case]) -> bool:

@@ -22,9 +22,9 @@ MOMENTS = (1, 2, 3)
 """Other dates and time zones, as a `Selection` takes them."""
 _MAX_SEEDS = 30
 
-_CALL_LINES = 500_000
-_CALL_SECONDS = 0.5
-"""Several times what those lines take, so that only a call which hangs outside Python meets it."""
+_CALL_SECONDS = 0.25
+_CALL_LINES = 20_000
+"""For a witness that has hung once."""
 _PROGRAM_SECONDS = 5.0
 
 
@@ -121,14 +121,15 @@ class Prober:
         return {call: self._probe(call, observed[call]) for call in wanted}
 
     def moving(self, probes: Mapping[str, Probe], witnesses: Sequence[Change], *, hashes: bool) -> set[str]:
-        """The calls for which one of these witnesses gives something else at another moment.
+        """The calls for which these witnesses, taking turns, give something else at another moment.
 
         With `hashes`, one of the moments also has another order of sets.
         """
         calls = [call for call, probe in probes.items() if all(w.name in probe.results for w in witnesses)]
         moved = set()
         for moment in MOMENTS if witnesses else ():
-            for call, seen in self._observe(calls, witnesses, moment, int(hashes and moment == 1)).items():
+            one = [witnesses[(moment - 1) % len(witnesses)]]
+            for call, seen in self._observe(calls, one, moment, int(hashes and moment == 1)).items():
                 again = self._probe(call, seen)
                 if any(again.ballots[name] != probes[call].ballots[name] for name in again.results):
                     moved.add(call)

@@ -145,7 +145,7 @@ class Runner:
     ) -> list[list[Observation]]:
         """What each call gives, per solution, in the namespace that the trusted `preamble` sets up.
 
-        A call also times out after so many `lines` of the workspace's code, unless that is 0.
+        Once a solution has timed out, its later calls get so many `lines` of the workspace's code, if given.
         """
         if not calls:
             return [[] for _ in solutions]

@@ -44,6 +44,10 @@ class Clock:
         if used > self._state[_SLOWEST]:
             self._state[_SLOWEST] = used
 
+    @property
+    def has_timed_out(self) -> bool:
+        return bool(self._state[_TIMEOUTS])
+
     def count_timeout(self) -> None:
         self._state[_TIMEOUTS] += self._shrinks
 

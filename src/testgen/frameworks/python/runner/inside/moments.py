@@ -16,12 +16,12 @@ from typing import Any
 VARIABLE = "TESTGEN_MOMENT"
 _HOUR, _DAY = 3600, 24 * 3600
 _MOMENTS = (
-    (4203 * _DAY + 7.6 * _HOUR, "Asia/Kathmandu", "<+0545>-5:45"),
-    (459 * _DAY + 14.3 * _HOUR, "Pacific/Pago_Pago", "<-11>11"),
-    (1752 * _DAY + 19.9 * _HOUR, "Pacific/Kiritimati", "<+14>-14"),
+    (4201 * _DAY + 12.3 * _HOUR, "Asia/Kathmandu", "<+0545>-5:45"),
+    (458 * _DAY + 23.2 * _HOUR, "Pacific/Pago_Pago", "<-11>11"),
+    (1754 * _DAY + 16.1 * _HOUR, "Pacific/Kiritimati", "<+14>-14"),
 )
-"""Seconds ahead, and a zone by name and by rule. Ahead, since that is when a suite will run. Between them they
-change the year, season, weekday and hour."""
+"""Seconds ahead, and a zone by name and by rule. Ahead, since that is when a suite will run. With the present,
+they spread evenly over the seasons, the week and the local day."""
 
 
 def move(moment: int) -> None:

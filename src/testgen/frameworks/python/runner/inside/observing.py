@@ -48,9 +48,8 @@ class Observer:
         steps = list(range(len(self._calls))) if steps is None else steps
         journal.write("plan", steps)
         signal.signal(signal.SIGPROF, self._interrupt)
-        counter = LineCounter(self._lines)
         for step in steps:
-            journal.write("result", self._timed(self._calls[step], namespace, clock, counter))
+            journal.write("result", self._timed(self._calls[step], namespace, clock))
 
     def _interrupt(self, *_: object) -> None:
         """Unwind the call, which is cheaper than a new child. If it carries on, the next signal kills."""
@@ -59,16 +58,14 @@ class Observer:
         signal.setitimer(signal.ITIMER_PROF, 0.05)
         raise _OutOfTime
 
-    def _timed(
-        self, call: CodeType, namespace: dict[str, Any], clock: Clock, counter: LineCounter
-    ) -> list[str]:
+    def _timed(self, call: CodeType, namespace: dict[str, Any], clock: Clock) -> list[str]:
+        counter = LineCounter(self._lines) if self._lines and clock.has_timed_out else None
         try:
             clock.start()
-            with contextlib.suppress(OutOfLines), counter:
-                observation = _observe(call, namespace)
+            observation = _counted(call, namespace, counter) if counter else _observe(call, namespace)
             if not self._late:
                 clock.stop()
-                return ["timeout", ""] if counter.ran_out else observation
+                return observation
         except _OutOfTime:
             pass
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -81,6 +78,12 @@ class Observer:
 @functools.lru_cache(maxsize=10_000)
 def _compile(call: str) -> CodeType:
     return compile(call, "<call>", "eval", dont_inherit=True)
+
+
+def _counted(call: CodeType, namespace: dict[str, Any], counter: LineCounter) -> list[str]:
+    with contextlib.suppress(OutOfLines), counter:
+        observation = _observe(call, namespace)
+    return ["timeout", ""] if counter.ran_out else observation
 
 
 def _observe(call: CodeType, namespace: dict[str, Any]) -> list[str]:
