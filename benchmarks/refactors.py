@@ -10,7 +10,6 @@ A second run resumes the first.
 import argparse
 import ast
 import json
-import os
 import random
 import shutil
 import statistics
@@ -193,7 +192,6 @@ def main() -> None:
         print(
             f"{library}, {kind}: {failed} of {len(own)} fail, {warned} more get a warning; median {seconds:.1f} s"
         )
-    print(f"This run took {sum(os.times()[:4]):.0f} processor seconds, without those in the sandbox.")
 
 
 if __name__ == "__main__":

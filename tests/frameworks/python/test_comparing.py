@@ -190,6 +190,12 @@ def test_a_function_is_followed_to_another_file(tmp_path):
     assert [(each.function.path, each.probe) for each in comparison.differences] == [("n.py", "f(7)")]
 
 
+def test_a_changed_condition_around_definitions_is_named(tmp_path):
+    old = "import sys\nif sys.argv:\n    from math import floor as f\nelse:\n    from math import ceil as f\n"
+    [said] = compare(tmp_path, old, ("if sys", "if not sys")).not_compared
+    assert said.startswith("Code outside any function changed in m.py")
+
+
 def test_what_cannot_be_compared_is_named(tmp_path):
     old = "def f(n):\n    return n\ndef g(a, b):\n    return a - b\n"
     comparison = compare(tmp_path, old, ("def f", "def h"), ("a, b", "b, a"))

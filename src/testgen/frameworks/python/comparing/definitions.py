@@ -144,6 +144,8 @@ def _bindings(body: Sequence[ast.stmt], prefix: str) -> Iterator[tuple[str, Kind
         elif isinstance(node, Import):
             yield from ((prefix + bound_name(alias), "import", node) for alias in node.names)
         elif isinstance(node, ast.If | ast.Try) and _defines(node):
+            if isinstance(node, ast.If) and name_of(node.test) != "TYPE_CHECKING":
+                yield prefix + TOP_LEVEL, "value", ast.copy_location(ast.Expr(node.test), node)
             handlers = (each for handler in getattr(node, "handlers", ()) for each in handler.body)
             yield from _bindings([*node.body, *handlers, *node.orelse], prefix)
         elif not is_docstring(node) and not isinstance(node, ast.Pass):
