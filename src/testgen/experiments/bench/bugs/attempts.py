@@ -68,7 +68,7 @@ def sum_up(results: list[ComparedReport]) -> AttemptTable:
         )
         for title, shares in picks.items()
     }
-    seconds = statistics.median(result.seconds for result in results)
+    seconds = statistics.median([result.seconds for result in results if result.seconds] or [0.0])
     return AttemptTable(rows, seconds, max(result.peak_mb for result in results), results)
 
 
@@ -76,6 +76,8 @@ def compare_report(job: tuple[BugReport, Setup]) -> ComparedReport:
     """The maintainers' fix plays the user, and answers the first question."""
     report, setup = job
     right = {f"{number}.diff": attempt.correct for number, attempt in enumerate(report.attempts)}
+    if len(set(right.values())) == 1:  # any pick is as good as any other
+        return ComparedReport(report.id, right)
     with open_checkout(report.release, setup) as checkout:
         first = checkout.testgen("compare", *vet_arguments(report, checkout, range(len(report.attempts))))
         second = first
