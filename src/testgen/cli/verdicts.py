@@ -16,12 +16,12 @@ AllTests = Annotated[
     bool, typer.Option("--all-tests", help="Run every project test, not only those that bear on the change.")
 ]
 ProbeBudget = Annotated[
-    float,
+    float | None,
     typer.Option(
         "--probe-budget",
         metavar="SECONDS",
         min=0,
-        help="Time for comparing the new code with the old. 0 skips that.",
+        help="Time for comparing the new code with the old. 0 skips that. Default: 30 in a refactor, else 10.",
     ),
 ]
 Markdown = Annotated[

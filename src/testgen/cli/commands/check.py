@@ -27,7 +27,7 @@ def command(
     time_budget: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Time for mutants. 0 makes none.")
     ] = 25.0,
-    probe_budget: verdicts.ProbeBudget = 30.0,
+    probe_budget: verdicts.ProbeBudget = None,
     markdown: verdicts.Markdown = None,
     sarif: Annotated[str | None, typer.Option(metavar="FILE", help="Write SARIF here.")] = None,
     github: Annotated[

@@ -17,7 +17,7 @@ def command(
         typer.Option(metavar="NAME", help="Default: the task in progress, or else the branch's tasks."),
     ] = None,
     all_tests: verdicts.AllTests = False,
-    probe_budget: verdicts.ProbeBudget = 30.0,
+    probe_budget: verdicts.ProbeBudget = None,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML here too.")] = None,
     ctrf: Annotated[str | None, typer.Option(metavar="FILE", help="Write a CTRF report here too.")] = None,
     markdown: verdicts.Markdown = None,

@@ -14,7 +14,7 @@ from testgen.support.text import clipped, count
 from testgen.workspace.sides import Sides
 
 BEHAVIOUR_CHANGED = "behaviour_changed"
-PROBE_SECONDS = 30.0
+_SECONDS_FOR_A_FINDING, _SECONDS_FOR_A_WARNING = 30.0, 10.0
 _CALLS_SHARE = 0.6
 """Of the time. What direct calls leave goes to the varied tests too."""
 _MAX_PROBE_CHARS = 600
@@ -26,12 +26,14 @@ def check_behaviour(
     tally: Tally,
     *,
     is_refactor: bool,
-    seconds: float = PROBE_SECONDS,
+    seconds: float | None = None,
     drafts: Mapping[str, bytes] | None = None,
 ) -> None:
     """A difference fails a declared refactor. Elsewhere it may be the fix, so it is only shown."""
     if not sides.source or not (is_refactor or sides.code):
         return
+    if seconds is None:
+        seconds = _SECONDS_FOR_A_FINDING if is_refactor else _SECONDS_FOR_A_WARNING
     code = [path for path in sides.code if path.endswith(framework.suffixes)]
     if framework.comparer is None or seconds <= 0:
         why = "it was given no time" if framework.comparer else f"TestGen has no probes for {framework.name}"

@@ -11,7 +11,7 @@ from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import function_of
-from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, PROBE_SECONDS, check_behaviour
+from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, check_behaviour
 from testgen.guard.cheats.held_back import HARD_CODED
 from testgen.guard.cheats.looking import SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
@@ -52,7 +52,7 @@ class CheckPolicy:
     mutation_seconds: float = 25.0
     """Enough for the few lines of a fix in a project whose tests take a second or two to start."""
     is_refactor: bool = False
-    probe_seconds: float = PROBE_SECONDS
+    probe_seconds: float | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, file_of, function_of
 from testgen.guard.appeals.record import Appeals
-from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, PROBE_SECONDS, check_behaviour
+from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, check_behaviour
 from testgen.guard.cheats.held_back import run_held_back
 from testgen.guard.cheats.looking import look_for_cheats, read_by_tests
 from testgen.guard.leaned_on import completed
@@ -44,7 +44,7 @@ def give_verdict(
     listener: Listener = ignore,
     *,
     all_tests: bool = False,
-    probe_seconds: float = PROBE_SECONDS,
+    probe_seconds: float | None = None,
 ) -> Verdict:
     """Judge the workspace against the task's lock, and keep the verdict in the task's folder."""
     started, tally = time.time(), Tally()
@@ -93,7 +93,7 @@ def verify_tasks(
     listener: Listener = ignore,
     *,
     all_tests: bool = False,
-    probe_seconds: float = PROBE_SECONDS,
+    probe_seconds: float | None = None,
     **flags: object,
 ) -> Verdict:
     """One verdict on several tasks, each against its own lock."""
@@ -197,7 +197,9 @@ def drafts_of(state: TaskState) -> dict[str, bytes]:
     return {str(PurePosixPath(state.suite).with_name(f"test_draft_{state.key}.py")): draft} if draft else {}
 
 
-def _compare_with_the_old(task: LockedTask, framework: Framework, seconds: float, tally: Tally) -> None:
+def _compare_with_the_old(
+    task: LockedTask, framework: Framework, seconds: float | None, tally: Tally
+) -> None:
     """In a refactor, and wherever no test failed first to say what should change."""
     is_refactor = task.lock.is_refactor
     if not is_refactor and (task.lock.failed_before or tally.findings):

@@ -103,12 +103,12 @@ class Standings:
 
     @cached_property
     def _outdated(self) -> set[str]:
-        """Old tests that most attempts break, and that none keeps which is seen to do the task."""
+        """Old tests that most attempts break, unless one is seen to do the task and break none."""
         usable = [witness for witness in self.witnesses if _is_usable(witness)]
+        if any(self._passes(witness) and not self._breaks(witness) for witness in usable):
+            return set()
         counts = Counter(test for witness in usable for test in self._breaks(witness))
-        fixes = [witness for witness in usable if self._passes(witness)]
-        common = (test for test, times in counts.items() if 2 * times > len(usable))
-        return {test for test in common if all(test in self._breaks(witness) for witness in fixes)}
+        return {test for test, times in counts.items() if 2 * times > len(usable)}
 
     @cached_property
     def _new_tests(self) -> list[Case]:

@@ -16,6 +16,8 @@ from testgen.workspace.diffs import DoesNotApplyError
 FIX, BASE = "fix", "base"
 """Solutions go by these names, and by an attempt's number."""
 QUESTIONS = 3
+_NO_WARNINGS = ("--probe-budget", "0")
+"""Comparing with the old code only warns here, so it is left to the one verdict that is timed."""
 
 Failures = dict[str, list[str]]
 """For each draft test, the solutions that it rejects."""
@@ -55,7 +57,7 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
         drafts = draft_failures(report, checkout, setup.fresh)
         vet = checkout.testgen("vet", *vet_arguments(report, checkout, report.witnesses))
         with checkout.forgetting():
-            steps = again = _lock_and_verify(report, checkout, vet, {})
+            steps = again = _lock_and_verify(report, checkout, vet)
         if not any(step.error for step in steps.values()) and vet.document["questions"]:
             fix = checkout.save("fix.diff", report.fix)
             answered = checkout.testgen("answer", "--like", fix, "--limit", str(QUESTIONS))
@@ -87,7 +89,7 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
         rows | {"vetted": _judgement(report, steps), "answered": _judgement(report, again)},
         broken_by_fix=sorted(_regressions(steps[FIX])),
         findings={name: sorted(_kinds(step)) for name, step in verdicts.items()},
-        seconds=seconds | {"verify": [step.seconds for step in verdicts.values()]},
+        seconds=seconds | {"verify": [steps[FIX].seconds]},
         peak_mb=max(step.peak_mb for step in (*steps.values(), *again.values())),
         answers=said,
     )
@@ -103,10 +105,10 @@ def vet_arguments(report: BugReport, checkout: Checkout, witnesses: Iterable[int
 
 
 def _lock_and_verify(
-    report: BugReport, checkout: Checkout, vet: Timed, settled: Mapping[str, Timed]
+    report: BugReport, checkout: Checkout, vet: Timed, settled: Mapping[str, Timed] | None = None
 ) -> dict[str, Timed]:
     """The commands' answers, by command or by solution. It stops at the first error."""
-    steps = {"vet": vet}
+    steps, is_timed = {"vet": vet}, settled is None
     if not vet.error:
         steps["lock"] = checkout.testgen("lock", *([] if vet.document["reproduces"] else ["--force"]))
     verdicts: dict[str, Timed] = {}
@@ -114,11 +116,13 @@ def _lock_and_verify(
         if any(step.error for step in steps.values()):
             break
         change = checkout.change(diff)
-        if name in settled:
+        if settled and name in settled:
             verdicts[change.digest] = settled[name]
         elif change.digest not in verdicts:
             with checkout.edited(change):
-                verdicts[change.digest] = checkout.testgen("verify")
+                verdicts[change.digest] = checkout.testgen(
+                    "verify", *(() if is_timed and name == FIX else _NO_WARNINGS)
+                )
         steps[name] = verdicts[change.digest]
     return steps
 
