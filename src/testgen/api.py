@@ -24,9 +24,9 @@ from testgen.vetting.job import (
     task_for,
     with_suite_placed,
 )
+from testgen.vetting.materials import Policy
 from testgen.vetting.questions.answers import read_answers
 from testgen.vetting.report import VetReport
-from testgen.vetting.vet import Policy
 from testgen.vetting.witnesses import read_solution
 
 if TYPE_CHECKING:

@@ -134,6 +134,12 @@ def test_attempts_are_ranked_by_what_they_do_and_not_by_name_or_place(run, names
     assert careless.breaks == ("tests/test_cart.py::test_small",)
 
 
+def test_an_old_test_that_most_attempts_break_does_not_put_an_idle_one_first(run):
+    ranking = run({"a": "0", "b": "0 * 1", "c": "0 * 2", "idle": "5 + 0"}, "", how=testgen.compare).ranking
+    assert [(attempt.rank, attempt.passed) for attempt in ranking] == [*[(1, False)] * 3, (4, True)]
+    assert "as most attempts do" in ranking[0].why
+
+
 def test_adopting_keeps_an_edit_of_the_users_and_undoes_an_earlier_attempt(run, workspace):
     run({"a": AT_LEAST, "b": ABOVE}, how=testgen.compare)
     (workspace / "cart.py").write_text("mine = 1\n")

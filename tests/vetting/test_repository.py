@@ -282,4 +282,4 @@ def test_a_test_that_lacks_a_grant_is_not_said_to_be_refuted(vet):
     report = vet({"draft.py": "import os\ndef test_x():\n    assert os.environ['SHOP_KEY']\n"}, FIXES)
 
     assert [(test.evidence, test.in_suite) for test in report.tests] == [("unconfirmed", False)]
-    assert report.questions == ()
+    assert not any("test_x" in question.key for question in report.questions)

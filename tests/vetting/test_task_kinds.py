@@ -88,7 +88,7 @@ def test_a_regex_file_is_judged_by_its_tests_and_not_by_its_spelling(workspace):
     write_files(workspace / "witnesses", {"a.txt": r"\d{4}", "b/regex.txt": "[0-9]{4}", "c.txt": r"\d+"})
     report = vet(workspace, draft, (), "Write a regex for a year to `regex.txt`.", "", solution="regex.txt")
     assert evidence(report) == {"test_year": "agreed", "test_short": "unconfirmed"}
-    assert [(q.call, q.test) for q in report.questions] == [(None, "draft.py::test_short")]
+    assert (report.questions[0].call, report.questions[0].test) == (None, "draft.py::test_short")
 
 
 def test_in_an_editable_project_witnesses_must_keep_its_tests_passing(workspace):

@@ -59,7 +59,7 @@ def print_summary(report: VetReport) -> None:
 def print_ranking(report: VetReport) -> None:
     """Attempts that behave alike share a line."""
     leaders = {attempt.group for attempt in report.ranking if attempt.rank == 1}
-    if not report.ranking[0].passed:
+    if not any(attempt.passed for attempt in report.ranking):
         say("No attempt passes every blocking test and keeps the project's.", "bad")
     elif len(leaders) > 1:
         say(f"{len(leaders)} attempts that behave differently tie for first place.")

@@ -26,10 +26,11 @@ from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import Ask, VetJob, open_job
+from testgen.vetting.materials import Policy
 from testgen.vetting.review.reply import Review
 from testgen.vetting.review.rounds import Round, weigh_review
 from testgen.vetting.saved import VetInputs
-from testgen.vetting.vet import Policy, Vetting
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 DRAFT_NAME = "draft.py"

@@ -18,6 +18,7 @@ from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, find_task, new_task
 from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions
+from testgen.vetting.materials import Materials
 from testgen.vetting.questions.answers import canonical_key, updated
 from testgen.vetting.questions.like import answer_like
 from testgen.vetting.questions.question import Question
@@ -31,9 +32,10 @@ from testgen.vetting.saved import (
     save_answers,
     save_vetting,
 )
+from testgen.vetting.steps import parse_drafts
 from testgen.vetting.suite.files import check_unedited, free_suite_name, last_written, own_suite, write_files
 from testgen.vetting.suite.files import check_writable as check_writable
-from testgen.vetting.vet import Materials, Vetting, parse_drafts, vet_draft
+from testgen.vetting.vet import Vetting, vet_draft
 from testgen.vetting.witnesses import BUILD_SCRIPT, task_witnesses
 from testgen.workspace import Change
 from testgen.workspace.base import digest

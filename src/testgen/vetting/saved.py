@@ -12,8 +12,9 @@ from testgen.support.errors import InputError
 from testgen.support.files import write_atomic
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, version_of, write_record
+from testgen.vetting.materials import Policy
 from testgen.vetting.report import VetReport
-from testgen.vetting.vet import Policy, Vetting
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 

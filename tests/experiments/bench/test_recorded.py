@@ -12,8 +12,9 @@ from testgen.experiments.bench.recorded.variants import VARIANTS
 from testgen.frameworks.python.runner import Runner
 from testgen.tasks.sets.records import TaskEntry
 from testgen.vetting.executions import Executions
+from testgen.vetting.materials import Materials, Policy
 from testgen.vetting.questions.question import Question
-from testgen.vetting.vet import Materials, Policy, vet_draft
+from testgen.vetting.vet import vet_draft
 from tests.support.cli import cli
 from tests.support.recordings import write_recordings
 

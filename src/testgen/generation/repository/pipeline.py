@@ -22,10 +22,11 @@ from testgen.support.errors import ModelError
 from testgen.support.events import Listener, Notice, Stage
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.job import Ask, VetJob
+from testgen.vetting.materials import Policy
 from testgen.vetting.questions.answers import parse_answers
 from testgen.vetting.saved import VetInputs
 from testgen.vetting.suite.files import free_suite_name
-from testgen.vetting.vet import Policy, Vetting
+from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
 _TURNS = 3

@@ -14,6 +14,8 @@ from testgen.vetting.witnesses import ITS_TESTS
 from testgen.workspace import Change
 
 Ballots = Mapping[str, Hashable]
+_NEARLY_ALL = 0.75
+"""Two careless attempts in three are no sign that a test is out of date."""
 _LEADER_BIAS = 0.4
 """For a question, each rank matters this much as the one above it."""
 
@@ -108,7 +110,7 @@ class Standings:
         if any(self._passes(witness) and not self._breaks(witness) for witness in usable):
             return set()
         counts = Counter(test for witness in usable for test in self._breaks(witness))
-        return {test for test, times in counts.items() if 2 * times > len(usable)}
+        return {test for test, times in counts.items() if times >= _NEARLY_ALL * len(usable)}
 
     @cached_property
     def _new_tests(self) -> list[Case]:

@@ -113,7 +113,7 @@ class Ordering:
         )
         kinds = frozenset((name, result) for name, result in probe.ballots.items() if not is_value(result))
         causes: set[Hashable] = {(probe.lines or function_of(probe.key), kinds)}
-        causes |= set() if probe.piece.edit else {function_of(probe.key)}
+        causes |= set() if probe.piece.edit and probe.lines else {function_of(probe.key)}
         return _Candidate(question, worth * self._appeal(probe), self._split(probe.ballots), causes)
 
     def _appeal(self, probe: VariedTest) -> float:

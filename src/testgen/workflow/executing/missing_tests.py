@@ -28,8 +28,9 @@ from testgen.tasks.records import Task
 from testgen.tasks.state import new_task
 from testgen.vetting.base import untouched
 from testgen.vetting.job import VetJob, open_job
+from testgen.vetting.materials import Policy
 from testgen.vetting.saved import VetInputs
-from testgen.vetting.vet import Policy, Vetting
+from testgen.vetting.vet import Vetting
 from testgen.workflow.definitions import FunctionDefinition, Module, read_module, skeleton
 from testgen.workflow.executing.job import Job, NewTests
 from testgen.workflow.paths import CodeTarget, holding_tests, is_source, parse_target

@@ -23,9 +23,10 @@ from testgen.frameworks.python.drafts.cases import Case
 from testgen.frameworks.records import FAILURES, Outcome
 from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.executions import Executions
+from testgen.vetting.materials import Materials, Policy
 from testgen.vetting.questions.answers import NO, SKIP, YES
 from testgen.vetting.questions.question import Question
-from testgen.vetting.vet import Materials, Policy, Vetting, vet_draft
+from testgen.vetting.vet import Vetting, vet_draft
 from testgen.workspace import Change
 
 TEST_SECONDS = 1.0
