@@ -39,7 +39,10 @@ def test_every_imported_library_is_a_dependency_or_stays_in_the_module_of_its_ex
         for module in imported(path)
         if module not in available
     }
-    assert undeclared == {("distributed", "bench/spreading.py"), ("harbor", "trials/harbor/agent.py")}
+    assert undeclared == {
+        ("distributed", "experiments/bench/spreading.py"),
+        ("harbor", "experiments/trials/harbor/agent.py"),
+    }
 
 
 @pytest.mark.slow

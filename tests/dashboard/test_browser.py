@@ -82,7 +82,8 @@ def test_progress_from_another_process_appears_and_typing_is_undisturbed(page, v
     )
     expect(page.locator("#activity")).to_have_text("csv: Drafting")
     in_another_process(
-        "store.runs.save(Run(task_id='csv', score=640, fitness=0.5), Trajectory(), default_config('local'))\n"
+        "store.runs.save(StoredRun(task_id='csv', score=640, fitness=0.5), Trajectory(), "
+        "default_config('local'))\n"
         "store.events.add(EVOLUTION_PROGRESS, dict(runNumber=3, totalRuns=9, currentScore=640, bestScore=640, "
         "lastChange='witnesses 4 -> 5'))"
     )

@@ -13,6 +13,10 @@ NOT_RUN = {
     "dask ": "is a template for several machines; tests/experiments/bench/test_spreading.py starts a cluster",
     "testgen bench data/ --scheduler": "is a template for several machines",
     "testgen bench --speed": "is a measurement of minutes; tests/experiments/bench/test_speed.py runs a small one",
+    **dict.fromkeys(
+        ("testgen bench bugs ", "testgen bench branches ", "testgen bench attempts "),
+        "fetches releases for hours of measuring; see tests/experiments/bench/test_bugs.py",
+    ),
     "python benchmarks/": "is a long measurement on data that the reader fetches",
     "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
     "testgen appeal test_price --decide": "needs a person at a terminal",
@@ -37,6 +41,7 @@ OUTPUT_IS_EXACT = [
         "check",
         "verdict",
         "refactors",
+        "compare",
         "appeals",
     )
 ]

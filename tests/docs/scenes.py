@@ -162,6 +162,10 @@ BEFORE = {
         "testgen check": "git switch -qc fix && echo >> settings.py",
     },
     "docs/generate.md": {"testgen generate task.md --solution": "mkdir -p src/shop"},
+    "docs/probes.md": {
+        "": "examples/shop/make.sh all && cd all/shop && "
+        "testgen compare ../task.md --witness ../second --witness ../third"
+    },
     "docs/store.md": {"": "testgen generate --suite MbppPlus.jsonl.gz --task Mbpp/2"},
     "docs/task-sets.md": {"": saved("docs/task-sets.md", "json", "numbers.json")},
     "docs/tasks.md": {"": saved("docs/tasks.md", "markdown", "task.md")},

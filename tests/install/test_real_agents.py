@@ -203,5 +203,5 @@ def test_the_plugin_installs_from_the_marketplace_and_works(workspace, user):
         ToolCall("Skill", {"skill": "testgen:testgen-protocol"}), write("solution.py", ""), "Why?"
     )
     _, turns = work("claude", script, user, on_path=True)
-    for words in ("testgen:testgen-witness", "# TestGen protocol", "no solution before the lock"):
+    for words in ("testgen:testgen-witness", "# TestGen protocol", "no change to the source before the lock"):
         assert words in said(turns[-1])

@@ -119,7 +119,7 @@ def test_an_answer_rewrites_the_projects_file_and_spares_the_users_edits(vet, wo
     report = vet({"a.diff": diff("tests/test_basket.py", OLD + EMPTY)}, [WRONG, WRONG])
     assert not report.reproduces
     assert (workspace / "tests/test_basket.py").read_text() == OLD
-    (question,) = report.questions
+    (question,) = (question for question in report.questions if not question.is_probe)
 
     (workspace / "shop/basket.py").write_text(FIXES[0])  # work that has begun is no part of the base
     report = testgen.answer({question.id: "yes"})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from testgen.experiments.bench.bugs import checkout
+from testgen.experiments.bench.bugs import attempts, checkout
 from testgen.experiments.bench.bugs.branches import bench_branches, cover_up
 from testgen.experiments.bench.bugs.checkout import Setup
 from testgen.experiments.bench.bugs.reports import BugReport, RecordedAttempt, RecordedDraft, read_reports
@@ -144,3 +144,11 @@ def test_reports_are_read_and_a_bad_line_is_named(tmp_path):
     (tmp_path / "cases.jsonl").write_text(json.dumps(asdict(REPORT)) + '\n{"id": "b"}')
     with pytest.raises(InputError, match=r"line 2: not a bug report \(release"):
         read_reports(tmp_path, Slice())
+
+
+def test_attempts_that_tie_count_as_a_pick_at_random_among_them():
+    right = {"a": True, "b": False, "c": False, "d": False}
+    tied = [{"witness": name, "rank": rank} for name, rank in zip("abcd", (1, 1, 3, 3), strict=True)]
+    table = attempts.sum_up([attempts.ComparedReport("one", right, tied, tied[:1])])
+    assert [row.right.value for row in table.rows.values()] == [0.25, 0.5, 1, 1]
+    assert table.rows["compare, no question"].lift.value == 0.25

@@ -101,7 +101,7 @@ def _result(key: str, answer: str, piece: Slice, probe: VariedTest | None) -> st
     seen = [each.result for each in (*probe.seen.values(), probe.before) if each] if probe else []
     if not (result := as_result(answer.strip(), seen)):
         said = parse_answers({key: answer})
-        yes_or_no = {YES: "True", NO: "False"} if {"True", "False"} & {*seen} else {YES: NO_EXCEPTION}
+        yes_or_no = {YES: "True", NO: "False"} if {"True", "False"} & {*seen} else {}
         result = said.results.get(key) or (yes_or_no | {SKIP: SKIP}).get(said.verdicts.get(key, ""))
     is_possible = (
         piece.expression or not result or result in (SKIP, NO_EXCEPTION) or result.startswith("raises ")

@@ -87,7 +87,9 @@ class Ordering:
         if test and not test.case.regression and not self._reproduces:
             passing = [name for name, passed in test.case.ballots.items() if passed]
             worth += _IF_IT_MAY_REPRODUCE * self._share(passing) + 2 * _LEAST_WORTH
-        return _Candidate(question, worth, self._split(ballots), {question.key, function_of(question.key)})
+        # Where no witness passes, a probe offers only their result, and a yes here is how to side with the draft.
+        causes: set[Hashable] = {function_of(question.key) if any(ballots.values()) else question}
+        return _Candidate(question, worth, self._split(ballots), causes)
 
     def _about(self, probe: VariedTest) -> _Candidate:
         tally = Counter(result for name, result in probe.ballots.items() if name in self.weights)

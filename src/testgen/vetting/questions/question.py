@@ -37,9 +37,7 @@ class Question:
 
 def headline(question: Question) -> str:
     if question.is_probe:
-        return (
-            f"What should {question.call} give here?" if question.call else "Should this raise an exception?"
-        )
+        return f"What should {question.call} give here?" if question.call else "What should happen here?"
     if question.call is None:
         return f"Should {question.test} hold?"
     call = parse_call(question.call)

@@ -65,7 +65,9 @@ def is_plain(result: str) -> bool:
 
 def as_result(answer: str, seen: Collection[str] = ()) -> str | None:
     """The result that a person means, given those that were `seen`. None for words of their own."""
-    if answer in seen or answer == NO_EXCEPTION or answer.startswith((SHOWN, INSTANCE)):
+    if answer.lower().rstrip(".") == NO_EXCEPTION:
+        return NO_EXCEPTION
+    if answer in seen or answer.startswith((SHOWN, INSTANCE)):
         return answer
     if decimal := _DECIMAL.fullmatch(answer):
         return f"Decimal({decimal[1]!r})"
