@@ -140,6 +140,11 @@ def test_an_old_test_that_most_attempts_break_does_not_put_an_idle_one_first(run
     assert "as most attempts do" in ranking[0].why
 
 
+def test_the_first_question_separates_the_attempts_that_pass(run):
+    report = run({"a": AT_LEAST, "b": ABOVE, "c": "1 if sum(self.prices) >= 50 else 5"}, how=testgen.compare)
+    assert report.questions[0].context == "cart = Cart(50)\ncart.shipping()"
+
+
 def test_adopting_keeps_an_edit_of_the_users_and_undoes_an_earlier_attempt(run, workspace):
     run({"a": AT_LEAST, "b": ABOVE}, how=testgen.compare)
     (workspace / "cart.py").write_text("mine = 1\n")

@@ -22,7 +22,6 @@ from testgen.vetting.evidence.stubs import Stubs
 from testgen.vetting.evidence.vote import Rules, Vote
 from testgen.vetting.executions import Executions
 from testgen.vetting.materials import Materials, Policy
-from testgen.vetting.probes.answering import is_probe
 from testgen.vetting.probes.of_tests import Seeds, VariedTest
 from testgen.vetting.probes.prober import Probe
 from testgen.vetting.questions.choosing import Asker
@@ -185,7 +184,7 @@ def _rank_and_order(
     ranking = standings.ranking() if steps.policy.ranks else []
     if not (varied or ranking):
         return [], questions
-    answered = {*filter(is_probe, materials.answers), *steps.answers.results}
+    answered = {*(key for key in materials.answers if "::" in key), *steps.answers.results}
     ordering = Ordering(tests, leading_weights(ranking) if ranking else vote.weights, answered)
     of_tests = {test.case.id: test.case.ballots for test in tests}
     return ranking, ordering.questions(questions, ballots | of_tests, varied)

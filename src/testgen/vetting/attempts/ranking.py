@@ -18,6 +18,8 @@ _NEARLY_ALL = 0.75
 """Two careless attempts in three are no sign that a test is out of date."""
 _LEADER_BIAS = 0.4
 """For a question, each rank matters this much as the one above it."""
+_IF_BEATEN = 0.2
+"""And an attempt that fails this much, while there is a choice among those that pass."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,12 @@ class Standings:
 def leading_weights(ranking: Sequence[RankedAttempt]) -> dict[str, float]:
     """How much it matters, for a question, to tell each attempt from the others."""
     ranks = sorted({attempt.rank for attempt in ranking})
-    return {attempt.witness: _LEADER_BIAS ** ranks.index(attempt.rank) for attempt in ranking}
+    has_rivals = len({attempt.group for attempt in ranking if attempt.passed}) > 1
+    return {
+        each.witness: _LEADER_BIAS ** ranks.index(each.rank)
+        * (_IF_BEATEN if has_rivals and not each.passed else 1)
+        for each in ranking
+    }
 
 
 def authors_of(cases: Sequence[Case], drafts: Sequence[Change]) -> dict[str, str]:

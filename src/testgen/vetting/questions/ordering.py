@@ -60,6 +60,12 @@ class Ordering:
         others = [self._as_asked(q, ballots.get(q.key, {})) for q in asked if q not in chosen]
         found = [self._about(probe) for probe in probes]
         earlier = [c for c in found if self._is_answered(c.question)]
+        upheld = (test.case for test in self.tests if test.evidence == "answered" and test.believed)
+        earlier += [
+            self._as_asked(Question(None, c.id, (), (), ""), c.ballots)
+            for c in upheld
+            if c.id in self.answered
+        ]
         calls = {question.call for question in asked}
         left = [
             *others,
