@@ -46,6 +46,8 @@ class Command:
     network: bool = False
     takes_requests: bool = False
     """A warm worker. Its owner takes a turn at the services for each request, not for as long as it runs."""
+    redirects: Mapping[Path, Path] = field(default_factory=dict)
+    """Hidden paths that should lead into `scratch` instead, in a sandbox that can arrange it."""
 
 
 @dataclass(frozen=True)

@@ -56,8 +56,11 @@ class Bubblewrap(Supervised):
         for link in view.links:
             argv += ["--symlink", str(link.readlink()), str(link)]
         taken = (view.scratch, *view.readable, *view.links)
-        if self._alias and command.workspace and not overlaps(Path(self._alias), taken):
-            argv += ["--symlink", str(command.workspace), self._alias]
+        alias = {Path(self._alias): command.workspace} if self._alias and command.workspace else {}
+        for path, target in {**alias, **command.redirects}.items():
+            if not overlaps(path, taken):
+                argv += ["--symlink", str(target), str(path)]
+                taken = (*taken, path)
         plan = plan_for([*argv, *_SEAL, "--", *_listen(python, ports), *entry_argv(command)], command.limits)
         plan.services = ports
         plan.processes += _OWN_PROCESSES

@@ -11,8 +11,8 @@ from testgen.frameworks.python.runner.settings import find_settings
 from testgen.support.errors import InputError, RunnerError
 from testgen.support.events import Progress
 from testgen.workspace import Change, Project, copying
-from tests.support import write_files
-from tests.support.running import open_runner, solution, statuses
+from tests.support import unavailable, write_files
+from tests.support.running import open_runner, sandbox, solution, statuses
 
 HOOK = """
     import importlib.util, sys
@@ -52,6 +52,22 @@ def test_an_editable_install_leads_to_the_copy_in_subprocesses_too(workspace, in
         (run,) = runner.run_tests(["tests/test_who.py"], [solution("WHO = 'witness'", "lib/pkg/core.py")])
     assert statuses(run) == {"test_imported": "passed", "test_subprocess": "passed"}
     assert module_name(Project(workspace, python), "lib/pkg/new.py") == "pkg.new"
+
+
+def test_an_editable_install_leads_to_the_copy_from_an_emptied_environment(workspace):
+    if sandbox().name != "bubblewrap":
+        unavailable("only bubblewrap can show the copy in the checkout's place")
+    test = """
+        import subprocess, sys
+        def test_it():
+            command = [sys.executable, "-c", "from pkg import core; print(core.WHO)"]
+            assert subprocess.check_output(command, env={}) == b"witness\\n"
+    """
+    write_files(workspace, {"lib/pkg/core.py": "WHO = 'checkout'", "tests/test_who.py": test})
+    python = environment(workspace / ".venv", {"pkg.pth": str(workspace / "lib")})
+    with open_runner(workspace, python) as runner:
+        (run,) = runner.run_tests(["tests/test_who.py"], [solution("WHO = 'witness'", "lib/pkg/core.py")])
+    assert statuses(run) == {"test_it": "passed"}
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ class Imports:
     """The entries of `sys.path` that lead to the real checkout."""
     outside: tuple[Path, ...] = ()
     """Other projects' packages that are installed as editable, such as a monorepo's siblings."""
+    is_editable: bool = False
+    """The project itself is installed so."""
 
     def module_name(self, relative_path: str) -> str:
         path = PurePosixPath(relative_path).with_suffix("")
@@ -77,7 +79,11 @@ def find_imports(project: Project) -> Imports:
     others = {name: path for name, path in outside.items() if name not in own}
     modules = {name: str(path).removesuffix(".py") for name, path in others.items()} | own | hooked
     return Imports(
-        tuple(dict.fromkeys([*folders, *_src_layout(root)])), modules, tuple(stale), tuple(others.values())
+        tuple(dict.fromkeys([*folders, *_src_layout(root)])),
+        modules,
+        tuple(stale),
+        tuple(others.values()),
+        is_editable=bool(stale or hooked),
     )
 
 

@@ -76,7 +76,18 @@ class StagingArea:
             secrets=self._secrets,
             services=self._project.services,
             network=self._project.network,
+            redirects=self._redirects(scratch / "workspace"),
         )
+
+    def _redirects(self, copy: Path) -> dict[Path, Path]:
+        """A Python that a test starts with an emptied environment follows an editable install to the checkout."""
+        places = (
+            [*self._imports.folders, *self._imports.modules.values()] if self._imports.is_editable else []
+        )
+        inside = (
+            place for place in places if not Path(place).is_absolute() and (self._root / place).is_dir()
+        )
+        return {self._root / place: copy / place for place in inside}
 
     def copy_to(self, target: Path) -> Path:
         """A copy for a program that is no worker."""
