@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import chain, zip_longest
 
 from testgen import roles
 from testgen.frameworks.causes import cause_of_skip, likely_cause
@@ -13,6 +12,7 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of, joined
 from testgen.support.errors import InputError
+from testgen.support.turns import in_turn
 from testgen.workspace import Change
 from testgen.workspace.set_up import start_up_files
 
@@ -111,8 +111,8 @@ def _choose(
 ) -> list[str]:
     rankings = [framework.bearing_on(base, change) for change in changes]
     # Several changes are attempts at one task, so together they get no more files than the one with most.
-    in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings))))
-    chosen = list(in_turn)[: max(map(len, rankings), default=0)]
+    ranked = dict.fromkeys(in_turn(rankings))
+    chosen = list(ranked)[: max(map(len, rankings), default=0)]
     if all(change.digest == base.digest for change in changes):
         folders = {posixpath.dirname(path) for path in also}
         near = [path for path in own if posixpath.dirname(path) in folders and path not in also]

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from itertools import islice
 
 from testgen.frameworks.comparing import NOISE, ChangedFunction, Comparison, Difference, Versions
 from testgen.frameworks.protocol import Framework
@@ -20,6 +20,7 @@ from testgen.frameworks.python.probes.variations import variations
 from testgen.frameworks.records import file_of, function_of
 from testgen.support.errors import InputError
 from testgen.support.files import decode
+from testgen.support.turns import in_turn
 from testgen.vetting.probes.observing import ProbedFile, Seen, lines_reached, observe, trace
 
 _MAX_FILES, _MAX_TESTS, _BATCH, _BATCHES, _SUSPECTS = 12, 16, 150, 3, 12
@@ -38,7 +39,7 @@ def compare_on_tests(
     blamed = {difference.function for difference in comparison.differences}
     lines = _lines_of([function for function in comparison.changed if function not in blamed])
     originals = list(_slices(framework, versions, lines)) if lines else []
-    varied = _in_turns([_varied(probe, comparison) for probe in originals])
+    varied = in_turn([_varied(probe, comparison) for probe in originals])
     trial = _Trial(framework, versions, comparison)
     for turn in range(_BATCHES):
         batch = [*(() if turn else originals[: _BATCH // 2]), *islice(varied, _BATCH)]
@@ -128,10 +129,6 @@ def _slices(framework: Framework, versions: Versions, lines: dict[str, list[int]
 
 def _varied(probe: Probe, comparison: Comparison) -> Iterator[Probe]:
     return ((probe[0], varied) for varied in variations(probe[1], comparison.boundaries))
-
-
-def _in_turns(rows: Sequence[Iterator[Probe]]) -> Iterator[Probe]:
-    return (probe for turn in zip_longest(*rows) for probe in turn if probe)
 
 
 def _files(probes: Sequence[Probe]) -> list[ProbedFile]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import Any, Literal
 
 from testgen.frameworks.python.drafts.cases import Case, got_to_run
@@ -22,6 +22,7 @@ from testgen.frameworks.python.syntax import is_docstring
 from testgen.frameworks.records import file_of, function_of
 from testgen.support.errors import InputError
 from testgen.support.files import decode
+from testgen.support.turns import in_turn
 from testgen.vetting.evidence.runs import runnable_source
 from testgen.vetting.executions import Executions
 from testgen.vetting.probes.observing import ProbedFile, Seen, changed_lines, lines_reached, observe, trace
@@ -167,7 +168,7 @@ def _reaching(
 
     def run() -> dict[str, list[str]]:
         rankings = (framework.bearing_on(base, witness) for witness in witnesses)
-        paths = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*rankings)))))
+        paths = list(dict.fromkeys(in_turn(rankings)))
         return lines_reached(framework, base, paths[:_OLD_FILES], None, lines)[1]
 
     reached = seeds.executions.recall(run, "reaching", base.digest, [w.digest for w in witnesses])
@@ -190,19 +191,15 @@ def _cut(
     for _, draft, names in chosen:
         plain = [
             p
-            for p in _in_turn([iter(slices_of(draft.functions[name])) for name in names])
+            for p in in_turn([iter(slices_of(draft.functions[name])) for name in names])
             if p.source not in known
         ]
         known.update(piece.source for piece in plain if not piece.header.args.args)
-        varied = chain(plain, _in_turn([variations(piece, boundaries) for piece in plain]))
+        varied = chain(plain, in_turn([variations(piece, boundaries) for piece in plain]))
         slices = list(islice(varied, MAX_PROBES // len(chosen)))
         source = runnable_source(draft, target)
         files.append(ProbedFile(draft.name, draft.path or target.suite, source, slices, draft.support))
     return files
-
-
-def _in_turn(sources: Sequence[Iterator[Slice]]) -> Iterator[Slice]:
-    return filter(None, chain.from_iterable(zip_longest(*sources)))
 
 
 def _traced(

@@ -18,7 +18,7 @@ from testgen.vetting.questions.question import Question
 from testgen.vetting.questions.shrinking import Shrinker, find_twins, split
 
 MAX_QUESTIONS = 6
-_MAX_OPTIONS = 4
+MAX_OPTIONS = 4
 _MIN_SEPARATION = 1e-6
 # How much a question's worth is scaled:
 _PER_STRANGE_TRAIT = 0.4
@@ -207,7 +207,7 @@ class Asker:
             source = case.function.source(case.row) if case.function else case.code
             votes = Counter(passed for name, passed in test.case.ballots.items() if name in self.vote.weights)
             return Question(None, test_id, (YES, NO), (votes[True], votes[False]), why, source)
-        options = dict(probe.tally(self.vote.weights)[:_MAX_OPTIONS])
+        options = dict(probe.tally(self.vote.weights)[:MAX_OPTIONS])
         for claim in test.case.claims if test else ():
             if claim.call == probe.call and not any(map(claim.accepts, options)):
                 options[claim.result] = 0

@@ -11,10 +11,9 @@ from testgen.frameworks.python.probes.results import LONG, is_plain, is_value
 from testgen.frameworks.records import function_of
 from testgen.support.calls import parse_call
 from testgen.vetting.probes.of_tests import VariedTest
-from testgen.vetting.questions.choosing import MAX_QUESTIONS
+from testgen.vetting.questions.choosing import MAX_OPTIONS, MAX_QUESTIONS
 from testgen.vetting.questions.question import Question
 
-_MAX_OPTIONS = 4
 _LEAST_WORTH = 0.02
 # How much a question's worth is scaled. A drafter wrote about the task, and a varied input may lie outside it.
 _BY_ORIGIN = {"draft": 1.0, "description": 0.9, "project": 0.7}
@@ -99,7 +98,7 @@ class Ordering:
 
     def _about(self, probe: VariedTest) -> _Candidate:
         tally = Counter(result for name, result in probe.ballots.items() if name in self.weights)
-        options = dict(sorted(tally.items(), key=lambda item: (-item[1], item[0]))[:_MAX_OPTIONS])
+        options = dict(sorted(tally.items(), key=lambda item: (-item[1], item[0]))[:MAX_OPTIONS])
         is_doubted = not probe.piece.edit and self._fails_everywhere(probe)
         worth, why = self._entropy(probe.ballots), "the witnesses disagree"
         if not worth:

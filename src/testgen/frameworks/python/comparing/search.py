@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice, pairwise, zip_longest
+from itertools import islice, pairwise
 from typing import Any
 
 from testgen.frameworks.python.comparing.calls import Path, Probe, as_code, places, size, with_value
@@ -13,6 +13,7 @@ from testgen.frameworks.python.comparing.observing import Observer, Pair
 from testgen.frameworks.python.comparing.results import Mismatch, can_compare, mismatches
 from testgen.frameworks.python.comparing.seeds import Seeds
 from testgen.frameworks.python.comparing.varying import Boundaries, Number, Varier
+from testgen.support.turns import in_turn
 
 _MAX_ROUNDS, _QUIET_ROUNDS, _SHRINKING_ROUNDS = 10, 3, 8
 _KNOWN, _EDGES, _BLENDS, _MIDPOINTS, _SMALLER = 3000, 1200, 500, 300, 300
@@ -114,7 +115,7 @@ class Search:
         """The guess, and variations of it. None is empty, since an empty value of any type passes most code."""
         self._aim(guess)
         rows = [_with_each(guess, path, self._varier.variations(value)) for path, _, value in places(guess)]
-        full = (probe for probe in _in_turns(rows) if all(v or v == 0 for _, _, v in places(probe)))
+        full = (probe for probe in in_turn(rows) if all(v or v == 0 for _, _, v in places(probe)))
         return [guess, *islice(full, _SAMPLES)]
 
     def _fit(self, samples: list[Probe]) -> tuple[tuple[int, ...], set[int]]:
@@ -181,7 +182,7 @@ class Search:
                 rows.append(_with_each(probe, path, values))
                 if type(value) in (int, float, Decimal):
                     self._axes.append(_Axis(probe, path, asked={each for each in values if each == each}))
-        return list(islice(self._unseen(_in_turns(rows)), _EDGES))
+        return list(islice(self._unseen(in_turn(rows)), _EDGES))
 
     def _midpoints(self) -> Iterator[Probe]:
         """A boundary on a product or a sum is no constant. It lies between two values that take different branches."""
@@ -327,10 +328,6 @@ class Search:
 
 def _with_each(probe: Probe, path: Path, values: Iterable[Any]) -> Iterator[Probe]:
     return (with_value(probe, path, value) for value in values)
-
-
-def _in_turns(rows: Sequence[Iterable[Probe]]) -> Iterator[Probe]:
-    return (probe for turn in zip_longest(*rows) for probe in turn if probe)
 
 
 def _between(low: Number, high: Any) -> list[Any]:

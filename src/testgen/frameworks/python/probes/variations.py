@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import chain, zip_longest
 from typing import Any
 
 from testgen.frameworks.python.probes.slices import Slice
 from testgen.support.calls import NotLiteralError, parse_literal, parse_python, render_literal
+from testgen.support.turns import in_turn
 
 _MAX_TEXT = 60
 _MAX_BOUNDARIES = 8
@@ -32,7 +32,7 @@ def variations(piece: Slice, boundaries: Sequence[Any] = ()) -> Iterator[Slice]:
     """Each place gets its first change before any gets a second. `boundaries` are constants of the code under test."""
     sites = list(enumerate(_sites(piece.body)))[::-1]
     edits = ([f"{index}{edit}" for edit in _edits(node, boundaries)] for index, node in sites)
-    for edit in filter(None, chain.from_iterable(zip_longest(*edits))):
+    for edit in in_turn(edits):
         if varied := _edited(piece, edit):
             yield varied
 
@@ -111,7 +111,7 @@ def _other_numbers(number: Decimal, boundaries: Sequence[Any]) -> list[Decimal]:
     odd = [number // 1 + cents * step for cents in _CENTS] if not is_whole or number >= 100 else []
     near = [edge + offset for offset in (0 * step, -step, step) for edge in edges]
     plain = [0 * number, number + step, number - step, 2 * number]
-    return [each for each in chain.from_iterable(zip_longest(odd, near, plain)) if each is not None]
+    return list(in_turn([odd, near, plain]))
 
 
 def _edited(piece: Slice, edit: str) -> Slice | None:
