@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from testgen.agent_cli.programs import Program, user_environment
 from testgen.agent_cli.streams import UNFINISHED, ProgramReply
 from testgen.support.errors import AgentError
 from testgen.support.processes import Finished, never, run_process
+from testgen.support.scratch import Scratch
 from testgen.support.text import plain_line
 
 ANSWER_SECONDS = 600
@@ -19,9 +19,9 @@ def answer(
     program: Program, prompt: str, *, timeout: float = ANSWER_SECONDS, cancelled: Callable[[], bool] = never
 ) -> ProgramReply:
     """The program's answer. Anything else raises `AgentError`."""
-    with TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True) as temporary:
+    with Scratch() as temporary:
         (empty := Path(temporary, "empty")).mkdir()
-        argv = [program.locate(), *program.answer_args(Path(temporary))]
+        argv = [program.locate(), *program.answer_args(temporary)]
         env = {**user_environment(program.name), **program.answer_env, "PWD": str(empty)}
         stdin = f"Request:\n{prompt}" if prompt.lstrip().startswith(("/", "!")) else prompt  # not a command
         finished = run_process(argv, stdin=stdin, cwd=empty, env=env, timeout=timeout, cancelled=cancelled)

@@ -16,6 +16,7 @@ from testgen.cli import options
 from testgen.cli.helptext import use_plain_help
 from testgen.cli.output import emit_json, say, warn
 from testgen.support.errors import BackendError, InputError, TestGenError
+from testgen.support.scratch import clear_abandoned
 
 GROUPS = {
     "Judge a branch": ("check", "compare"),
@@ -40,6 +41,7 @@ def run(args: Sequence[str] | None = None) -> int:
     words = _as_meant(list(sys.argv[1:] if args is None else args))
     signal.signal(signal.SIGTERM, _interrupt)
     try:
+        clear_abandoned()
         code = build_app(_wanted(words))(words, prog_name="testgen", standalone_mode=False)
         if code == INTERRUPTED:
             raise KeyboardInterrupt

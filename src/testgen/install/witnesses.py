@@ -1,7 +1,6 @@
 """What a witness subagent is told, and how it hands in its solution without the main agent seeing it."""
 
 import shutil
-import tempfile
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from testgen import roles
 from testgen.frameworks.python.drafts.draft import parse_or_refuse
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text, write_atomic
+from testgen.support.scratch import Scratch
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
 from testgen.vetting.questions.answers import parse_answers
@@ -70,7 +70,7 @@ def store_witness(state: TaskState, source: str) -> int:
     files = _read(source, state)
     folder = _folder(state)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=state.private) as scratch:
+    with Scratch(state.private) as scratch:
         staged = Path(scratch, "witness")
         for name, content in files.items():
             write_atomic(staged / name, content)
@@ -126,9 +126,9 @@ def _read_folder(folder: Path, solution: str) -> dict[str, bytes]:
         raise InputError(
             f"{folder}: a whole checkout. Hand in its `git diff`, or give it to `testgen vet --witness`."
         )
-    with tempfile.TemporaryDirectory() as scratch:  # `vet` reads folders of witnesses, so make it one
+    with Scratch() as scratch:  # `vet` reads folders of witnesses, so make it one
         Path(scratch, "witness").symlink_to(folder)
-        (witness,) = read_witnesses(Path(scratch), solution)
+        (witness,) = read_witnesses(scratch, solution)
     if not witness.files:
         raise InputError(f"{folder}: empty. Put the changed files in it.")
     return {name: content for name, content in witness.files.items() if content is not None}

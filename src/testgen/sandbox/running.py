@@ -8,7 +8,6 @@ import marshal
 import math
 import os
 import selectors
-import socket
 import subprocess
 import sys
 import time
@@ -62,7 +61,7 @@ class RunningCommand:
         self._started: float | None = None
         self._timed_out = False
         self._result: Completed | None = None
-        self._line, self._supervisor = _start_supervisor(plan)
+        self._supervisor, self._lifeline, self._report = _start_supervisor(plan)
         stdin, stdout, stderr = self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr
         assert stdin and stdout and stderr  # noqa: PT018
         self._outputs = {stdout: self._stdout.add, stderr: self._add_stderr}
@@ -72,7 +71,7 @@ class RunningCommand:
         selector.register(stdin, selectors.EVENT_WRITE, partial(self._write, stdin))
         for pipe in self._outputs:
             selector.register(pipe, selectors.EVENT_READ, partial(self._read, pipe))
-        selector.register(self._line, selectors.EVENT_READ, self._finish)
+        selector.register(self._report, selectors.EVENT_READ, self._finish)
 
     def wait(self, cancelled: Callable[[], bool] | None = None) -> Completed | None:
         """Serve the streams until the command ends. None if it was cancelled. An interrupt stops it too."""
@@ -96,9 +95,9 @@ class RunningCommand:
         return max(left, 0)
 
     def _stop(self) -> None:
-        """Ask the supervisor to end everything. It does the same if TestGen dies."""
-        with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+        """Ask the supervisor to end everything. It does the same if TestGen dies, since the lifeline closes."""
+        self._lifeline.close()
+        self._supervisor.terminate()  # A forked copy of TestGen can hold the lifeline open.
 
     def _close(self) -> None:
         """Stop, and wait until nothing is left."""
@@ -106,7 +105,7 @@ class RunningCommand:
         for pipe in self._pipes:
             self._release(pipe)
         self._supervisor.wait()
-        self._line.close()
+        self._report.close()
 
     def _write(self, pipe: IO[bytes]) -> None:
         if pipe.closed:
@@ -143,10 +142,7 @@ class RunningCommand:
             pipe.close()
 
     def _finish(self) -> None:
-        try:
-            report = self._line.recv(_CHUNK)
-        except ConnectionError:
-            report = b""
+        report = self._report.read(_CHUNK)
         for pipe in self._outputs:
             self._read(pipe, _MAX_PIPE_BYTES)
         self._close()
@@ -174,10 +170,17 @@ class RunningCommand:
         )
 
 
-def _start_supervisor(plan: Plan) -> tuple[socket.socket, subprocess.Popen[bytes]]:
-    line, far_end = socket.socketpair()
-    arguments = (Path(__file__).parent, far_end.fileno(), os.getpid())
-    with far_end:
+def _pipe() -> tuple[IO[bytes], IO[bytes]]:
+    reader, writer = os.pipe()
+    return os.fdopen(reader, "rb", buffering=0), os.fdopen(writer, "wb", buffering=0)
+
+
+def _start_supervisor(plan: Plan) -> tuple[subprocess.Popen[bytes], IO[bytes], IO[bytes]]:
+    """With the pipes to it and from it. Not a socket: Codex's sandbox denies `sendto` and `shutdown`."""
+    (orders, lifeline), (report, reporter) = _pipe(), _pipe()
+    far_ends = (orders.fileno(), reporter.fileno())
+    arguments = (Path(__file__).parent, *far_ends, os.getpid())
+    with orders, reporter:
         supervisor = subprocess.Popen(
             [sys.executable, "-I", "-S", "-X", "utf8", "-c", _BOOT, *map(str, arguments)],
             stdin=subprocess.PIPE,
@@ -185,9 +188,11 @@ def _start_supervisor(plan: Plan) -> tuple[socket.socket, subprocess.Popen[bytes
             stderr=subprocess.PIPE,
             cwd="/",
             env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
-            pass_fds=[far_end.fileno()],
+            pass_fds=far_ends,
             start_new_session=True,  # A signal to TestGen's whole group must leave it alive to clean up.
         )
-    with suppress(ConnectionError):  # A supervisor that died has said why on standard error.
-        line.sendall(marshal.dumps(vars(plan)))
-    return line, supervisor
+    unsent = marshal.dumps(vars(plan))
+    with suppress(BrokenPipeError):  # A supervisor that died has said why on standard error.
+        while unsent:
+            unsent = unsent[lifeline.write(unsent) :]
+    return supervisor, lifeline, report

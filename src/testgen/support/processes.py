@@ -111,17 +111,6 @@ def _text(file: IO[bytes], limit: int) -> str:
     return file.read(limit).decode(errors="replace")
 
 
-def remove_in_background(folder: Path) -> None:
-    """The folder leaves its place at once, and `rm` goes on after TestGen has answered. It must be a temporary one."""
-    trash = tempfile.mkdtemp(prefix="testgen-removed-")
-    with suppress(OSError):  # then it goes with the folder above it
-        folder.rename(Path(trash, folder.name))
-    script = '(rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }) </dev/null >/dev/null 2>&1 &'
-    subprocess.run(
-        ["/bin/sh", "-c", script, trash], env={"PATH": os.defpath}, start_new_session=True, check=True
-    )
-
-
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

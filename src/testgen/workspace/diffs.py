@@ -9,11 +9,11 @@ import re
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from testgen import roles
 from testgen.support.errors import InputError
 from testgen.support.files import decode, read_bytes
+from testgen.support.scratch import Scratch
 from testgen.workspace.base import MAX_KEPT_BYTES, Base
 from testgen.workspace.change import Change
 from testgen.workspace.git import Git
@@ -110,10 +110,10 @@ def from_folder(folder: Path, base: Base) -> Change:
 
 def merge(original: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """Both sets of edits to a file, or None if they conflict."""
-    with TemporaryDirectory(prefix="testgen-") as scratch:
+    with Scratch() as scratch:
         for name, data in (("ours", ours), ("original", original), ("theirs", theirs)):
             Path(scratch, name).write_bytes(data)
-        done = _git(Path(scratch), "merge-file", "--stdout", "ours", "original", "theirs")
+        done = _git(scratch, "merge-file", "--stdout", "ours", "original", "theirs")
     return None if done.returncode else done.stdout
 
 
@@ -140,12 +140,10 @@ def _paths(name: str, diff: bytes, base: Base) -> tuple[int, list[str]]:
     _refuse_outside(name, [path for path in named if path.startswith("/") or ".." in path.split("/")], base)
     unprefixed = any("/" not in path or (base.root / path.partition("/")[0]).is_dir() for path in named)
     strip = int(not unprefixed or all(path.startswith(("a/", "b/")) for path in named))
-    with TemporaryDirectory(prefix="testgen-") as scratch:
+    with Scratch() as scratch:
         Path(scratch, "diff").write_bytes(diff)
         # Reversed, it lists the old names of renamed files.
-        lists = [
-            _git(Path(scratch), "apply", "--numstat", "-z", f"-p{strip}", *r, "diff") for r in ([], ["-R"])
-        ]
+        lists = [_git(scratch, "apply", "--numstat", "-z", f"-p{strip}", *r, "diff") for r in ([], ["-R"])]
     if lists[0].returncode:
         cause = _complaint(lists[0]).partition(" (allow with")[0]
         raise DoesNotApplyError(f"{name}: git cannot read it as a diff ({cause}). Make it with `git diff`.")
@@ -169,7 +167,7 @@ def _refuse_outside(name: str, paths: Iterable[str], base: Base) -> None:
 
 
 def _apply(name: str, diff: bytes, strip: int, before: Mapping[str, bytes | None]) -> Files:
-    with TemporaryDirectory(prefix="testgen-") as scratch:
+    with Scratch() as scratch:
         tree = Path(scratch, "tree")
         tree.mkdir()
         Path(scratch, "diff").write_bytes(diff)

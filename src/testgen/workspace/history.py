@@ -7,13 +7,13 @@ objects are packed once for each commit, kept in TESTGEN_HOME, and shared read-o
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from testgen.support.config import home
 from testgen.support.files import forget_unused
+from testgen.support.scratch import Scratch
 from testgen.workspace.copying import BULK_BYTES, exclusions
 from testgen.workspace.git import Git
 from testgen.workspace.listing import repository_of
@@ -41,7 +41,7 @@ def packed_history(project: Project, spare: Path) -> Path | None:
     ).hexdigest()[:24]
     if not folder.exists():
         forget_unused(kept)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as new:
+        with Scratch(folder.parent) as new:
             _pack(project, git, commit, tags, Path(new, ".git"))
             with suppress(OSError):  # Another command was quicker.
                 Path(new, ".git").rename(folder)

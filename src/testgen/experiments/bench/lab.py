@@ -1,7 +1,6 @@
 """A throwaway workspace for one task of a set, with a runner on it."""
 
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from testgen.frameworks.pytest.framework import Pytest
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.records import FAILURES, Run
 from testgen.sandbox import open_sandbox
+from testgen.support.scratch import Scratch
 from testgen.support.text import encoded
 from testgen.tasks.layout import default_suite
 from testgen.tasks.records import Task
@@ -56,8 +56,7 @@ def open_lab(
     python: str | None = None,
     workers: int | None = None,
 ) -> Iterator[Lab]:
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
-        workspace = Path(scratch).resolve()
+    with Scratch() as workspace:
         if entry.workspace or entry.files:
             from testgen.generation.starting_files import lay_out  # heavy, and most tasks start with no files
 

@@ -1,7 +1,6 @@
 """One start of `evolve`: a hill climb, taken step by step until the budget ends. `Climber.step` is the story."""
 
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -23,6 +22,7 @@ from testgen.store import Contest, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import BackendError, BudgetError, ModelError
 from testgen.support.events import Listener, Notice, Stage, ignore
+from testgen.support.scratch import Scratch
 
 _FIRST_WAIT, _LONGEST_WAIT = 2, 300
 
@@ -215,8 +215,8 @@ def _advice(eligible: int) -> list[str]:
 def _scratch_home() -> Iterator[None]:
     """Caches are written by code far below this, so a dry run moves the folder that they all go in."""
     before = os.environ.get("TESTGEN_HOME")
-    with tempfile.TemporaryDirectory(prefix="testgen-dry-run-") as folder:
-        os.environ["TESTGEN_HOME"] = folder
+    with Scratch() as folder:
+        os.environ["TESTGEN_HOME"] = str(folder)
         try:
             yield
         finally:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from testgen.install.places import Place, digest_of, places
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
 from testgen.support.processes import run_process
+from testgen.support.scratch import Scratch
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.records import Task
 from testgen.tasks.state import active_task, new_task
@@ -102,12 +102,12 @@ def _fire(agent: str, hooks: Hooks) -> str:
     """What goes wrong when the hooks meet two things that they must refuse."""
     before, stop = ("BeforeTool", "AfterAgent") if agent == "gemini" else ("PreToolUse", "Stop")
     tool = "run_shell_command" if agent == "gemini" else "Bash"
-    with tempfile.TemporaryDirectory() as scratch:
-        state = new_task(Task("trial", "Check the hooks.", Path(scratch)), DEFAULT_SUITE)
+    with Scratch() as scratch:
+        state = new_task(Task("trial", "Check the hooks.", scratch), DEFAULT_SUITE)
         try:
             state.activate()
             call = {"tool_name": tool, "tool_input": {"command": "echo > solution.py"}, "cwd": scratch}
-            problems = (_try(hooks, name, call, scratch) for name in (before, stop))
+            problems = (_try(hooks, name, call, str(scratch)) for name in (before, stop))
             return next(filter(None, problems), "")
         finally:
             shutil.rmtree(state.private, ignore_errors=True)

@@ -10,6 +10,7 @@ from testgen.models import Request, open_model
 from testgen.sandbox import Command, Sandbox, open_sandbox
 from testgen.support.config import Settings, home
 from testgen.support.errors import TestGenError
+from testgen.support.scratch import Scratch
 from testgen.workspace import Change, Project
 from testgen.workspace.interpreter import locate_python
 
@@ -42,10 +43,10 @@ def check_running(workspace: Path, settings: Settings) -> list[Check]:
 def _check_sandbox(sandbox: Sandbox) -> Check:
     if sandbox.name == "none":
         return Check("sandbox", "warning", "None: model-written code runs unconfined.", _OTHER_SANDBOX)
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as outside:
+    with Scratch() as scratch, Scratch() as outside:
         marker = Path(outside, "marker")
         script = 'echo > "$0"; echo ran'
-        done = sandbox.run(Command(["/bin/sh", "-c", script, str(marker)], Path(scratch)))
+        done = sandbox.run(Command(["/bin/sh", "-c", script, str(marker)], scratch))
         if "ran" not in done.stdout or marker.exists():
             problem = "let a command write outside" if marker.exists() else f"ran nothing: {done.stderr:.200}"
             return Check("sandbox", "failed", f"{sandbox.name} {problem}", _OTHER_SANDBOX)
@@ -55,7 +56,7 @@ def _check_sandbox(sandbox: Sandbox) -> Check:
 def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) -> Check:
     try:
         python, origin = locate_python(workspace, settings.python)
-        with tempfile.TemporaryDirectory() as empty, Runner(Project(Path(empty), python), sandbox) as runner:
+        with Scratch() as empty, Runner(Project(empty, python), sandbox) as runner:
             (run,) = runner.run_tests(["test_it.py"], [Change("probe")], files={"test_it.py": _PROBE})
     except TestGenError as error:
         return Check("interpreter", "failed", str(error), _OTHER_PYTHON)

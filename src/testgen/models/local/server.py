@@ -5,9 +5,7 @@ import http.client
 import json
 import os
 import secrets
-import shutil
 import socket
-import tempfile
 import threading
 import time
 import weakref
@@ -23,6 +21,7 @@ from testgen.models.concurrency import POLL_SECONDS, stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
 from testgen.support.errors import ModelError
 from testgen.support.processes import usable_cores
+from testgen.support.scratch import Scratch
 
 CONTEXT_TOKENS = 8192
 """Shared by all slots. It takes 1.6 GB for SmolLM2-1.7B when full."""
@@ -39,7 +38,8 @@ class LlamaServer:
 
     def __init__(self, weights: Path) -> None:
         self.key = secrets.token_urlsafe(24)
-        self.scratch = Path(tempfile.mkdtemp(prefix="testgen-"))
+        self._scratch = Scratch()
+        self.scratch = self._scratch.path
         self._owner = os.getpid()
         self._lock = threading.RLock()
         self._native: Any = None
@@ -72,7 +72,7 @@ class LlamaServer:
                 with suppress(OSError):
                     opened.shutdown(socket.SHUT_RDWR)
             self._native = None  # the only reference, so this joins its threads and frees the weights
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            self._scratch.close()
 
 
 def thread_count() -> int:

@@ -18,13 +18,14 @@ _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def main() -> None:
-    """Read a plan from the line to TestGen, and answer with the exit code and the limit that was hit."""
-    line, owner = map(int, sys.argv[-2:])
+    """Read a plan from TestGen's line, and answer with the exit code and the limit that was hit."""
+    line, report, owner = map(int, sys.argv[-3:])
     os.set_inheritable(line, False)
+    os.set_inheritable(report, False)
     with os.fdopen(line, "rb", closefd=False) as file:
         plan = Plan(**marshal.load(file))
     outcome = _Watch(plan, line, owner).run()
-    os.write(line, marshal.dumps(outcome))
+    os.write(report, marshal.dumps(outcome))
     os._exit(0)
 
 

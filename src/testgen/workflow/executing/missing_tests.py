@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,6 +21,7 @@ from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
 from testgen.support.events import Event, Stage
 from testgen.support.files import write_atomic
+from testgen.support.scratch import Scratch
 from testgen.tasks.examples import find_examples
 from testgen.tasks.layout import inside
 from testgen.tasks.records import Task
@@ -237,8 +237,8 @@ class _Writer:
     @cached_property
     def _copy(self) -> Path:
         """Without `.workflow/`, whose summaries may quote the code."""
-        scratch = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="testgen-"))
-        copy = Path(scratch).resolve() / "workspace"
+        scratch = self._stack.enter_context(Scratch())
+        copy = scratch / "workspace"
         snapshot_of(self._tester.project, [".workflow", inside(self._tester.root, home()) or ""]).copy_to(
             copy
         )

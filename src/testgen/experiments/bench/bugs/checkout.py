@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 import tarfile
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -23,6 +22,7 @@ from testgen.frameworks.protocol import Framework
 from testgen.support.config import Settings, home
 from testgen.support.errors import BackendError, InputError
 from testgen.support.processes import Finished, run_process
+from testgen.support.scratch import Scratch
 from testgen.workspace import Change
 from testgen.workspace.base import Base
 from testgen.workspace.diffs import from_diff
@@ -183,8 +183,7 @@ def open_checkout(release: str, setup: Setup) -> Iterator[Checkout]:
     with FileLock(folder / "lock"):
         python = _environment(folder, setup.python)
         fetched = _fetched(folder, release, python)
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as name:
-        scratch = Path(name).resolve()
+    with Scratch() as scratch:
         _must(
             ["git", "clone", "--quiet", "--config", "core.autocrlf=false", str(fetched), "project"], scratch
         )
@@ -221,8 +220,8 @@ def _fetched(folder: Path, release: str, python: Path) -> Path:
     target = folder / release.lower().replace("==", "-")
     if target.exists():
         return target
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        scratch, pip = Path(name), [str(python), "-m", "pip", "--quiet"]
+    with Scratch(folder) as scratch:
+        pip = [str(python), "-m", "pip", "--quiet"]
         if is_django(release):
             _must(
                 [*pip, "download", "--no-deps", "--no-binary=django", "--no-build-isolation", release],

@@ -3,7 +3,6 @@
 import json
 import shutil
 import statistics
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from testgen.experiments.bench.speed.timing import run_timed
 from testgen.experiments.bench.speed.vetting import TESTGEN
 from testgen.support.errors import BackendError
 from testgen.support.files import read_json, read_text, write_atomic
+from testgen.support.scratch import Scratch
 from testgen.workspace.listing import SKIPPED_NAMES
 
 _NOT_COPIED = (*SKIPPED_NAMES, ".venv", "venv", "mutants")
@@ -69,7 +69,7 @@ def _timing(mutants: int, killed: int, seconds: Sequence[float]) -> MutationTimi
 
 @contextmanager
 def _copy(mutated: MutatedFile) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
+    with Scratch() as scratch:
         ignored = shutil.ignore_patterns(*_NOT_COPIED)
         yield shutil.copytree(
             mutated.folder, Path(scratch, "project"), ignore=ignored, ignore_dangling_symlinks=True

@@ -4,7 +4,6 @@ import os
 import platform
 import shutil
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from testgen.experiments.bench.speed.vetting import VetTiming, time_pytest, time
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Stage
+from testgen.support.scratch import Scratch
 from testgen.tasks.layout import inside
 from testgen.workspace.interpreter import find_python
 
@@ -60,9 +60,9 @@ def plan_speed(project: Path | None, mutmut: str | None, repeats: int, settings:
 
 def bench_speed(plan: SpeedPlan, sandbox: str, listener: Listener) -> SpeedTable:
     cores, load = os.cpu_count() or 1, os.getloadavg()[0]
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
-        write_module(Path(scratch), plan.tests)
-        small = MutatedFile("a small module", Path(scratch), "solution.py", Path(sys.executable))
+    with Scratch() as scratch:
+        write_module(scratch, plan.tests)
+        small = MutatedFile("a small module", scratch, "solution.py", Path(sys.executable))
         # The user's project comes first, as the part most likely to fail.
         races = [_race(mutated, plan, sandbox, listener) for mutated in (plan.project, small) if mutated]
     vet = []

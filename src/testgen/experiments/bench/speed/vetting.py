@@ -6,7 +6,6 @@ import random
 import shutil
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from pathlib import Path
 from testgen.experiments.bench.speed.timing import TimedRun, run_timed
 from testgen.support.errors import BackendError
 from testgen.support.files import write_atomic
+from testgen.support.scratch import Scratch
 
 TESTGEN = (sys.executable, "-m", "testgen")
 
@@ -68,8 +68,8 @@ def time_vet(witnesses: int, tests: int, sandbox: str, repeats: int) -> VetTimin
 
 def time_pytest(witnesses: int, tests: int, at_once: int) -> float:
     """Seconds to run the draft on every witness, each in a new pytest process."""
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
-        write_vetting_task(Path(scratch), witnesses, tests)
+    with Scratch() as scratch:
+        write_vetting_task(scratch, witnesses, tests)
         folders = sorted(Path(scratch, "witnesses").iterdir())
         for folder in folders:
             shutil.copy(Path(scratch, "draft.py"), folder)
@@ -81,7 +81,7 @@ def time_pytest(witnesses: int, tests: int, at_once: int) -> float:
 
 
 def _vet(witnesses: int, tests: int, sandbox: str, *, memory: bool = False) -> TimedRun:
-    with tempfile.TemporaryDirectory(prefix="testgen-bench-") as scratch:
+    with Scratch() as scratch:
         folder, env = Path(scratch, "task"), {"TESTGEN_HOME": str(Path(scratch, "home"))}
         write_vetting_task(folder, witnesses, tests)
         argv = [*TESTGEN, "vet", "task.md", "--tests", "draft.py", "--witnesses", "witnesses", "--json"]

@@ -4,7 +4,6 @@ import base64
 import posixpath
 import shlex
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from testgen.experiments.trials.environments.archives import LEFT_BEHIND, Files,
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.support.errors import AgentError, SandboxError
 from testgen.support.files import read_text
+from testgen.support.scratch import Scratch
 from testgen.tasks.sets.harbor import HarborTask
 
 _ANSWERS = {"solution.sh", "solution.yaml", "run-tests.sh"}
@@ -55,8 +55,8 @@ def build_context(task: HarborTask) -> Iterator[Path]:
         return
     names_tests = task.dockerfile and "tests" in read_text(task.dockerfile)
     hidden = _ANSWERS if names_tests else {*_ANSWERS, "tests"}
-    with tempfile.TemporaryDirectory(prefix="testgen-context-") as scratch:
-        context = Path(scratch).resolve() / "context"
+    with Scratch() as scratch:
+        context = scratch / "context"
         shutil.copytree(
             task.folder,
             context,

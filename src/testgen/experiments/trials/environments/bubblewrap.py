@@ -6,7 +6,6 @@ no mount lands on a path that an earlier command could have turned into a link.
 
 import os
 import shlex
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,6 @@ from testgen.experiments.trials.environments.base import (
     TaskEnvironment,
     loan_of,
 )
-from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.bubblewrap import ISOLATION, Bubblewrap
 from testgen.sandbox.entry import STARTED
@@ -29,6 +27,7 @@ from testgen.sandbox.paths import is_within, link_chain, outermost, system_paths
 from testgen.sandbox.running import RunningCommand
 from testgen.sandbox.supervised import plan_for
 from testgen.support.files import write_atomic
+from testgen.support.scratch import Scratch
 
 SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
 _AS_ROOT = ("--unshare-user", "--uid", "0", "--gid", "0")
@@ -102,15 +101,13 @@ def open_bubblewrap(spec: EnvironmentSpec) -> Iterator[BubblewrapEnvironment]:
     """An environment with nothing of the task in it yet."""
     loan = loan_of(spec.program) if spec.program else None
     lent = [*interpreter_paths(spec.python), *(loan.paths if loan else ())]
-    root = Path(tempfile.mkdtemp(prefix="testgen-root-")).resolve()
-    try:
+    with Scratch() as scratch:
+        (root := scratch / "root").mkdir(0o700)
         make_root(root, spec.python, lent)
         environment = BubblewrapEnvironment(spec, root, lent)
         if loan and spec.program:
             environment.put({f"bin/{spec.program.name}": loan.launcher(HOST)}, KIT)
         yield environment
-    finally:
-        remove(str(root))
 
 
 def visible_paths(lent: Iterable[Path]) -> tuple[Path, ...]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +31,7 @@ from testgen.support.config import Settings, load_settings
 from testgen.support.errors import AgentError, InputError
 from testgen.support.files import write_atomic
 from testgen.support.processes import never
+from testgen.support.scratch import Scratch
 from testgen.support.text import timestamp
 from testgen.tasks.description import task_name
 from testgen.tasks.records import Description
@@ -63,7 +63,7 @@ class ProtocolAgent(BaseAgent):  # type: ignore[misc,unused-ignore]
         self._settings = load_settings(Path.cwd(), time_budget=time_budget, python=python)
         self._base_url, self._context = options.get("base_url"), AgentContext()
         self._result: TrialResult | None = None
-        self._kept: tempfile.TemporaryDirectory[str] | None = None
+        self._kept: Scratch | None = None
         self._inner = None
         if self._name in AgentName.values():
             self._inner = AgentFactory.create_agent_from_name(
@@ -89,9 +89,9 @@ class ProtocolAgent(BaseAgent):  # type: ignore[misc,unused-ignore]
             line for line in ((await environment.exec("pwd")).stdout or "").splitlines() if line[:1] == "/"
         ]
         site = HarborEnvironment(environment, folders[-1].strip() if folders else "/app", time_is_up.is_set)
-        self._kept = tempfile.TemporaryDirectory(prefix="testgen-logs-")
+        self._kept = Scratch()
         with ThreadPoolExecutor(1) as thread:
-            working = asyncio.wrap_future(thread.submit(self._work, instruction, site, Path(self._kept.name)))
+            working = asyncio.wrap_future(thread.submit(self._work, instruction, site, self._kept.path))
             try:
                 await asyncio.shield(working)
             except asyncio.CancelledError:  # the agent's time is up, and its work still gets a verdict
@@ -176,7 +176,7 @@ def work(
     result = TrialResult(
         task_id=task_id, agent=agent.name, model=agent.model_name, protocol=protocol, created_at=timestamp()
     )
-    with open_host(environment, settings) as host, tempfile.TemporaryDirectory() as scratch:
+    with open_host(environment, settings) as host, Scratch() as scratch:
         started = time.monotonic()
         try:
             turn = take_turn(agent, task, host, seconds, protocol=protocol)
@@ -184,7 +184,7 @@ def work(
             verdicts = host.server.served["verify"]
             turn = AgentTurn(instruction, AgentReport(timed_out=True), time.monotonic() - started, verdicts)
         environment.cancelled = never
-        transcript = _transcript(agent, turn, environment, logs, Path(scratch))
+        transcript = _transcript(agent, turn, environment, logs, scratch)
         if protocol:
             write_atomic(task_file := Path(scratch, "instruction.md"), instruction)
             result = validate(result, host, AuditFiles(transcript, task_file), turn.verdicts, logs)

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import os
 import shlex
-import tempfile
 import time
 from collections.abc import Coroutine
 from concurrent.futures import wait
@@ -16,6 +15,7 @@ from testgen.agent_cli import Finished
 from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.base import Cancelled, Stopped, TaskEnvironment
 from testgen.support.errors import SandboxError
+from testgen.support.scratch import Scratch
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class HarborEnvironment(TaskEnvironment):
         feed = f"echo '{base64.b64encode(stdin[:_MAX_INLINE_BYTES]).decode()}' | base64 -d"
         if len(stdin) > _MAX_INLINE_BYTES:
             feed = f"cat {files}.in"
-            with tempfile.TemporaryDirectory(prefix="testgen-") as scratch:
+            with Scratch() as scratch:
                 (source := Path(scratch, "in")).write_bytes(stdin)
                 await self.inner.upload_file(source, f"{files}.in")
         script = _FRAMED.format(feed=feed, command=shlex.join(call.argv), files=files, mark=_MARK)

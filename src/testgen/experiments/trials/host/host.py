@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
@@ -23,7 +22,6 @@ from testgen.experiments.trials.host.mirror import Mirror
 from testgen.experiments.trials.host.server import CommandServer
 from testgen.experiments.trials.result import TrialResult, Validation
 from testgen.experiments.trials.wrap import wrap
-from testgen.frameworks.python.runner.inside.tree import remove
 from testgen.guard.lock.lockfile import load_lock
 from testgen.guard.lock.locking import lock_task
 from testgen.guard.records import Verdict
@@ -33,6 +31,7 @@ from testgen.sandbox import open_sandbox
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, SandboxError
 from testgen.support.files import write_atomic
+from testgen.support.scratch import Scratch
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.tasks.state import FOLDER, TaskState, active_task, all_tasks
 from testgen.workspace.base import content, digest
@@ -142,8 +141,7 @@ def _digests(root: Path) -> dict[str, str]:
 @contextmanager
 def open_host(environment: TaskEnvironment, settings: Settings) -> Iterator[Host]:
     """Afterwards nothing of the trial is left in `TESTGEN_HOME`."""
-    scratch = Path(tempfile.mkdtemp(prefix="testgen-trial-")).resolve()
-    try:
+    with Scratch() as scratch:
         host = Host(environment, settings, scratch)
         try:
             yield host
@@ -151,8 +149,6 @@ def open_host(environment: TaskEnvironment, settings: Settings) -> Iterator[Host
             with suppress(InputError):
                 for state in all_tasks(host.mirror.root):
                     shutil.rmtree(state.private, ignore_errors=True)
-    finally:
-        remove(str(scratch))
 
 
 def _test_settings(environment: TaskEnvironment, settings: Settings, scratch: Path) -> Settings:

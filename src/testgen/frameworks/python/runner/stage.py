@@ -17,7 +17,7 @@ from testgen.frameworks.python.runner.pristine import Pristine
 from testgen.sandbox import Command, Limits, interpreter_paths
 from testgen.sandbox.masking import Secrets
 from testgen.support.errors import InputError
-from testgen.support.processes import remove_in_background
+from testgen.support.scratch import Scratch, remove_in_background, remove_tree
 from testgen.workspace import Project
 from testgen.workspace.copying import BULK_FILES, Snapshot, entries_of
 from testgen.workspace.history import add_history, packed_history
@@ -34,8 +34,8 @@ class StagingArea:
         self._project, self._root, self._imports = project, snapshot.root, imports
         self._is_large = len(snapshot.entries) > BULK_FILES
         self._secrets = _secrets(project, snapshot)
-        self._scratch = tempfile.TemporaryDirectory(prefix="testgen-", ignore_cleanup_errors=True)
-        self._shared = Path(self._scratch.name).resolve() / "shared"
+        self._scratch = Scratch()
+        self._shared = self._scratch.path / "shared"
         self.pristine = Pristine(self._shared / "workspace.pack", snapshot.root)
         self.bytecode = KeptBytecode(self._root, self.python)
         try:
@@ -99,7 +99,7 @@ class StagingArea:
         if self._is_large and not isinstance(sys.exception(), KeyboardInterrupt):
             remove_in_background(scratch)
         else:
-            shutil.rmtree(scratch, ignore_errors=True)
+            remove_tree(scratch)
 
     def _variables(self, copy: Path, own: dict[str, str]) -> dict[str, str]:
         """A path in the workspace leads to the copy, and the search paths keep what the stage put on them."""
@@ -142,7 +142,7 @@ class StagingArea:
     def close(self) -> None:
         if self._is_large:
             self.bytecode.close()
-        self._scratch.cleanup()
+        self._scratch.close()
 
 
 def _secrets(project: Project, snapshot: Snapshot) -> Secrets:
