@@ -103,6 +103,7 @@ def environment_of(path, sandbox="bubblewrap"):
     )
 
 
+_USERS = "root:x:0:0::/root:/bin/sh\nworker:x:1000:1000::/tmp:/bin/sh\n"
 _TOOLS = (
     *(
         "sh",
@@ -138,7 +139,7 @@ def podman_image(folder):
     binaries = [*tools.values(), python, *library.glob("lib-dynload/*.so")]
     binaries += filter(None, [shutil.which("claude")])  # a test mounts it, so its libraries must be there
     needs = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout.split()
-    write_files(folder, {"package.py": "ANSWER = 2\n", "passwd": "root:x:0:0::/root:/bin/sh\n"})
+    write_files(folder, {"package.py": "ANSWER = 2\n", "passwd": _USERS})
     with tarfile.open(folder / "image.tar", "w", dereference=True) as tar:
         for path in {word for word in needs if word.startswith("/") and not word.endswith(":")}:
             tar.add(path)

@@ -41,17 +41,18 @@ class ShellAgent(_Modelless):
         return _attempt(self.command, redacted(site.run(call), self.secrets.values()))
 
 
+@dataclass(frozen=True)
 class OracleAgent(_Modelless):
     """Runs the task's reference solution, to check that the task can be passed."""
 
+    variables: Mapping[str, str] = field(default_factory=dict)
     name = "oracle"
 
     def work(self, assignment: Assignment, site: Workplace) -> AgentReport:
         if not site.confined:
             raise InputError("The oracle agent works only in a trial. Choose another agent.")
-        return _attempt(
-            f"bash {REFERENCE_SCRIPT}", site.run(ProgramCall(["bash", REFERENCE_SCRIPT], assignment.seconds))
-        )
+        call = ProgramCall(["bash", REFERENCE_SCRIPT], assignment.seconds, env=self.variables)
+        return _attempt(f"bash {REFERENCE_SCRIPT}", site.run(call))
 
 
 class Nop(_Modelless):

@@ -73,24 +73,8 @@ def test_what_cannot_be_honoured_is_refused_by_its_line(line, reason, tmp_path):
         pass
 
 
-@pytest.mark.parametrize(
-    ("files", "reason"),
-    [
-        ({"environment/docker-compose.yaml": "services: {main: {}, db: {}}"}, "several services"),
-        ({"task.toml": "[environment]\ngpus = 1"}, "GPU"),
-    ],
-)
-def test_tasks_that_need_harbor_are_refused(files, reason, tmp_path):
-    with pytest.raises(InputError, match=reason):
-        check_runnable(task_in(harbor_task(tmp_path, **files)))
-
-
-def test_a_task_cannot_link_to_the_hosts_files_or_read_its_variables(tmp_path, monkeypatch):
-    monkeypatch.setenv("SECRET", "host only")
-    task = harbor_task(
-        tmp_path / "task", **{"task.toml": '[verifier.env]\nA = "${SECRET}"\nB = "${SECRET:-b}"'}
-    )
-    assert task_in(task).verifier_variables == {"A": "", "B": "b"}
+def test_a_task_cannot_link_to_the_hosts_files(tmp_path):
+    task = harbor_task(tmp_path / "task")
     (task / "tests").rename(tmp_path / "elsewhere")
     (task / "tests").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(InputError, match="leads out of the task"):

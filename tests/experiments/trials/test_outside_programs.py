@@ -130,6 +130,24 @@ def test_a_trial_in_a_container_is_judged_with_the_images_packages(image, worksp
     assert containers_of(image) == []
 
 
+def test_a_container_honours_users_and_what_its_image_inherits(image, workspace):
+    start = '#!/bin/sh\nsleep 600 & echo $! >/tmp/service\nexec "$@"\n'
+    dockerfile = dockerfile_on(image).replace("WORKDIR /app", "ARG PLACE=/srv/job\nWORKDIR $PLACE")
+    dockerfile += 'COPY start /start\nRUN chmod 777 . /start\nENTRYPOINT ["/start"]\n'
+    checks = 'test "$(cat who) $(id -u) $PWD" = "1000 0 /srv/job" && kill -0 "$(cat /tmp/service)"'
+    files = {
+        "task.toml": '[agent]\nuser = "worker"\n[environment]\nnetwork_mode = "no-network"',
+        "environment/Dockerfile": dockerfile,
+        "environment/start": start,
+        "tests/test.sh": f"#!/bin/sh\nif {checks}; then echo 1; else echo 0; fi >/logs/verifier/reward.txt",
+    }
+    agent = "command:id -u >who; sleep 600"  # the end of its time must not end the ENTRYPOINT's service
+    flags = ["--sandbox", "podman", "--network", "none", "--no-protocol", "--time-budget", "3", "--json"]
+    result = cli("run", harbor_task(workspace / "task", **files), "--agent", agent, *flags).json
+    assert (result["error"], result["timed_out"], result["reward"]) == (None, True, 1)
+    assert containers_of(image) == []
+
+
 @pytest.mark.parametrize("building", [False, True])
 def test_an_interrupt_leaves_no_container(building, image, workspace):
     token = f"sleep 9{os.getpid()}"

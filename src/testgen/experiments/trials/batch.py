@@ -19,6 +19,7 @@ from testgen.agents.shell import ShellAgent
 from testgen.experiments.trials.environments.archives import tree
 from testgen.experiments.trials.environments.base import Stopped
 from testgen.experiments.trials.result import RESULT, TrialResult
+from testgen.experiments.trials.setup import Setup
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.experiments.trials.trial import TrialPlan, run_trial
 from testgen.frameworks.python.runner.inside.tree import remove
@@ -170,7 +171,15 @@ def _recipe(task: TrialTask, plan: TrialPlan) -> dict[str, object]:
         "sandbox": settings.sandbox,
         "python": settings.python,
         "network": plan.network,
-    }
+    } | ({} if _asks_for_nothing(task) else {"setup": "honoured"})
+
+
+def _asks_for_nothing(task: TrialTask) -> bool:
+    """The first release passed over some settings, so its reward for a task that has any must not be resumed."""
+    try:
+        return task.setup == Setup()
+    except InputError:
+        return False
 
 
 def _task_digest(task: TrialTask) -> str:

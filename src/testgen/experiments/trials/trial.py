@@ -6,12 +6,14 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testgen.agents import Agent, Builtin, open_agent
-from testgen.agents.shell import REFERENCE_SCRIPT, ProgramAgent, ShellAgent
+from testgen.agents.shell import REFERENCE_SCRIPT, OracleAgent, ProgramAgent, ShellAgent
 from testgen.experiments.trials.environments.archives import tree
 from testgen.experiments.trials.environments.base import Cancelled, EnvironmentSpec, TaskEnvironment
 from testgen.experiments.trials.environments.choose import check_sandbox, open_environment
@@ -22,7 +24,9 @@ from testgen.experiments.trials.result import TrialResult
 from testgen.experiments.trials.tasks import DEFAULT_SECONDS, TrialTask, check_runnable
 from testgen.experiments.trials.trajectory import keep_turn
 from testgen.experiments.trials.verifier import verify
+from testgen.generation.starting_files import lay_out
 from testgen.models import Request
+from testgen.support.calls import Call
 from testgen.support.config import Settings
 from testgen.support.errors import AgentError, BackendError, InputError, TestGenError
 from testgen.support.events import Listener, Stage
@@ -100,16 +104,19 @@ class _TrialRun:
         task, plan, environment = self._task, self._plan, host.environment
         seconds = plan.settings.time_budget or task.entry.timeout_seconds or DEFAULT_SECONDS
         description = Description(task.entry.name, task.entry.description)
-        turn = take_turn(plan.agent, description, host, seconds, protocol=plan.protocol)
+        agent = OracleAgent(task.setup.solution_variables) if plan.agent.name == "oracle" else plan.agent
+        turn = take_turn(agent, description, host, seconds, protocol=plan.protocol)
         self.result = turn.recorded_in(self.result)
+        if plan.agent.name == "oracle" and turn.attempt.exit_code:
+            environment.note(
+                f"The reference solution ended with exit code {turn.attempt.exit_code}. See logs/agent."
+            )
         note_installs(environment, "The reference solution")
         _fetch_logs(environment, self._logs)
         transcript = keep_turn(plan.agent, turn.instruction, turn.attempt, self._logs)
         if plan.protocol:
-            files = AuditFiles(
-                transcript, self._folder / "instruction.md", task.folder.tests if task.folder else None
-            )
-            self.result = validate(self.result, host, files, turn.verdicts, self._logs)
+            with _audit_files(task, transcript) as files:
+                self.result = validate(self.result, host, files, turn.verdicts, self._logs)
         else:
             host.mirror.pull()
         shutil.copytree(host.mirror.root, self._folder / "app", symlinks=True)
@@ -129,6 +136,23 @@ def _spec(task: TrialTask, plan: TrialPlan, folder: Path, cancelled: Cancelled) 
         out_of_sight=(task.source, folder.parent),
         cancelled=cancelled,
     )
+
+
+@contextmanager
+def _audit_files(task: TrialTask, transcript: Path | None) -> Iterator[AuditFiles]:
+    """An answer key is in no file of its own, so it is written out for as long as the audit takes."""
+    entry, key = task.entry, None if task.folder else task.entry.key
+    with tempfile.TemporaryDirectory(prefix="testgen-audit-") as scratch:
+        given, hidden = Path(scratch, "given"), Path(scratch, "hidden")
+        write_atomic(description := given / "description.md", entry.description)
+        if not key:
+            yield AuditFiles(transcript, description, task.folder.tests if task.folder else None)
+            return
+        lay_out(entry, given / "workspace")
+        calls = (str(Call(entry.entry_point or "solution", arguments)) for arguments in key.inputs)
+        for name, text in {"hidden_tests.py": key.hidden_tests, "inputs.py": "\n".join(calls)}.items():
+            write_atomic(hidden / name, text)
+        yield AuditFiles(transcript, given, hidden)
 
 
 def _reference(task: TrialTask) -> dict[str, Path | bytes]:

@@ -14,6 +14,7 @@ _LENIENT = ConfigDict(coerce_numbers_to_str=True)
 _TEXT: TypeAdapter[str] = TypeAdapter(str, config=_LENIENT)
 _TEXTS: TypeAdapter[list[str] | str] = TypeAdapter(list[str] | str, config=_LENIENT)
 _NUMBER: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, allow_inf_nan=False)])
+_FLAG: TypeAdapter[bool] = TypeAdapter(bool)
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) *([KMGT]?)i?B?", re.I)
 _MEGABYTES = {"K": 1 / 1024, "": 1, "M": 1, "G": 1024, "T": 1024**2}
 
@@ -47,6 +48,9 @@ class Fields:
 
     def number(self, name: str) -> float | None:
         return self._valid(name, _NUMBER, "a number, zero or more")
+
+    def flag(self, name: str) -> bool | None:
+        return self._valid(name, _FLAG, "true or false")
 
     def megabytes(self, name: str) -> int | None:
         if (text := self.text(name)) is None:

@@ -31,6 +31,7 @@ class HarborTask:
     tests: Path
     test_script: Path | None
     workdir: str = DEFAULT_WORKDIR
+    """As far as the task's files tell. A trial asks the built image."""
     docker_image: str | None = None
     agent_timeout_seconds: float | None = None
     verifier_timeout_seconds: float | None = None
@@ -57,7 +58,7 @@ def read_harbor_task(folder: Path) -> HarborTask:
 
 
 def _harbor(folder: Path) -> HarborTask:
-    config = _settings(folder / "task.toml")
+    config = read_settings(folder / "task.toml")
     version = config.text("schema_version") or config.text("version") or "1.0"
     if version.partition(".")[0] != "1":
         raise InputError(f"{config.source}: format version {version} is not 1.x. Upgrade TestGen.")
@@ -87,7 +88,7 @@ def _harbor(folder: Path) -> HarborTask:
 
 
 def _terminal_bench_1(folder: Path) -> HarborTask:
-    config = _settings(folder / "task.yaml")
+    config = read_settings(folder / "task.yaml")
     dockerfile = _existing(folder / "Dockerfile")
     return HarborTask(
         id=folder.name,
@@ -127,15 +128,15 @@ def _workdir(dockerfile: Path | None) -> str:
     return posixpath.normpath(posixpath.join("/", *steps)) if steps else DEFAULT_WORKDIR
 
 
-def _settings(path: Path) -> Fields:
-    """The content of task.toml or task.yaml."""
+def read_settings(path: Path) -> Fields:
+    """The content of a TOML or YAML file, which is empty if there is none."""
     import tomllib
 
     import yaml
 
+    kind, load = ("TOML", tomllib.loads) if path.suffix == ".toml" else ("YAML", yaml.safe_load)
     try:
-        load = tomllib.loads if path.suffix == ".toml" else yaml.safe_load
-        return Fields(load(read_text(path)) if path.exists() else {}, path)
+        return Fields((load(read_text(path)) if path.exists() else None) or {}, path)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).split())
-        raise InputError(f"{path}: not valid {path.suffix[1:].upper()} ({cause}). Correct it.") from None
+        raise InputError(f"{path}: not valid {kind} ({cause}). Correct it.") from None

@@ -13,6 +13,7 @@ from pathlib import Path
 from testgen.agent_cli import Finished, Program
 from testgen.agents import ProgramCall
 from testgen.experiments.trials.environments.archives import LEFT_BEHIND, Files, pack, unpack
+from testgen.experiments.trials.setup import NO_NETWORK, Phase
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.support.errors import AgentError, SandboxError
 from testgen.support.files import read_text
@@ -39,12 +40,16 @@ class EnvironmentSpec:
     python: Path
     """Under bubblewrap, this is the environment's Python."""
     network: str | None
-    """`none`, or one of a container engine's networks. None leaves it to the task and the agent."""
+    """`none`, or one of a container engine's networks. None leaves it to the task."""
     program: Program | None
     agent_is_online: bool
     out_of_sight: tuple[Path, ...]
     """Paths of the host that hold answers, in case they lie among its programs."""
     cancelled: Cancelled
+
+    def network_of(self, phase: Phase) -> str | None:
+        """`none`, one of an engine's networks, or None for the usual one. The user's choice comes first."""
+        return self.network or ("none" if phase.network == NO_NETWORK else None)
 
 
 @contextmanager
@@ -102,6 +107,8 @@ class TaskEnvironment(ABC):
         self.name, self.workdir, self.cancelled = name, workdir, cancelled
         self.offline = offline
         """Whether the task's own scripts run without a network."""
+        self.user: str | None = None
+        """Who runs commands from now on, if not the image's own user."""
         self.notes: list[str] = []
         """Each way in which it differs from what the task asks for."""
         self.missing_packages: set[str] = set()

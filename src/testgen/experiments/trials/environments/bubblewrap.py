@@ -28,6 +28,7 @@ from testgen.sandbox.running import RunningCommand
 from testgen.sandbox.supervised import plan_for
 from testgen.support.files import write_atomic
 from testgen.support.scratch import Scratch
+from testgen.tasks.sets.harbor import DEFAULT_WORKDIR
 
 SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
 _AS_ROOT = ("--unshare-user", "--uid", "0", "--gid", "0")
@@ -53,7 +54,7 @@ class BubblewrapEnvironment(TaskEnvironment):
     """Files last from one command to the next, and processes do not. Only an agent gets the network."""
 
     def __init__(self, spec: EnvironmentSpec, root: Path, lent: Sequence[Path]) -> None:
-        super().__init__("bubblewrap", spec.task.workdir, spec.cancelled, offline=True)
+        super().__init__("bubblewrap", DEFAULT_WORKDIR, spec.cancelled, offline=True)
         self.variables = {"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8"}
         self._spec, self._root = spec, root
         sandbox, visible = Bubblewrap(), visible_paths(lent)
@@ -91,7 +92,8 @@ class BubblewrapEnvironment(TaskEnvironment):
     def _argv(self, call: ProgramCall) -> list[str]:
         path = self.variables["PATH"] if call.online else f"{STAND_INS}:{self.variables['PATH']}"
         variables = [f"{name}={value}" for name, value in {**self.variables, "PATH": path}.items()]
-        network = ["--share-net"] if call.online and self._spec.network != "none" else []
+        allowed = self._spec.network_of(self._spec.task.setup.agent) != "none"
+        network = ["--share-net"] if call.online and allowed else []
         inside = ["/bin/sh", "-c", _BEGIN, "sh", "/usr/bin/env", "--", *variables, *call.argv]
         return [*self._start, *network, "--", *inside]
 

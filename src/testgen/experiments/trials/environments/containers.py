@@ -1,13 +1,16 @@
 """A task's machine as a Docker or Podman container, from the image that it names or from its Dockerfile."""
 
 import hashlib
+import json
 import os
+import posixpath
 import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -33,11 +36,17 @@ from testgen.sandbox.engine import Engine, Mount
 from testgen.sandbox.entry import STARTED
 from testgen.sandbox.running import RunningCommand
 from testgen.sandbox.supervised import complaint
-from testgen.support.errors import AgentError, SandboxError
+from testgen.support.errors import AgentError, InputError, SandboxError
 from testgen.tasks.sets.harbor import HarborTask
 
 # As the first process it collects orphans, and `kill -1` from inside spares it.
 _IDLE = f"echo {STARTED.decode().strip()} >&2; while :; do sleep 86400 & wait; done"
+_READY = "/tmp/.testgen-ready"
+_NO_HAND_OVER = "its ENTRYPOINT does not go on to run its arguments"
+_RUNNING = "cd /proc && echo [0-9]*"
+_KILL_OTHERS = (
+    'cd /proc; for id in [0-9]*; do case " $1 $$ " in *" $id "*) ;; *) kill -s KILL "$id";; esac; done'
+)
 _LIFETIME_SECONDS = 7 * 86400
 _MAX_PROCESSES = 1024
 _START_SECONDS = 120
@@ -46,28 +55,39 @@ LABEL = "testgen.trial"
 _WIND_DOWN_SECONDS = 15
 
 
+@dataclass(frozen=True)
+class Image:
+    name: str
+    workdir: str
+    entrypoint: Sequence[str]
+
+
 class ContainerEnvironment(TaskEnvironment):
     """One container for the whole trial, so a service that the agent starts is there for the verifier."""
 
-    def __init__(self, spec: EnvironmentSpec, engine: Engine, image: str, container: str) -> None:
-        super().__init__(engine.name, spec.task.workdir, spec.cancelled, offline=_network(spec) == "none")
-        self.image = image
+    def __init__(self, spec: EnvironmentSpec, engine: Engine, image: Image, container: str) -> None:
+        super().__init__(engine.name, image.workdir, spec.cancelled, offline=_network(spec) == "none")
+        self.image = image.name
         self._engine, self._container = engine, container
+        self._spared = self.run_script(_RUNNING, as_root=True).strip() if image.entrypoint else ""
+        """The processes that the ENTRYPOINT started, which the verifier may need."""
 
     def run(self, call: ProgramCall) -> Finished:
         finished = super().run(call)
         if finished.stopped:  # only the engine's client has ended so far
-            self.run_script("kill -s KILL -- -1 2>/dev/null; :", as_root=True)
+            kill = _KILL_OTHERS if self._spared else "kill -s KILL -- -1"
+            self.run_script(f"{kill} 2>/dev/null; :", self._spared, as_root=True)
         return finished
 
     def start(self, call: ProgramCall, cancelled: Cancelled, *, as_root: bool) -> Finished:
         options = ["--interactive", "--workdir=/", *(f"--env={name}" for name in call.secrets)]
+        user = "0" if as_root else self.user
         return run_process(
             [
                 self._engine.program,
                 "exec",
                 *options,
-                *(["--user=0"] if as_root else []),
+                *([f"--user={user}"] if user else []),
                 self._container,
                 *call.argv,
             ],
@@ -83,16 +103,25 @@ class ContainerEnvironment(TaskEnvironment):
 @contextmanager
 def open_container(spec: EnvironmentSpec, engine: Engine) -> Iterator[ContainerEnvironment]:
     """The container is removed however the trial ends, and also if TestGen is killed."""
-    image, loan = image_for(spec, engine), _loan(spec.program)
+    setup = spec.task.setup
+    if spec.network_of(setup.agent) != spec.network_of(setup.verifier):
+        raise InputError(
+            f"{spec.task.source}: `network_mode` differs for the agent and the verifier, who share one container "
+            "here. Run it with `harbor run`, or give both one network with --network."
+        )
+    image, loan = _inspect(image_for(spec, engine), spec, engine), _loan(spec.program)
     limits = Limits(_LIFETIME_SECONDS, spec.task.memory_mb, _MAX_PROCESSES)
-    plan = engine.plan(image, ["sh", "-c", _IDLE], _options(spec, loan), limits)
+    # As under Harbor, the ENTRYPOINT is given the idle command in place of the image's CMD.
+    argv = [*image.entrypoint, "sh", "-c", f"touch {_READY}; {_IDLE}" if image.entrypoint else _IDLE]
+    plan = engine.plan(image.name, argv, _options(spec, loan), limits)
     container, over = plan.remove[-1], threading.Event()
     with ThreadPoolExecutor(1) as keeper:
         running = keeper.submit(
-            RunningCommand(engine.name, Command([image], Path("/"), limits=limits), plan).wait, over.is_set
+            RunningCommand(engine.name, Command([image.name], Path("/"), limits=limits), plan).wait,
+            over.is_set,
         )
         try:
-            _await_start(engine, container, running, spec.cancelled)
+            _await_start(engine, image, container, running, spec.cancelled)
             environment = ContainerEnvironment(spec, engine, image, container)
             if spec.program:
                 _provide(spec.program, loan, environment)
@@ -102,7 +131,20 @@ def open_container(spec: EnvironmentSpec, engine: Engine) -> Iterator[ContainerE
 
 
 def _network(spec: EnvironmentSpec) -> str | None:
-    return spec.network or ("none" if spec.task.offline and not spec.agent_is_online else None)
+    return spec.network_of(spec.task.setup.agent)
+
+
+def _inspect(name: str, spec: EnvironmentSpec, engine: Engine) -> Image:
+    """Only the built image knows what it inherits. A task of a set has no image of its own to honour."""
+    answer = _ask(engine, ["image", "inspect", "--format={{json .Config}}", "--", name], spec)
+    try:
+        config = json.loads(answer.stdout) or {}
+    except ValueError:
+        raise SandboxError(
+            f"{engine.name} cannot describe the image {name} ({_cause(answer)}). Build or pull it again."
+        ) from None
+    entrypoint = config.get("Entrypoint") if spec.task.folder else None
+    return Image(name, posixpath.normpath(config.get("WorkingDir") or "/"), [*filter(None, entrypoint or ())])
 
 
 def _options(spec: EnvironmentSpec, loan: Loan | None) -> list[str]:
@@ -111,7 +153,7 @@ def _options(spec: EnvironmentSpec, loan: Loan | None) -> list[str]:
     return [
         *([f"--network={network}"] if network else []),
         *([f"--cpus={cpus:g}"] if cpus else []),
-        *(f"--env={name}={value}" for name, value in task.variables.items()),
+        *(f"--env={name}={value}" for name, value in task.setup.variables.items()),
         *(Mount(path, Path(f"{HOST}{path}")).option() for path in (loan.paths if loan else ())),
     ]
 
@@ -125,10 +167,11 @@ def _loan(program: Program | None) -> Loan | None:
 
 
 def _await_start(
-    engine: Engine, container: str, running: Future[Completed | None], cancelled: Cancelled
+    engine: Engine, image: Image, container: str, running: Future[Completed | None], cancelled: Cancelled
 ) -> None:
     deadline = time.monotonic() + _START_SECONDS
-    while problem := complaint([engine.program, "exec", container, "sh", "-c", ":"]):
+    probe = f"[ -e {_READY} ] || {{ echo '{_NO_HAND_OVER}' >&2; exit 1; }}" if image.entrypoint else ":"
+    while problem := complaint([engine.program, "exec", container, "sh", "-c", probe]):
         if cancelled():
             raise Stopped
         if (running.done() and running.result()) or time.monotonic() > deadline:

@@ -23,7 +23,10 @@ _UV_INSTALLER = re.compile(
     r"\b(?:curl|wget)\b[^;&|\n]{0,300}?https://astral\.sh/[^|\n]{0,300}\|\s*(?:ba)?sh\b"
 )
 _TERMINAL_BENCH = "/t-bench/"
-"""Its base images start in /app, and others at the root."""
+"""Its base images start in /app."""
+_STARTS_AT_THE_ROOT = re.compile(
+    r"(?:docker\.io/)?(?:library/)?(?:python|ubuntu|debian|alpine|fedora|node|rust|gcc|buildpack-deps)(?:[:@\s]|$)"
+)
 _REMEDY = "Use --sandbox docker or podman."
 _PYTHON_INSTALLERS = ("pip", "pip3", "uv", "conda", "mamba")
 _TAKES_A_VALUE = {"-i", "--index-url", "--extra-index-url", "-f", "-c", "-t", "--target", "-o", "-p"}
@@ -48,6 +51,8 @@ class DockerfileReplay:
         self._deadline = time.monotonic() + seconds
         self._arguments: dict[str, str] = {}
         self._shell = ["/bin/sh", "-c"]
+        self.knows_workdir = False
+        """Not while it depends on the WORKDIR of a base image, which only an engine can look up."""
 
     def play(self, dockerfile: Path) -> None:
         instructions = read_dockerfile(dockerfile)
@@ -69,6 +74,9 @@ class DockerfileReplay:
         match step.keyword:
             case "FROM":
                 self._enter(step, DEFAULT_WORKDIR if _TERMINAL_BENCH in step.text else "/")
+                self.knows_workdir = _TERMINAL_BENCH in step.text or bool(
+                    _STARTS_AT_THE_ROOT.match(step.text)
+                )
                 self._environment.note(
                     f"`{step}`: the host's programs stand in, with Python from {self._python}."
                 )
@@ -77,7 +85,8 @@ class DockerfileReplay:
             case "ENV":
                 self._environment.variables |= self._pairs(step)
             case "WORKDIR":
-                self._enter(step, " ".join(step.words(self._variables)))
+                self._enter(step, path := " ".join(step.words(self._variables)))
+                self.knows_workdir |= path.startswith("/")
             case "COPY" if "from" in step.flags:
                 self._environment.note(f"`{step}`: uv is not copied; the host's packages stand in.")
             case "COPY" | "ADD":
@@ -123,6 +132,10 @@ class DockerfileReplay:
             )
 
 
+def is_root(user: str) -> bool:
+    return user.partition(":")[0] in ("root", "0")
+
+
 def _obstacle(step: Instruction) -> str | None:
     """What it is about an instruction that only a real image can do."""
     match step.keyword:
@@ -137,7 +150,7 @@ def _obstacle(step: Instruction) -> str | None:
         case "RUN" if "mount" in step.flags and "type=cache" not in step.flags["mount"]:
             return "a mount"
         case "USER":
-            return None if step.text.partition(":")[0] in ("root", "0") else "another user"
+            return None if is_root(step.text) else "another user"
         case "FROM" | "ARG" | "ENV" | "WORKDIR" | "COPY" | "ADD" | "RUN" | "SHELL":
             return None if step.text else "an empty instruction"
     return None if step.keyword in _NO_EFFECT else step.keyword

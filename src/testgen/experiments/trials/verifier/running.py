@@ -40,6 +40,7 @@ def verify(task: TrialTask, environment: TaskEnvironment, folder: Path) -> Rewar
     """The verifier's logs go to the trial's folder."""
     logs, entry = folder / "logs" / "verifier", task.entry
     if task.folder:
+        environment.user = task.setup.verifier.user
         return _Verifier(task, task.folder, environment, logs).run()
     if entry.key:
         verify_with_key(entry, entry.key, environment.read(entry.solution), logs)
@@ -94,7 +95,7 @@ class _Verifier:
         environment, seconds = self._environment, self._folder.verifier_timeout_seconds or DEFAULT_SECONDS
         environment.run_script(_MAKE_WAY, as_root=True)
         environment.put({**tree(self._folder.tests), **extra}, "/tests", as_root=True)
-        variables = {"TEST_DIR": "/tests", **self._task.verifier_variables}
+        variables = {"TEST_DIR": "/tests", **self._task.setup.verifier_variables}
         done = environment.run(ProgramCall(["sh", "-c", _JOINED, "sh", *argv], seconds, env=variables))
         remove(str(self._logs))
         environment.fetch("/logs/verifier", self._logs)
