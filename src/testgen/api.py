@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from testgen.history import record_task
 from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
@@ -103,6 +104,7 @@ def generate(
     )
     report = job.generate_task(state, settings, options, ask, listener)
     remember(require_task(root), **flags)
+    record_task(root)
     return report
 
 
@@ -183,6 +185,7 @@ def answer(
         state, settings, _answers(answers), like=model, limit=count, force=force, ask=ask, listener=listener
     )
     remember(require_task(root), **flags)
+    record_task(root)
     return report
 
 
@@ -229,6 +232,7 @@ def _vet(
         job.add_answers(given, inputs)
         report = job.commit(inputs, job.vet_asking(inputs, ask), force=force)
     remember(job.state, **flags)
+    record_task(root)
     return report
 
 

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from types import FrameType
 from typing import Annotated
 
@@ -28,6 +29,8 @@ GROUPS = {
     "Test finished work": ("workflow",),
 }
 INTERRUPTED = 130
+# The public functions, and so their commands, record a task for themselves.
+_MOVE_A_TASK = ("start", "lock", "finish")
 _PYDANTIC_WORDS = re.compile(r"Value error, |, unable to parse string as an? \w+")
 _EPILOG = """\
 Every command takes --help and --json. It exits 0 when it is done or its check holds, 1 when the check fails,
@@ -45,6 +48,10 @@ def run(args: Sequence[str] | None = None) -> int:
         code = build_app(_wanted(words))(words, prog_name="testgen", standalone_mode=False)
         if code == INTERRUPTED:
             raise KeyboardInterrupt
+        if _wanted(words) in _MOVE_A_TASK:
+            from testgen.history import record_task
+
+            record_task(Path.cwd())
         return code if isinstance(code, int) else 0
     except TestGenError as error:
         return _fail(str(error), error.exit_code, words)

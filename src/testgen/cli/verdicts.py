@@ -35,6 +35,9 @@ def write_report(path: str | None, render: Callable[["Verdict"], str], verdict: 
 
 
 def conclude(verdict: "Verdict", *, as_json: bool) -> NoReturn:
+    from testgen.history import record_verdict
+
+    record_verdict(Path.cwd(), verdict)
     if as_json:
         emit_json(verdict.to_json())
     else:

@@ -44,6 +44,7 @@ def command(
     from testgen.guard.check.branch import CheckPolicy, check_branch
     from testgen.guard.reports.annotations import github_commands, sarif_json
     from testgen.guard.reports.summary import markdown as as_markdown
+    from testgen.history import record_check
 
     workspace = Path.cwd()
     with Display(log_stages=False) as display:
@@ -52,6 +53,7 @@ def command(
         )
         checked = check_branch(workspace, since, policy, display, **flags)
     verdict, folder = checked.verdict, Git(workspace).folder
+    record_check(workspace, verdict, checked.to_json())
     verdicts.write_report(markdown, as_markdown, verdict)
     verdicts.write_report(sarif, lambda found: sarif_json(found, folder), verdict)
     if as_json:

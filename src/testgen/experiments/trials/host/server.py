@@ -210,6 +210,7 @@ class CommandServer:
             )
         return inherited | {
             "TESTGEN_HOME": str(home()),
+            "TESTGEN_HISTORY": "off",  # the task is the trial's, and not one of the user's
             "TESTGEN_SANDBOX": self._settings.sandbox,
             "TESTGEN_PYTHON": self._settings.python or sys.executable,
             "TESTGEN_TEST_TIMEOUT": str(self._settings.test_timeout),
