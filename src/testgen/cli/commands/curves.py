@@ -14,7 +14,7 @@ from testgen.support.text import count
 
 if TYPE_CHECKING:
     from testgen.experiments.bench.intervals import Share
-    from testgen.experiments.trials.curves.records import Curves, Mean, ProtocolEffect
+    from testgen.experiments.trials.curves.records import Curves
     from testgen.store import Trial
 
 _ROWS = 50
@@ -112,8 +112,8 @@ def _print(curves: "Curves") -> None:
         [(r.difficulty, *map(_share, (r.shared, r.jaccard, r.accepts_reference))) for r in curves.overlap],
     )
     section("Overlap not measured", _reasons(curves.overlap_unmeasured))
-    if curves.comparison:
-        _print_comparison(curves.comparison)
+    if both := curves.comparison:
+        section("With and without the protocol", [*table(both.rows()), both.conclusion()])
     section("Errors, which are in no rate", _reasons(curves.errors))
     if curves.unverified:
         say(
@@ -124,41 +124,12 @@ def _print(curves: "Curves") -> None:
     return say("\nIn brackets: 95% confidence intervals. n counts trials.", "dim")
 
 
-def _print_comparison(both: "ProtocolEffect") -> None:
-    rows = [
-        (
-            name,
-            _share(arm.solved),
-            _mean(arm.tokens, ",.0f"),
-            _mean(arm.cost, ".3f"),
-            _mean(arm.seconds, ".1f"),
-        )
-        for name, arm in (("With", both.with_protocol), ("Without", both.without_protocol))
-    ]
-    if pairs := both.paired:
-        costs = (_mean(pairs.tokens, "+,.0f"), _mean(pairs.cost, "+.3f"), _mean(pairs.seconds, "+.1f"))
-        rows.append(("Paired", _mean(pairs.solved, "+.0%"), *costs))
-    _table("With and without the protocol", ("", "Solved", "Tokens", "Dollars", "Seconds"), rows)
-    if pairs:
-        tasks = count(pairs.tasks, "task")
-        say(
-            f"  Of {tasks} run both ways, {pairs.better} went better and {pairs.worse} worse (p = {pairs.p_value:.2g})."
-        )
-    else:
-        say("  No agent ran the same task both ways, so the tasks may explain any difference.")
-
-
 def _table(title: str, head: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
     section(title, table([head, *rows]) if rows else ["No trial has the data for this."], _ROWS)
 
 
 def _share(share: "Share") -> str:
     return f"{share} n={share.total}" if share.total else "-"
-
-
-def _mean(mean: "Mean", spec: str) -> str:
-    interval = "" if mean.low is None else f" ({mean.low:{spec}} to {mean.high:{spec}})"
-    return "-" if mean.value is None else f"{mean.value:{spec}}{interval} n={mean.total}"
 
 
 def _reasons(counts: dict[str, int]) -> list[str]:

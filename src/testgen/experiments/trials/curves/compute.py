@@ -24,6 +24,8 @@ from testgen.store import Trial
 
 _DIFFICULTIES = ("easy", "medium", "hard", "expert")
 _UNRATED = "unrated"
+CHECK_A_TASK = ("oracle", "nop")
+"""These never follow the protocol, and say nothing of an agent without it."""
 _BINS = ((0, "0"), (1, "1"), (2, "2"), (3, "3"), (4, "4-5"), (6, "6-10"), (11, "11+"))
 """The least number of iterations in each."""
 
@@ -93,6 +95,7 @@ def _overlap(difficulty: str, trials: Sequence[Trial]) -> OverlapRow:
 
 
 def _comparison(trials: Sequence[Trial]) -> ProtocolEffect | None:
+    trials = [trial for trial in trials if trial.agent not in CHECK_A_TASK]
     held, free = [t for t in trials if t.protocol], [t for t in trials if not t.protocol]
     return ProtocolEffect(_arm(held), _arm(free), _pairs(held, free)) if held and free else None
 

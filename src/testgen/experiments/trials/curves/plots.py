@@ -97,6 +97,11 @@ def _x(share: float) -> float:
 
 def plots_of(curves: Curves) -> dict[str, str]:
     """SVG by file name."""
+    return {name: draw(chart) for name, chart in charts_of(curves).items()}
+
+
+def charts_of(curves: Curves) -> dict[str, Chart]:
+    """Those that have data, by file name."""
     arms = curves.comparison
     charts = {
         "prediction.svg": Chart(
@@ -126,7 +131,7 @@ def plots_of(curves: Curves) -> dict[str, str]:
             else [],
         ),
     }
-    return {name: draw(chart) for name, chart in charts.items() if chart.rows}
+    return {name: chart for name, chart in charts.items() if chart.rows}
 
 
 def write_plots(curves: Curves, folder: Path, *, force: bool) -> list[Path]:

@@ -7,6 +7,7 @@ from statistics import NormalDist, fmean, stdev
 from typing import Any
 
 from testgen.experiments.bench.intervals import Share, pooled, wilson
+from testgen.support.text import count
 
 _Z = NormalDist().inv_cdf(0.975)
 _ENOUGH_TO_RESAMPLE = 10
@@ -24,6 +25,10 @@ class Mean:
     value: float | None = None
     low: float | None = None
     high: float | None = None
+
+    def spelled(self, spec: str) -> str:
+        interval = "" if self.low is None else f" ({self.low:{spec}} to {self.high:{spec}})"
+        return "-" if self.value is None else f"{self.value:{spec}}{interval} n={self.total}"
 
 
 def mean(values: Iterable[float | None], least: float = -math.inf) -> Mean:
@@ -46,7 +51,7 @@ def rate_difference(differences: Sequence[float]) -> Mean:
 
 
 def sign_test(better: int, worse: int) -> float:
-    tail = sum(math.comb(better + worse, count) for count in range(min(better, worse) + 1))
+    tail = sum(math.comb(better + worse, fewer) for fewer in range(min(better, worse) + 1))
     return min(1.0, 2 * tail / (1 << (better + worse)))
 
 
@@ -163,6 +168,26 @@ class ProtocolEffect:
     with_protocol: Arm
     without_protocol: Arm
     paired: Pairs | None
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """The table that `curves` and the dashboard show, with its heading."""
+        rows: list[tuple[str, ...]] = [("", "Solved", "Tokens", "Dollars", "Seconds")]
+        for name, arm in (("With", self.with_protocol), ("Without", self.without_protocol)):
+            solved = f"{arm.solved} n={arm.solved.total}" if arm.solved.total else "-"
+            rows.append((name, solved, *_costs(arm, "")))
+        if self.paired:
+            rows.append(("Paired", self.paired.solved.spelled("+.0%"), *_costs(self.paired, "+")))
+        return rows
+
+    def conclusion(self) -> str:
+        if not (pairs := self.paired):
+            return "No agent ran the same task both ways, so the tasks may explain any difference."
+        went = f"{pairs.better} went better and {pairs.worse} worse"
+        return f"Of {count(pairs.tasks, 'task')} run both ways, {went} (p = {pairs.p_value:.2g})."
+
+
+def _costs(of: Arm | Pairs, sign: str) -> tuple[str, ...]:
+    return of.tokens.spelled(f"{sign},.0f"), of.cost.spelled(f"{sign}.3f"), of.seconds.spelled(f"{sign}.1f")
 
 
 @dataclass(frozen=True)
