@@ -9,9 +9,15 @@ from dataclasses import asdict
 from testgen.cli.output import emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.experiments.evolution.contests import standing_of
-from testgen.experiments.evolution.daemon import daemon_log, daemon_status, start_daemon, stop_daemon
+from testgen.experiments.evolution.daemon import (
+    daemon_log,
+    daemon_status,
+    latest_progress,
+    start_daemon,
+    stop_daemon,
+)
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan, title
-from testgen.store import EVOLUTION_PROGRESS, Store
+from testgen.store import Store
 from testgen.support.events import Event, Listener
 from testgen.support.text import count
 
@@ -75,7 +81,7 @@ def start(plan: SearchPlan, as_json: bool) -> None:
 def show_status(as_json: bool) -> None:
     status = daemon_status()
     with Store() as store:
-        latest = store.events.latest(EVOLUTION_PROGRESS)
+        latest = latest_progress(store)
         contests = [(c, standing_of(store, c)) for c in store.contests.find(status="open")]
     if as_json:
         open_contests = [asdict(contest) | {"standing": asdict(standing)} for contest, standing in contests]
@@ -86,6 +92,11 @@ def show_status(as_json: bool) -> None:
         running if status.running else "No daemon is running. Start one with `testgen evolve --daemon`.",
         "bold",
     )
+    if status.trouble:
+        say(
+            f"{'It is waiting for the model' if status.running else 'The last one failed'}: {status.trouble}",
+            "bad",
+        )
     section("Open contests", [f"{title(contest)}: {standing}" for contest, standing in contests])
     section(f"The end of {status.log}", daemon_log(3))
 

@@ -19,9 +19,11 @@ import psutil
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
+from testgen.experiments.evolution.plan import EvolutionProgress, Outage, SearchPlan
 from testgen.models import open_model
 from testgen.models.names import split_name
+from testgen.store import EVOLUTION_PROGRESS, Store
+from testgen.store.events import StoredEvent
 from testgen.support.config import home
 from testgen.support.errors import BackendError, InputError, ModelError, TestGenError
 from testgen.support.events import Event, Notice
@@ -41,6 +43,10 @@ class DaemonStatus:
     pid: int | None = None
     started_at: str | None = None
     plan: dict[str, Any] | None = None
+    model: str | None = None
+    """That of the latest start, even if it has ended."""
+    trouble: str | None = None
+    """Why that start is waiting for its model or, once it is not running, the error that ended it."""
 
 
 def log_path() -> Path:
@@ -61,21 +67,32 @@ def start_daemon(plan: SearchPlan) -> DaemonStatus:
             raise InputError(
                 f"A daemon is already running on {home()}. See `testgen evolve --status`, or end it with --stop."
             )
+        with Store() as store:
+            earlier = store.events.latest(EVOLUTION_PROGRESS)
+        _trouble_path().unlink(missing_ok=True)
         pid = _spawn(replace(plan, outlast_outages=True))
         public = replace(plan, settings=replace(plan.settings, base_url=None))
-        write_record(_state_path(), pid=pid, started_at=timestamp(), plan=asdict(public))
+        about = {"plan": asdict(public), "earlier_progress": earlier and asdict(earlier)}
+        write_record(_state_path(), pid=pid, started_at=timestamp(), **about)
     return daemon_status()
 
 
 def daemon_status() -> DaemonStatus:
-    state = read_record(_state_path()) if _state_path().is_file() else {}
+    state, trouble = _record(_state_path()), _record(_trouble_path())
+    model = (state["plan"]["settings"]["model"] or "local") if "plan" in state else None
+    status = DaemonStatus(False, str(log_path()), model=model, trouble=trouble.get("cause"))
     with suppress(psutil.Error, KeyError):
         # The id may have passed to another program since.
         if any(".evolution." in word for word in psutil.Process(state["pid"]).cmdline()):
-            return DaemonStatus(
-                True, str(log_path()), state["pid"], state.get("started_at"), state.get("plan")
-            )
-    return DaemonStatus(False, str(log_path()))
+            about = {name: state.get(name) for name in ("pid", "started_at", "plan")}
+            return replace(status, running=True, **about)
+    return status if trouble.get("ended") else replace(status, trouble=None)
+
+
+def latest_progress(store: Store) -> StoredEvent | None:
+    """The latest of any search, unless the daemon has been started since."""
+    latest = store.events.latest(EVOLUTION_PROGRESS)
+    return None if latest and asdict(latest) == _record(_state_path()).get("earlier_progress") else latest
 
 
 def stop_daemon() -> bool:
@@ -132,6 +149,20 @@ def _state_path() -> Path:
     return home() / "evolve.json"
 
 
+def _trouble_path() -> Path:
+    """The daemon writes this one, and whoever starts it the other, so neither can undo the other's."""
+    return home() / "evolve-trouble.json"
+
+
+def _record(path: Path) -> dict[str, Any]:
+    try:
+        return read_record(path)
+    except InputError:
+        if path.exists():
+            raise
+        return {}
+
+
 def main() -> int:
     """The daemon's process. It gets the plan on standard input."""
     signal.signal(signal.SIGHUP, lambda *_: None)
@@ -147,14 +178,21 @@ def main() -> int:
         _log("Stopped. A contest in progress goes on at the next start.")
     except TestGenError as error:
         _log(f"Error: {error}")
+        write_record(_trouble_path(), cause=str(error), ended=True)
         return error.exit_code
+    except Exception as error:
+        write_record(_trouble_path(), cause=f"It crashed ({error!r}). The log has the traceback.", ended=True)
+        raise
     return 0
 
 
 def _listen(event: Event) -> None:
+    if isinstance(event, Outage):
+        write_record(_trouble_path(), cause=event.cause)
     if isinstance(event, Notice):
         _log(event.text)
     elif isinstance(event, EvolutionProgress):
+        _trouble_path().unlink(missing_ok=True)
         _log(str(event))
 
 

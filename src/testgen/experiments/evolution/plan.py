@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from testgen.experiments.evolution.configs import describe
 from testgen.store import GLOBAL, Contest, StoredRun
 from testgen.support.config import Settings
-from testgen.support.events import Event
+from testgen.support.events import Event, Notice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,13 @@ class EvolutionProgress(Event):
             f"fitness {fitness}{fault if run.total_tests else ' (no tests)'}, score {run.score}, "
             f"{run.spent_tokens:,} tokens spent, {run.duration_ms / 1000:.0f} s"
         )
+
+
+@dataclass(frozen=True)
+class Outage(Notice):
+    """The model has failed, and will be tried again."""
+
+    cause: str
 
 
 def title(contest: Contest) -> str:

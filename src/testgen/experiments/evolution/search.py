@@ -12,7 +12,7 @@ from testgen.experiments.evolution.contests import MAX_PAIRS, MIN_PAIRS, Contest
 from testgen.experiments.evolution.measuring.measure import ModelPool
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.measuring.tasks import TaskPool
-from testgen.experiments.evolution.plan import SearchPlan, title
+from testgen.experiments.evolution.plan import Outage, SearchPlan, title
 from testgen.experiments.evolution.proposing.bounds import Proposal
 from testgen.experiments.evolution.proposing.briefing import Advisor
 from testgen.experiments.evolution.proposing.reasoner import propose
@@ -175,7 +175,7 @@ def patiently(action: Callable[[], object], plan: SearchPlan, listener: Listener
         except ModelError as error:
             if isinstance(error, BudgetError) or not plan.outlast_outages:
                 raise
-            listener(Notice(f"Waiting {wait} s for the model. {error}"))
+            listener(Outage(f"Waiting {wait} s for the model. {error}", str(error)))
             time.sleep(wait)
             wait = min(2 * wait, _LONGEST_WAIT)
 

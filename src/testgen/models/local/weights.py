@@ -47,6 +47,13 @@ def find_weights(source: str, listener: Listener) -> Weights:
     raise InputError(f"local:{source}: no such file or folder. Name a .gguf file, a folder or OWNER/REPO.")
 
 
+def needs_download(source: str) -> bool:
+    """Whether `find_weights` would go to the Hub. Uses no network."""
+    if not source:
+        return not (hub.cached(PREFERRED, PREFERRED_FILE) or _ready(FALLBACK))
+    return bool(_REPO.fullmatch(source)) and not (Path(source).exists() or _ready(source))
+
+
 def _default(listener: Listener) -> Weights:
     if path := hub.cached(PREFERRED, PREFERRED_FILE):
         return Weights(PREFERRED, path)
