@@ -3,10 +3,13 @@
 import csv
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from testgen.experiments.evolution.configs import rollback
 from testgen.store import Store, StoredRun, Trajectory, store_path
 from tests.support.cli import cli
 
@@ -51,3 +54,23 @@ def test_a_writer_finds_its_trajectories_events_and_configuration_and_goes_on():
         config = store.configs.in_force("local")
         saved = store.runs.save(StoredRun(task_id="next"), Trajectory(), config)
         assert (config.temperature, saved.id, saved.config_id) == (0.7, 4, 2)
+
+
+@pytest.mark.parametrize("mode", ["read", "write"])
+def test_its_runs_with_a_reference_are_counted(mode):
+    with closing(sqlite3.connect(store_path())) as old, old:
+        old.execute("UPDATE testgen_runs SET config_id = 2, accepts_reference = nullif(id - 1, 0) > 1")
+    with Store(mode) as store:
+        assert (store.runs.count(), store.configs.best("local").reference_runs) == (3, 2)
+
+
+def test_its_reset_of_every_type_is_rolled_back_whole():
+    with closing(sqlite3.connect(store_path())) as old, old:
+        old.execute("DELETE FROM testgen_best_configs")
+        old.executemany(
+            "INSERT INTO testgen_evolution (kind, task_type, from_config_id, to_config_id, created_at) "
+            "VALUES ('reset', ?, 2, ?, ?)",
+            [("conversion", None, "09:00"), ("debugging", None, "10:00"), ("_global_", 1, "10:00")],
+        )
+    with Store("write") as store:
+        assert [change.task_type for change in rollback(store, "local")] == ["_global_", "debugging"]

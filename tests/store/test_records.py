@@ -37,7 +37,7 @@ def test_a_run_comes_back_as_it_was_saved(store):
     assert re.fullmatch(r"tg-\d{8}-\d{6}-\w+", saved.run_id)
     assert store.runs.get(saved.run_id) == saved
     assert store.runs.trajectory(saved) == trajectory
-    store.runs.revise(saved, {"ok": False}, "half a pair: \ud800")
+    store.runs.revise(saved, replace(trajectory, report={"ok": False}, suite_text="half a pair: \ud800"))
     assert store.runs.trajectory(saved).report == {"ok": False}
 
 

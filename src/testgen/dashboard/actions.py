@@ -42,7 +42,7 @@ def override(form: Query) -> str:
 
 def rollback(form: Query) -> str:
     model, scope = _target(form)
-    return _told("Rolled back", configs.make_changes(lambda store: [configs.rollback(store, model, scope)]))
+    return _told("Rolled back", configs.make_changes(lambda store: configs.rollback(store, model, scope)))
 
 
 def reset(form: Query) -> str:

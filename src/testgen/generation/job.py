@@ -14,6 +14,7 @@ from testgen.generation.repository.pipeline import RepositoryAuthor, generate_in
 from testgen.generation.result import (
     GenerateReport,
     Generation,
+    after_answer,
     report_of,
     to_records,
 )
@@ -121,14 +122,15 @@ def answer_task(
         before = job.stored
         job.add_answers(given, inputs)
         vetting = job.vet_like(inputs, like, limit) if like else job.vet_asking(inputs, ask)
+        check_writable(state, inputs.out, force=force)  # an agent may have locked the suite meanwhile
         report = job.commit(inputs, vetting, force=force)
         if origin and job.stored != before and vetting.needs_witnesses:
             inputs, vetting = _with_new_witnesses(job, inputs, origin, settings, listener)
             report = job.commit(inputs, vetting, force=force)
     if origin and job.stored != before:
         with Store("write") as store:
-            if run := store.runs.get(origin.run_id):
-                store.runs.revise(run, report.to_json(), vetting.suite)
+            if (run := store.runs.get(origin.run_id)) and (trajectory := store.runs.trajectory(run)):
+                store.runs.revise(*after_answer(run, trajectory, vetting, report, inputs))
     return report
 
 

@@ -1,16 +1,17 @@
 """What one run of the generator made, as it is reported and as the store keeps it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from testgen.assumptions import Assumptions, Cell
+from testgen.assumptions.names import UniqueNames
 from testgen.generation.metrics import Metrics
 from testgen.store import StoredRun, Trajectory
 from testgen.support.config.generator import Category, GeneratorConfig
 from testgen.tasks.survey import Survey
 from testgen.vetting.report import VetReport, make_report
-from testgen.vetting.review.rounds import Round, WeighedGap
+from testgen.vetting.review.rounds import Round, WeighedGap, uncovered_cells
 from testgen.vetting.saved import VetInputs
 from testgen.vetting.vet import Vetting
 
@@ -97,6 +98,27 @@ def to_records(
     return run, _trajectory(generation)
 
 
+def after_answer(
+    run: StoredRun, trajectory: Trajectory, vetting: Vetting, report: VetReport, inputs: VetInputs
+) -> tuple[StoredRun, Trajectory]:
+    """The records with the suite as it now is. The metrics stay, since they measure the generator and not the user."""
+    names, ticked = UniqueNames(), [(cell["entity"], cell["constraint"]) for cell in trajectory.matrix]
+    cells = [Cell(entity=each, constraint=rule, test_name=names.take(each, rule)) for each, rule in ticked]
+    if inputs.in_repository:
+        uncovered = [] if vetting.ok else cells
+    else:
+        uncovered = uncovered_cells(cells, (test.case.id for test in vetting.blocking))
+    in_suite = sum(test.in_suite for test in report.tests)
+    return replace(run, total_tests=in_suite, blocking_tests=report.blocking), replace(
+        trajectory,
+        uncertainties=[question.key for question in report.questions],
+        report=report.to_json(),
+        matrix=_matrix(cells, uncovered),
+        survivors=list(vetting.kills.survivors) if vetting.kills else [],
+        suite_text=vetting.suite,
+    )
+
+
 def report_of(generation: Generation, vetted: VetReport, run_id: str) -> GenerateReport:
     warned = replace(vetted, warnings=(*vetted.warnings, *generation.warnings))
     return GenerateReport(
@@ -132,18 +154,15 @@ def _trajectory(generation: Generation) -> Trajectory:
         environment=_environment(generation),
         uncertainties=[question.key for question in vetting.questions],
         report=report.to_json() | {"warnings": [*report.warnings, *generation.warnings]},
-        matrix=[
-            {
-                "entity": cell.entity,
-                "constraint": cell.constraint,
-                "covered": cell not in generation.uncovered,
-            }
-            for cell in generation.assumptions.cells
-        ],
+        matrix=_matrix(generation.assumptions.cells, generation.uncovered),
         survivors=list(vetting.kills.survivors) if vetting.kills else [],
         reviews=[round_.to_json() for round_ in generation.reviews],
         suite_text=vetting.suite,
     )
+
+
+def _matrix(cells: Sequence[Cell], uncovered: Sequence[Cell]) -> list[dict[str, Any]]:
+    return [{"entity": c.entity, "constraint": c.constraint, "covered": c not in uncovered} for c in cells]
 
 
 def _environment(generation: Generation) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Configurations, which of them is in force, and the history of changes."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -97,6 +98,14 @@ class Configs:
             self._events.add(CONFIG_CHANGED, {"id": change.id, "kind": change.kind, "model": change.model})
         return change
 
+    def apply_as_one(self, changes: Iterable[ConfigChange]) -> list[ConfigChange]:
+        """Apply the parts of a reset of every task type."""
+        with self._db.transaction():
+            made = [self.apply(change) for change in changes]
+            for change in made:
+                self._db.update("testgen_evolution", {"whole_reset": made[0].id}, id=change.id)
+        return [replace(change, whole_reset=made[0].id) for change in made]
+
     def install(self, model: str, task_type: str, config_id: int | None) -> None:
         """Put a configuration in force, or with None remove an override, leaving no history."""
         key = {"model": model, "task_type": task_type}
@@ -124,7 +133,7 @@ class Configs:
         # Beside a lone max(), SQLite takes a bare column from the row that holds the maximum.
         columns = (
             "run_id, max(score) AS score, avg(fitness) AS fitness, count(*) AS total_runs, "
-            "count(*) FILTER (WHERE accepts_reference) AS pass_count"
+            "count(*) FILTER (WHERE accepts_reference) AS pass_count, count(accepts_reference) AS reference_runs"
         )
         row = self._db.query(f"SELECT {columns} FROM testgen_runs {condition}", values)[0]
         return dict(row) | {"updated_at": timestamp()}

@@ -100,6 +100,8 @@ class Best:
     """The mean over its runs."""
     pass_count: int
     """Its runs whose suite accepted the reference."""
+    reference_runs: int
+    """Its runs on a task that has one."""
     total_runs: int
     updated_at: str
 
@@ -124,6 +126,8 @@ class ConfigChange:
     quality_delta: float | None = None
     """The mean gain in comprehensiveness."""
     contest_id: int | None = None
+    whole_reset: int | None = None
+    """In a reset of every task type, the id of its first change."""
     id: int = 0
     created_at: str = ""
 

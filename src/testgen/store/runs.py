@@ -98,10 +98,12 @@ class Runs:
         found = self._db.select(Trajectory, "testgen_trajectories", "rowid", session_id=run.session_id)
         return next(iter(found), None)
 
-    def revise(self, run: StoredRun, report: dict[str, Any], suite_text: str) -> None:
-        """Replace a run's vet report and suite, after one of its questions was answered."""
+    def revise(self, run: StoredRun, trajectory: Trajectory) -> None:
+        """Replace a run's counts of tests and its trajectory, after one of its questions was answered."""
         with self._db.transaction():
-            cells = {"report": report, "suite_text": suite_text}
+            counts = {"total_tests": run.total_tests, "blocking_tests": run.blocking_tests}
+            self._db.update("testgen_runs", counts, id=run.id)
+            cells = vars(trajectory) | _summary(run)
             self._db.update("testgen_trajectories", cells, session_id=run.session_id)
             self._events.add(RUN_SAVED, {"run_id": run.run_id, "task_id": run.task_id, "score": run.score})
 
@@ -119,6 +121,9 @@ class Runs:
             f"SELECT task_id, count(*) FROM testgen_runs {condition} GROUP BY task_id", values
         )
         return Counter({row[0]: row[1] for row in rows})
+
+    def any_by_evolution(self) -> bool:
+        return bool(self._db.query("SELECT 1 FROM testgen_runs WHERE role != 'generate' LIMIT 1"))
 
     def count(self, only: RunFilter = ALL_RUNS) -> int:
         condition, values = only.sql()

@@ -43,6 +43,33 @@ def test_reset_removes_overrides_too(store):
     assert reset(store, "local") == []
 
 
+def in_force(store):
+    return [store.configs.in_force("local", kind).witnesses for kind in ("implementation", "conversion")]
+
+
+@pytest.mark.parametrize("general", [4, 6])
+def test_one_rollback_undoes_the_whole_of_a_reset(store, general):
+    override(store, "local", {"witnesses": general})
+    override(store, "local", {"witnesses": 9}, "conversion")
+    reset(store, "local")
+    rollback(store, "local")
+    assert in_force(store) == [general, 9]
+    rollback(store, "local", "conversion")
+    assert in_force(store) == [general, general]
+
+
+def test_rolling_back_a_reset_leaves_a_later_override_and_a_reset_of_one_type(store):
+    override(store, "local", {"witnesses": 6})
+    override(store, "local", {"witnesses": 9}, "conversion")
+    reset(store, "local")
+    override(store, "local", {"witnesses": 2}, "conversion")
+    rollback(store, "local")
+    assert in_force(store) == [6, 2]
+    reset(store, "local", "conversion")
+    rollback(store, "local")
+    assert in_force(store) == [4, 4]
+
+
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [

@@ -102,7 +102,7 @@ def _change(action: str, model: str, scope: str, values: dict[str, str], name: s
         if action == "--use":
             return [configs.use(store, model, configs.resolve(store, model, name, scope), scope)]
         if action == "--rollback":
-            return [configs.rollback(store, model, scope)]
+            return [*configs.rollback(store, model, scope)]
         return [*configs.reset(store, model, None if scope == GLOBAL else scope)]
 
     return configs.make_changes(act)

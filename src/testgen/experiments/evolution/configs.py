@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -153,28 +154,49 @@ def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOB
 def reset(store: Store, model: str, task_type: str | None = None) -> list[ConfigChange]:
     """Remove one task type's override or, with no type, return to the default for every type."""
     with store.transaction():
-        made = []
+        moves = []
         for best in reversed(store.configs.bests(model)):
             target = None if best.is_override else default_config(model)
             if task_type in (None, best.task_type) and store.configs.get(best.config_id).config != target:
-                change = move(store, "reset", model, best.task_type, target, "Reset by the user.")
-                made.append(store.configs.apply(change))
+                moves.append(move(store, "reset", model, best.task_type, target, "Reset by the user."))
+        return [*map(store.configs.apply, moves)] if task_type else store.configs.apply_as_one(moves)
+
+
+def rollback(
+    store: Store, model: str, task_type: str = GLOBAL, only: int | None = None
+) -> list[ConfigChange]:
+    """Undo the latest change that has not been undone. With `only`, refuse if that is another."""
+    with store.transaction():
+        if not (undone := next_to_undo(store, model, task_type)):
+            raise _nothing_to_undo(store, model, task_type)
+        if only not in (None, undone[0].id):
+            raise InputError(
+                f"Change {only} is no longer the latest: change {undone[0].id} is "
+                f"({describe(undone[0].changes) or 'the same values'}). Nothing was rolled back. Look at it first."
+            )
+        made = []
+        for last in undone:
+            target = store.configs.get(last.from_config_id).config if last.from_config_id else None
+            change = move(store, "rollback", model, last.task_type, target, f"Undoes change {last.id}.")
+            made.append(store.configs.apply(change))
         return made
 
 
-def rollback(store: Store, model: str, task_type: str = GLOBAL) -> ConfigChange:
-    """Undo the latest change that has not been undone."""
-    with store.transaction():
-        last = last_change(store, model, task_type)
-        target = store.configs.get(last.from_config_id).config if last.from_config_id else None
-        return store.configs.apply(
-            move(store, "rollback", model, task_type, target, f"Undoes change {last.id}.")
-        )
+def next_to_undo(store: Store, model: str, task_type: str = GLOBAL) -> list[ConfigChange]:
+    """One change or, latest first, the parts of a reset of every type that nothing has changed since."""
+    latest = [standing[-1] for standing in _standing_changes(store, model).values() if standing]
+    own = [c for c in latest if c.task_type == task_type or (task_type == GLOBAL and c.whole_reset)]
+    own.sort(key=lambda change: -change.id)
+    return [c for c in own if c is own[0] or (c.whole_reset and c.whole_reset == own[0].whole_reset)]
 
 
 def last_change(store: Store, model: str, task_type: str = GLOBAL) -> ConfigChange:
-    if standing := _standing_changes(store, model, task_type):
+    if standing := _standing_changes(store, model)[task_type]:
         return standing[-1]
+    raise _nothing_to_undo(store, model, task_type)
+
+
+def _nothing_to_undo(store: Store, model: str, task_type: str) -> InputError:
     scope = model if task_type == GLOBAL else f"{model} on {task_type} tasks"
     overridden = [best.task_type for best in store.configs.bests(model) if best.is_override]
     remedy = (
@@ -182,7 +204,7 @@ def last_change(store: Store, model: str, task_type: str = GLOBAL) -> ConfigChan
         if overridden and task_type == GLOBAL
         else "See `testgen config --history`."
     )
-    raise InputError(f"No change to the configuration of {scope} is left to undo. {remedy}")
+    return InputError(f"No change to the configuration of {scope} is left to undo. {remedy}")
 
 
 def resolve(store: Store, model: str, name: str, task_type: str = GLOBAL) -> GeneratorConfig:
@@ -198,7 +220,7 @@ def resolve(store: Store, model: str, name: str, task_type: str = GLOBAL) -> Gen
         return _before(store, last_change(store, model, task_type))
     if name == "start":
         config = store.configs.in_force(model, task_type)
-        for change in reversed(_standing_changes(store, model, task_type)):
+        for change in reversed(_standing_changes(store, model)[task_type]):
             if change.kind != "adopted":
                 break
             config = _before(store, change)
@@ -223,11 +245,14 @@ def move(
     )
 
 
-def _standing_changes(store: Store, model: str, task_type: str) -> list[ConfigChange]:
-    standing: list[ConfigChange] = []
+def _standing_changes(store: Store, model: str) -> defaultdict[str, list[ConfigChange]]:
+    """By task type."""
+    standing = defaultdict[str, list[ConfigChange]](list)
     for change in store.configs.history(model):
-        if change.task_type == task_type:
-            standing = standing[:-1] if change.kind == "rollback" else [*standing, change]
+        if change.kind == "rollback":
+            del standing[change.task_type][-1:]
+        else:
+            standing[change.task_type].append(change)
     return standing
 
 
