@@ -84,7 +84,7 @@ def daemon_status() -> DaemonStatus:
     with suppress(psutil.Error, KeyError):
         # The id may have passed to another program since.
         if any(".evolution." in word for word in psutil.Process(state["pid"]).cmdline()):
-            about = {name: state.get(name) for name in ("pid", "started_at", "plan")}
+            about: dict[str, Any] = {name: state.get(name) for name in ("pid", "started_at", "plan")}
             return replace(status, running=True, **about)
     return status if trouble.get("ended") else replace(status, trouble=None)
 

@@ -102,3 +102,10 @@ def test_only_its_own_plots_are_replaced(tmp_path):
     (tmp_path / "iterations.svg").write_text("<svg>mine</svg>")
     with pytest.raises(InputError, match="--force"):
         write_plots(curves, tmp_path, force=False)
+
+
+def test_the_oracle_and_nop_are_no_agent_without_the_protocol():
+    checks = [trial(1, 1, protocol=False, agent="oracle"), trial(1, 0, protocol=False, agent="nop")]
+    assert compute_curves([trial(1, 1), *checks]).comparison is None
+    both = compute_curves([trial(1, 1), trial(1, 0, protocol=False), *checks]).comparison
+    assert counts(both.without_protocol.solved) == (0, 1)
