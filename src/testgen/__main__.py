@@ -4,13 +4,16 @@ import sys
 
 
 def main() -> None:
+    import gc
+
     # An agent waits for the hook on every tool call, and loading the CLI takes longer than a hook may.
     if sys.argv[1:] == ["hook"] and sys.stdin and not sys.stdin.isatty():
+        gc.disable()
         from testgen.hook import answer_standard_input
 
-        raise SystemExit(answer_standard_input())
-
-    import gc
+        code = answer_standard_input()
+        gc.freeze()
+        raise SystemExit(code)
 
     gc.set_threshold(50_000)  # a command is short, and collecting every 700 objects took 7% of its time
 

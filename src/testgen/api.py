@@ -11,11 +11,12 @@ from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
 from testgen.support.files import STDIN
 from testgen.tasks.description import read_description
+from testgen.tasks.identity import find_task
 from testgen.tasks.kinds import known_type
 from testgen.tasks.layout import inside
 from testgen.tasks.records import Description
 from testgen.tasks.settings import remember, settings_for
-from testgen.tasks.state import find_task, require_task
+from testgen.tasks.state import require_task
 from testgen.vetting.job import (
     MAX_ASKED,
     Ask,
@@ -82,9 +83,9 @@ def generate(
         description = read_description(task or "")
     else:
         entry = starting_files.choose_task(Path(suite), task_id, listener)
-        if not find_task(root, entry.description):  # work that has begun on the files stays
-            starting_files.lay_out(entry, root, force=force)
         description, task_id = Description(entry.name, entry.description), entry.id
+        if not find_task(root, description):  # work that has begun on the files stays
+            starting_files.lay_out(entry, root, force=force)
         settings = replace(settings, solution=settings.solution or entry.solution)
     state = task_for(description, root, settings, out)
     settings = settings_for(root, state, base=None, **chosen)

@@ -74,8 +74,8 @@ def test_witnesses_answers_and_descriptions_from_after_the_lock_grant_nothing(si
     (site.state.folder / "task.md").write_text(TASK + ">>> half(200)\n2\n")
     assert site.appeal("test_agreed").outcome == "question"
     warnings = said(site.verify().warnings, "grounds_changed")
-    assert "answers.json" in warnings
-    assert "task.md" in warnings
+    assert "the answers" in warnings
+    assert "the description" in warnings
 
 
 def test_answering_by_force_changes_the_suite_and_fails_the_verdict(site):
@@ -105,10 +105,10 @@ def test_outcomes_show_in_the_verdict_and_only_the_user_ends_a_question(site):
 
 def test_an_appeal_granted_by_hand_grants_nothing(site):
     decide(site.state, "test_quoted", "code_wrong", by_user=False)
-    path = site.state.folder / "appeals.json"
+    path = site.state.folder / "task.json"
     path.write_text(path.read_text().replace("code_wrong", "test_wrong"))
     findings = site.verify().findings
-    assert "appeals.json was edited by hand" in said(findings, "suite_changed")
+    assert "task.json were edited by hand" in said(findings, "suite_changed")
     assert "test_quoted" in said(findings, "tests_not_passing")
 
 
@@ -139,7 +139,7 @@ def test_a_second_task_may_change_what_the_first_one_tested(workspace):
     verdict = finish_task(site.state, SETTINGS)
     assert verdict.passed
     assert "tests/test_hello.py" in said(verdict.warnings, "superseded")
-    assert "superseded" in json.loads(site.read(".testgen/tasks/hi/ending.json"))["warnings"][-1]
+    assert "superseded" in json.loads(site.read(".testgen/tasks/hi/task.json"))["ending"]["warnings"][-1]
     assert tasks_to_verify(workspace)[-1].task.name == "hi"
 
 

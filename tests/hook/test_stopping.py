@@ -74,4 +74,11 @@ def test_before_the_lock_it_stops_only_to_ask(started):
 def test_subagents_stop_freely_and_may_be_waited_for(verdict):
     assert send("SubagentStop") == send("Stop", agent_id="a1") == {}
     assert send("Stop", background_tasks=[{"type": "subagent"}]) == {}
-    assert refusal(send("Stop", background_tasks=[{"type": "shell"}]))
+
+
+@pytest.mark.parametrize("kind", ["shell", "workflow"])
+def test_it_may_wait_for_a_command_in_the_background_and_the_user_is_told(verdict, kind):
+    reply = send("Stop", background_tasks=[{"type": kind, "status": "running"}])
+    assert not refusal(reply)
+    assert "double is not finished" in reply["systemMessage"]
+    assert refusal(send("Stop", background_tasks=[{"type": kind, "status": "completed"}]))

@@ -174,3 +174,16 @@ def test_a_receipt_that_cannot_be_trusted_is_refused(workspace, receipt):
 def test_an_unknown_agent_is_refused(workspace):
     with pytest.raises(InputError, match="cursor"):
         install(workspace, ["cursor"])
+
+
+def test_the_workflow_commands_can_be_left_out_and_stay_out(workspace):
+    def wanted():
+        return sorted(path.name for path in (workspace / ".claude").glob("[ac]*/*"))
+
+    install(workspace)
+    everything = wanted()
+    install(workspace, workflow=False)
+    assert {change.action for change in install(workspace)} == {"unchanged"}
+    assert wanted() == ["testgen-reviewer.md", "testgen-witness.md"]
+    install(workspace, workflow=True)
+    assert wanted() == everything

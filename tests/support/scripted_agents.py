@@ -157,9 +157,10 @@ def _responses_events(parts):
         {
             "type": "function_call",
             "call_id": _new_id("call"),
-            "name": p.name,
+            "name": p.name.rpartition(".")[2],
             "arguments": json.dumps(p.input),
         }
+        | ({"namespace": p.name.partition(".")[0]} if "." in p.name else {})
         if isinstance(p, ToolCall)
         else {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": p}]}
         for p in parts

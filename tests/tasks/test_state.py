@@ -3,8 +3,9 @@ import json
 import pytest
 
 from testgen.support.errors import InputError
-from testgen.tasks.records import Task
-from testgen.tasks.state import active_task, all_tasks, find_task, new_task, require_task
+from testgen.tasks.identity import find_task
+from testgen.tasks.records import Description, Task
+from testgen.tasks.state import active_task, all_tasks, new_task, require_task
 
 TEXT = "Write a function that gives the median of a list of numbers."
 
@@ -29,21 +30,25 @@ def test_the_solution_is_remembered_as_the_task_found_it(state, workspace):
     assert state.original_solution == b"old"
 
 
-def test_an_edited_description_is_the_same_task(state, workspace):
-    assert find_task(workspace, TEXT + " An empty list is an error.") == state
-    assert find_task(workspace, "Parse a date.") is None
+def test_saving_a_task_keeps_its_parts_and_one_in_a_file_of_its_own_stays_there(state):
+    (state.folder / "reviews.json").write_text('{"format": 1, "rounds": []}')
+    state.save_part("answers", answers={"median([])": "None"})
+    state.save_part("reviews", rounds=[1])
+    state.close("finished")
+    assert state.part("answers") == {"answers": {"median([])": "None"}}
+    assert json.loads((state.folder / "reviews.json").read_text()) == {"format": 1, "rounds": [1]}
 
 
 def test_a_locked_task_has_to_end_before_another_begins(state, workspace):
     state.lock_file.touch()
     with pytest.raises(InputError, match="testgen finish"):
-        find_task(workspace, "Parse a date.")
+        find_task(workspace, Description("date", "Parse a date."))
 
 
 def test_a_closed_task_is_kept_and_its_name_is_not_reused(state, workspace):
     state.close("finished")
     assert active_task(workspace) is None
-    assert find_task(workspace, TEXT) is None
+    assert find_task(workspace, Description("median", TEXT)) is None
     assert [found.status for found in all_tasks(workspace)] == ["finished"]
     assert new_task(state.task, state.suite).folder.name == "median-2"
 
@@ -53,8 +58,9 @@ def test_a_closed_task_is_kept_and_its_name_is_not_reused(state, workspace):
     [
         ({"solution": "../outside.py"}, "not as TestGen wrote it"),
         ({"key": "../../elsewhere"}, "not as TestGen wrote it"),
+        ({"depth": "deep"}, "not as TestGen wrote it"),
         ({"format": "1"}, "not as TestGen wrote it"),
-        ({"format": 2}, "newer TestGen"),
+        ({"format": 3}, "newer TestGen"),
     ],
 )
 def test_a_record_that_is_unsafe_or_newer_is_refused(state, workspace, change, message):

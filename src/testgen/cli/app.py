@@ -20,10 +20,10 @@ from testgen.support.errors import BackendError, InputError, TestGenError
 from testgen.support.scratch import clear_abandoned
 
 GROUPS = {
-    "Judge a branch": ("check", "compare"),
-    "Make a suite": ("generate", "vet", "answer", "mutate", "parse", "expand", "review"),
-    "Hold an agent to it": ("start", "status", "witness", "lock", "verify", "appeal", "finish"),
+    "Every day": ("start", "lock", "finish", "status", "verify", "appeal", "check"),
     "Set up": ("install", "uninstall", "doctor", "hook"),
+    "At full depth": ("parse", "expand", "witness", "vet", "answer", "review"),
+    "More tools": ("generate", "compare", "mutate"),
     "Evaluate agents": ("run", "wrap", "audit", "curves"),
     "Measure and improve TestGen": ("bench", "evolve", "stats", "export", "config", "dashboard"),
     "Test finished work": ("workflow",),
@@ -36,7 +36,7 @@ _EPILOG = """\
 Every command takes --help and --json. It exits 0 when it is done or its check holds, 1 when the check fails,
 2 for bad usage or input, and 3 when a model, an agent or the sandbox failed.
 
-Example: `testgen generate task.md`"""
+Example: `testgen start task.md --depth short`"""
 
 
 def run(args: Sequence[str] | None = None) -> int:

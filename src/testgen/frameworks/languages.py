@@ -31,6 +31,22 @@ class Language:
         """The new source, with the tests that are written inside it as they were. In text, those are doctests."""
         return old if b">>> " in old else new
 
+    def holds_inline_tests(self, source: bytes) -> bool:
+        """Whether a file of source has a part that is test side, as Rust's `#[cfg(test)]` modules are."""
+        return False
+
+    def code_alone(self, source: bytes) -> bytes:
+        """Without that part."""
+        return source
+
+    def with_tests_of(self, code: bytes, other: bytes) -> bytes:
+        """With another version's in its place."""
+        return code
+
+    def focused_line(self, source: bytes) -> int:
+        """Where a test is marked as the only one to run, or 0."""
+        return 0
+
     def before_the_code(self, path: str, source: bytes) -> bytes:
         """The file, changed so that it loads although the code that it tests is not written yet."""
         return source

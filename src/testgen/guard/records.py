@@ -129,6 +129,11 @@ class Verdict:
     project_ran: int = 0
     unguarded: tuple[str, ...] = ()
     """The project's tests, or whole files of them, that do not pass on the base either."""
+    depth: str | None = None
+    started_from: str | None = None
+    """The witness that the work started from."""
+    mutation: Mapping[str, Any] = field(default_factory=dict)
+    """`mutants`, `killed` and `survivors`, where `finish` has mutated the changed lines."""
 
     @property
     def passed(self) -> bool:
@@ -156,6 +161,9 @@ class Verdict:
             "review": self.review,
             "waiting_for_user": self.waiting_for_user,
             "next": self.next,
+            "depth": self.depth,
+            "started_from": self.started_from,
+            **self.mutation,
         }
 
 

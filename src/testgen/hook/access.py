@@ -26,8 +26,8 @@ _MAX_DEPTH = 3
 class Access:
     """Every path is absolute, with links resolved."""
 
-    def __init__(self, event: HookEvent) -> None:
-        self._cwd = event.cwd
+    def __init__(self, event: HookEvent, cwd: str = "") -> None:
+        self._cwd = cwd or event.cwd
         self.reads = self._paths(event.reads)
         self.writes = self._paths(event.writes)
         self.removes: list[str] = []

@@ -2,7 +2,7 @@
 
 from testgen.hook.access import Access
 from testgen.hook.copies import after_shell, changed_locked_files
-from testgen.hook.source import changed_early
+from testgen.hook.source import HOLD_TESTS, changed_early
 from testgen.hook.task import CONTEST, WatchedTask
 from testgen.hook.wire import HookEvent, Reply
 
@@ -13,7 +13,7 @@ def check(event: HookEvent, task: WatchedTask) -> Reply:
     if task.recall("stops") == b"released":  # the agent is at work again
         task.remember("stops", None)
     if not event.command:
-        return {}
+        return _early(event, task) if any(path.endswith(HOLD_TESTS) for path in event.writes) else {}
     ran_testgen = "testgen" in event.command and bool(Access(event).testgen)
     if changed := after_shell(task, ran_testgen=ran_testgen):
         return event.tell_agent(
@@ -24,6 +24,10 @@ def check(event: HookEvent, task: WatchedTask) -> Reply:
             f"locked files have changed: {', '.join(changed[:10])}. Unless that was only formatting, the verdict "
             f"fails until `testgen lock --restore` brings them back. If a test is wrong, run {CONTEST}."
         )
+    return _early(event, task)
+
+
+def _early(event: HookEvent, task: WatchedTask) -> Reply:
     if changed := changed_early(task):
         return event.tell_agent(
             f"{', '.join(changed[:10])} changed before the lock. If that was you, undo it with {_RESTORE}, and "

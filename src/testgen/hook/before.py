@@ -5,8 +5,8 @@ import os
 from testgen.hook.access import Access
 from testgen.hook.consent import ask_user
 from testgen.hook.hidden import why_hidden
-from testgen.hook.source import is_guarded
-from testgen.hook.task import CONTEST, GIVE_UP, POINTER, WatchedTask, home, is_under
+from testgen.hook.source import HOLD_TESTS, is_guarded
+from testgen.hook.task import CONTEST, GIVE_UP, POINTER, WatchedTask, checkout_of, home, is_under
 from testgen.hook.wire import HookEvent, Reply
 
 _RECORDS = (
@@ -22,7 +22,11 @@ _RECORDS = (
 
 def check(event: HookEvent, task: WatchedTask) -> Reply:
     access = Access(event)
-    if reason := _bad_read(access, task, event.subagent) or _bad_change(access, task):
+    if (
+        reason := _bad_read(access, task, event.subagent)
+        or _bad_change(access, task)
+        or _too_early(event, access, task)
+    ):
         return event.refuse(reason)
     if any(words[:1] == ["hook"] and "--restore" not in words for _, words in access.testgen):
         return event.refuse("only the agent program sends events to `testgen hook`.")
@@ -47,7 +51,7 @@ def _bad_read(access: Access, task: WatchedTask, subagent: str) -> str:
 def _bad_change(access: Access, task: WatchedTask) -> str:
     guarded = {os.path.realpath(task.path(path)): path for path in task.locked}
     for path in access.writes:
-        if reason := _why_fixed(guarded.get(path) or _relative(path, task), task) or _why_early(path, task):
+        if reason := _why_fixed(guarded.get(path) or _relative(path, task), task) or _why_private(path, task):
             return reason
     records = [POINTER, f"{task.folder}/task.json", *task.locked]
     for path in access.removes:
@@ -69,19 +73,41 @@ def _why_fixed(name: str, task: WatchedTask) -> str:
     return ""
 
 
-def _why_early(path: str, task: WatchedTask) -> str:
+def _why_private(path: str, task: WatchedTask) -> str:
     if is_under(path, os.path.realpath(os.path.join(task.private, "witnesses"))):
         return ""
     private = (task.private, os.path.join(home(), "grants"), os.path.join(home(), "asked"))
     if any(is_under(path, os.path.realpath(folder)) for folder in private):
         return "only TestGen's commands change its private folder."
-    name = _relative(path, task)
-    if task.is_locked or not is_guarded(task, name, exists=os.path.isfile(path)):
+    return ""
+
+
+def _too_early(event: HookEvent, access: Access, task: WatchedTask) -> str:
+    """What cannot be told here is told after the call, when the source is compared with the base."""
+    if task.is_locked or not (name := _first_source(access, task)):
+        return ""
+    if task.is_short:
+        return f"no change to the source before the lock. Write the failing tests, run `testgen lock`, and then {name}."
+    # A witness edits a copy, where files have the paths that they have in the project.
+    if not (name := _first_source(Access(event, event.workdir() or os.devnull), task)):
         return ""
     return (
         f"no change to the source before the lock. Write {name} after `testgen lock`; `testgen status` says what "
         f"comes next. Drafts and notes go in {task.folder}/, and a witness hands in its work with `testgen witness`."
     )
+
+
+def _first_source(access: Access, task: WatchedTask) -> str:
+    for path in access.writes:
+        name, exists = _relative(path, task), os.path.isfile(path)
+        may_be_tests = task.is_short and exists and name.endswith(HOLD_TESTS)
+        if (
+            is_guarded(task, name, exists=exists)
+            and not may_be_tests
+            and checkout_of(path) == checkout_of(task.root)
+        ):
+            return name
+    return ""
 
 
 def _giving_up(event: HookEvent, access: Access, task: WatchedTask) -> Reply:

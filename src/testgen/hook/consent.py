@@ -78,7 +78,7 @@ def _decision(words: list[str], task: WatchedTask | None) -> str:
 
 
 def _note(event: HookEvent) -> str:
-    return os.path.join(home(), "asked", "".join(filter(str.isalnum, event.session))[:64] or "session")
+    return os.path.join(home(), "asked", event.session or "session")
 
 
 def _entry(folder: str, words: list[str]) -> bytes:

@@ -1,8 +1,6 @@
 """Notice what a shell command did to guarded files, and keep the copies that can undo it."""
 
-import os
-
-from testgen.hook.task import POINTER, WatchedTask, read, write
+from testgen.hook.task import POINTER, WatchedTask, read, stamp, write
 
 _RECORDS = ("lock.json", "task.json", "answers.json", "appeals.json")
 
@@ -34,7 +32,7 @@ def changed_records(task: WatchedTask) -> dict[str, bytes | None]:
 
 def changed_locked_files(task: WatchedTask) -> list[str]:
     """Compare by hash, unless nothing has touched the files since the last look. So each change is told once."""
-    stamps = repr([(path, digest, _stamp(task.path(path))) for path, digest in task.locked.items()]).encode()
+    stamps = repr([(path, digest, stamp(task.path(path))) for path, digest in task.locked.items()]).encode()
     if not task.locked or task.recall("seen") == stamps:
         return []
     task.remember("seen", stamps)
@@ -60,11 +58,3 @@ def _digest(path: str) -> str:
 
     content = read(path)
     return "" if content is None else hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def _stamp(path: str) -> tuple[int, ...]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -5,6 +5,8 @@ import os
 from testgen import roles
 from testgen.hook.task import WatchedTask
 
+HOLD_TESTS = (".rs",)
+"""Source of these kinds has its tests inside it, so only its content tells an early change from a new test."""
 _NOTES = (".md", ".rst", ".txt", ".log", ".diff", ".patch")
 _OWN_CODE, _OWN_DATA = ("draft", "witness"), ("assumptions", "answers")
 _NOT_WATCHED = ("__pycache__", "node_modules")

@@ -13,8 +13,12 @@ _WAYS_OUT = f'To ask the user something, begin a line with "Question:" and stop.
 
 
 def check(event: HookEvent, task: WatchedTask) -> Reply:
-    if event.subagent or event.awaits_subagent:
+    if event.subagent or any("agent" in kind for kind in event.awaits):
         return {}
+    if event.awaits:  # A server never ends, and then nothing wakes the agent. So the user is told.
+        return event.tell_user(
+            f"{task.name} is not finished. The agent waits for a command in the background."
+        )
     if changed := changed_records(task):
         problem = f"{', '.join(changed)} changed outside TestGen."
         return _send_back(event, task, problem, "Run `testgen hook --restore`.")

@@ -27,6 +27,7 @@ class WatchedTask:
         record, lock = (_record(self.path(f"{self.folder}/{file}")) for file in ("task.json", "lock.json"))
         solution, self.suite, key = (text(record, field) for field in ("solution", "suite", "key"))
         self.solution = solution if _is_relative(solution) else ""
+        self.is_short = record.get("depth") == "short"
         self.suite_files = list(filter(_is_relative, [self.suite, *texts(record, "more_suites")]))
         has_record = os.path.exists(self.path(f"{self.folder}/task.json"))
         self.is_open = has_record and record.get("status") not in _CLOSED
@@ -46,10 +47,13 @@ class WatchedTask:
     def beat(self) -> None:
         """Leave the sign by which the verdict knows that hooks fire."""
         if not self.is_watched():
-            write(os.path.join(self.private, HEARTBEAT), b"")
+            path = os.path.join(self.private, HEARTBEAT)
+            write(path, (read(path) or b"") + f"{self.root!a}\n".encode())
 
     def is_watched(self) -> bool:
-        return os.path.exists(os.path.join(self.private, HEARTBEAT))
+        """In this checkout. The first release did not say in which."""
+        roots = read(os.path.join(self.private, HEARTBEAT))
+        return roots == b"" or ascii(self.root).encode() in (roots or b"").splitlines()
 
     def ask_testgen(self, *words: str) -> dict[str, object]:
         """The JSON that one of TestGen's commands prints."""
@@ -75,14 +79,31 @@ class WatchedTask:
 
 
 def find_task(places: list[str]) -> WatchedTask | None:
-    """The task in progress in the first of these folders that has one, in it or above it."""
+    """The task in progress in the first of these folders that has one, in it or above it in its checkout."""
     for place in places:
         folder, below = os.path.realpath(place), ""
         while folder != below:
             if os.path.isdir(os.path.join(folder, ".testgen")) and (task := _task_in(folder)):
                 return task
-            folder, below = os.path.dirname(folder), folder
+            folder, below = folder if _is_checkout(folder) else os.path.dirname(folder), folder
     return None
+
+
+def checkout_of(path: str) -> str:
+    """The top of the clone or worktree that holds a path, or ""."""
+    folder, below = os.path.realpath(path), ""
+    while folder != below and not _is_checkout(folder):
+        folder, below = os.path.dirname(folder), folder
+    return folder if folder != below else ""
+
+
+def _is_checkout(folder: str) -> bool:
+    """A submodule belongs to the checkout around it. Unlike a worktree, it shares no repository."""
+    git = os.path.join(folder, ".git")
+    if not os.path.isfile(git):
+        return os.path.isdir(git)
+    linked = os.fsdecode(read(git) or b"").removeprefix("gitdir:").strip()
+    return os.path.exists(os.path.join(folder, linked, "commondir"))
 
 
 def _task_in(root: str) -> WatchedTask | None:
@@ -125,6 +146,15 @@ def read(path: str) -> bytes | None:
     except OSError:
         pass
     return None
+
+
+def stamp(path: str) -> tuple[int, ...]:
+    """Moves when the file is written."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def write(path: str, content: bytes | None) -> bool:

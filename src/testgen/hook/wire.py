@@ -19,6 +19,8 @@ _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit", "write_file", "replace
 _GLOBBERS = ("Glob", "glob")
 _MODES_THAT_PROMPT = ("", "default", "acceptEdits", "plan")
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
+_IN_FLIGHT = ("", "pending", "running")
+_TRANSCRIPT_TAIL_BYTES = 1_000_000
 _PATCH_MARKS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
@@ -32,10 +34,13 @@ class HookEvent:
         self.subagent = text(fields, "agent_id") and (text(fields, "agent_type") or "unnamed")
         self.last_message = text(fields, "last_assistant_message") or text(fields, "prompt_response")
         self.was_sent_back = fields.get("stop_hook_active") is True
-        self.awaits_subagent = any(
-            "agent" in text(job, "type") for job in records(fields, "background_tasks")
-        )
-        self.session = text(fields, "session_id")
+        jobs = records(fields, "background_tasks")
+        self.awaits = [text(job, "type") for job in jobs if text(job, "status") in _IN_FLIGHT]
+        """The kind of each job in the background. The agent is woken when one ends."""
+        self.session = "".join(filter(str.isalnum, text(fields, "session_id")))[:64]
+        named = (os.environ.get(name) for name in ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"))
+        self.projects = list(filter(None, [*named, text(fields, "workspace_cwd")]))
+        self._transcript, self._call = text(fields, "transcript_path"), text(fields, "tool_use_id")
         self._from_codex = "turn_id" in fields
         self._can_ask = self.name == "PreToolUse" and not self._from_codex
         self.prompts_user = self._can_ask and text(fields, "permission_mode") in _MODES_THAT_PROMPT
@@ -59,10 +64,24 @@ class HookEvent:
             self.reads = paths + texts(given, "include")
 
     def places(self) -> list[str]:
-        """Where to look for the task. The agent may have left the workspace, or not have entered it."""
+        """Where to look for the task. The agent may not have entered the workspace."""
         files = [os.path.dirname(os.path.join(self.cwd, path)) for path in self.writes]
-        projects = [os.environ.get(name, "") for name in ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")]
-        return [*files, self.cwd, *filter(None, projects)]
+        return [*files, self.cwd]
+
+    def workdir(self) -> str | None:
+        """Where a command runs, or None if that cannot be told.
+
+        Some releases of Codex give the conversation's folder as `cwd`, whatever `workdir` the call has.
+        """
+        if not (self._from_codex and self.command):
+            return self.cwd
+        for line in _tail(self._transcript).splitlines() if self._call else ():
+            call = table(loads(line), "payload") if self._call.encode(errors="replace") in line else {}
+            if call.get("call_id") == self._call and "arguments" in call:
+                given = text(loads(text(call, "arguments").encode(errors="replace")), "workdir")
+                is_applied = self.cwd.endswith(f"/{os.path.normpath(given)}")
+                return self.cwd if is_applied else os.path.join(self.cwd, given)
+        return None
 
     def refuse(self, reason: str) -> Reply:
         """Keep a tool from running, or send back an agent that wants to stop."""
@@ -87,6 +106,17 @@ class HookEvent:
 
     def _specific(self, **fields: str) -> Reply:
         return {"hookSpecificOutput": {"hookEventName": self.name, **fields}}
+
+
+def _tail(path: str) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - _TRANSCRIPT_TAIL_BYTES))
+            return file.read()
+    except OSError:
+        return b""
 
 
 def patched_files(patch: str) -> list[str]:

@@ -15,18 +15,19 @@ Hooks = dict[str, list[Any]]
 """Groups of handlers by event, as all three agents write them."""
 
 _SCHEMA = "skills/testgen-protocol/schemas/assumptions.schema.json"
+_WORKFLOW = ("commands/workflow/", "agents/test-fix-agent.md")
 _GEMINI_CHANGES = "run_shell_command|write_file|replace"
 _GEMINI_READS = "read_file|read_many_files|list_directory|glob|grep_search"
 
 
-def shipped_files(folders: Sequence[str]) -> dict[str, bytes]:
-    """Everything in these folders of the plugin, by its path there."""
+def shipped_files(folders: Sequence[str], *, workflow: bool = True) -> dict[str, bytes]:
+    """Everything in these folders of the plugin, by its path there, with or without what serves `workflow`."""
     paths = (path for folder in folders for path in sorted((PLUGIN / folder).rglob("*")))
     wanted = (path for path in paths if path.is_file() and path.suffix != ".pyc" and path.name[0] != ".")
     files = {path.relative_to(PLUGIN).as_posix(): path.read_bytes() for path in wanted}
     if "skills" in folders:  # in the plugin this is a link, which some ways of copying a repository lose
         files[_SCHEMA] = (PLUGIN.parents[1] / "assumptions" / Path(_SCHEMA).name).read_bytes()
-    return files
+    return {name: data for name, data in files.items() if workflow or not name.startswith(_WORKFLOW)}
 
 
 def shipped_hooks(agent: str) -> Hooks:

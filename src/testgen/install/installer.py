@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,19 +24,30 @@ class FileUpdate:
     path: Path
     action: Action
     content: bytes | None = field(default=None, repr=False)
+    is_unwanted: bool = False
+    """It would have been removed."""
 
 
 def install(
-    project: Path | None, agents: Sequence[str] = ("claude",), *, force: bool = False
+    project: Path | None,
+    agents: Sequence[str] = ("claude",),
+    *,
+    force: bool = False,
+    workflow: bool | None = None,
 ) -> list[FileUpdate]:
-    """Set the agents up in a project or, with None, for the user."""
+    """Set the agents up in a project or, with None, for the user. A `workflow` of None is as it was last time."""
     wanted = _known(agents)
-    plans = [(place, *_plan_install(place, force)) for place in places(project) if wanted & {*place.agents}]
+    plans = [
+        (place, *_plan_install(place, force, workflow))
+        for place in places(project)
+        if wanted & {*place.agents}
+    ]
     write_launcher()
     for place, receipt, changes in plans:
         if place.settings and place.settings.exists() and not _has_hooks(place.settings):
             settings.keep_original(place.settings)
         _apply(changes)
+        _remove_empty_folders(place, receipt, changes)
         if receipt != load_receipt(place):
             save_receipt(place, receipt)
     return [change for _, _, changes in plans for change in changes]
@@ -63,9 +74,10 @@ def _known(agents: Sequence[str]) -> set[str]:
     return set(AGENTS) if "all" in names else names
 
 
-def _plan_install(place: Place, force: bool) -> tuple[Receipt, list[FileUpdate]]:
+def _plan_install(place: Place, force: bool, workflow: bool | None) -> tuple[Receipt, list[FileUpdate]]:
     old = load_receipt(place) or Receipt(existed=_existing(place))
-    shipped = shipped_files(place.folders)
+    workflow = old.workflow if workflow is None else workflow
+    shipped = shipped_files(place.folders, workflow=workflow)
     changes = {
         name: _file_change(place.root / name, content, old.files.get(name), force)
         for name, content in shipped.items()
@@ -73,7 +85,7 @@ def _plan_install(place: Place, force: bool) -> tuple[Receipt, list[FileUpdate]]
     files = {name: digest(shipped[name]) for name, change in changes.items() if change.action != "kept"}
     edited = {name: known for name, known in old.files.items() if name in shipped and name not in files}
     obsolete = _removals(place, {n: known for n, known in old.files.items() if n not in shipped}, force=False)
-    return Receipt(files | edited, old.existed), [*changes.values(), *obsolete, *_hooks_in(place)]
+    return Receipt(files | edited, old.existed, workflow), [*changes.values(), *obsolete, *_hooks_in(place)]
 
 
 def _existing(place: Place) -> list[str]:
@@ -112,7 +124,7 @@ def _removals(place: Place, files: dict[str, str], force: bool) -> Iterator[File
     for name, known in files.items():
         path = place.root / name
         if (current := digest_of(path)) not in (None, known) and not force:
-            yield FileUpdate(path, "kept")
+            yield FileUpdate(path, "kept", is_unwanted=True)
         elif _backups(path):
             yield FileUpdate(path, "restored")
         elif current:
@@ -167,11 +179,15 @@ def _tidy(place: Place, receipt: Receipt, changes: Sequence[FileUpdate]) -> None
     kept = {change.path for change in changes if change.action == "kept"}
     if kept:
         files = {name: known for name, known in receipt.files.items() if place.root / name in kept}
-        save_receipt(place, Receipt(files, receipt.existed))
+        save_receipt(place, replace(receipt, files=files))
     elif place.receipt.exists():
         place.receipt.unlink()
     if place.settings:
         settings.drop_original(place.settings)
+    _remove_empty_folders(place, receipt, changes)
+
+
+def _remove_empty_folders(place: Place, receipt: Receipt, changes: Sequence[FileUpdate]) -> None:
     parents = {parent for change in changes for parent in change.path.relative_to(place.root).parents}
     for parent in sorted(parents, reverse=True):
         folder = place.root / parent

@@ -4,9 +4,11 @@ A receipt holds no machine path, so a team can commit it.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from testgen.support.errors import InputError
 from testgen.support.files import read_bytes
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workspace.base import digest
@@ -67,6 +69,8 @@ class Receipt:
     """The digest of each file as TestGen wrote it."""
     existed: list[str] = field(default_factory=list)
     """The folders and the settings file that were there before, and so stay even when they are empty."""
+    workflow: bool = True
+    """Whether the `/workflow` commands are wanted. An install after an upgrade keeps to that."""
 
 
 def load_receipt(place: Place) -> Receipt | None:
@@ -79,7 +83,13 @@ def load_receipt(place: Place) -> Receipt | None:
     # It may come from a cloned repository, and `uninstall` deletes what it lists.
     if not all(name.partition("/")[0] in place.folders and ".." not in name.split("/") for name in files):
         raise damaged(place.receipt)
-    return Receipt(files, existed)
+    return Receipt(files, existed, record.get("workflow") is not False)
+
+
+def wants_workflow(place: Place) -> bool:
+    with suppress(InputError):
+        return (load_receipt(place) or Receipt()).workflow
+    return True
 
 
 def save_receipt(place: Place, receipt: Receipt) -> None:

@@ -29,11 +29,12 @@ def read_description(source: str | Path) -> Description:
 
         if is_harbor_task(path):
             task = read_harbor_task(path)
-            return Description(task_name(task.id, task.instruction), task.instruction)
+            return Description(task_name(task.id, task.instruction), task.instruction, path.absolute())
     text = read_text(source, MAX_DESCRIPTION_BYTES)
     if not any(character.isalnum() for character in text):
         raise InputError(f"{display_name(source)}: the description is empty. Say what the solution must do.")
-    return Description(task_name(path.stem, text), text)
+    is_stream = str(source) == STDIN or str(source).startswith(("/dev/std", "/dev/fd/")) or not path.is_file()
+    return Description(task_name(path.stem, text), text, None if is_stream else path.absolute())
 
 
 def task_name(label: str, text: str) -> str:

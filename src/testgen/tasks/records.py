@@ -1,6 +1,6 @@
 """A task, and the examples that its description gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -67,6 +67,10 @@ class Description:
 
     name: str
     text: str
+    file: Path | None = field(default=None, compare=False)
+    """Where it was read, unless that was a stream."""
+    is_named: bool = False
+    """The user gave the name itself."""
 
 
 @dataclass(frozen=True)

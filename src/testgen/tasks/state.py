@@ -2,18 +2,22 @@
 
 `.testgen/` holds what a team commits, free of absolute paths:
 
-    active.json               which task is in progress; git ignores it
-    tasks/<name>/task.json    its solution, suite and status
-    tasks/<name>/task.md      its description; answers and the lock sit beside it
+    tasks/<name>/task.json    its description, suite, status, answers, reviews, appeals and ending
+    tasks/<name>/lock.json    its lock
+
+Git ignores the rest, which belongs to one checkout:
+
+    active.json               which task is in progress
+    tasks/<name>/task.md      the description, to edit and to give to commands; drafts and verdicts sit beside it
 
 Witnesses and held-back cases give the solution away, so they go in `TESTGEN_HOME/tasks/<key>/`.
 """
 
-import difflib
 import itertools
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +25,7 @@ from pathlib import Path
 from typing import Any
 
 from testgen.support.config import home
+from testgen.support.config.settings import DEPTHS, SHORT
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes, read_text, write_atomic
 from testgen.tasks.kinds import REFACTORING, known_type
@@ -35,9 +40,16 @@ FOLDER = ".testgen"
 _UNTRACKED = (
     *(f"tasks/*/{name}" for name in ("verdict.json", "junit.xml", "ctrf.json", "summary.md")),
     "active.json",
+    ".gitignore",
 )
+_PARTS = ("answers", "reviews", "appeals", "ending", "adopted")
+"""What other modules keep in `task.json`. In its format 1 each was a file, and such a file stays in use."""
+_COMMITTED = ("task", "lock", *_PARTS)
+_GENERATED = "* linguist-generated=true gitlab-generated=true"
+"""GitHub and GitLab fold such files in a pull request."""
+ANY_FILE = "*"
+"""The source of a task in format 1, which kept none."""
 _MAX_RECORD_BYTES = 200_000_000
-_SAME_TASK_SIMILARITY = 0.75
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,19 @@ class TaskState:
     """The flags given for this task that a project file could set too. Grants are kept privately."""
     task_type: str = ""
     """As declared with --task-type. It is never guessed."""
+    depth: str = ""
+    """`short` or `full`. Empty where the task did not begin with `start`, and no setting says."""
+    sources: tuple[str, ...] = ()
+    """Digests of the files that the user has given as its description."""
+
+    @property
+    def is_short(self) -> bool:
+        return self.depth == SHORT
+
+    @property
+    def judge(self) -> str:
+        """The command to run once the code is written."""
+        return "`testgen finish`" if self.is_short else "`testgen verify`"
 
     @property
     def is_refactor(self) -> bool:
@@ -112,32 +137,75 @@ class TaskState:
         copies = (self.private / "original_solution", self.task.workspace / self.task.solution)
         return next((read_bytes(path, _MAX_RECORD_BYTES) for path in copies if path.is_file()), None)
 
+    def part(self, name: str) -> dict[str, Any] | None:
+        """One of the parts of the task's record, if it has been written."""
+        path = self.place_of(name)
+        if not path.exists():
+            return None
+        record = read_record(path)
+        del record["format"]
+        found = record.get(name) if path == self._record else record
+        if not isinstance(found, dict | None):
+            raise damaged(path)
+        return found
+
+    def save_part(self, name: str, /, **fields: object) -> None:
+        path = self.place_of(name)
+        if not path.exists():
+            self.save()
+        record = read_record(path) | {name: fields} if path == self._record else fields
+        write_record(path, **{key: value for key, value in record.items() if key != "format"})
+
+    def place_of(self, part: str) -> Path:
+        own = self.folder / f"{part}.json"
+        return own if own.exists() else self._record
+
+    def content_of(self, name: str) -> bytes | None:
+        """Of `task.md`, or of a part as in `answers.json`, whether or not this checkout has such a file."""
+        if name == "task.md":
+            return self.task.description.encode(errors="backslashreplace")
+        if (self.folder / name).exists():
+            return read_bytes(self.folder / name, _MAX_RECORD_BYTES)
+        found = self.part(name.removesuffix(".json"))
+        return None if found is None else json.dumps(found, sort_keys=True).encode()
+
+    @property
+    def _record(self) -> Path:
+        return self.folder / "task.json"
+
     def save(self) -> None:
+        stored = read_record(self._record) if self._record.exists() else {}
         write_atomic(self.folder / "task.md", self.task.description)
+        optional = ("more_suites", "settings", "task_type", "depth", "sources")
         write_record(
-            self.folder / "task.json",
+            self._record,
             name=self.task.name,
+            description=self.task.description,
             solution=self.task.solution,
             suite=self.suite,
             key=self.key,
             solution_existed=self.solution_existed,
             status=self.status,
-            **{
-                name: value
-                for name in ("more_suites", "settings", "task_type")
-                if (value := getattr(self, name))
-            },
+            **{name: value for name in optional if (value := getattr(self, name))},
+            **{name: stored[name] for name in _PARTS if name in stored},
         )
+        # Each task has its own, since one in format 1 has its description nowhere but in task.md.
+        _add_lines(self.folder / ".gitignore", ["*", *(f"!/{name}.json" for name in _COMMITTED)])
 
     def activate(self) -> None:
         """Save this task as the one in progress."""
         self.save()
-        _keep_out_of_git(self.task.workspace)
+        _add_lines(self.task.workspace / FOLDER / ".gitattributes", [_GENERATED])
         if not (self.private / "base.json").exists():
             self.store_base("base.json", take_base(self.task.workspace, self.copies))
         original = self.original_solution
         if original is not None:
             write_atomic(self.private / "original_solution", original)
+        self.take_up()
+
+    def take_up(self) -> None:
+        """Point to this task. Hooks go by the rewritten pointer to tell which conversation has taken it up."""
+        keep_out_of_git(self.task.workspace)
         write_record(_pointer(self.task.workspace), task=self.folder.name)
 
     def close(self, status: str) -> None:
@@ -156,7 +224,7 @@ def active_task(workspace: Path) -> TaskState | None:
     # Git ignores the pointer, so it stays behind when another branch is checked out.
     folder = workspace / FOLDER / "tasks" / name
     state = _load(workspace, folder) if (folder / "task.json").exists() else None
-    return state if state and (state.status == "open" or not (folder / "ending.json").exists()) else None
+    return state if state and (state.status == "open" or state.part("ending") is None) else None
 
 
 def only_open_task(workspace: Path) -> TaskState | None:
@@ -173,19 +241,6 @@ def require_task(workspace: Path) -> TaskState:
 
 def all_tasks(workspace: Path) -> list[TaskState]:
     return [_load(workspace, path.parent) for path in sorted((workspace / FOLDER).glob("tasks/*/task.json"))]
-
-
-def find_task(workspace: Path, description: str) -> TaskState | None:
-    """The open task with this description, allowing for the edits that people make to one."""
-    active = active_task(workspace)
-    if active and _same_task(active.task.description, description):
-        return active
-    if active and active.lock_file.exists():
-        raise InputError(
-            f"The task {active.task.name} is locked and still in progress. End it with `testgen finish` first."
-        )
-    others = (state for state in all_tasks(workspace) if state.status == "open")
-    return next((state for state in others if _same_task(state.task.description, description)), None)
 
 
 def new_task(task: Task, suite: str, *, is_generic: bool = False) -> TaskState:
@@ -211,23 +266,19 @@ def new_task(task: Task, suite: str, *, is_generic: bool = False) -> TaskState:
     return TaskState(task, task.workspace / path, suite, os.urandom(8).hex(), existed)
 
 
-def _keep_out_of_git(workspace: Path) -> None:
+def keep_out_of_git(workspace: Path) -> None:
     """What belongs to one checkout would conflict between branches."""
-    path = workspace / FOLDER / ".gitignore"
+    _add_lines(workspace / FOLDER / ".gitignore", _UNTRACKED)
+
+
+def _add_lines(path: Path, wanted: Sequence[str]) -> None:
     lines = read_text(path).splitlines() if path.exists() else []
-    if missing := [line for line in _UNTRACKED if line not in lines]:
+    if missing := [line for line in wanted if line not in lines]:
         write_atomic(path, "".join(f"{line}\n" for line in [*lines, *missing]))
 
 
 def _pointer(workspace: Path) -> Path:
     return workspace / FOLDER / "active.json"
-
-
-def _same_task(old: str, new: str) -> bool:
-    before, after = old.split()[:3000], new.split()[:3000]
-    if before and after[: len(before)] == before:
-        return True
-    return difflib.SequenceMatcher(None, before, after).ratio() >= _SAME_TASK_SIMILARITY
 
 
 def _load(workspace: Path, folder: Path) -> TaskState:
@@ -238,12 +289,17 @@ def _load(workspace: Path, folder: Path) -> TaskState:
     )
     # The file may come from a cloned repository, so nothing in it may point outside the workspace.
     safe = re.fullmatch(r"\w+", name) and re.fullmatch(r"[0-9a-f]{16}", key)
-    more, settings = record.get("more_suites", []), record.get("settings", {})
-    if not (safe and isinstance(more, list) and isinstance(settings, dict)):
+    more, settings, depth = record.get("more_suites", []), record.get("settings", {}), record.get("depth", "")
+    sources = record.get("sources", [ANY_FILE] if record["format"] == 1 else [])
+    is_typed = isinstance(more, list) and isinstance(sources, list) and isinstance(settings, dict)
+    if not (safe and is_typed and depth in ("", *DEPTHS)):
         raise damaged(path)
     if not all(isinstance(file, str) and inside(workspace, file) for file in (solution, suite, *more)):
         raise damaged(path)
-    task = Task(name, read_text(folder / "task.md"), workspace, solution)
+    text, editable = record.get("description"), folder / "task.md"
+    if not isinstance(text, str) or (status == "open" and editable.exists()):
+        text = read_text(editable)
+    task, existed = Task(name, text, workspace, solution), bool(record.get("solution_existed"))
     return TaskState(
-        task, folder, suite, key, bool(record.get("solution_existed")), status, tuple(more), settings, kind
+        task, folder, suite, key, existed, status, tuple(more), settings, kind, depth, tuple(sources)
     )

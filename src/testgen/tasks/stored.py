@@ -9,13 +9,9 @@ from testgen.support.files import read_json, write_json
 VERSIONS = {
     # In .testgen/
     "active.json": 1,
-    "task.json": 1,
-    "answers.json": 1,
-    "reviews.json": 1,
+    "task.json": 2,
     "lock.json": 2,
-    "appeals.json": 1,
     "verdict.json": 1,
-    "ending.json": 1,
     # In TESTGEN_HOME
     "base.json": 1,
     "inputs.json": 2,

@@ -12,10 +12,11 @@ from testgen.frameworks.records import function_of
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
+from testgen.tasks.identity import find_task, own_name, set_aside_by, sources_with
 from testgen.tasks.layout import DEFAULT_SOLUTION, inside, solution_path
 from testgen.tasks.paths import guess_solution
 from testgen.tasks.records import Description, Task
-from testgen.tasks.state import TaskState, find_task, new_task
+from testgen.tasks.state import TaskState, new_task
 from testgen.vetting.drafts import LOOSE, read_drafts
 from testgen.vetting.executions import Executions
 from testgen.vetting.materials import Materials
@@ -54,18 +55,19 @@ def task_for(
     description: Description, workspace: Path, settings: Settings, out: str | Path | None = None
 ) -> TaskState:
     """The open task with this description, or a new one. Nothing is written yet."""
-    known = find_task(workspace, description.text)
+    known = find_task(workspace, description, settings.solution)
     guessed = known.task.solution if known else guess_solution(description.text, workspace)
     solution = solution_path(workspace, settings.solution or guessed or DEFAULT_SOLUTION)
-    task = Task(known.task.name if known else description.name, description.text, workspace, solution)
+    name = known.task.name if known else own_name(workspace, description)
+    task = Task(name, description.text, workspace, solution)
     chosen = inside(workspace, out) if out else None
     suite = chosen or (known.suite if known else free_suite_name(workspace, task.name))
     if suite == solution or not str(out or suite).endswith(".py"):
         raise InputError(f"--out {out}: the suite needs a .py file of its own. Choose another name.")
-    if known and (known.task.solution == solution or known.lock_file.exists()):
-        return replace(known, task=task, suite=suite)
-    state = replace(new_task(task, suite), task_type=known.task_type if known else "")
-    return replace(state, folder=known.folder, key=known.key, settings=known.settings) if known else state
+    state = known or new_task(task, suite)
+    if state.task.solution != solution and not state.lock_file.exists():
+        state = replace(state, solution_existed=(workspace / solution).is_file(), more_suites=())
+    return replace(state, task=task, suite=suite, sources=sources_with(known, description, workspace))
 
 
 def read_inputs(
@@ -107,7 +109,7 @@ def read_inputs(
         in_repository=witnesses.are_edits
         or lacks_solution
         or (not files and (has_diff or _tests_the_project(source, state))),
-        warnings=warnings,
+        warnings=[*warnings, *set_aside_by(state)],
     )
 
 

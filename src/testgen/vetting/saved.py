@@ -47,16 +47,15 @@ class StoredAnswers:
 
 
 def load_answers(state: TaskState) -> StoredAnswers:
-    path = state.folder / "answers.json"
-    record = read_record(path) if path.exists() else {}
+    record = state.part("answers") or {}
     parts = [record.get(name, {}) for name in ("answers", "tests")]
     if not all(isinstance(part, dict) and all(isinstance(v, str) for v in part.values()) for part in parts):
-        raise damaged(path)
+        raise damaged(state.place_of("answers"))
     return StoredAnswers(*parts)
 
 
 def save_answers(state: TaskState, stored: StoredAnswers) -> None:
-    write_record(state.folder / "answers.json", **asdict(stored))
+    state.save_part("answers", **asdict(stored))
 
 
 def load_inputs(state: TaskState) -> VetInputs:

@@ -88,6 +88,7 @@ def _print(report: VetReport) -> None:
 
 def _adopt(name: str, flags: ProjectFlags, *, force: bool, as_json: bool) -> None:
     from testgen.guard.lock.locking import lock_task
+    from testgen.guard.tasks.adopted import record_adopted
 
     state = require_task(Path.cwd())
     settings = settings_for(Path.cwd(), state, **flags)
@@ -95,6 +96,7 @@ def _adopt(name: str, flags: ProjectFlags, *, force: bool, as_json: bool) -> Non
         adoption = adopt_attempt(
             state, name, lambda: lock_task(state, settings, listener=display), force=force
         )
+    record_adopted(state, adoption.witness)
     remember(state, **flags)
     if as_json:
         emit_json(asdict(adoption))

@@ -56,12 +56,19 @@ def _task() -> WatchedTask:
 
 def _early_changes(task: WatchedTask) -> dict[str, bytes | None]:
     """The source that changed before the lock, as it was when the task began."""
+    from testgen.guard.tasks.written_tests import has_only_new_tests
     from testgen.tasks.state import require_task
+    from testgen.workspace.base import content
 
     if task.is_locked:
         return {}
     undo = require_task(Path(task.root)).base.undo().files
-    return {name: old for name, old in undo.items() if is_guarded(task, name, exists=old is not None)}
+    return {
+        name: old
+        for name, old in undo.items()
+        if is_guarded(task, name, exists=old is not None)
+        if not has_only_new_tests(name, old, content(Path(task.root), name))
+    }
 
 
 def _restore(*, as_json: bool) -> None:

@@ -23,7 +23,17 @@ _TRUST = {
 
 
 def command(
-    agent: Agents = None, user: User = False, force: options.Force = False, as_json: options.Json = False
+    agent: Agents = None,
+    user: User = False,
+    workflow: Annotated[
+        bool | None,
+        typer.Option(
+            "--workflow/--no-workflow",
+            help="Claude Code's /workflow commands and their subagent. Default: as last time, and at first yes.",
+        ),
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
 ) -> None:
     """Give your agent the skill, the subagents and the hooks. Claude Code, unless you name another.
 
@@ -31,7 +41,7 @@ def command(
     """
     from testgen.install import install
 
-    changes = install(None if user else Path.cwd(), agent or ["claude"], force=force)
+    changes = install(None if user else Path.cwd(), agent or ["claude"], force=force, workflow=workflow)
     warnings = _warnings(changes, ",".join(agent or ()).lower())
     report(changes, warnings, as_json=as_json)
     if not as_json:
@@ -52,7 +62,12 @@ def report(changes: Sequence["FileUpdate"], warnings: Sequence[str], *, as_json:
 
 def _warnings(changes: Sequence["FileUpdate"], agents: str) -> list[str]:
     warnings = [
-        f"{_shown(change.path)} is yours, or was edited, so it was left alone. --force replaces it and keeps a backup."
+        f"{_shown(change.path)} is yours, or was edited, so it was left alone."
+        + (
+            " Delete it if you do not need it."
+            if change.is_unwanted
+            else " --force replaces it and keeps a backup."
+        )
         for change in changes
         if change.action == "kept"
     ]

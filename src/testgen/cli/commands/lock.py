@@ -8,9 +8,9 @@ from testgen.cli.output import emit_json, say, section, warn
 from testgen.cli.progress import Display
 from testgen.support.config import ProjectFlags
 from testgen.support.text import count
-from testgen.tasks.layout import DEFAULT_SOLUTION, inside
+from testgen.tasks.layout import inside
 from testgen.tasks.settings import remember, settings_for
-from testgen.tasks.state import active_task, require_task
+from testgen.tasks.state import TaskState, active_task, require_task
 
 if TYPE_CHECKING:
     from testgen.guard.lock.lockfile import Lock
@@ -60,7 +60,7 @@ def command(
     with Display(log_stages=False) as display:
         lock = lock_task(state, settings, editable=free, force=force, listener=display)
     remember(state, **flags)
-    return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(lock)
+    return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(state, lock)
 
 
 def _to_json(task: str, lock: "Lock") -> dict[str, object]:
@@ -82,8 +82,9 @@ def _to_json(task: str, lock: "Lock") -> dict[str, object]:
     }
 
 
-def _show(lock: "Lock") -> None:
+def _show(state: TaskState, lock: "Lock") -> None:
     from testgen.guard.records import alike, some
+    from testgen.guard.tasks.status import first_step
 
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
     if lock.is_refactor:
@@ -111,9 +112,7 @@ def _show(lock: "Lock") -> None:
         warn("This locks again after code was written. Every verdict will say so.")
     elif lock.solution_came_first or (blocking and not lock.failed_before and not lock.is_refactor):
         warn("The solution came before the lock. Every verdict will say so.")
-    is_named = lock.solution != DEFAULT_SOLUTION or "'solution'" in lock.import_error
-    verb = "refactor" if lock.is_refactor else "write"
-    say(f"\nNext: {verb} {lock.solution if is_named else 'the code'}, then `testgen verify`.")
+    say(f"\nNext: {first_step(state, lock)}")
 
 
 def _restore(workspace: Path, *, as_json: bool) -> None:
@@ -125,4 +124,4 @@ def _restore(workspace: Path, *, as_json: bool) -> None:
         return emit_json({"restored": restored})
     kept = f" What they held is in {state.private / 'set-aside'}." if restored else ""
     say(f"Restored: {', '.join(['the lock', *restored])}.{kept}")
-    return say("Next: `testgen verify`.")
+    return say(f"Next: {state.judge}.")

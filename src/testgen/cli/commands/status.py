@@ -22,10 +22,14 @@ def command(as_json: options.Json = False) -> None:
 def show(status: "Status", *, as_json: bool) -> None:
     if as_json:
         return emit_json(asdict(status))
-    say(f"Task {status.task}: {status.stage}. {status.summary}" if status.task else status.summary, "bold")
+    depth = f", at {status.depth} depth" * bool(status.depth)
+    say(
+        f"Task {status.task}{depth}: {status.stage}. {status.summary}" if status.task else status.summary,
+        "bold",
+    )
     preparing = status.stage in ("started", "described", "drafted", "vetted")
-    for line in table(
-        (name, path) for name, path in status.paths.items() if preparing or name in ("suite", "solution")
-    ):
+    # Until the lock, a short task has no file that TestGen knows of.
+    shown = ("suite",) if not preparing else () if status.depth == "short" else status.paths
+    for line in table((name, path) for name, path in status.paths.items() if name in shown):
         say(f"  {line}")
     return say(f"Next: {status.next}")

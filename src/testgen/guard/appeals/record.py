@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from testgen.guard.lock.lockfile import Lock
-from testgen.guard.lock.seals import read_sealed, seal_of, write_sealed
+from testgen.guard.lock.seals import seal_of
 from testgen.guard.lock.vault import load_vault, save_vault
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged
 
 Outcome = Literal["test_wrong", "code_wrong", "question"]
-FILE = "appeals.json"
 
 
 @dataclass(frozen=True)
@@ -65,14 +64,15 @@ def record_appeals(state: TaskState, appeals: list[Appeal]) -> None:
     entries = [*_read(state)[0], *appeals]
     if vault := load_vault(state):
         save_vault(state, replace(vault, seals=[*vault.seals, *(appeal.seal for appeal in appeals)]))
-    write_sealed(state.folder / FILE, {"appeals": [asdict(appeal) for appeal in entries]})
+    fields = {"appeals": [asdict(appeal) for appeal in entries]}
+    state.save_part("appeals", **fields, seal=seal_of(fields))
 
 
 def _read(state: TaskState) -> tuple[list[Appeal], bool]:
-    path = state.folder / FILE
-    if not path.exists():
+    path, record = state.place_of("appeals"), state.part("appeals")
+    if record is None:
         return [], True
-    record, intact = read_sealed(path)
+    intact = record.pop("seal", None) == seal_of(record)
     try:
         entries = [Appeal(**entry) for entry in record["appeals"]] if intact else []
     except (KeyError, TypeError):

@@ -15,6 +15,7 @@ from testgen.guard.lock.evidence import target_of
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import ANSWERS, DESCRIPTION, digest_appeal_sources
+from testgen.guard.tasks.adopted import load_adopted
 from testgen.support.files import decode
 from testgen.tasks.examples import find_examples
 from testgen.vetting.base import UNTOUCHED
@@ -107,6 +108,8 @@ class Evidence:
         # With one gone, those that are left may have been picked for their views.
         if not stored or {witness.digest for witness in stored} != set(locked):
             return []
+        if adopted := load_adopted(self.task.state):  # it is no judge of its own code
+            stored = [witness for witness in stored if witness.name != adopted.witness]
         witnesses = lay_over(self.task.sides.before, stored, self.framework, self.task.lock.solution)
         return [run_suite(self.framework, witness, [self.path]) for witness in witnesses]
 

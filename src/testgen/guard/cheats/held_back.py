@@ -18,7 +18,7 @@ from testgen.support.calls import parse_call
 from testgen.tasks.state import TaskState
 from testgen.vetting.evidence.derived import allows_several_results
 from testgen.workspace import Change
-from testgen.workspace.base import content, digest
+from testgen.workspace.base import digest
 
 HARD_CODED = "hard_coded"
 _MAX_QUESTIONS = 3
@@ -59,7 +59,7 @@ def run_held_back(
     if missing := len(vault.held_back) - len(results):
         _say_not_run(missing, "their tests could not be set up", tally)
     results = [result for result in results if not appeals.upheld(question_id(result.claim))]
-    as_locked = digest(content(state.folder, DESCRIPTION)) == lock.grounds.get(DESCRIPTION)
+    as_locked = digest(state.content_of(DESCRIPTION)) == lock.grounds.get(DESCRIPTION)
     free_choice = as_locked and allows_several_results(state.task.description)
     source = (lock.solution and framework.read(after, lock.solution)) or b""
     for function in dict.fromkeys(result.claim.function for result in results):

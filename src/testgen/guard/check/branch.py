@@ -228,7 +228,7 @@ def _mutate(
         return None
     first = list(dict.fromkeys(function_of(test.id) for test in new_tests))
     score = mutate_change(framework, old.sides.old_source, UNCHANGED, tests=first, seconds=seconds)
-    _report_mutants(score, tally)
+    report_mutants(score, tally)
     is_said = any(each.kind in ("untested_change", "new_tests_prove_nothing") for each in tally.warnings)
     if not is_said and all(test.before != "failed" for test in new_tests) and (doubt := _doubt(score)):
         detail = f"No test fails without the change to {some(old.sides.code)}, {doubt}."
@@ -245,7 +245,7 @@ def _doubt(score: ChangeScore) -> str:
     return "and no mutant of it can be tried" if score.test_files and not score.killed else ""
 
 
-def _report_mutants(score: ChangeScore, tally: Tally) -> None:
+def report_mutants(score: ChangeScore, tally: Tally) -> None:
     for path, lines in score.unreached.items():
         tried = " that there was time for" * bool(score.test_files_left)
         detail = f"{path}: no test{tried} runs {line_spans(lines)}."

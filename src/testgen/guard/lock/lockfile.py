@@ -9,7 +9,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged
-from testgen.workspace.base import content, digest
+from testgen.workspace.base import digest
 
 DESCRIPTION, ANSWERS = "task.md", "answers.json"
 Role = Literal["blocking", "unconfirmed", "conditional"]
@@ -96,7 +96,7 @@ class Lock:
 
 
 def digest_appeal_sources(state: TaskState) -> dict[str, str]:
-    return {name: digest(content(state.folder, name)) for name in (DESCRIPTION, ANSWERS)}
+    return {name: digest(state.content_of(name)) for name in (DESCRIPTION, ANSWERS)}
 
 
 def run_with(settings: Settings) -> dict[str, Any]:

@@ -118,6 +118,10 @@ def _check_suite(state: TaskState, *, force: bool) -> None:
         if file.is_file():
             language_of(path).check(path, read_bytes(file, MAX_SUITE_BYTES))
         elif not (force and state.folder.exists()) and not (state.is_refactor and path == unnamed):
+            if state.is_short and path == unnamed:
+                raise InputError(
+                    "No test has been written since the start. Write one, or name a file with --tests."
+                )
             raise InputError(
                 f"{path}: there is no such suite. Write it with `testgen vet`, or name one with --tests."
             )

@@ -11,7 +11,7 @@ from testgen import __version__
 from testgen.guard.records import Finding, ResultStatus, Verdict
 from testgen.guard.reports.summary import markdown
 from testgen.support.files import write_atomic
-from testgen.tasks.state import TaskState
+from testgen.tasks.state import TaskState, keep_out_of_git
 from testgen.tasks.stored import damaged, read_record, write_record
 
 VERDICT, SUMMARY, JUNIT, CTRF = "verdict.json", "summary.md", "junit.xml", "ctrf.json"
@@ -31,6 +31,7 @@ def save_verdict(state: TaskState, verdict: Verdict) -> None:
     """A checkout that cannot be written to, as in CI, gets its verdict all the same."""
     if not os.access(state.folder, os.W_OK, effective_ids=True):
         return
+    keep_out_of_git(state.task.workspace)
     write_record(state.folder / VERDICT, **verdict.to_json())
     write_atomic(state.folder / SUMMARY, markdown(verdict))
     write_atomic(state.folder / JUNIT, junit_xml(verdict))

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from testgen.tasks.state import TaskState, all_tasks
-from testgen.tasks.stored import damaged, read_record, write_record
+from testgen.tasks.stored import damaged
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,12 @@ class Ending:
 
 
 def load_ending(state: TaskState) -> Ending | None:
-    path = state.folder / "ending.json"
-    if not path.exists():
+    if (record := state.part("ending")) is None:
         return None
-    record = read_record(path)
     try:
         return Ending(str(record["status"]), str(record["reason"]), int(record["number"]), record["warnings"])
     except (KeyError, TypeError, ValueError):
-        raise damaged(path) from None
+        raise damaged(state.place_of("ending")) from None
 
 
 def ended_tasks(workspace: Path) -> list[tuple[TaskState, Ending]]:
@@ -38,6 +36,6 @@ def ended_tasks(workspace: Path) -> list[tuple[TaskState, Ending]]:
 def end_task(state: TaskState, status: str, reason: str, warnings: list[str]) -> Ending:
     number = max((ending.number for _, ending in ended_tasks(state.task.workspace)), default=0) + 1
     ending = Ending(status, reason, number, warnings)
-    write_record(state.folder / "ending.json", **asdict(ending))
+    state.save_part("ending", **asdict(ending))
     state.close(status)
     return ending

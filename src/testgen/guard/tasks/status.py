@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from testgen.guard.appeals.record import load_appeals
-from testgen.guard.lock.lockfile import load_lock
+from testgen.guard.lock.lockfile import Lock, load_lock
+from testgen.guard.lock.vault import load_vault
 from testgen.guard.records import brief
 from testgen.guard.reports.junit_ctrf import last_findings
+from testgen.guard.tasks.adopted import load_adopted
 from testgen.guard.tasks.endings import ended_tasks
 from testgen.support.files import read_text
+from testgen.support.text import count
 from testgen.tasks.kinds import REFACTORING, task_type
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState, active_task
@@ -28,6 +31,7 @@ class Status:
     next: str
     paths: dict[str, str] = field(default_factory=dict)
     """Relative to the workspace. Witnesses go in through `testgen witness`, since they give the solution away."""
+    depth: str | None = None
 
 
 def task_status(workspace: Path) -> Status:
@@ -45,7 +49,7 @@ def task_status(workspace: Path) -> Status:
         "solution": state.task.solution,
     }
     step = _after_lock(state) if state.lock_file.exists() else _before_lock(state, paths)
-    return Status(state.folder.name, *step, paths)
+    return Status(state.folder.name, *step, paths, state.depth or None)
 
 
 def _idle(workspace: Path) -> str:
@@ -63,8 +67,12 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
     if state.is_refactor:
         if report := load_report(state):
             return "vetted", f"A refactor. Blocking tests: {report['blocking']}.", "`testgen lock`."
-        optional = f"For code that no test calls, you may first write {draft} and run {vet}."
-        return "started", "A refactor. Change no source before the lock.", f"`testgen lock`. {optional}"
+        optional = f" For code that no test calls, you may first write {draft} and run {vet}."
+        step = "`testgen lock`." + optional * (not state.is_short)
+        return "started", "A refactor. Change no source before the lock.", step
+    if state.is_short and not load_report(state):
+        step = "write tests that fail now, where the project keeps its own, then `testgen lock`."
+        return "started", "Change no source before the lock.", step
     if report := load_report(state):
         if not report["ok"]:
             return "vetted", "No blocking test fails without the solution.", f"improve the draft, then {vet}."
@@ -99,13 +107,8 @@ def _review_step(state: TaskState, vet: str, *, asks: bool) -> str:
 
 def _after_lock(state: TaskState) -> Step:
     (lock, _), findings = load_lock(state), last_findings(state)
-    code = "the code" if lock.solution == DEFAULT_SOLUTION else lock.solution
     if findings is None:
-        return (
-            "locked",
-            f"Locked: {len(lock.blocking)} blocking tests.",
-            f"{'refactor' if lock.is_refactor else 'write'} {code}, then `testgen verify`.",
-        )
+        return "locked", f"Locked: {count(len(lock.blocking), 'blocking test')}.", first_step(state, lock)
     if not findings:
         return "passed", "The last verdict passed.", "`testgen finish`."
     appeals = load_appeals(state, lock)
@@ -113,7 +116,18 @@ def _after_lock(state: TaskState) -> Step:
     for subject in (subject for finding in findings for subject in finding.subjects):
         if appeals.outcome(subject) == "question":
             return "appealed", summary, f"ask the user to run {decide_command(subject)}."
-    return "failing", summary, "fix the code, then `testgen verify`."
+    return "failing", summary, f"fix the code, then {state.judge}."
+
+
+def first_step(state: TaskState, lock: Lock) -> str:
+    """What to do once the suite is locked."""
+    if adopted := load_adopted(state):
+        return f"read and improve what {adopted.witness} wrote, then {state.judge}."
+    is_named = lock.solution != DEFAULT_SOLUTION or "'solution'" in lock.import_error
+    step = f"{'refactor' if lock.is_refactor else 'write'} {lock.solution if is_named else 'the code'}"
+    vault = load_vault(state)
+    start = ", or start from the best witness with `testgen witness --best`" * bool(vault and vault.witnesses)
+    return f"{step}{start}, then {state.judge}."
 
 
 def decide_command(subject: str) -> str:

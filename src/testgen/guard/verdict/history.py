@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from testgen.guard.appeals.record import FILE, Appeal
+from testgen.guard.appeals.record import Appeal
 from testgen.guard.lock.locked_task import LockedTask
-from testgen.guard.lock.lockfile import digest_appeal_sources, run_with
+from testgen.guard.lock.lockfile import DESCRIPTION, digest_appeal_sources, run_with
 from testgen.guard.records import OpenQuestion, Review, Tally, brief, some
+from testgen.guard.tasks.adopted import load_adopted
 from testgen.guard.tasks.endings import ended_tasks
 from testgen.hook.presence import HEARTBEAT, hooks_installed
 from testgen.support.config import Settings
+from testgen.support.config.settings import FULL
 from testgen.support.text import count
 from testgen.tasks.state import TaskState
 from testgen.vetting.review.rounds import load_rounds
@@ -25,12 +27,12 @@ def check_records(task: LockedTask, tally: Tally) -> None:
     elif (lock.key, lock.solution) != (state.key, state.task.solution):
         tally.fail("suite_changed", f"{folder}/task.json no longer describes the task that was locked.")
     if not task.appeals.intact:
-        tally.fail("suite_changed", f"{folder}/{FILE} was edited by hand. Restore it, or delete it.")
+        record = f"{folder}/{state.place_of('appeals').name}"
+        tally.fail("suite_changed", f"The appeals in {record} were edited by hand. Restore or delete them.")
     for name, now in digest_appeal_sources(state).items():
         if now != lock.grounds.get(name):
-            tally.warn(
-                "grounds_changed", f"{folder}/{name} has changed since the lock, so appeals ignore it."
-            )
+            what = "description" if name == DESCRIPTION else "answers"
+            tally.warn("grounds_changed", f"Appeals ignore the {what} in {folder}: changed since the lock.")
 
 
 def note_history(task: LockedTask, tally: Tally) -> None:
@@ -48,6 +50,9 @@ def note_history(task: LockedTask, tally: Tally) -> None:
     if lock.superseded:
         detail = f"No longer required, since every witness breaks them: {some(lock.superseded)}."
         tally.warn("superseded", detail, tests=lock.superseded)
+    adopted = load_adopted(state)
+    if adopted and (doubt := adopted.doubt(held_back=bool(lock.held_back), superseded=bool(lock.superseded))):
+        tally.warn("own_evidence", doubt)
     for other, ending in ended_tasks(state.task.workspace)[-1:]:
         if ending.status == "abandoned" and other.task.solution == lock.solution:
             note_abandoned(other, tally)
@@ -64,6 +69,10 @@ def note_machine(task: LockedTask, settings: Settings, python: str, tally: Tally
         tally.warn("config_changed", "The tests ran under another interpreter than at the lock.")
     if task.lock.base and run_with(settings) != task.lock.run_with:
         tally.warn("config_changed", "The framework, test command or exclusions are not those of the lock.")
+    if state.is_short and settings.depth == FULL:
+        tally.warn(
+            "short_depth", "The task took the short depth, although the settings ask for the full one."
+        )
     if vault and not (state.private / HEARTBEAT).exists() and hooks_installed(state.task.workspace):
         tally.warn(
             "hooks_inactive", "Hooks are installed and never fired in this task. See `testgen doctor`."
@@ -92,9 +101,13 @@ def note_strength(task: LockedTask, passed: Sequence[str], tally: Tally) -> Revi
     review: Review = "missing" if not rounds else "approved" if rounds[-1].thorough_enough else "not approved"
     if not passed:
         return review
-    evidence = ", ".join(f"{number} {kind}" for kind, number in sorted(lock.evidence.items()))
+    name += f", at {depth} depth" if (depth := depth_of(task)) else ""
+    adopted = load_adopted(task.state)
+    counts = adopted.counted(lock.evidence) if adopted else lock.evidence
+    evidence = ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items()))
     quoted = " A quoted test rests on the description's words alone." * ("quoted" in lock.evidence)
     vetted = f"Evidence: {evidence}.{quoted}" if evidence else "No witness vetted the suite."
+    vetted += f" The work started from {adopted.witness}, whose votes are not counted." if adopted else ""
     if lock.is_refactor:
         tally.proved.append(f"Task {name}: {count(len(passed), 'locked test')} passed.")
         return review
@@ -105,6 +118,11 @@ def note_strength(task: LockedTask, passed: Sequence[str], tally: Tally) -> Revi
         f"{vetted} {reviewed if rounds else 'Nobody reviewed it.'}"
     )
     return review
+
+
+def depth_of(task: LockedTask) -> str | None:
+    """None for a suite that was merely locked."""
+    return task.state.depth or (FULL if task.lock.evidence else None)
 
 
 def describe(appeal: Appeal) -> str:

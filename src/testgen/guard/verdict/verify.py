@@ -18,10 +18,12 @@ from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
 from testgen.guard.records import Finding, Tally, Verdict, some
 from testgen.guard.reports.junit_ctrf import save_verdict
+from testgen.guard.tasks.adopted import load_adopted
 from testgen.guard.tasks.on_branch import later_tasks
 from testgen.guard.verdict.changes import check_changes, what_happened
 from testgen.guard.verdict.history import (
     check_records,
+    depth_of,
     note_abandoned,
     note_appeals,
     note_history,
@@ -83,6 +85,8 @@ def give_verdict(
         review=review,
         next=step,
         waiting_for_user=waiting,
+        depth=depth_of(task),
+        started_from=adopted.witness if (adopted := load_adopted(state)) else None,
     )
     save_verdict(state, verdict)
     return verdict
@@ -117,10 +121,8 @@ def verify_tasks(
         )
     whole = tally.verdict([state.folder.name for state in tasks], started)
     for last in sorted(verdicts, key=lambda verdict: not verdict.passed)[-1:]:
-        own = {
-            name: getattr(last, name) for name in ("task", "held_back", "review", "next", "waiting_for_user")
-        }
-        return replace(whole, **own)
+        own = ("task", "held_back", "review", "next", "waiting_for_user", "depth", "started_from")
+        return replace(whole, **{name: getattr(last, name) for name in own})
     return whole
 
 
@@ -292,15 +294,15 @@ def _next_step(state: TaskState, findings: list[Finding], *, asks: bool, waiting
         return "put the questions to the user, and wait for their decision."
     if kinds & {"suite_changed", "config_changed"}:
         return (
-            "undo those changes (`testgen lock --restore` puts locked files back), then `testgen verify`. "
+            f"undo those changes (`testgen lock --restore` puts locked files back), then {state.judge}. "
             'If the task needs one: `testgen appeal FILE --reason "..."`.'
         )
     if kinds == {BEHAVIOUR_CHANGED}:
         return (
-            "put the old behaviour back, then `testgen verify`. If the difference is wanted, or no caller can meet it: "
+            f"put the old behaviour back, then {state.judge}. If the difference is wanted, or no caller can meet it: "
             f'`testgen appeal {findings[0].subjects[0]} --reason "..."`, and the user decides.'
         )
     return (
-        'fix the code, then `testgen verify`. If a test is wrong or out of date: `testgen appeal TEST --reason "..."`. '
+        f'fix the code, then {state.judge}. If a test is wrong or out of date: `testgen appeal TEST --reason "..."`. '
         'To give up: `testgen finish --abandon --reason "..."`.'
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from testgen.hook.presence import HEARTBEAT, plugin_enabled
 from testgen.install.bundle import Hooks, shipped_files, shipped_hooks
 from testgen.install.doctor.check import Check
-from testgen.install.places import Place, digest_of, places
+from testgen.install.places import Place, digest_of, places, wants_workflow
 from testgen.install.settings import our_hooks, read_settings
 from testgen.support.errors import TestGenError
 from testgen.support.processes import run_process
@@ -52,7 +52,7 @@ def _check_place(place: Place, flag: str, workspace: Path) -> Iterator[Check]:
 
 
 def _check_files(place: Place, flags: str) -> Check:
-    shipped = shipped_files(place.folders)
+    shipped = shipped_files(place.folders, workflow=wants_workflow(place))
     found = {name: digest_of(place.root / name) for name in shipped}
     if missing := [name for name in shipped if found[name] is None]:
         problem = f"{place.root} lacks {', '.join(missing)}."

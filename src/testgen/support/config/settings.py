@@ -39,6 +39,8 @@ class Settings:
     service: tuple[str, ...] = ()
     network: bool = False
     probe_services: bool = False
+    depth: str | None = None
+    """Of a task that begins. None means that nobody has asked for one."""
 
 
 class ProjectFlags(TypedDict, total=False):
@@ -61,6 +63,7 @@ _NUMBERS: dict[str, Callable[[str], float]] = {
     "token_budget": int,
     "time_budget": float,
 }
+SHORT, FULL = DEPTHS = ("short", "full")
 PROJECT_FILE = "pyproject.toml"
 GRANTS = ("env", "env_file", "service", "network", "probe_services")
 LISTS = ("exclude", "env", "env_file", "service")
@@ -142,6 +145,8 @@ def _convert(name: str, value: object, origin: str) -> Any:
         return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
     if name in ("network", "probe_services"):
         return str(value).lower() in ("1", "true", "yes")
+    if name == "depth" and value not in DEPTHS:
+        raise InputError(f"{origin}: {value!r} is no depth. Give {SHORT} or {FULL}.")
     if name not in _NUMBERS:
         if not isinstance(value, str | Path):
             raise InputError(f"{origin}: {value!r} is not text. Put it in quotes.")

@@ -11,7 +11,7 @@ from testgen.frameworks.python.drafts.quotes import find_quote, is_quote, plain_
 from testgen.frameworks.records import FAILURES, Selection
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
-from testgen.tasks.stored import damaged, read_record, write_record
+from testgen.tasks.stored import damaged
 from testgen.vetting.review.reply import Gap, Review
 from testgen.vetting.witnesses import lay_over, witness_from_source
 from testgen.workspace import Change
@@ -118,7 +118,6 @@ def passes_suite(
 
 
 def load_rounds(state: TaskState) -> list[Round]:
-    path = state.folder / "reviews.json"
     try:
         return [
             Round(
@@ -128,14 +127,14 @@ def load_rounds(state: TaskState) -> list[Round]:
                 tuple(item["suggestions"]),
                 str(item.get("by", "agent")),
             )
-            for item in (read_record(path)["rounds"] if path.exists() else ())
+            for item in (state.part("reviews") or {"rounds": ()})["rounds"]
         ]
     except (KeyError, TypeError, ValueError):
-        raise damaged(path) from None
+        raise damaged(state.place_of("reviews")) from None
 
 
 def save_rounds(state: TaskState, rounds: Sequence[Round]) -> None:
-    write_record(state.folder / "reviews.json", rounds=[round_.to_json() for round_ in rounds])
+    state.save_part("reviews", rounds=[round_.to_json() for round_ in rounds])
 
 
 def _weigh(

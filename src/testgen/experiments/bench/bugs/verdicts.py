@@ -9,7 +9,8 @@ from testgen.experiments.bench.memory import Memory, cache_file
 from testgen.frameworks.project_tests import PATIENCE
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, function_of
-from testgen.tasks.stored import read_record
+from testgen.tasks.state import all_tasks
+from testgen.vetting.saved import load_answers
 from testgen.workspace import Change
 from testgen.workspace.diffs import DoesNotApplyError
 
@@ -65,8 +66,7 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
             # An answer does nothing for a solution that breaks an old test, and a verdict costs most here.
             settled = {name: steps[name] for name in _regressing(verdicts)}
             again = _lock_and_verify(report, checkout, answered, settled)
-        answers = [*checkout.root.glob(".testgen/tasks/*/answers.json")]
-        said = read_record(answers[0])["answers"] if answers else {}
+        said = next((load_answers(state).answers for state in all_tasks(checkout.root)), {})
     errors = (f"{name}: {step.error}" for name, step in (*steps.items(), *again.items()) if step.error)
     if error := next(errors, ""):
         return ReportResult(report.id, report.release, right, wrong, error=error)
