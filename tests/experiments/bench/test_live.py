@@ -62,6 +62,12 @@ def test_a_run_is_scored_resumed_and_replayed(task_set, workspace):
         1,
     ]
     assert rows["generated"].rejects_stub.value == rows["generated"].mutants_caught.value == 1
+    assert table.tasks[0].subtle > 1  # `double(0)` tells little
+    assert [rows[name].subtle_caught.value for name in ("examples_only", "generated", "answered")] == [
+        0,
+        1,
+        1,
+    ]
     assert table.total_tokens >= table.spent_tokens == 18 * len(server.requests)
     prompts = json.dumps([request.body for request in server.requests])
     assert not [secret for secret in ("the reference", "double(21)", "n * n") if secret in prompts]

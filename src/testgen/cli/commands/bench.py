@@ -258,9 +258,18 @@ def _print_recorded(tables: "list[RecordedTable]") -> None:
 
 def _print_live(result: "LiveTable") -> None:
     say(f"{result.model}: {count(len(result.tasks), 'task')}", "bold")
-    head = ("Suite", "Accepts reference", "Rejects stub", "3+ blocking", "Wrong caught", "Mutants caught")
+    caught = ("Wrong caught", "Mutants caught", "Subtle caught")
+    head = ("Suite", "Accepts reference", "Rejects stub", "3+ blocking", *caught)
     rows = [
-        (r.title, r.accepts_reference, r.rejects_stub, r.three_blocking, r.wrong_caught, r.mutants_caught)
+        (
+            r.title,
+            r.accepts_reference,
+            r.rejects_stub,
+            r.three_blocking,
+            r.wrong_caught,
+            r.mutants_caught,
+            r.subtle_caught,
+        )
         for r in result.rows
     ]
     say("\n".join(table([head, *rows])))

@@ -1,4 +1,4 @@
-"""Convert a SmolLM2-style checkpoint to a quantised GGUF file, without PyTorch."""
+"""Convert a checkpoint of SmolLM2, SmolLM3 or Granite 3 to a quantised GGUF file, without PyTorch."""
 
 import json
 import math
@@ -23,6 +23,24 @@ HEADS_PER_STEP = 2
 
 _Type = gguf.GGMLQuantizationType
 _USE_GGUF = "Use a GGUF build of it: --model local:OWNER/REPO-GGUF or local:FILE.gguf."
+
+# All are laid out like Llama, and llama.cpp knows what sets each apart.
+_ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+    "granite": gguf.MODEL_ARCH.GRANITE,
+}
+# llama.cpp knows pre-tokenizers by name, and the wrong one gives nonsense rather than an error.
+_PRE_TOKENIZERS = {
+    ("llama", "Digits", "ByteLevel"): "smollm",
+    ("smollm3", "Split", "ByteLevel"): "llama-bpe",
+    ("granite", "ByteLevel"): "gpt-2",
+}
+# SmolLM3's own template thinks first, and adds today's date, so that no reply could be had again.
+_SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{{ message.role + '\\n' + message.content }}<|im_end|>{{ '\\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' }}{% endif %}"
+)
 
 
 @dataclass(frozen=True)
@@ -63,8 +81,9 @@ def list_tensors(path: Path) -> list[Tensor]:
 
 
 def check_convertible(config: Any, source: str) -> None:
-    if not isinstance(config, dict) or config.get("model_type") != "llama" or config.get("rope_scaling"):
-        raise InputError(f"{source}: only models laid out like SmolLM2 can be converted. {_USE_GGUF}")
+    is_known = isinstance(config, dict) and str(config.get("model_type")) in _ARCHITECTURES
+    if not is_known or config.get("rope_scaling"):
+        raise InputError(f"{source}: only SmolLM2, SmolLM3 and Granite 3 can be converted. {_USE_GGUF}")
 
 
 def convert(files: Mapping[str, Path], target: Path, source: str, listener: Listener) -> None:
@@ -72,7 +91,7 @@ def convert(files: Mapping[str, Path], target: Path, source: str, listener: List
     config = read_json(files["config.json"])
     check_convertible(config, source)
     unfinished = target.with_suffix(".incomplete")
-    writer = gguf.GGUFWriter(unfinished, "llama")
+    writer = gguf.GGUFWriter(unfinished, config["model_type"])
     try:
         _describe_layout(writer, config)
         _describe_tokenizer(writer, files, config, source)
@@ -103,32 +122,37 @@ def _describe_layout(writer: Any, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_dimension_count(_head_size(config))
     writer.add_rope_freq_base((config.get("rope_parameters") or config)["rope_theta"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(writer: Any, files: Mapping[str, Path], config: dict[str, Any], source: str) -> None:
     tokenizer = read_json(files["tokenizer.json"], MAX_TOKENIZER_BYTES)
     settings = read_json(files["tokenizer_config.json"])
-    # llama.cpp knows pre-tokenizers by name, and the wrong one gives nonsense rather than an error.
-    steps = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", ())]
-    if steps != ["Digits", "ByteLevel"]:
-        raise InputError(f"{source}: only SmolLM2's tokenizer can be converted. {_USE_GGUF}")
+    kind, first = config["model_type"], tokenizer["pre_tokenizer"] or {}
+    steps = [step.get("type") for step in first.get("pretokenizers", [first])]
+    if not (splitting := _PRE_TOKENIZERS.get((kind, *steps))):
+        raise InputError(f"{source}: its tokenizer cannot be converted. {_USE_GGUF}")
     added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = {number: token for token, number in (tokenizer["model"]["vocab"] | added).items()}
     listed = [tokens.get(number, f"[PAD{number}]") for number in range(config["vocab_size"])]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(splitting)
     writer.add_token_list(listed)
     writer.add_token_types([gguf.TokenType.CONTROL if t in added else gguf.TokenType.NORMAL for t in listed])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    if template := settings.get("chat_template"):
+    if template := _SMOLLM3_TEMPLATE if kind == "smollm3" else settings.get("chat_template"):
         writer.add_chat_template(template)
 
 
 def _write_tensors(writer: Any, tensors: list[Tensor], config: dict[str, Any], listener: Listener) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(_ARCHITECTURES[config["model_type"]], config["num_hidden_layers"])
     for tensor in tensors:
         name, kind = names.get_name(tensor.name, try_suffixes=(".weight",)), _stored_type(tensor)
         if name is None:

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from testgen.models.base import Profile, Reply, Request
 from testgen.models.cache import fingerprint
 from testgen.models.faults import Fault
-from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, EmbeddedServer
+from testgen.models.local.server import CONTEXT_TOKENS, SLOTS, WITHOUT_THINKING, EmbeddedServer
 from testgen.models.local.weights import Weights, find_weights
 from testgen.models.replies import chat_body, merge, messages, read_chat
 from testgen.support.errors import ModelError
@@ -76,7 +76,7 @@ class LocalModel:
 def _body(batch: Request, first: int) -> dict[str, Any]:
     """Asks for texts that share one pass over the prompt and are decoded together."""
     # llama.cpp gives text i the seed plus i, so the seeds of requests must be far apart.
-    body = chat_body(batch) | {"seed": int(fingerprint([batch.seed, first])[:7], 16)}
+    body = chat_body(batch) | WITHOUT_THINKING | {"seed": int(fingerprint([batch.seed, first])[:7], 16)}
     if batch.grammar is not None:
         body.pop("response_format", None)
         body["grammar"] = batch.grammar

@@ -29,6 +29,8 @@ SLOTS = 8
 MAX_THREADS = 8
 GATHER_SECONDS = 0.05
 MIN_SHARED_TOKENS = 48
+WITHOUT_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+"""On a processor, thinking would take minutes a call, and the grammars leave no room for it."""
 
 Tokens = list[int]
 
@@ -142,7 +144,7 @@ class EmbeddedServer:
                 self._room.notify_all()
 
     def tokenize(self, messages: list[dict[str, str]]) -> Tokens:
-        text = self._ask("/apply-template", {"messages": messages})["prompt"]
+        text = self._ask("/apply-template", {"messages": messages, **WITHOUT_THINKING})["prompt"]
         tokens: Tokens = self._ask("/tokenize", {"content": text, "add_special": True})["tokens"]
         return tokens
 

@@ -25,8 +25,10 @@ from testgen.workspace.listing import list_files
 ROWS = {
     "raw_draft": "Raw draft",
     "examples_only": "Examples only",
+    "witnesses_only": "Examples and witnesses, no draft",
     "generated": "Generated suite",
     "quotes_blocking": "The same, quoted tests blocking",
+    "answered": "Generated suite, after 3 questions",
 }
 SEVERAL = 3
 
@@ -40,6 +42,7 @@ class LiveRow:
     three_blocking: Share
     wrong_caught: Share
     mutants_caught: Share
+    subtle_caught: Share
 
 
 @dataclass(frozen=True)
@@ -134,4 +137,5 @@ def _row(name: str, tasks: Sequence[LiveTaskResult]) -> LiveRow:
         three_blocking=wilson(suite.blocking >= SEVERAL for _, suite in pairs),
         wrong_caught=pooled((suite.wrong_caught, task.wrong) for task, suite in pairs),
         mutants_caught=pooled((suite.mutants_caught, task.mutants) for task, suite in pairs),
+        subtle_caught=pooled((suite.subtle_caught, task.subtle) for task, suite in pairs),
     )
