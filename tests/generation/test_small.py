@@ -9,6 +9,7 @@ from testgen.models import Request, open_model
 from testgen.support.calls import parse_call
 from testgen.tasks.records import Task
 from tests.support.generation import BATCHES, code, example_solution, example_task, generate_with
+from tests.support.model_server import ModelServer, chat_response
 from tests.support.scripted_model import ScriptedModel
 
 ONE_ROUND = {"min_comprehensiveness_score": 1, "target_comprehensiveness_score": 1}
@@ -71,6 +72,30 @@ def test_copies_and_hard_coded_witnesses_do_not_count(generate):
     assert [witness.name for witness in made.inputs.witnesses] == ["witness-1"]
     assert {test.evidence for test in made.vetting.blocking} == {"example"}
     assert not any("asserts" in request.prompt for request in model.requests)
+
+
+def test_a_hosted_model_may_talk_before_and_after_its_code(generate):
+    tried_out = BATCHES.witness[0].removesuffix("```") + "assert batches([1], 1) == 'wrong'\n```"
+    replies = [
+        chat_response(f"Here is the code:\n{tried_out}"),
+        chat_response(f"Sure.\n\n{BATCHES.witness[1]}\n\n" + "It loops. " * 500, ending="length"),
+    ]
+
+    def reply(got):
+        prompt = got.body["messages"][-1]["content"]
+        return chat_response(ASSERTS) if "asserts" in prompt else replies["passes the test" in prompt]
+
+    with ModelServer(reply) as server, closing(open_model("openai:m-3b", base_url=server.url)) as model:
+        made = generate(model, **ONE_ROUND)
+
+    assert [bool(witness.disqualified) for witness in made.vetting.witnesses] == [False, False]
+    assert "([5, 6, 7], 2, [[5, 6], [7]])" in made.vetting.suite
+
+
+def test_the_user_hears_why_there_is_no_witness(generate):
+    made = generate(small_model("Here is the code:"), **ONE_ROUND)
+
+    assert "serve as a witness (the first begins 'Here is the code:')" in made.warnings[0]
 
 
 def test_a_class_gets_short_test_functions(workspace):

@@ -11,7 +11,7 @@ ASK = Request("ask")
 
 
 def test_a_later_run_is_answered_from_disk():
-    first = Cached(ScriptedModel(Text("é \ud800", truncated=True)), "here").complete(ASK)
+    first = Cached(ScriptedModel(Text("é \ud800")), "here").complete(ASK)
     assert not first.cached
     assert Cached(ScriptedModel("other"), "here").complete(ASK) == replace(first, cached=True)
 
@@ -47,6 +47,21 @@ def test_failures_and_blank_replies_are_not_kept():
     complete_all(model, [ASK])
     model.complete(ASK)
     assert model.complete(ASK).texts == (Text("good"),)
+
+
+def test_a_half_written_reply_is_neither_kept_nor_served(testgen_home):
+    model = Cached(ScriptedModel(Text("ha", truncated=True), "whole", "again"), "here")
+    model.complete(ASK)
+    assert model.complete(ASK).texts == (Text("whole"),)
+    [entry] = testgen_home.rglob("*.json")
+    entry.write_text(entry.read_text().replace("false", "true"))  # as the first release kept it
+    assert model.complete(ASK).texts == (Text("again"),)
+
+
+def test_a_reply_that_a_grammars_limit_ended_is_kept():
+    model, request = Cached(ScriptedModel(Text("on and", truncated=True)), "here"), replace(ASK, grammar="g")
+    model.complete(request)
+    assert model.complete(request).cached
 
 
 @pytest.mark.parametrize("damage", [b"", b"\xff", b"[]", b'{"texts": [{"content": 1}]}'])

@@ -11,7 +11,9 @@ import httpx2
 import pytest
 
 from testgen.models import Reply, Request, Text, open_model
+from testgen.models.faults import Fault, Kind
 from testgen.models.hosted import wire
+from testgen.models.hosted.queue import CallQueue, QueuedError
 from testgen.support.errors import ModelError
 from tests.support.model_server import (
     ModelServer,
@@ -245,10 +247,100 @@ def test_a_server_that_neither_streams_nor_counts_still_works(serve):
     assert model.complete(HELLO) == Reply((Text("hello"),), 3, 2)
 
 
-def test_a_model_that_spends_its_allowance_on_reasoning_gets_more_once(serve):
-    model, server = serve("openai", chat_response("", ending="length"), says("openai"))
-    assert model.complete(HELLO) == Reply((Text("hello"),), 22, 14)
-    assert server.requests[1].body["max_tokens"] > HELLO.max_tokens
+HALF = "x" * 5000
+THINKING = {
+    "before any answer": ("openai", chat_events("", ending="length")),
+    "unreported": ("openai", chat_events("def f(", ending="length")),
+    "in the text": ("openai", chat_events(f"<think>{HALF}</think>{HALF}", ending="length")),
+    "as a field": (
+        "openrouter",
+        [{"choices": [{"delta": {"reasoning": "hm"}}]}, *chat_events(HALF, ending="length")],
+    ),
+    "as a count": (
+        "openai",
+        [
+            *chat_events(HALF, ending="length"),
+            {"usage": {"completion_tokens_details": {"reasoning_tokens": 700}}},
+        ],
+    ),
+    "as a block": (
+        "anthropic",
+        [
+            {"type": "content_block_delta", "delta": {"type": "thinking_delta"}},
+            *events_of("anthropic", HALF, "max_tokens"),
+        ],
+    ),
+    "by Ollama": ("ollama", [{"message": {"thinking": "hm"}}, *events_of("ollama", HALF, "length")]),
+}
+
+
+def limit_of(got):
+    return got.body.get("max_tokens") or got.body["options"]["num_predict"]
+
+
+@pytest.mark.parametrize("how", THINKING)
+def test_an_answer_that_thinking_cut_short_gets_more_room_from_then_on(serve, how):
+    provider, events = THINKING[how]
+    model, server = serve(provider, stream_of(provider, events), says(provider))
+    reply = model.complete(HELLO)
+    assert (reply.texts, reply.completion_tokens > 7) == ((Text("hello"),), True)
+    model.complete(HELLO)
+    first, second, later = map(limit_of, server.requests)
+    assert first < second == later
+
+
+def test_an_answer_that_is_simply_too_long_keeps_its_limit(serve):
+    model, server = serve("openai", chat_response("word " * 2000, ending="length"))
+    assert (model.complete(HELLO).texts[0].truncated, len(server.requests)) == (True, 1)
+
+
+def test_room_that_the_server_refuses_is_not_remembered(serve):
+    steps = chat_response("", ending="length"), error_response(400, "max_tokens is too large"), says("openai")
+    model, server = serve("openai", *steps)
+    assert model.complete(HELLO).texts == (Text("", truncated=True),)
+    model.complete(HELLO)
+    assert limit_of(server.requests[-1]) == HELLO.max_tokens
+
+
+def test_a_reply_that_broke_its_schema_is_discarded(serve):
+    broken = says("anthropic", '{"a": 1}', "schema_enforcement_failed")
+    model, _ = serve("anthropic", broken, says("anthropic"), broken)
+    assert model.complete(Request("Describe", schema=SCHEMA)).texts == (Text("hello"),)
+    with pytest.raises(ModelError, match=r"did not keep to the reply's schema.*3 attempts"):
+        model.complete(Request("Describe", schema=SCHEMA))
+
+
+@every_provider
+def test_limits_that_count_on_a_grammar_are_lifted(serve, provider):
+    model, server = serve(provider, says(provider, "Here:\n```\ncode"))
+    reply = model.complete(Request("x", grammar="g", stop=("\n```",), max_tokens=9))
+    assert reply.texts == (Text("Here:\n```\ncode"),)
+    assert ("```" in json.dumps(server.requests[0].body), limit_of(server.requests[0]) > 9) == (False, True)
+
+
+def test_ollama_is_sent_one_call_at_a_time(serve):
+    alone = threading.Lock()
+
+    def one_at_a_time(_):
+        if not alone.acquire(blocking=False):
+            return error_response(400, "queued")
+        time.sleep(0.02)
+        alone.release()
+        return says("ollama")
+
+    model, _ = serve("ollama", one_at_a_time)
+    assert len(model.complete(Request("x", n=6)).texts) == 6
+
+
+def test_silence_in_any_servers_queue_is_no_failure_and_is_not_risked_again():
+    queue = CallQueue(8)
+    with queue.turn(), pytest.raises(QueuedError), queue.turn():
+        raise Fault(Kind.SILENT, "timed out")
+    for _ in range(2):
+        with pytest.raises(Fault), queue.turn():
+            raise Fault(Kind.SILENT, "timed out")
+    with queue.turn(), pytest.raises(Fault), queue.turn():  # It would wait, were the server not dead.
+        pass
 
 
 def test_ollama_is_given_a_context_that_holds_the_prompt(serve):

@@ -1,7 +1,7 @@
 """What every model provider promises."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 
@@ -20,7 +20,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     """A flat, closed JSON Schema for the reply. Not every provider enforces it, so parse with care."""
     grammar: str | None = None
-    """A GBNF grammar for the reply. Only the embedded model enforces it."""
+    """A GBNF grammar for the reply. Only the embedded model enforces it. `stop` and `max_tokens` may count on it."""
     stop: tuple[str, ...] = ()
 
 
@@ -40,6 +40,8 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached: bool = False
+    thought: bool = field(default=False, compare=False)
+    """The provider said that some of the tokens went on thinking. It is not stored."""
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,10 @@ class Cached(Wrapper):
     def complete(self, request: Request) -> Reply:
         path = self._path(request)
         with suppress(OSError, KeyError, TypeError, ValueError):  # a damaged entry is a miss
-            return replace(reply_from_json(json.loads(path.read_bytes())), cached=True)
+            if _is_worth_keeping(kept := reply_from_json(json.loads(path.read_bytes())), request):
+                return replace(kept, cached=True)
         reply = self.model.complete(request)
-        if any(text.content.strip() for text in reply.texts):
+        if _is_worth_keeping(reply, request):
             with suppress(InputError):  # a full disk must not lose a reply that is paid for
                 write_atomic(path, json.dumps(reply_to_json(reply)))
         return reply
@@ -38,6 +39,12 @@ class Cached(Wrapper):
     def _path(self, request: Request) -> Path:
         key = fingerprint([self.profile.name, self._origin, request_to_json(request)])
         return self._folder / key[:2] / f"{key[2:]}.json"
+
+
+def _is_worth_keeping(reply: Reply, request: Request) -> bool:
+    """A half-written reply deserves another try. Under a grammar the limit is meant to end one that rambles."""
+    is_whole = request.grammar is not None or not any(text.truncated for text in reply.texts)
+    return is_whole and any(text.content.strip() for text in reply.texts)
 
 
 def request_to_json(request: Request) -> dict[str, Any]:
@@ -50,7 +57,7 @@ def fingerprint(value: object) -> str:
 
 
 def reply_to_json(reply: Reply) -> dict[str, Any]:
-    return {name: value for name, value in asdict(reply).items() if name != "cached"}
+    return {name: value for name, value in asdict(reply).items() if name not in ("cached", "thought")}
 
 
 def reply_from_json(data: Any) -> Reply:

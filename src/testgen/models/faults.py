@@ -29,6 +29,7 @@ class Kind(Enum):
     UNREACHABLE = "cannot be reached"
     SILENT = "stopped answering"
     GARBLED = "sent something unreadable"
+    OFF_SCHEMA = "did not keep to the reply's schema"
     AUTH = "did not accept the key"
     BILLING = "is out of credit"
     NOT_FOUND = "was not found"

@@ -8,6 +8,7 @@ from typing import Protocol
 from testgen.models.base import Model
 from testgen.models.cache import Cached
 from testgen.models.recording import Recorded, Replay
+from testgen.models.replies import WithoutGrammar
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice, ignore
 
@@ -48,6 +49,8 @@ def open_model(
     else:
         provided = _open_provider(provider, target, base_url, listener)
         model = Cached(provided, provided.origin) if cache else provided
+        if provider in _HOSTED:  # outside the cache, whose key must be the request as it is sent
+            model = WithoutGrammar(model)
     return model if record is None else Recorded(model, record)
 
 

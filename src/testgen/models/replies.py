@@ -6,24 +6,38 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from testgen.models.base import Reply, Request, Text
+from testgen.models.base import Reply, Request, Text, Wrapper
 from testgen.models.concurrency import stop_if_abandoned
 from testgen.models.faults import Fault, Kind, fault_from_body
 
 TRUNCATED = ("length", "max_tokens", "model_context_window_exceeded")
 """What the providers call a reply that ran out of room."""
+PROSE_TOKENS = 512
+"""For the sentences, docstrings and comments that a grammar would have left out."""
+
+
+class WithoutGrammar(Wrapper):
+    """For a provider that enforces none. A sentence before the code would meet a stop sequence, or use up the limit."""
+
+    def complete(self, request: Request) -> Reply:
+        if request.grammar is not None:
+            request = replace(request, grammar=None, stop=(), max_tokens=request.max_tokens + PROSE_TOKENS)
+        return self.model.complete(request)
 
 
 def estimate_tokens(text: str) -> int:
     return (len(text) + 3) // 4
 
 
-def counted(request: Request, texts: Sequence[Text], prompt: int | None, completion: int | None) -> Reply:
+def counted(
+    request: Request, texts: Sequence[Text], prompt: int | None, completion: int | None, *, thought: bool
+) -> Reply:
     """A reply whose missing counts are estimated, so that a token budget still ends."""
     return Reply(
         tuple(texts),
         int(prompt or estimate_tokens(request.system + request.prompt)),
         int(completion or sum(estimate_tokens(text.content) for text in texts)),
+        thought=thought or any(text.content.lstrip().startswith("<think>") for text in texts),
     )
 
 
@@ -34,6 +48,13 @@ def merge(replies: Sequence[Reply]) -> Reply:
         prompt_tokens=sum(reply.prompt_tokens for reply in replies),
         completion_tokens=sum(reply.completion_tokens for reply in replies),
     )
+
+
+def answer_of(text: Text) -> Text:
+    """Without the thinking that some servers leave in the text."""
+    if not text.content.lstrip().startswith("<think>"):
+        return text
+    return replace(text, content=text.content.partition("</think>")[2].lstrip("\n"))
 
 
 def cut_at_stop(text: Text, stops: Sequence[str]) -> Text:
@@ -78,7 +99,7 @@ def read_chat(chunks: Iterable[Any], request: Request) -> Reply:
     parts: defaultdict[int, list[str]] = defaultdict(list)
     endings: dict[int, str] = {}
     usage: dict[str, Any] = {}
-    refusal = ""
+    refusal, thought = "", False
     for chunk in chunks:
         stop_if_abandoned()
         if chunk.get("error"):
@@ -89,6 +110,7 @@ def read_chat(chunks: Iterable[Any], request: Request) -> Reply:
                 raise fault_from_body(choice)
             index, delta = choice.get("index") or 0, choice.get("delta") or choice.get("message") or {}
             parts[index].append(_text_of(delta.get("content") or ""))
+            thought |= bool(delta.get("reasoning_content") or delta.get("reasoning"))
             refusal += delta.get("refusal") or ""
             if ending := choice.get("finish_reason"):
                 endings[index] = ending
@@ -97,7 +119,10 @@ def read_chat(chunks: Iterable[Any], request: Request) -> Reply:
     if not parts or parts.keys() != endings.keys():
         raise Fault(Kind.TRANSIENT, "the reply ended early")
     texts = [Text("".join(parts[index]), endings[index] in TRUNCATED) for index in sorted(parts)]
-    return counted(request, texts, usage.get("prompt_tokens"), usage.get("completion_tokens"))
+    thought |= bool((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
+    return counted(
+        request, texts, usage.get("prompt_tokens"), usage.get("completion_tokens"), thought=thought
+    )
 
 
 def _text_of(content: Any) -> str:

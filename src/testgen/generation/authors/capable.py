@@ -70,8 +70,7 @@ class CapableAuthor:
         requests = [self._witness_request(facts, interface, number) for number in numbers]
         replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
         texts = [(number, self._noting_cuts(text)) for number, found in replies for text in found]
-        read = (witnesses.read_witness(f"witness-{number + 1}", text, facts) for number, text in texts)
-        return [witness for witness in read if witness]
+        return witnesses.read_witnesses(texts, facts, self._caller)
 
     def is_independent(self, witness: Change, others: Sequence[Change], facts: TaskFacts) -> bool:
         """An easy task has one natural solution, and a data file has one right content."""

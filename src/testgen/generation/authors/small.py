@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -29,6 +30,7 @@ _SYSTEM = "You write correct Python."
 _CONTEXT_CHARS = 2500
 _FUNCTION_TOKENS, _PROGRAM_TOKENS, _LINE_TOKENS = 130, 500, 50
 _AFTER_A_FUNCTION = ("\n```", "\n#", "\nprint(", "\nassert ")
+_CLOSED_BLOCK = re.compile(r"(?s).*?```.*?\n```(?=\s|\Z)")
 _MAX_SHOWN = 8
 _EARLY = 4
 _TAKEN = {"expected", "request", "pytest", "set", "bool", "sorted", "repr"}
@@ -54,8 +56,8 @@ class SmallAuthor:
         numbers = range(earlier, earlier + count)
         requests = [self._witness_request(facts, number) for number in numbers]
         replies = zip(numbers, self._caller.ask_all(self._model, requests), strict=True)
-        read = (witnesses.read_witness(f"witness-{n + 1}", t, facts) for n, texts in replies for t in texts)
-        return [witness for witness in read if witness]
+        texts = [(number, _definitions(text, facts)) for number, found in replies for text in found]
+        return witnesses.read_witnesses(texts, facts, self._caller)
 
     def is_independent(self, witness: Change, others: Sequence[Change], facts: TaskFacts) -> bool:
         """A small model repeats its mistakes to the letter, and copies results from the examples."""
@@ -180,6 +182,29 @@ class SmallAuthor:
             **values,
         )
         return Request(prompt, _SYSTEM, self._config.temperature)
+
+
+def _definitions(reply: Text, facts: TaskFacts) -> Text:
+    """Where no grammar holds it, a small model goes on to try its function out, and to explain it at length."""
+    if facts.kind != "function":
+        return reply
+    text = reply.content
+    if reply.truncated:
+        if not (closed := _CLOSED_BLOCK.match(text)):
+            return reply
+        text = closed[0]
+    code = extract_code(text)
+    body = tree.body if (tree := parse_python(code)) else []
+    ends = [node.end_lineno for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    trial = next(
+        (node for node in body if ends and node.lineno > (ends[-1] or 0) and _uses(node, facts)), None
+    )
+    return Text("\n".join(code.split("\n")[: trial.lineno - 1]) if trial else text)
+
+
+def _uses(node: ast.stmt, facts: TaskFacts) -> bool:
+    wanted = {function.name for function in facts.functions}
+    return any(isinstance(part, ast.Name) and part.id in wanted for part in ast.walk(node))
 
 
 def _cell_function(cell: Cell, facts: TaskFacts) -> Function | None:

@@ -2,16 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from testgen import roles
+from testgen.generation.authors.calling import Caller
 from testgen.generation.facts import TaskFacts
 from testgen.generation.modules import bound_names, forgotten_imports, merge_definitions
 from testgen.models import Text, extract_code
 from testgen.support.calls import parse_python
 from testgen.support.files import text_or_empty
 from testgen.support.markdown import find_fences
+from testgen.support.text import plain_line
 from testgen.tasks.records import Example
 from testgen.vetting.witnesses import witness_from_source
 from testgen.workspace import Change
@@ -38,6 +40,23 @@ def without_examples(description: str, examples: Iterable[Example]) -> tuple[str
         description, count = re.subn(own_lines, "", description) if example.quote else (description, 0)
         removed += [example] * bool(count)
     return _LEAD_IN.sub("", _EMPTIED_FENCE.sub("", description)).strip(), removed
+
+
+def read_witnesses(replies: Sequence[tuple[int, Text]], facts: TaskFacts, caller: Caller) -> list[Change]:
+    """Those of the numbered replies that hold an attempt. If none does, the user hears why."""
+    read = (read_witness(f"witness-{number + 1}", text, facts) for number, text in replies)
+    found = [witness for witness in read if witness]
+    if replies and not found:
+        cut = sum(text.truncated for _, text in replies)
+        cause = (
+            f"{cut} of them cut off"
+            if cut
+            else f"the first begins {plain_line(replies[0][1].content)[:80]!r}"
+        )
+        caller.warn(
+            f"None of {len(replies)} replies held a solution that could serve as a witness ({cause})."
+        )
+    return found
 
 
 def read_witness(name: str, reply: Text, facts: TaskFacts) -> Change | None:

@@ -56,7 +56,7 @@ class AnthropicApi:
 def _read(stream: Iterable[Any], request: Request) -> Reply:
     parts: list[str] = []
     usage: dict[str, int] = {}
-    ending = None
+    ending, thought = None, False
     for event in stream:
         stop_if_abandoned()
         if event.get("error"):
@@ -64,12 +64,15 @@ def _read(stream: Iterable[Any], request: Request) -> Reply:
         message, delta = event.get("message") or event, event.get("delta") or {}
         blocks = [*(message.get("content") or ()), event.get("content_block") or {}, delta]
         parts += [block.get("text", "") for block in blocks]
+        thought |= any("thinking" in block.get("type", "") for block in blocks)
         usage |= {name: count for name, count in (message.get("usage") or {}).items() if count}
         ending = delta.get("stop_reason") or message.get("stop_reason") or ending
     if ending is None:
         raise Fault(Kind.TRANSIENT, "the reply ended early")
     if ending == "refusal":
         raise Fault(Kind.REFUSED, "".join(parts) or "no reason given")
+    if ending == "schema_enforcement_failed":
+        raise Fault(Kind.OFF_SCHEMA, ending)
     prompt_tokens = sum(usage.get(name, 0) for name in _INPUT_COUNTS)
     text = Text("".join(parts), ending in TRUNCATED)
-    return counted(request, [text], prompt_tokens, usage.get("output_tokens"))
+    return counted(request, [text], prompt_tokens, usage.get("output_tokens"), thought=thought)

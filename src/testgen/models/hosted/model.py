@@ -1,24 +1,27 @@
 """A model behind any `Api`: it learns what the server rejects, and makes up for it."""
 
+import os
 import re
-import threading
 from dataclasses import replace
 from functools import partial
 
 import httpx2
 
 from testgen.models.base import Profile, Reply, Request, Text
-from testgen.models.concurrency import MAX_CONCURRENT_CALLS, gather, stop_if_abandoned
+from testgen.models.concurrency import MAX_CONCURRENT_CALLS, AbandonedError, gather, stop_if_abandoned
 from testgen.models.faults import Fault, Kind
 from testgen.models.hosted.endpoint import Endpoint
 from testgen.models.hosted.ollama_api import MIN_CONTEXT_TOKENS, OllamaApi
+from testgen.models.hosted.queue import CallQueue, QueuedError
 from testgen.models.hosted.wire import Api, Body, as_faults, http_client, with_retries
-from testgen.models.replies import cut_at_stop, merge, with_schema_in_prompt
-from testgen.support.errors import InputError
+from testgen.models.replies import answer_of, cut_at_stop, merge, with_schema_in_prompt
+from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Listener
 
 SMALL_BILLIONS = 4
-REASONING_TOKENS = 8192
+THINKING_TOKENS = (8192, 24_576)
+"""Added to every request's limit, in these steps, once thinking has left an answer too little room."""
+FEWEST_CHARS_PER_TOKEN, MOST_CHARS_PER_TOKEN = 2, 6
 
 # Fields that a request can do without, and how an error message points at each.
 _OPTIONAL = {
@@ -47,7 +50,8 @@ class HostedModel:
                 f"{endpoint.name}: no connection can be set up ({type(error).__name__}). "
                 "Check --base-url, and the proxy and certificate variables."
             ) from None
-        self._in_flight = threading.Semaphore(MAX_CONCURRENT_CALLS)
+        self._queue = CallQueue(_width(endpoint))
+        self._thinking_tokens = 0
         self._unsupported = set() if endpoint.provider == "openai" else {"n"}
 
     def complete(self, request: Request) -> Reply:
@@ -63,21 +67,34 @@ class HostedModel:
         self._http.close()
 
     def _call(self, request: Request) -> Reply:
-        reply = with_retries(partial(self._attempt, request), self._endpoint, self._listener)
-        if any(text.content or not text.truncated for text in reply.texts):
-            return reply
-        # A reasoning model spent the whole allowance before it began to answer.
-        roomier = replace(request, max_tokens=request.max_tokens + REASONING_TOKENS)
-        second = with_retries(partial(self._attempt, roomier), self._endpoint, self._listener)
-        return merge([replace(reply, texts=()), second])
+        room = self._thinking_tokens
+        reply = self._call_with_room(request, room)
+        for more in THINKING_TOKENS:
+            if more > room and _is_crowded_out(reply, request):
+                try:
+                    again = self._call_with_room(request, more)
+                except AbandonedError:
+                    raise
+                except ModelError:  # The model may allow no more. The reply stays marked as cut off.
+                    break
+                self._thinking_tokens = max(self._thinking_tokens, more)
+                reply = replace(merge([replace(reply, texts=()), again]), thought=again.thought)
+        return reply
+
+    def _call_with_room(self, request: Request, room: int) -> Reply:
+        roomier = replace(request, max_tokens=request.max_tokens + room)
+        reply = with_retries(partial(self._attempt, roomier), self._endpoint, self._listener)
+        return replace(reply, texts=tuple(map(answer_of, reply.texts)))
 
     def _attempt(self, request: Request) -> Reply:
-        while True:  # each turn gives up a field, so it ends
+        while True:  # each turn gives up a field, or calling side by side, so it ends
             body = self._body(request)
             try:
-                with self._in_flight, as_faults():
+                with self._queue.turn(), as_faults():
                     stop_if_abandoned()
                     return self._api.send(body, request)
+            except QueuedError:
+                continue
             except Fault as fault:
                 if not (rejected := _rejected_fields(fault, body)):
                     raise
@@ -91,6 +108,20 @@ class HostedModel:
         if "max_tokens" in unsupported:
             body["max_completion_tokens"] = request.max_tokens
         return {name: value for name, value in body.items() if name not in unsupported}
+
+
+def _is_crowded_out(reply: Reply, request: Request) -> bool:
+    """Whether thinking cut an answer short. Not every server reports it, but it shows as tokens without text."""
+    full = request.max_tokens * (MOST_CHARS_PER_TOKEN if reply.thought else FEWEST_CHARS_PER_TOKEN)
+    return any(text.truncated and len(text.content) < full for text in reply.texts)
+
+
+def _width(endpoint: Endpoint) -> int:
+    """Ollama serves one call at a time, unless it was started with this variable."""
+    if endpoint.provider != "ollama":
+        return MAX_CONCURRENT_CALLS
+    wanted = os.environ.get("OLLAMA_NUM_PARALLEL", "")
+    return max(1, min(int(wanted), MAX_CONCURRENT_CALLS)) if wanted.isdecimal() else 1
 
 
 def _rejected_fields(fault: Fault, body: Body) -> set[str]:

@@ -26,17 +26,16 @@ class OllamaApi:
         # It grows in few steps and never shrinks, because each change makes Ollama reload the model.
         while self._context < size // CAUTIOUS_BYTES_PER_TOKEN + request.max_tokens:
             self._context *= 2
+        # No `stop`: Ollama would apply it to the thinking too. The reply is cut afterwards.
         options = {
             "num_ctx": self._context,
             "num_predict": request.max_tokens,
             "temperature": request.temperature,
-            "stop": list(request.stop),
         }
         body: Body = {
             "model": self._endpoint.model,
             "messages": messages(request),
-            # An empty `stop` would replace the model's own list.
-            "options": {name: value for name, value in options.items() if value != []},
+            "options": options,
             "truncate": False,
             "shift": False,
         }
@@ -45,6 +44,7 @@ class OllamaApi:
     def send(self, body: Body, request: Request) -> Reply:
         headers = {"Authorization": f"Bearer {self._endpoint.key}"} if self._endpoint.key else {}
         parts: list[str] = []
+        thought = False
         with self._http.stream("POST", f"{self._endpoint.url}/api/chat", json=body, headers=headers) as got:
             if not got.is_success:
                 raise fault_from_response(got)
@@ -53,9 +53,11 @@ class OllamaApi:
                 if event.get("error"):
                     raise fault_from_body(event)
                 parts.append(event.get("message", {}).get("content", ""))
+                thought |= bool(event.get("message", {}).get("thinking"))
                 if event.get("done"):
                     text = Text("".join(parts), event.get("done_reason") in TRUNCATED)
-                    reply = counted(request, [text], event.get("prompt_eval_count"), event.get("eval_count"))
+                    counts = event.get("prompt_eval_count"), event.get("eval_count")
+                    reply = counted(request, [text], *counts, thought=thought)
                     return _whole(reply, body["options"]["num_ctx"])
         raise Fault(Kind.TRANSIENT, "the reply ended early")
 

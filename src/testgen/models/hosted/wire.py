@@ -27,7 +27,7 @@ TIMEOUT = httpx2.Timeout(300, connect=4)
 Body = dict[str, Any]
 T = TypeVar("T")
 
-ATTEMPTS = {Kind.TRANSIENT: 5, Kind.UNREACHABLE: 2, Kind.SILENT: 2, Kind.GARBLED: 2}
+ATTEMPTS = {Kind.TRANSIENT: 5, Kind.UNREACHABLE: 2, Kind.SILENT: 2, Kind.GARBLED: 2, Kind.OFF_SCHEMA: 3}
 FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 60
 NOTICEABLE_SECONDS = 5
@@ -141,6 +141,7 @@ def _remedy(kind: Kind, endpoint: Endpoint) -> str:
         Kind.UNREACHABLE: "Check that the server is running, the network and --base-url.",
         Kind.SILENT: "Check the server, or try again later.",
         Kind.GARBLED: "Check that --base-url is the address of the API, which often ends in /v1.",
+        Kind.OFF_SCHEMA: "Try again, or choose another model.",
         Kind.AUTH: f"Check {endpoint.key_variable}.",
         Kind.BILLING: "Add credit or raise the account's limit, or use --model local.",
         Kind.NOT_FOUND: "Check the model's name and --base-url.",
