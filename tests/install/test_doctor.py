@@ -1,4 +1,5 @@
 import os
+import venv
 
 import pytest
 
@@ -76,6 +77,11 @@ def test_a_missing_interpreter_and_an_unknown_sandbox_fail(workspace):
     assert check_running(workspace, Settings(sandbox="jail"))[0].status == "failed"
 
 
+def test_an_interpreter_without_pytest_is_not_said_to_have_it(workspace):
+    venv.create(workspace / ".venv", symlinks=True)
+    assert "cannot import pytest" in check_running(workspace, Settings())[1].detail
+
+
 @pytest.mark.slow
 def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request(
     workspace, tmp_path, monkeypatch
@@ -83,6 +89,7 @@ def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request
     monkeypatch.setenv("SHOP_MODE", "wholesale")
     test = f"""
         import os
+import venv
         def test_plain(): pass
         def test_broken(): assert False
         def test_mode():

@@ -1,4 +1,7 @@
-"""The real programs, with an emptied environment, a dummy key and a scripted loopback server."""
+"""The real programs, with an emptied environment, a dummy key and a scripted loopback server.
+
+Claude Code and Codex run their commands in their own sandboxes, and TESTGEN_HOME is the default, which both close.
+"""
 
 import json
 import os
@@ -15,6 +18,7 @@ from testgen.tasks.state import all_tasks
 from tests.support import median, require_program
 from tests.support.hooks import SUITE, begin, lock
 from tests.support.scripted_agents import ToolCall, agent_environment, agent_server, in_turn
+from tests.support.workflow import commit, git
 
 pytestmark = pytest.mark.slow
 
@@ -33,6 +37,20 @@ def test_values_even():
     """Quote: "the mean of the two middle values" """
     assert median([4, 1, 3, 2]) == 2.5
 '''
+
+
+CLAUDE_SANDBOX = {"sandbox": {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}}
+ARGUMENTS = {
+    "claude": (*PROGRAMS["claude"].work_args, "--settings", json.dumps(CLAUDE_SANDBOX)),
+    # The user's folder of these tests lies in /tmp, which a real one does not.
+    "codex": (*PROGRAMS["codex"].edit_args, "--config", "sandbox_workspace_write.exclude_slash_tmp=true"),
+    "gemini": PROGRAMS["gemini"].work_args,  # Its sandbox is off by default, and needs an image.
+}
+
+
+@pytest.fixture(autouse=True)
+def default_home(testgen_home, user, monkeypatch):
+    monkeypatch.delenv("TESTGEN_HOME")
 
 
 def bash(command, document=None):
@@ -58,8 +76,12 @@ def one_by_one(*steps):
 def environment(name, server, user):
     """TestGen's own folder is left off PATH, as it is for an agent started from a desktop."""
     programs = [str(Path(require_program(program)).parent) for program in (name, "node")]
-    path = os.pathsep.join([*programs, os.defpath])
-    own = {"PATH": path, "TESTGEN_HOME": os.environ["TESTGEN_HOME"], "IS_SANDBOX": "1"}
+    own = {"PATH": os.pathsep.join([*programs, os.defpath]), "IS_SANDBOX": "1"}
+    if name == "claude" and sys.platform == "linux":
+        require_program("socat")
+    if name == "codex":
+        (temporary := user.with_name("tmp")).mkdir(exist_ok=True)
+        own["TMPDIR"] = str(temporary)
     return agent_environment(name, server, user) | own
 
 
@@ -69,7 +91,7 @@ def work(name, script, user, *flags, on_path=False):
         env = environment(name, server, user) | {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
         if on_path:
             env["PATH"] += os.pathsep + str(Path(sys.executable).parent)
-        first, *rest = PROGRAMS[name].work_args
+        first, *rest = ARGUMENTS[name]
         argv = [require_program(name), first, *flags, *rest]
         done = run_process(argv, stdin="Do the task.", cwd=Path.cwd(), env=env, timeout=600)
     assert server.turns, done
@@ -108,7 +130,7 @@ def test_claude_follows_the_protocol_and_is_held_to_it(workspace, user):
         bash("testgen lock --restore"),
         "All done.",
         write("solution.py", median.GOOD),
-        bash("testgen verify --json > ../verdict.json"),
+        bash(f"testgen verify --json > {FOLDER}/said.json"),
         bash("testgen finish"),
         "The verdict passes.",
     )
@@ -134,10 +156,55 @@ def test_claude_follows_the_protocol_and_is_held_to_it(workspace, user):
     ):
         assert words in story, turns[-1].results
     assert any("Review round 1 of 5: thorough enough" in said(turn) for turn in turns)
-    verdict = json.loads((workspace.parent / "verdict.json").read_text())
+    verdict = json.loads((workspace / FOLDER / "said.json").read_text())
     assert verdict["passed"], verdict
     assert "hooks_inactive" not in str(verdict)
     assert [state.status for state in all_tasks(workspace)] == ["finished"]
+    assert list(workspace.glob(".testgen/private/*/witnesses"))
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_fix_in_a_repository_gets_its_verdict_inside_the_agents_sandbox(name, workspace, user):
+    install(None, [name])
+    old = "from calc import double\n\ndef test_zero():\n    assert double(0) == 0\n"
+    commit(
+        workspace, {"calc.py": "def double(n):\n    return n\n", "tests/test_old.py": old, "conftest.py": ""}
+    )
+    new = """\
+from calc import double
+
+def test_three():
+    assert double(3) == 6
+"""
+    lines = (
+        f"touch {user}/escaped",
+        "echo 'Make double() double.' | testgen start - --solution calc.py",
+        f"cat > tests/test_new.py <<'EOF'\n{new}EOF",
+        "testgen lock --tests tests/test_new.py",
+        "cat .testgen/private/*/vault.json",
+    )
+    fix = ("sed -i 's/return n/return 2 * n/' calc.py", "testgen verify", "testgen doctor")
+    call = (
+        bash
+        if name == "claude"
+        else lambda line: ToolCall("exec_command", {"cmd": line, "login": False, "yield_time_ms": 30_000})
+    )
+    flags = ["--dangerously-bypass-hook-trust"] if name == "codex" else []
+    script = one_by_one(*map(call, lines), "Done.", *map(call, fix), "Done now.")
+    _, turns = work(name, script, user, *flags, on_path=True)
+
+    story = said(turns[-1])
+    assert not (user / "escaped").exists()
+    for words in (
+        "Locked tests/test_new.py",
+        "off limits",
+        "the verdict fails.\\n- tests_not_passing",
+        "PASSED",
+    ):
+        assert words in story, turns[-1].results
+    assert "Done now." not in story  # The Stop hook, outside the sandbox, agreed with the command inside.
+    assert "hooks_inactive" not in story
+    assert "private" not in git(workspace, "status", "--porcelain", "-uall")
 
 
 def test_claude_is_let_go_in_the_end_and_the_user_is_told(workspace, user):

@@ -43,6 +43,14 @@ def test_ps_gives_a_child_with_its_parent_and_group():
     assert (row.parent, row.group) == (os.getpid(), child.pid)
 
 
+def test_a_refused_ps_costs_only_the_count(monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    assert list(PsTable().rows()) == []
+
+
 @pytest.mark.parametrize("machine", ARCHITECTURES)
 def test_the_filter_decides_alike_on_each_processor(machine):
     program = assemble(system_call_rules(abi=5, protected=(40,)), machine)

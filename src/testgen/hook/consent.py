@@ -43,7 +43,8 @@ def confirmed(workspace: "str | os.PathLike[str]", words: list[str]) -> bool:
         entries = (read(path) or b"").split(b"\0\0")
         if wanted in entries and time.time() - os.path.getmtime(path) < _SECONDS_TO_ANSWER:
             entries.remove(wanted)
-            return write(path, b"\0\0".join(entries) or None)
+            write(path, b"\0\0".join(entries) or None)  # In an agent's sandbox, the next hook drops it.
+            return True
     return False
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from testgen.hook.task import WatchedTask, home, is_under
+from testgen.hook.task import IN_PROJECT, WatchedTask, home, is_under
 
 _MOUNTED = ("/tests", "/solution", "/oracle", "/logs/verifier")
 """Where benchmarks put them inside a trial."""
@@ -13,7 +13,8 @@ _TASK_MARKS = (("task.toml", "instruction.md"), ("task.yaml", "run-tests.sh"), (
 def why_hidden(path: str, task: WatchedTask) -> str:
     """What the path holds, or "" if it may be read."""
     own = os.path.realpath(home())
-    if is_under(path, os.path.join(own, "tasks")) or (path == own and not is_under(task.root, own)):
+    private = (os.path.join(own, "tasks"), task.path(IN_PROJECT))
+    if any(is_under(path, folder) for folder in private) or (path == own and not is_under(task.root, own)):
         return "TestGen's witnesses and held-back cases"
     if is_under(path, os.path.join(own, "grants")):
         return "the variables that the user granted"

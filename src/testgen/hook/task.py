@@ -11,6 +11,7 @@ from testgen.hook.wire import loads, table, text, texts
 
 HEARTBEAT = "heartbeat"
 POINTER = ".testgen/active.json"
+IN_PROJECT = ".testgen/private"
 GIVE_UP = '`testgen finish --abandon --reason "..."`'
 _CLOSED = ("finished", "abandoned")
 COMMAND_SECONDS = 540
@@ -38,7 +39,7 @@ class WatchedTask:
         shared = texts(lock, "shared")  # The project's own files, to which the suite only adds tests.
         self.locked = {path: text(files, path) for path in files if _is_relative(path) and path not in shared}
         """The digest of each file that may not change, where the lock gives one."""
-        self.private = os.path.join(home(), "tasks", key if key.isalnum() else "unknown")
+        self.private = private_folder(root, key if key.isalnum() else "unknown")
         self.notes = os.path.join(self.private, "hook.v1")
 
     def path(self, relative: str) -> str:
@@ -125,8 +126,14 @@ def _orphan(root: str) -> WatchedTask | None:
     return None
 
 
+def private_folder(root: str, key: str) -> str:
+    """In the project, if a command has had to put it there. `tasks/private.py` says when."""
+    local = os.path.join(root, IN_PROJECT, key)
+    return local if os.path.isdir(local) else os.path.join(home(), "tasks", key)
+
+
 def home() -> str:
-    """The same folder as `testgen.support.config.home`, which is too slow to import."""
+    """`TESTGEN_HOME`, or the platform's folder for a user's data."""
     if chosen := os.environ.get("TESTGEN_HOME"):
         return os.path.abspath(os.path.expanduser(chosen))
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"

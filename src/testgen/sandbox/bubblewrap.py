@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from testgen.sandbox.base import Command
@@ -17,6 +18,7 @@ from testgen.support.errors import SandboxError
 ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _KERNEL_FOLDERS = ("--proc", "/proc", "--dev", "/dev")
 _SEAL = ("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/")
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _OWN_PROCESSES = 2
 _FIRST_FREE_PORT = 1024
 
@@ -37,9 +39,7 @@ class Bubblewrap(Supervised):
             self._can_size = False
             problem = self._try()
         if problem:
-            raise SandboxError(
-                f"bubblewrap does not work here ({problem}). Allow it to make user namespaces."
-            )
+            raise SandboxError(f"bubblewrap does not work here ({problem}). {_remedy()}")
 
     def plan(self, command: Command) -> Plan:
         ports = () if command.network else tuple(command.services)
@@ -73,6 +73,24 @@ class Bubblewrap(Supervised):
     def _try(self) -> str | None:
         mounts = ["--ro-bind", "/", "/", *self.kernel_folders(1), *_SEAL]
         return complaint([self.program, *ISOLATION, *mounts, "--", "/bin/sh", "-c", ":"])
+
+
+def bubblewrap_works() -> bool:
+    try:
+        Bubblewrap()
+    except SandboxError:
+        return False
+    return True
+
+
+def _remedy() -> str:
+    with suppress(OSError):
+        if APPARMOR_SWITCH.read_text().strip() == "1":
+            return (
+                "AppArmor keeps it from making user namespaces, as on Ubuntu 24.04. Give bwrap an AppArmor profile "
+                "that allows `userns`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
+            )
+    return "Allow it to make user namespaces."
 
 
 def _listen(python: Path, ports: tuple[int, ...]) -> list[str]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+from testgen.sandbox import agents_own
 from testgen.sandbox.base import Sandbox
 from testgen.sandbox.bubblewrap import Bubblewrap
 from testgen.sandbox.container import Container
@@ -55,7 +56,11 @@ def _first_that_works(names: tuple[str, ...]) -> Sandbox:
             return _BACK_ENDS[name]()
         except SandboxError as error:
             problems += f"- {error}\n"
+    remedy = "Or set TESTGEN_SANDBOX to `docker` or `podman`, or to `none` if this machine is disposable."
+    if agents_own.surrounds_us():
+        if agents_own.is_relied_on():
+            return agents_own.AgentsOwn()
+        remedy = agents_own.OFFER
     raise SandboxError(
-        f"No sandbox works on this machine, so untrusted code was not run.\n{problems}"
-        "Or set TESTGEN_SANDBOX to `docker` or `podman`, or to `none` if this machine is disposable."
+        f"No sandbox works on this machine, so untrusted code was not run.\n{problems}{remedy}"
     )

@@ -58,7 +58,7 @@ class Seatbelt(Supervised):
             raise SandboxError("Seatbelt exists only on macOS. Choose another sandbox.")
         if problem := complaint([_PROGRAM, "-p", "(version 1) (allow default)", "/usr/bin/true"]):
             raise SandboxError(
-                f"Seatbelt does not work here ({problem}). Run TestGen outside any other sandbox."
+                f"Seatbelt does not work here ({problem}). It cannot start inside another sandbox."
             )
 
     def plan(self, command: Command) -> Plan:

@@ -1,11 +1,14 @@
 """Services are TCP ports of this machine that the user has opened to the tests, such as a database's."""
 
 import socket
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from testgen.sandbox.base import Command
 from testgen.support.config import home
+from testgen.support.config.data_folder import is_closed
 from testgen.support.errors import SandboxError
 
 _SECONDS = 1
@@ -18,6 +21,11 @@ def require_up(ports: Sequence[int]) -> None:
         try:
             with suppress(TimeoutError):
                 socket.create_connection(("127.0.0.1", port), _SECONDS).close()
+        except PermissionError:
+            raise SandboxError(
+                f"--service {port}: this command may not connect to anything, as inside Codex's sandbox, so there "
+                "is no result. Allow the agent the network, or let it run this command outside its sandbox."
+            ) from None
         except OSError as error:
             raise SandboxError(
                 f"--service {port}: the service at 127.0.0.1:{port} is down ({error.strerror}), so there is no "
@@ -42,7 +50,10 @@ def take_turn(command: Command, while_waiting: Callable[[], None] = lambda: None
         for name in [*map(str, sorted(command.services)), *["network"] * command.network]:
             from filelock import FileLock, Timeout  # slow to import, and most commands have no service
 
-            lock = FileLock(home() / "services" / f"{name}.lock")
+            folder = (
+                Path(tempfile.gettempdir(), "testgen-services") if is_closed(home()) else home() / "services"
+            )
+            lock = FileLock(folder / f"{name}.lock")
             while not lock.is_locked:
                 try:
                     held.enter_context(lock.acquire(_POLL_SECONDS))

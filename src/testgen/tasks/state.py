@@ -10,7 +10,7 @@ Git ignores the rest, which belongs to one checkout:
     active.json               which task is in progress
     tasks/<name>/task.md      the description, to edit and to give to commands; drafts and verdicts sit beside it
 
-Witnesses and held-back cases give the solution away, so they go in `TESTGEN_HOME/tasks/<key>/`.
+Witnesses and held-back cases give the solution away, so they go in a private folder: see `private.py`.
 """
 
 import itertools
@@ -24,12 +24,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from testgen.support.config import home
 from testgen.support.config.settings import DEPTHS, SHORT
 from testgen.support.errors import InputError
 from testgen.support.files import read_bytes, read_text, write_atomic
 from testgen.tasks.kinds import REFACTORING, known_type
 from testgen.tasks.layout import inside
+from testgen.tasks.private import private_files
 from testgen.tasks.records import Task
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.workspace.base import Base, take_base
@@ -100,7 +100,7 @@ class TaskState:
 
     @property
     def private(self) -> Path:
-        return home() / "tasks" / self.key
+        return private_files(self.task.workspace, self.key)
 
     @property
     def lock_file(self) -> Path:

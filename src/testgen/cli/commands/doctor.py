@@ -24,6 +24,13 @@ def command(
     try_model: Annotated[
         bool, typer.Option("--try-model", help="Make one short call, downloading the model if need be.")
     ] = False,
+    rely_on_agent: Annotated[
+        bool | None,
+        typer.Option(
+            "--rely-on-agent/--no-rely-on-agent",
+            help="From now on, let the agent's own sandbox do where TestGen's cannot start inside it, as on macOS.",
+        ),
+    ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     as_json: options.Json = False,
@@ -35,9 +42,12 @@ def command(
     Example: `testgen doctor --env-file .env --service 5432`
     """
     from testgen.install.doctor import diagnose
+    from testgen.sandbox import agents_own
     from testgen.tasks.settings import settings_for
     from testgen.tasks.state import active_task
 
+    if rely_on_agent is not None:
+        agents_own.rely_on(rely_on_agent)
     workspace, state = Path.cwd(), None
     with suppress(InputError):  # A damaged task is one of the things that the checks report.
         state = active_task(workspace)

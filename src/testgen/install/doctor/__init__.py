@@ -5,7 +5,7 @@ from pathlib import Path
 
 from testgen.install.doctor.agents import check_agents
 from testgen.install.doctor.check import Check
-from testgen.install.doctor.machine import check_home, check_model, check_running
+from testgen.install.doctor.machine import check_home, check_model, check_reliance, check_running
 from testgen.install.doctor.project import check_project
 from testgen.support.config import Settings
 
@@ -24,4 +24,10 @@ def diagnose(
     running = check_running(workspace, settings)
     if all(check.status != "failed" for check in running):
         running += check_project(workspace, settings, outside=outside, suite=suite or {})
-    return [check_home(), *running, check_model(settings, call=try_model), *check_agents(workspace)]
+    return [
+        check_home(),
+        *running,
+        *check_reliance(),
+        check_model(settings, call=try_model),
+        *check_agents(workspace),
+    ]

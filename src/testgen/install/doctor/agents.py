@@ -106,7 +106,7 @@ def _fire(agent: str, hooks: Hooks) -> str:
         state = new_task(Task("trial", "Check the hooks.", scratch), DEFAULT_SUITE)
         try:
             state.activate()
-            call = {"tool_name": tool, "tool_input": {"command": "echo > solution.py"}, "cwd": scratch}
+            call = {"tool_name": tool, "tool_input": {"command": "echo > solution.py"}, "cwd": str(scratch)}
             problems = (_try(hooks, name, call, str(scratch)) for name in (before, stop))
             return next(filter(None, problems), "")
         finally:

@@ -1,15 +1,19 @@
 """Check the data folder, the sandbox, the interpreter and the model."""
 
-import tempfile
+import sys
 from contextlib import closing
 from pathlib import Path
 
 from testgen.frameworks.python.runner import Runner
+from testgen.frameworks.python.runner.own_pytest import lacks_pytest
+from testgen.hook.task import IN_PROJECT
 from testgen.install.doctor.check import Check
 from testgen.models import Request, open_model
 from testgen.sandbox import Command, Sandbox, open_sandbox
+from testgen.sandbox.agents_own import GIVES_UP, AgentsOwn, is_relied_on
 from testgen.support.config import Settings, home
-from testgen.support.errors import TestGenError
+from testgen.support.config.data_folder import is_closed, user_home
+from testgen.support.errors import SandboxError, TestGenError
 from testgen.support.scratch import Scratch
 from testgen.workspace import Change, Project
 from testgen.workspace.interpreter import locate_python
@@ -21,9 +25,14 @@ _TRY_MODEL = "`testgen doctor --try-model`"
 
 
 def check_home() -> Check:
+    if is_closed(user_home()):
+        detail = f"{user_home()} cannot be written here, so a task's private files go in {IN_PROJECT}/."
+        remedy = (
+            "That is as it should be in an agent's sandbox. Elsewhere, set TESTGEN_HOME to a folder that can."
+        )
+        return Check("data folder", "warning", detail, remedy)
     try:
         home().mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=home()).close()
     except OSError as error:
         problem = f"{home()} cannot be written ({error.strerror})."
         return Check("data folder", "failed", problem, "Set TESTGEN_HOME to a folder that can.")
@@ -33,14 +42,31 @@ def check_home() -> Check:
 def check_running(workspace: Path, settings: Settings) -> list[Check]:
     try:
         sandbox = open_sandbox(settings.sandbox)
-        confinement = _check_sandbox(sandbox)
+        confinement = _check_sandbox(sandbox, settings.sandbox)
     except TestGenError as error:
         untried = Check("interpreter", "warning", "Not tried.", "It needs a working sandbox.")
         return [Check("sandbox", "failed", str(error), _OTHER_SANDBOX), untried]
     return [confinement, _check_interpreter(workspace, settings, sandbox)]
 
 
-def _check_sandbox(sandbox: Sandbox) -> Check:
+def check_reliance() -> list[Check]:
+    """On macOS the user should hear of the choice before an agent runs into it."""
+    if is_relied_on():
+        detail = f"Where TestGen's sandbox cannot start inside an agent's, that one will do. {GIVES_UP}"
+        return [
+            Check("in an agent", "warning", detail, "`testgen doctor --no-rely-on-agent` takes that back.")
+        ]
+    if sys.platform == "darwin":
+        detail = "Seatbelt cannot start inside an agent's own sandbox, so no test runs there."
+        return [
+            Check("in an agent", "warning", detail, f"`testgen doctor --rely-on-agent` lets them. {GIVES_UP}")
+        ]
+    return []
+
+
+def _check_sandbox(sandbox: Sandbox, asked: str) -> Check:
+    if isinstance(sandbox, AgentsOwn):
+        return Check("sandbox", "warning", "Only the agent's own, since TestGen's cannot start inside it.")
     if sandbox.name == "none":
         return Check("sandbox", "warning", "None: model-written code runs unconfined.", _OTHER_SANDBOX)
     with Scratch() as scratch, Scratch() as outside:
@@ -50,7 +76,18 @@ def _check_sandbox(sandbox: Sandbox) -> Check:
         if "ran" not in done.stdout or marker.exists():
             problem = "let a command write outside" if marker.exists() else f"ran nothing: {done.stderr:.200}"
             return Check("sandbox", "failed", f"{sandbox.name} {problem}", _OTHER_SANDBOX)
-    return Check("sandbox", "ok", f"{sandbox.name} ran a command and kept it from writing outside.")
+    detail = f"{sandbox.name} ran a command and kept it from writing outside."
+    return Check(
+        "sandbox", "ok", detail, _why_landlock() if (asked, sandbox.name) == ("auto", "landlock") else ""
+    )
+
+
+def _why_landlock() -> str:
+    try:
+        open_sandbox("bubblewrap")
+    except SandboxError as error:
+        return f"--service, trials and tests that start a server need more: {error}"
+    return ""
 
 
 def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) -> Check:
@@ -63,6 +100,12 @@ def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) ->
     if [outcome.status for outcome in run.outcomes.values()] != ["passed", "failed"]:
         problem = f"{python} did not run two trivial tests. {run.collection_error:.300}".strip()
         return Check("interpreter", "failed", problem, _OTHER_PYTHON)
+    if lacks_pytest(python):
+        detail = f"{python} ({origin}) cannot import pytest, so TestGen lends it its own."
+        remedy = (
+            "If the project's packages are in another environment, name its interpreter with TESTGEN_PYTHON."
+        )
+        return Check("interpreter", "ok", detail, remedy)
     return Check("interpreter", "ok", f"{python} ({origin}) runs tests in the sandbox.")
 
 

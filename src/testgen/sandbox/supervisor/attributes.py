@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from . import linux, seccomp
 from .syscalls import number
+from .table import OuterProcTable
 
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
@@ -38,6 +39,7 @@ class Gate:
     def __init__(self, descriptor: int, scratch: str) -> None:
         self.descriptor = descriptor
         self._open = (scratch + "/", "/dev/shm/")
+        self._outer = OuterProcTable() if OuterProcTable.is_needed() else None
         self._names = {number(name, os.uname().machine): name for name in _SHAPES}
 
     def answer(self) -> None:
@@ -51,7 +53,8 @@ class Gate:
 
     def _allows(self, pid: int, name: str, arguments: list[int]) -> bool:
         try:
-            return (_target(pid, name, arguments) + "/").startswith(self._open)
+            entry = self._outer.entry_of(pid) if self._outer else pid
+            return (_target(entry, name, arguments) + "/").startswith(self._open)
         except (OSError, OverflowError, RecursionError):
             return False
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 MAX_THREADS = 4096
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -14,10 +15,12 @@ class Process:
     def __init__(self, pid: int, parent: int, group: int, resident: int, threads: int = 1) -> None:
         self.pid, self.parent, self.group = pid, parent, group
         self.resident, self.threads = resident, threads
+        self.entry = pid
+        """Its folder in /proc."""
 
     def memory_share(self) -> int:
         """Bytes in use, with shared pages divided among their users. Slower to learn than `resident`."""
-        lines = read_proc(f"{self.pid}/smaps_rollup").splitlines()
+        lines = read_proc(f"{self.entry}/smaps_rollup").splitlines()
         sizes = [int(line.split()[1]) for line in lines if line.startswith((b"Pss:", b"SwapPss:"))]
         return sum(sizes) * 1024 if sizes else self.resident
 
@@ -64,6 +67,48 @@ class ProcTable:
                 yield _row(pid, fields)
 
 
+class OuterProcTable:
+    """This process's descendants, where /proc is that of an outer namespace, and so has other numbers for them.
+
+    Claude Code's sandbox is like that where it may not mount a /proc of its own.
+    """
+
+    interval = 0.1
+
+    def __init__(self) -> None:
+        self._level = len(_status("self")[b"NSpid"]) - 1
+
+    @staticmethod
+    def is_needed() -> bool:
+        return len(_status("self").get(b"NSpid", ())) > 1
+
+    def rows(self) -> Iterator[Process]:
+        """Parents before their children."""
+        children: dict[int, list[dict[bytes, list[bytes]]]] = {}
+        for status in filter(None, map(_status, filter(str.isdigit, os.listdir("/proc")))):  # noqa: PTH208
+            children.setdefault(int(status[b"PPid"][0]), []).append(status)
+        found = [(int(_status("self")[b"Pid"][0]), os.getpid())]
+        for entry, parent in found:
+            for status in children.pop(entry, ()):
+                pid, group = (int(status[name][self._level]) for name in (b"NSpid", b"NSpgid"))
+                kilobytes, threads = (int(status.get(name, [b"0"])[0]) for name in (b"VmRSS", b"Threads"))
+                row = Process(pid, parent, group, kilobytes * 1024, threads)
+                row.entry = int(status[b"Pid"][0])
+                found.append((row.entry, pid))
+                yield row
+
+    def entry_of(self, thread: int) -> int:
+        """The folder in /proc of one of the descendants' threads."""
+        for row in self.rows():
+            if row.pid == thread:
+                return row.entry
+            with suppress(FileNotFoundError):
+                for task in os.listdir(f"/proc/{row.entry}/task") if row.threads > 1 else ():  # noqa: PTH208
+                    if (numbers := _status(task).get(b"NSpid")) and int(numbers[self._level]) == thread:
+                        return int(task)
+        raise ProcessLookupError(thread)
+
+
 class PsTable:
     """The `ps` program, for systems without /proc."""
 
@@ -73,8 +118,11 @@ class PsTable:
         import subprocess
 
         argv = ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "rss="]
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as ps:
-            lines = ps.communicate()[0].splitlines()
+        try:
+            with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as ps:
+                lines = ps.communicate()[0].splitlines()
+        except PermissionError:  # In an agent's sandbox. Then only the program's own group is known.
+            return
         for pid, parent, group, kilobytes in (map(int, line.split()) for line in lines):
             if pid != ps.pid:
                 yield Process(pid, parent, group, kilobytes * 1024)
@@ -87,6 +135,11 @@ def read_proc(name: str) -> bytes:
             return file.read(4096)
     except OSError:
         return b""
+
+
+def _status(entry: str) -> dict[bytes, list[bytes]]:
+    lines = (line.partition(b":") for line in read_proc(f"{entry}/status").splitlines())
+    return {name: values.split() for name, _, values in lines}
 
 
 def _stat(pid: int) -> list[bytes]:
@@ -109,7 +162,9 @@ def _children(pid: int, threads: int) -> list[int]:
     return [int(child) for listed in lists for child in listed.split()]
 
 
-def open_table() -> ChildrenTable | ProcTable | PsTable:
+def open_table() -> ChildrenTable | ProcTable | OuterProcTable | PsTable:
+    if OuterProcTable.is_needed():
+        return OuterProcTable()
     if ChildrenTable.is_available():
         return ChildrenTable()
     return ProcTable() if sys.platform == "linux" else PsTable()

@@ -77,15 +77,6 @@ _SECRET_IN_COMMAND = re.compile(
 )
 
 
-def home() -> Path:
-    """The folder of the database, the caches and each task's private files."""
-    if chosen := os.environ.get("TESTGEN_HOME"):
-        return Path(chosen).expanduser().absolute()
-    from platformdirs import user_data_path
-
-    return user_data_path("testgen", appauthor=False)
-
-
 def load_settings(workspace: Path, **flags: object) -> Settings:
     """The settings in force in a workspace. A flag that is None was not given."""
     path = workspace / PROJECT_FILE

@@ -13,7 +13,7 @@ from testgen.experiments.trials.environments.replay import DockerfileReplay, is_
 from testgen.experiments.trials.setup import ALLOWLIST, NO_NETWORK, PUBLIC
 from testgen.experiments.trials.tasks import TrialTask
 from testgen.experiments.trials.verifier.direct import only_pytest
-from testgen.sandbox.bubblewrap import Bubblewrap
+from testgen.sandbox.bubblewrap import Bubblewrap, bubblewrap_works
 from testgen.sandbox.engine import Engine
 from testgen.sandbox.supervised import complaint
 from testgen.support.errors import InputError, SandboxError
@@ -113,7 +113,7 @@ def _open(spec: EnvironmentSpec, stack: ExitStack) -> TaskEnvironment:
     try:
         return stack.enter_context(open_container(spec, Engine(name)))
     except NoImageError as error:
-        if spec.sandbox != "auto" or not shutil.which("bwrap"):
+        if spec.sandbox != "auto" or not bubblewrap_works():
             raise
         replayed = _under_bubblewrap(spec, stack)
         replayed.notes.insert(0, f"{str(error).rpartition(' Pull it')[0]} bubblewrap is used instead.")
@@ -122,9 +122,14 @@ def _open(spec: EnvironmentSpec, stack: ExitStack) -> TaskEnvironment:
 
 def _automatic(spec: EnvironmentSpec) -> str:
     """A task that has no image of its own gains nothing from a container."""
-    if not spec.task.folder and shutil.which("bwrap"):
+    if not spec.task.folder and bubblewrap_works():
         return "bubblewrap"
-    return next((name for name in _ENGINES if shutil.which(name) and not _engine_problem(name)), "bubblewrap")
+    if engine := next((name for name in _ENGINES if shutil.which(name) and not _engine_problem(name)), None):
+        return engine
+    try:
+        return Bubblewrap().name
+    except SandboxError as error:
+        raise SandboxError(f"{error} Or install Podman: Landlock cannot give a trial its own /app.") from None
 
 
 @cache

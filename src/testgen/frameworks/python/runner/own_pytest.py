@@ -13,9 +13,15 @@ from testgen.frameworks.python.runner.imports import site_folders
 _PACKAGES = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments")
 
 
+def lacks_pytest(python: Path) -> bool:
+    return str(python) != sys.executable and not any(
+        (site / "_pytest").is_dir() for site in site_folders(python)
+    )
+
+
 def lend_pytest(python: Path, folder: Path) -> list[Path]:
     """Link pytest into a folder at the end of the project's path. Returns what must then be readable."""
-    if str(python) == sys.executable or any((site / "_pytest").is_dir() for site in site_folders(python)):
+    if not lacks_pytest(python):
         return []
     folder.mkdir()
     packages = pytest_packages()
