@@ -53,7 +53,7 @@ runs:
         testgen/pipx/bin/python -m pip install --quiet --disable-pip-version-check pipx
         # Installed as a tool, TestGen gives the tests the project's environment, or else the Python on PATH.
         export PIPX_HOME=$PWD/testgen PIPX_BIN_DIR=$PWD/testgen/bin PIP_CONSTRAINT=$GITHUB_ACTION_PATH/constraints.txt
-        testgen/pipx/bin/pipx install --quiet --quiet --force "$GITHUB_ACTION_PATH"
+        testgen/pipx/bin/pipx install --quiet --quiet --force "$GITHUB_ACTION_PATH/small"
 
     - name: Prepare the sandbox
       shell: bash

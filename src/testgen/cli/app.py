@@ -16,7 +16,7 @@ from testgen import __version__
 from testgen.cli import options
 from testgen.cli.helptext import use_plain_help
 from testgen.cli.output import emit_json, say, warn
-from testgen.support.errors import BackendError, InputError, TestGenError
+from testgen.support.errors import BackendError, InputError, MissingLibraryError, TestGenError
 from testgen.support.scratch import clear_abandoned
 
 GROUPS = {
@@ -55,6 +55,8 @@ def run(args: Sequence[str] | None = None) -> int:
         return code if isinstance(code, int) else 0
     except TestGenError as error:
         return _fail(str(error), error.exit_code, words)
+    except ModuleNotFoundError as error:
+        return _fail(str(MissingLibraryError.of(error.name)), InputError.exit_code, words)
     except typer.TyperException as error:
         return _fail(_usage_message(error, words), InputError.exit_code, words)
     except (KeyboardInterrupt, typer.Abort):

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -9,11 +10,18 @@ from testgen.models.base import Model
 from testgen.models.cache import Cached
 from testgen.models.recording import Recorded, Replay
 from testgen.models.replies import WithoutGrammar
-from testgen.support.errors import InputError
+from testgen.support.errors import InputError, MissingLibraryError
 from testgen.support.events import Listener, Notice, ignore
 
 _HOSTED = ("ollama", "openai", "openrouter", "anthropic")
 _PROGRAMS = ("claude", "codex", "gemini")
+_LIBRARIES = {
+    "local": ("xllamacpp", "huggingface_hub", "gguf"),
+    "ollama": ("httpx2",),
+    "openai": ("openai",),
+    "openrouter": ("openai",),
+    "anthropic": ("anthropic",),
+}
 _FORMS = (
     "local",
     "local:PATH_OR_REPO",
@@ -54,7 +62,16 @@ def open_model(
     return model if record is None else Recorded(model, record)
 
 
+def require_libraries(provider: str) -> None:
+    """Before anything is downloaded."""
+    own = ["testgen.models.local" if provider == "local" else "testgen.models.hosted"]
+    needed = [*_LIBRARIES[provider], *own] if provider in _LIBRARIES else []
+    if missing := next((name for name in needed if not find_spec(name)), None):
+        raise MissingLibraryError.of(missing)
+
+
 def _open_provider(provider: str, target: str, base_url: str | None, listener: Listener) -> _Provided:
+    require_libraries(provider)
     if provider == "local":
         from testgen.models.local.model import open_local
 

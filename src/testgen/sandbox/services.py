@@ -2,6 +2,7 @@
 
 import socket
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from testgen.sandbox.base import Command
 from testgen.support.config import home
 from testgen.support.config.data_folder import is_closed
 from testgen.support.errors import SandboxError
+from testgen.support.files import try_to_lock
 
 _SECONDS = 1
 _POLL_SECONDS = 0.05
@@ -48,16 +50,13 @@ def take_turn(command: Command, while_waiting: Callable[[], None] = lambda: None
     """
     with ExitStack() as held:
         for name in [*map(str, sorted(command.services)), *["network"] * command.network]:
-            from filelock import FileLock, Timeout  # slow to import, and most commands have no service
-
-            folder = (
-                Path(tempfile.gettempdir(), "testgen-services") if is_closed(home()) else home() / "services"
-            )
-            lock = FileLock(folder / f"{name}.lock")
-            while not lock.is_locked:
-                try:
-                    held.enter_context(lock.acquire(_POLL_SECONDS))
-                except Timeout:
-                    while_waiting()
+            while not (lock := try_to_lock(_locks() / f"{name}.lock")):
+                while_waiting()
+                time.sleep(_POLL_SECONDS)
+            held.enter_context(lock)
         yield
         require_up(command.services)
+
+
+def _locks() -> Path:
+    return Path(tempfile.gettempdir(), "testgen-services") if is_closed(home()) else home() / "services"

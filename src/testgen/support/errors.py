@@ -36,3 +36,15 @@ class SandboxError(BackendError):
 
 class RunnerError(BackendError):
     """Tests could not be run at all."""
+
+
+class MissingLibraryError(InputError):
+    """The small install leaves the heavy libraries out, with the modules that need them."""
+
+    @classmethod
+    def of(cls, module: str | None) -> "MissingLibraryError":
+        return cls(
+            f"This needs {module}, which is not installed. TestGen's small install leaves out models, the dashboard "
+            "and the experiments. Get them by installing TestGen again without `#subdirectory=small`, or in a clone "
+            "with `pipx install --force .`."
+        )

@@ -1,5 +1,6 @@
 """Read text however it was saved, and write files so that an interruption loses nothing."""
 
+import fcntl
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from testgen.support.errors import InputError
 
@@ -149,6 +150,18 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         raise InputError(
             f"{path}: cannot be written ({error.strerror}). Check the path, permissions and free space."
         ) from None
+
+
+def try_to_lock(path: Path) -> IO[bytes] | None:
+    """None while somebody else holds the lock. Closing the file lets go of it, as does any end of the process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
 
 
 def forget_unused(cache: Path) -> None:

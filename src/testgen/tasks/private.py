@@ -4,6 +4,7 @@ An agent's sandbox lets its commands write only to the project and a temporary f
 So the choice cannot depend on who asks: once `.testgen/private/<key>/` exists, everybody uses it.
 """
 
+import re
 import shutil
 from contextlib import suppress
 from functools import cache
@@ -45,7 +46,8 @@ def _bring(earlier: Path, local: Path) -> None:
 def _refuse_planted(workspace: Path) -> None:
     """A clone or a pull request must not bring its own base, held-back cases or grants."""
     is_link = (workspace / IN_PROJECT).resolve() != workspace.resolve() / IN_PROJECT
-    if is_link or Git(workspace).ask("ls-files", "--", f":(icase){IN_PROJECT}"):
+    tracked = Git(workspace).ask("ls-files", "-z").lower()  # Some file systems ignore case.
+    if is_link or re.search(rf"(^|\0)({re.escape(IN_PROJECT)}[/\0]|\.testgen\0)", tracked):
         raise InputError(
             f"{IN_PROJECT}: it is {'a link' if is_link else 'tracked by git'}, but only this checkout's own "
             f"commands may write a task's private files. Remove it, with `git rm -r {IN_PROJECT}`."

@@ -90,17 +90,21 @@ def _of_poetry(folder: Path) -> list[Path]:
     """Poetry names an environment after a digest of the project's path, and notes which Python is in use."""
     if not (folder / "pyproject.toml").exists():
         return []
-    from platformdirs import user_cache_path, user_config_path
-
-    configured = re.search(
-        r'^path *= *"([^"{]+)"', text_or_empty(user_config_path("pypoetry") / "config.toml"), re.M
+    settings = _poetry_folder("XDG_CONFIG_HOME", ".config", "Library/Application Support") / "config.toml"
+    configured = re.search(r'^path *= *"([^"{]+)"', text_or_empty(settings), re.M)
+    cache = Path(
+        os.environ.get("POETRY_CACHE_DIR") or _poetry_folder("XDG_CACHE_HOME", ".cache", "Library/Caches")
     )
-    cache = Path(os.environ.get("POETRY_CACHE_DIR") or user_cache_path("pypoetry"))
     chosen = os.environ.get("POETRY_VIRTUALENVS_PATH") or (configured and configured[1])
     home = Path(chosen).expanduser() if chosen else cache / "virtualenvs"
     mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(folder.resolve())).digest()).decode()[:8]
     in_use = re.search(rf'-{mark}"?\]\s+minor = "([\d.]+)"', text_or_empty(home / "envs.toml"))
     return sorted(home.glob(f"*-{mark}-py{in_use[1] if in_use else '*'}"), key=os.path.getmtime, reverse=True)
+
+
+def _poetry_folder(variable: str, on_linux: str, on_mac: str) -> Path:
+    usual = Path.home() / (on_mac if sys.platform == "darwin" else on_linux)
+    return Path(os.environ.get(variable, "").strip() or usual, "pypoetry")
 
 
 def _of_pipenv(folder: Path) -> list[Path]:

@@ -3,17 +3,19 @@
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.python.runner.own_pytest import lacks_pytest
 from testgen.hook.task import IN_PROJECT
 from testgen.install.doctor.check import Check
 from testgen.models import Request, open_model
+from testgen.models.names import require_libraries
 from testgen.sandbox import Command, Sandbox, open_sandbox
 from testgen.sandbox.agents_own import GIVES_UP, AgentsOwn, is_relied_on
 from testgen.support.config import Settings, home
 from testgen.support.config.data_folder import is_closed, user_home
-from testgen.support.errors import SandboxError, TestGenError
+from testgen.support.errors import MissingLibraryError, SandboxError, TestGenError
 from testgen.support.scratch import Scratch
 from testgen.workspace import Change, Project
 from testgen.workspace.interpreter import locate_python
@@ -111,6 +113,11 @@ def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) ->
 
 def check_model(settings: Settings, *, call: bool) -> Check:
     name = (settings.model or "local").strip()
+    try:
+        require_libraries(name.partition(":")[0].strip().lower())
+    except MissingLibraryError as error:
+        status: Literal["failed", "warning"] = "failed" if call or settings.model else "warning"
+        return Check("model", status, str(error), "`check` and an agent need no model.")
     if not call and (repository := _not_downloaded(name)):
         remedy = f"`generate` fetches it on first use, as does {_TRY_MODEL}. An agent needs no model."
         return Check("model", "warning", f"{repository} is not downloaded yet.", remedy)

@@ -6,13 +6,12 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from testgen.agents import Workspace
 from testgen.guard.records import Finding, Result, Verdict
 from testgen.guard.reports.junit_ctrf import ctrf_json, junit_xml
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, Notice, Stage
+from testgen.support.files import try_to_lock
 from testgen.workflow.executing import assignments, turns
 from testgen.workflow.executing.checkpoints import Checkpoints
 from testgen.workflow.executing.fix_loop import Triage
@@ -157,12 +156,8 @@ def _why_left(task: SessionTask, tasks: TaskList) -> str:
 def _alone_in(root: Path) -> Iterator[Checkpoints]:
     """Two runs in one working tree would undo each other's changes."""
     checkpoints = Checkpoints(root)
-    try:
-        held = FileLock(checkpoints.folder / "lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"{root}: another `testgen workflow execute` is at work here. Wait for it."
-        ) from None
+    if not (held := try_to_lock(checkpoints.folder / "lock")):
+        raise InputError(f"{root}: another `testgen workflow execute` is at work here. Wait for it.")
     with held:
         try:
             yield checkpoints
