@@ -30,7 +30,12 @@ def estimate_tokens(text: str) -> int:
 
 
 def counted(
-    request: Request, texts: Sequence[Text], prompt: int | None, completion: int | None, *, thought: bool
+    request: Request,
+    texts: Sequence[Text],
+    prompt: int | None,
+    completion: int | None,
+    *,
+    thought: bool = False,
 ) -> Reply:
     """A reply whose missing counts are estimated, so that a token budget still ends."""
     return Reply(
