@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from testgen.dashboard.actions import why_unanswerable
+from testgen.dashboard import answering
 from testgen.experiments.evolution.daemon import daemon_status, stop_daemon
 from testgen.store import Store, store_path
 from testgen.tasks.state import require_task
 from tests.support.dashboard import run_with_question
+
+
+def why_unanswerable(run):
+    return answering.why_unanswerable(run, answering.work_of(run))
 
 
 def in_force(task_type):
@@ -40,7 +44,10 @@ def test_a_refused_or_empty_change_says_why_and_creates_nothing(act, testgen_hom
         ("rollback", {}, "left to undo"),
         ("start", {"max_runs": "-3"}, "above zero"),
         ("start", {"model": "nonsense"}, "nonsense"),
+        ("start", {"task_type": "refactoring"}, "No built-in task"),
+        ("rollback", {"change": "latest"}, "not a number"),
         ("answer", {"run_id": "tg-0"}, "no such run"),
+        ("answer", {"task": "0123"}, "no such task"),
     ]:
         response = act(name, **form)
         assert (response.status_code, cause in response.text) == (400, True), response.text
@@ -63,9 +70,9 @@ def test_evolution_is_started_and_stopped(act, client, silent_model):
         assert act("start", max_runs="7", task_type="debugging").status_code == 200
         plan = daemon_status().plan
         assert (plan["max_runs"], plan["task_type"]) == (7, "debugging")
-        assert "Stop evolution" in client.get("/").text
+        assert "Stop evolution" in client.get("/evolution").text
         assert act("stop").text == "Evolution stopped."
-        assert "Start evolution" in client.get("/").text
+        assert "Start evolution" in client.get("/evolution").text
     finally:
         stop_daemon()
 
@@ -74,6 +81,7 @@ def test_an_answer_rewrites_the_suite_unless_the_workspace_has_moved_on(act, cli
     run = run_with_question(workspace)
     page, answer = f"/runs/{run.run_id}", {"run_id": run.run_id, "question": "median([])"}
     assert "What should median([]) give?" in client.get(page).text
+    assert "a_line_of_a_witness" not in client.get(page).text
     assert act("answer", **answer, value=" ").status_code == 400
     assert act("answer", **answer, value="raises ValueError").status_code == 200
     assert "ValueError" in (workspace / "testgen_tests.py").read_text()
@@ -83,6 +91,7 @@ def test_an_answer_rewrites_the_suite_unless_the_workspace_has_moved_on(act, cli
     state = require_task(workspace)
     state.lock_file.write_text("{}")
     assert "locked" in act("answer", **answer, value="None").text
+    state.lock_file.unlink()
     (state.private / "origin.json").unlink()
     assert "records are gone" in why_unanswerable(run)
     state.close("finished")

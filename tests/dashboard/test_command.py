@@ -25,7 +25,7 @@ def test_it_prints_one_document_serves_and_ends_at_ctrl_c_with_a_stream_open(wor
             printed = json.loads("".join(takewhile(lambda line: line != "}\n", process.stdout)) + "}")
             assert printed["url"] == f"http://127.0.0.1:{printed['port']}/#token={printed['token']}"
             with client_of(printed["port"]) as client, client.stream("GET", "/events"):
-                assert "No runs yet" in client.get(printed["url"]).text
+                assert "No tasks yet" in client.get(printed["url"]).text
                 process.send_signal(signal.SIGINT)
                 assert process.communicate(timeout=60) == ("", "")
         finally:

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 
 from testgen.experiments.evolution import configs
+from testgen.history import entries
 from testgen.store import Store, store_path
 from tests.support.dashboard import (
     HOSTILE,
@@ -13,14 +14,10 @@ from tests.support.dashboard import (
     save_run,
     save_trial,
     saying,
+    words,
 )
 
-PAGES = ("/", "/runs", "/configs", "/trials")
-
-
-def words(response):
-    assert response.status_code == 200, response.text
-    return " ".join(re.sub(r"<[^>]*>", " ", response.text).split())
+PAGES = ("/evolution", "/runs", "/configs", "/trials")
 
 
 def tasks(client, query):
@@ -108,20 +105,20 @@ def test_a_comparison_marks_words_and_gives_each_value_its_reasoning(client, sto
 
 def test_trials_show_findings_and_curves_that_follow_the_store(client, store):
     save_trial(store, "csv", findings=[{"kind": "suite_edited", "detail": text} for text in ("One.", "Two.")])
-    for part in ("suite_edited in 1 trial", "suite_edited \N{MULTIPLICATION SIGN} 2 One. Two."):
+    for part in ("suite_edited in 1 trial", "suite_edited \N{MULTIPLICATION SIGN} 2"):
         assert part in words(client.get("/trials"))
-    assert client.get("/trials").text.count("testgen-curve") == 2
+    assert client.get("/trials").text.count('class="curve"') == 2
     save_trial(store, "csv", overlap={"hidden": 4, "own": 4, "both": 3, "candidates": 9})
-    assert client.get("/trials").text.count("testgen-curve") == 3
+    assert client.get("/trials").text.count('class="curve"') == 3
     save_trial(store, "csv", protocol=False, reward=0.0, agent="codex")
-    assert client.get("/trials").text.count("testgen-curve") == 4
+    assert "No agent ran the same task both ways" in words(client.get("/trials"))
     assert "Solved 1 of 2 verified" in words(client.get("/trials"))
     assert "Trials 1 " in words(client.get("/trials?agent=codex"))
 
 
 def test_text_from_tasks_and_models_is_never_markup(client, store):
     run = fill_with(store, f"{HOSTILE}\ud800")
-    for path in (*PAGES, f"/runs/{run.run_id}"):
+    for path in (*PAGES, f"/runs/{run.run_id}", "/trials/1", "/tasks", f"/tasks/{entries()[0].id}"):
         page = client.get(path).text
         assert "&lt;script&gt;" in page
         assert "<script>" not in page
@@ -132,12 +129,13 @@ def test_bad_parameters_never_break_a_page(client, store):
     fill_with(store, "text")
     names = ("q", "type", "role", "model", "config", "contest", "sort", "order", "page", "agent", "self")
     for value in ("", "-1", "0", "9" * 30, "²", "%00", "%ff%ed%a0%80", "id;drop", "%22%3E%3Cscript%3E"):
-        for path in PAGES:
+        for path in (*PAGES, "/", "/tasks"):
             response = client.get(f"{path}?{'&'.join(f'{name}={value}' for name in names)}")
             assert response.status_code == 200
             assert "<script>" not in response.text
         assert client.get(f"/configs?a={value}&b={value}").status_code == (400 if value else 200)
-        assert client.get(f"/runs/x{value}").status_code == 404
+        for folder in ("runs", "tasks", "trials"):
+            assert client.get(f"/{folder}/x{value}").status_code == 404
 
 
 def test_a_store_that_appears_or_is_deleted_is_noticed(client):

@@ -1,16 +1,21 @@
 """A dashboard to talk to, and made-up records for it to show."""
 
+import re
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from html import unescape
+from pathlib import Path
 
 import httpx2
 
 from testgen.dashboard import Dashboard
 from testgen.experiments.evolution.configs import changed, diff, to_changes
 from testgen.generation.job import Origin
+from testgen.guard.records import Finding, Verdict
+from testgen.history import record_check
 from testgen.store import (
     GLOBAL,
     ConfigChange,
@@ -47,6 +52,11 @@ def client_of(port):
     return httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, verify=False, timeout=120)
 
 
+def words(response):
+    assert response.status_code == 200, response.text
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
 def in_another_process(code):
     """Run code that has a writable `store`."""
     opening = "from testgen.store import *\nstore = Store('write')\n"
@@ -59,7 +69,13 @@ def save_run(store, trajectory=None, config=DEFAULT, **fields):
 
 def save_trial(store, task_id, **fields):
     given = {"agent": "builtin", "protocol": True, "reward": 1.0, "tests_passed": True} | fields
-    return store.trials.save(Trial(task_id=task_id, folder=f"/trials/{task_id}/{given['protocol']}", **given))
+    given.setdefault("folder", f"/trials/{task_id}/{given['agent']}/{given['protocol']}")
+    return store.trials.save(Trial(task_id=task_id, **given))
+
+
+def save_check(folder, findings=(), warnings=(), **printed):
+    verdict = Verdict("", tuple(findings), tuple(warnings), (), ())
+    record_check(Path(folder), verdict, verdict.to_json() | printed)
 
 
 def open_contest(store, values, reasoning):
@@ -147,12 +163,16 @@ def fill_with(store, text):
     store.events.add("testgen_evolution_progress", progress)
     save_trial(store, text, agent=text, difficulty=text, findings=[{"kind": text, "detail": text}])
     save_trial(store, "broken", error=text, reward=None)
+    survivor = {"file": text, "line": 1, "before": text, "after": text, "description": text}
+    save_check(
+        text.replace("\ud800", ""), [Finding(text, text, file=text, diff=(text,))], survivors=[survivor]
+    )
     return run
 
 
 def run_with_question(workspace):
     """A really vetted task whose witnesses disagree about `median([])`, recorded as `generate` records one."""
-    draft = f"{median.HEADER}def test_empty():\n    assert median([]) is None\n"
+    draft = f"{median.HEADER}def test_values_empty():\n    assert median([]) is None\n"
     sources = [median.GOOD, median.median(empty="return None")] * 3
     witnesses = [
         Overlay(f"w{n}", {"solution.py": f"{code}n = {n}".encode()}) for n, code in enumerate(sources)
@@ -161,9 +181,21 @@ def run_with_question(workspace):
     state = task_for(Description("median", median.TASK), workspace, Settings())
     with open_job(state, Settings()) as job:
         report = job.commit(inputs, job.vet(inputs))
-    trajectory = Trajectory(task_description=median.TASK, report=report.to_json())
+    matrix = [{"entity": "values", "constraint": "empty", "covered": False}]
+    trajectory = Trajectory(
+        task_description=median.TASK,
+        report=report.to_json(),
+        matrix=matrix,
+        survivors=["-a_line_of_a_witness"],
+    )
     with Store("write") as store:
-        run = save_run(store, trajectory, workspace=str(workspace), task_folder=state.folder.name)
+        run = save_run(
+            store,
+            trajectory,
+            workspace=str(workspace),
+            task_folder=state.folder.name,
+            blocking_tests=report.blocking,
+        )
     write_record(
         state.private / "origin.json", **vars(Origin(run.run_id, "local", None, "implementation", ""))
     )

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from starlette.exceptions import HTTPException
+
 from testgen.dashboard.fields import Query
+from testgen.dashboard.starting import builtin_types, download_warning
 from testgen.experiments.evolution import configs
 from testgen.experiments.evolution.configs import describe
 from testgen.experiments.evolution.daemon import start_daemon, stop_daemon
 from testgen.experiments.evolution.measuring.tasks import scope_of
 from testgen.experiments.evolution.plan import SearchPlan
-from testgen.generation.job import answer_task, load_origin
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, ConfigChange, Store, StoredRun
+from testgen.store import GLOBAL, ConfigChange
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
-from testgen.tasks.state import TaskState, active_task
-from testgen.vetting.saved import load_inputs
 
 
 def start(form: Query) -> str:
@@ -23,6 +23,10 @@ def start(form: Query) -> str:
     if not runs:
         raise InputError("The number of runs cannot be used. Give a whole number above zero.")
     model, scope = _target(form)
+    if scope not in (GLOBAL, *builtin_types()):
+        raise InputError(f"No built-in task has the type {scope}. Choose from {', '.join(builtin_types())}.")
+    if form.text("ask_first") and (warning := download_warning(model)):
+        raise HTTPException(409, f"{warning} Go on?")
     settings = load_settings(Path.cwd(), model=model)
     start_daemon(SearchPlan(settings=settings, task_type=_one_type(scope), max_runs=runs))
     return f"Evolution started with {model}."
@@ -42,7 +46,12 @@ def override(form: Query) -> str:
 
 def rollback(form: Query) -> str:
     model, scope = _target(form)
-    return _told("Rolled back", configs.make_changes(lambda store: configs.rollback(store, model, scope)))
+    only = form.number("change")
+    if form.text("change") and only is None:
+        raise InputError("The change to roll back is not a number. Give the one that the history shows.")
+    return _told(
+        "Rolled back", configs.make_changes(lambda store: configs.rollback(store, model, scope, only))
+    )
 
 
 def reset(form: Query) -> str:
@@ -66,46 +75,9 @@ def _one_type(scope: str) -> str | None:
 
 
 def _told(verb: str, changes: Sequence[ConfigChange]) -> str:
-    what = "; ".join(describe(change.changes) or "the same values" for change in changes)
+    what = "; ".join(
+        (describe(change.changes) or "the same values")
+        + f" on {change.task_type} tasks" * (change.task_type != GLOBAL)
+        for change in changes
+    )
     return f"{verb}: {what}." if changes else "Nothing changed."
-
-
-def answer(store: Store, form: Query) -> str:
-    run = store.runs.get(form.text("run_id") or "")
-    question, value = form.text("question"), form.text("value")
-    if run is None:
-        raise InputError("There is no such run. Reload the page.")
-    if question is None or value is None:
-        raise InputError("The answer is empty. Choose one, or write your own.")
-    state = _task_of(run)
-    report = answer_task(state, load_settings(state.task.workspace), {question: value})
-    return f"Answered. {report.suite} is written again. Blocking tests: {report.blocking}."
-
-
-def why_unanswerable(run: StoredRun) -> str | None:
-    try:
-        _task_of(run)
-    except (InputError, OSError) as error:
-        return str(error)
-    return None
-
-
-def _task_of(run: StoredRun) -> TaskState:
-    """A run is history and its workspace has moved on, so an answer must be sure to land on the same suite."""
-    if run.workspace is None:
-        raise InputError("This run had a temporary workspace, so there is no suite for an answer to change.")
-    if not Path(run.workspace).is_dir():
-        raise InputError(f"{run.workspace} is gone. If it was moved, run `testgen answer` in its new place.")
-    state = active_task(Path(run.workspace))
-    if state is None or state.folder.name != run.task_folder:
-        raise InputError("This task is no longer in progress in its workspace. Run `testgen generate` again.")
-    origin = load_origin(state)
-    if origin is None:
-        raise InputError("This task's records are gone from TESTGEN_HOME. Run `testgen generate` again.")
-    if origin.run_id != run.run_id:
-        raise InputError("A later run has replaced this suite. Answer on that run's page.")
-    if load_inputs(state).policy.trust_quotes:
-        raise InputError("`testgen vet` has replaced this suite. Run `testgen answer` in its workspace.")
-    if state.lock_file.exists():
-        raise InputError("The suite is locked. Contest a test with `testgen appeal`.")
-    return state

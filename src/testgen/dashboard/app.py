@@ -19,13 +19,17 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from testgen.dashboard import actions, live
+from testgen.dashboard.answering import answer
 from testgen.dashboard.fields import Query, read_form
 from testgen.dashboard.live import Reader
 from testgen.dashboard.pages.configs import configs_page
 from testgen.dashboard.pages.evolution import evolution_page
 from testgen.dashboard.pages.runs import run_page, runs_page
-from testgen.dashboard.pages.trials import trials_page
+from testgen.dashboard.pages.tasks import task_page, tasks_page
+from testgen.dashboard.pages.trials import trial_page, trials_page
 from testgen.dashboard.rendering import compile_templates, render
+from testgen.dashboard.tasks import all_work
+from testgen.experiments.evolution.daemon import daemon_status
 from testgen.store import Store, StoreError
 from testgen.support.errors import InputError, TestGenError
 from testgen.support.text import encoded
@@ -48,12 +52,17 @@ _HEADERS = {
 
 def create_app(reader: Reader, token: str, submit: Submit, closing: threading.Event) -> ASGIApp:
     compile_templates()
+    tasks, evolution = _page(reader, "tasks", tasks_page), _page(reader, "evolution", evolution_page)
     routes = [
-        Route("/", _page(reader, "evolution", evolution_page)),
+        Route("/", lambda request: (evolution if _opens_on_evolution(reader, request) else tasks)(request)),
+        Route("/tasks", tasks),
+        Route("/tasks/{task_id}", _page(reader, "task", task_page)),
+        Route("/evolution", evolution),
         Route("/runs", _page(reader, "runs", runs_page)),
         Route("/runs/{run_id}", _page(reader, "run", run_page)),
         Route("/configs", _page(reader, "configs", configs_page)),
         Route("/trials", _page(reader, "trials", trials_page)),
+        Route("/trials/{trial_id}", _page(reader, "trial", trial_page)),
         Route("/events", _events(reader, closing)),
         Route("/actions/{name}", _actions(reader, submit), methods=["POST"]),
         Mount("/static", StaticFiles(packages=[("testgen.dashboard", "static")])),
@@ -62,13 +71,19 @@ def create_app(reader: Reader, token: str, submit: Submit, closing: threading.Ev
     return RequestCheck(app, token)
 
 
+def _opens_on_evolution(reader: Reader, request: Request) -> bool:
+    """For whoever has evolved anything, and for one who has runs to look at and no task."""
+    runs = reader.store().runs
+    has_evolved = "model" in request.query_params or runs.any_by_evolution() or daemon_status().running
+    return has_evolved or bool(runs.page(limit=1).items and not all_work())
+
+
 def _page(
     reader: Reader, template: str, gather: Callable[[Store, Query], object]
 ) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
         store, query = reader.store(), Query(dict(request.query_params) | request.path_params)
-        seen = live.latest_id(store)  # taken first, so that the stream repeats whatever the page missed
-        return render(template, page=gather(store, query), query=query, seen=seen)
+        return render(template, page=gather(store, query), query=query)
 
     return endpoint
 
@@ -86,7 +101,7 @@ def _actions(reader: Reader, submit: Submit) -> Callable[[Request], Awaitable[Re
     async def endpoint(request: Request) -> Response:
         name, form = request.path_params["name"], await read_form(request)
         if name == "answer":
-            message = await asyncio.wrap_future(submit(partial(actions.answer, reader.store(), form)))
+            message = await asyncio.wrap_future(submit(partial(answer, reader.store(), form)))
         elif name in actions.CONTROLS:
             message = await run_in_threadpool(actions.CONTROLS[name], form)
         else:
@@ -103,7 +118,7 @@ def _explain(request: Request, error: Exception) -> Response:
         mistaken = isinstance(error, InputError) and not isinstance(error, StoreError)
         status, message = 400 if mistaken else 503, str(error)
     if request.method == "GET":
-        return render("error", status, message=message, code=status, seen=None)
+        return render("error", status, message=message, code=status)
     return PlainTextResponse(encoded(message), status)
 
 

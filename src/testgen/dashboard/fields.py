@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,9 @@ from urllib.parse import urlencode
 
 from starlette.requests import Request
 
+from testgen.experiments.evolution.daemon import daemon_status
 from testgen.experiments.evolution.plan import SearchPlan
+from testgen.models.names import split_name
 from testgen.store import Store
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
@@ -81,7 +84,19 @@ async def read_form(request: Request) -> Query:
 
 
 def known_models(store: Store) -> list[str]:
-    """Configurations are kept for each model. A page shows the first, that of the latest run, unless asked."""
-    latest = [run.model for run in store.runs.page(limit=1).items]
+    """Configurations are kept for each model. The first is that of the search in progress, or of the latest run."""
+    daemon, latest = daemon_status(), [run.model for run in store.runs.page(limit=1).items]
     usual = SearchPlan(settings=load_settings(Path.cwd())).model
-    return list(dict.fromkeys([*latest, usual, *(best.model for best in store.configs.bests())]))
+    configured = [best.model for best in store.configs.bests()]
+    models = [daemon.model if daemon.running else None, *latest, usual, *configured, daemon.model]
+    return list(dict.fromkeys(filter(None, models)))
+
+
+def shown_model(store: Store, query: Query) -> tuple[str, list[str]]:
+    """The one that is asked for, even if it has no record, and all that there are to choose from."""
+    models, asked = known_models(store), query.text("model")
+    if asked and asked not in models:
+        with suppress(InputError):
+            split_name(asked)
+            models.append(asked)
+    return query.choice("model", models) or models[0], models

@@ -1,4 +1,4 @@
-"""One read-only view of the store for all requests, and its log as server-sent events."""
+"""One read-only view of the store for all requests, and whatever changes as server-sent events."""
 
 import asyncio
 import json
@@ -7,11 +7,12 @@ from collections.abc import AsyncIterator
 
 from starlette.concurrency import run_in_threadpool
 
+from testgen.dashboard.tasks import Watch
 from testgen.experiments.evolution.daemon import daemon_status
 from testgen.store import Store, store_path
 from testgen.support.errors import TestGenError
 
-DAEMON_CHANGED = "testgen_daemon_changed"
+DAEMON_CHANGED, TASKS_CHANGED = "testgen_daemon_changed", "testgen_tasks_changed"
 _POLL_SECONDS = 0.15
 
 
@@ -37,19 +38,14 @@ def _file_id() -> int | None:
         return None
 
 
-def latest_id(store: Store) -> int:
-    latest = store.events.latest()
-    return latest.id if latest else 0
-
-
 class Feed:
     """What one client has yet to hear."""
 
     def __init__(self, reader: Reader, after: int | None) -> None:
         self._reader, self._store = reader, reader.store()
-        latest = latest_id(self._store)
+        latest = event.id if (event := self._store.events.latest()) else 0
         self._seen = latest if after is None else min(after, latest)
-        self._running = daemon_status().running
+        self._daemon, self._tasks = daemon_status(), Watch()
 
     def news(self) -> str:
         if (store := self._reader.store()) is not self._store:  # another file numbers its events afresh
@@ -58,10 +54,12 @@ class Feed:
         for event in store.events.after(self._seen):
             messages.append(f"id: {event.id}\n{_message(event.kind, event.payload)}")
             self._seen = event.id
-        # A daemon that is killed logs nothing, so its lock is watched instead.
-        if (running := daemon_status().running) != self._running:
-            messages.append(_message(DAEMON_CHANGED, {"running": running}))
-            self._running = running
+        # A daemon that is killed logs nothing, so its process is watched instead.
+        if (daemon := daemon_status()) != self._daemon:
+            messages.append(_message(DAEMON_CHANGED, {"running": daemon.running}))
+            self._daemon = daemon
+        if self._tasks.has_changed():
+            messages.append(_message(TASKS_CHANGED, {}))
         return "".join(messages)
 
 

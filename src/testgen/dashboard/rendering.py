@@ -1,5 +1,6 @@
 """Render the files in `templates/`. Every value is escaped, and one that is not given is an error."""
 
+import os
 import re
 from functools import cache
 
@@ -26,6 +27,12 @@ def compile_templates() -> None:
         _environment().get_template(name)
 
 
+def short_path(path: str) -> str:
+    """As a shell's prompt spells it."""
+    user = os.path.expanduser("~").rstrip("/")  # noqa: PTH111 (Path raises for a user who has no home)
+    return f"~{path.removeprefix(user)}" if user and f"{path}/".startswith(f"{user}/") else path
+
+
 def _figure(value: float | None, spec: str = ",.0f") -> str:
     return _UNKNOWN if value is None else format(value, spec)
 
@@ -45,7 +52,12 @@ def _with_code(message: str) -> Markup:
 def _environment() -> Environment:
     environment = templates(__package__, "templates")
     environment.filters.update(
-        figure=_figure, duration=_duration, with_code=_with_code, describe=describe, shown=shown
+        figure=_figure,
+        duration=_duration,
+        with_code=_with_code,
+        describe=describe,
+        shown=shown,
+        short_path=short_path,
     )
     environment.globals.update(GLOBAL=GLOBAL, TASK_TYPES=TASK_TYPES)
     return environment

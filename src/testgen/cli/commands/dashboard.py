@@ -13,7 +13,7 @@ def command(
     ] = 7357,
     as_json: options.Json = False,
 ) -> None:
-    """Serve a local web page of runs, evolution and trials, and print its URL.
+    """Serve a local web page of your tasks, checks, runs and trials, and print its URL.
 
     Example: `testgen dashboard --port 8000`
     """

@@ -1,1 +1,1 @@
-"""One function for each page. It reads the store, and returns the values that the page's template shows."""
+"""One function for each page. It returns the values that the page's template shows."""

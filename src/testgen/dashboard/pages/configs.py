@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from types import SimpleNamespace
 
-from testgen.dashboard.fields import Query, known_models
+from testgen.dashboard.fields import Query, shown_model
 from testgen.experiments.evolution.configs import (
     PROMPTS,
     describe,
     diff,
-    last_change,
+    next_to_undo,
     resolve,
     shown,
     values_of,
 )
 from testgen.store import GLOBAL, ConfigChange, Contest, Store, default_config
 from testgen.support.config.generator import GeneratorConfig
-from testgen.support.errors import InputError
 from testgen.tasks.kinds import TASK_TYPES
 
 Step = tuple[int, ConfigChange | Contest]
@@ -74,8 +73,7 @@ def _reasoning(steps: Sequence[Step], config_id: int | None, setting: str, value
 
 
 def configs_page(store: Store, query: Query) -> SimpleNamespace:
-    models = known_models(store)
-    model, scope = query.choice("model", models) or models[0], query.choice("type", TASK_TYPES) or GLOBAL
+    (model, models), scope = shown_model(store, query), query.choice("type", TASK_TYPES) or GLOBAL
     names = (query.text("a") or "default", query.text("b") or "best")
     old, new = (resolve(store, model, name, scope) for name in names)
     history, in_force = store.configs.history(model), store.configs.in_force(model, scope)
@@ -91,18 +89,11 @@ def configs_page(store: Store, query: Query) -> SimpleNamespace:
             if name != "primary_model"
         ],
         history=history[::-1][:_CHANGES],
-        undoable=_undoable(store, model, scope),
+        undoable=next_to_undo(store, model, scope),
         names=names,
         choices=_choices(steps, names),
         comparison=compare(old, new, (store.configs.id_of(old), store.configs.id_of(new)), steps),
     )
-
-
-def _undoable(store: Store, model: str, scope: str) -> ConfigChange | None:
-    try:
-        return last_change(store, model, scope)
-    except InputError:
-        return None
 
 
 def _steps(store: Store, model: str, history: list[ConfigChange]) -> list[Step]:

@@ -7,11 +7,12 @@ from statistics import fmean
 from types import SimpleNamespace
 from typing import Literal
 
-from testgen.dashboard.fields import Query, known_models
+from testgen.dashboard.fields import Query, shown_model
+from testgen.dashboard.starting import builtin_types, download_warning
 from testgen.experiments.evolution.configs import describe
 from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, standing_of
-from testgen.experiments.evolution.daemon import daemon_log, daemon_status
-from testgen.store import EVOLUTION_PROGRESS, ConfigChange, Point, RunFilter, Store, StoredRun
+from testgen.experiments.evolution.daemon import daemon_log, daemon_status, latest_progress
+from testgen.store import ConfigChange, Point, RunFilter, Store, StoredRun
 
 POINTS = 120
 _WINDOW = 10
@@ -82,8 +83,7 @@ def _text(value: str, runs: int, adoptions: Sequence[ConfigChange]) -> str:
 
 
 def evolution_page(store: Store, query: Query) -> SimpleNamespace:
-    models = known_models(store)
-    model = query.choice("model", models) or models[0]
+    model, models = shown_model(store, query)
     points = store.series(RunFilter(model=model), POINTS)
     adoptions = [change for change in store.configs.history(model) if change.kind == "adopted"]
     latest = store.contests.find(model, limit=_PAST_CONTESTS)
@@ -107,9 +107,23 @@ def evolution_page(store: Store, query: Query) -> SimpleNamespace:
         ],
         needed=NEEDED_EVIDENCE,
         past=[contest for contest in reversed(latest) if contest.status != "open"],
-        daemon=daemon_status(),
-        progress=store.events.latest(EVOLUTION_PROGRESS),
-        log=daemon_log(_LOG_LINES),
+        search=_search(store, model),
+    )
+
+
+def _search(store: Store, model: str) -> SimpleNamespace:
+    """There is one daemon for all models, and only its own model's page may show how it is doing."""
+    daemon, progress = daemon_status(), latest_progress(store)
+    run = store.runs.get(progress.payload.get("runId") or "") if progress else None
+    is_own = daemon.model == model
+    return SimpleNamespace(
+        daemon=daemon,
+        is_own=is_own,
+        progress=None if run and run.model != model else progress,
+        trouble=daemon.trouble if is_own else None,
+        log=daemon_log(_LOG_LINES) if is_own else [],
+        task_types=builtin_types(),
+        download=None if daemon.running else download_warning(model),
     )
 
 

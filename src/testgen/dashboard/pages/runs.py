@@ -5,11 +5,12 @@ from typing import Any, get_args
 
 from starlette.exceptions import HTTPException
 
-from testgen.dashboard.actions import why_unanswerable
+from testgen.dashboard.answering import why_unanswerable, work_of
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query, known_models
+from testgen.dashboard.pages.tasks import questions_of
+from testgen.dashboard.tasks import is_finished
 from testgen.store import RUN_COLUMNS, Role, RunFilter, Store, Trajectory
 from testgen.tasks.kinds import TASK_TYPES
-from testgen.vetting.questions.question import Question, headline
 
 _ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -43,27 +44,20 @@ def run_page(store: Store, query: Query) -> SimpleNamespace:
     if run is None:
         raise HTTPException(404, "There is no run with this id.")
     trajectory = store.runs.trajectory(run) or Trajectory()
-    questions = [_question(stored) for stored in trajectory.report.get("questions", [])]
+    work = work_of(run)
+    # A task that an earlier release finished is in no history, and only its project can say so.
+    is_recorded = work is not None and bool(work.entry.updated_at)
+    is_over = work is None or (
+        is_finished(work.entry.key) if is_recorded else work.state.status == "finished"
+    )
     return SimpleNamespace(
         run=run,
+        task_id=work.entry.id if work and is_recorded else None,
         trajectory=trajectory,
+        survivors=trajectory.survivors if is_over else None,
         matrix=_matrix(trajectory.matrix),
-        questions=[(headline(question), question) for question in questions],
-        unanswerable=why_unanswerable(run) if questions else None,
-    )
-
-
-def _question(stored: dict[str, Any]) -> Question:
-    options, votes = tuple(stored["options"]), tuple(stored["votes"])
-    return Question(
-        stored["call"],
-        stored["test"],
-        options,
-        votes,
-        stored["why"],
-        stored["context"],
-        stored.get("before"),
-        stored.get("is_probe", False),
+        questions=questions_of(trajectory.report),
+        unanswerable=why_unanswerable(run, work),
     )
 
 

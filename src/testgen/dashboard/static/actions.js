@@ -5,6 +5,7 @@ import { refresh } from "./live.js";
 
 const TOKEN = "testgen-token";
 const TOAST_MS = 6000;
+const ASKS = 409; // nothing was done, and the reply is a question
 let fading;
 
 export function watchForms() {
@@ -41,20 +42,29 @@ async function submit(form, button) {
   const message = form.querySelector(".message");
   form.ariaBusy = "true";
   message.textContent = button?.dataset.busy ?? "";
-  const { ok, text } = await post(form);
+  const values = valuesOf(form);
+  let reply = await post(form.action, values);
+  if (reply.status === ASKS) {
+    reply = confirm(reply.text) ? await post(form.action, { ...values, ask_first: "" }) : { text: "" };
+  }
+  const { ok, text } = reply;
   form.ariaBusy = null;
   message.textContent = ok ? "" : text;
-  if (!ok) return message.scrollIntoView({ block: "nearest" });
+  if (!ok) {
+    if (text && !form.isConnected) toast(text); // a live update has taken the form away meanwhile
+    return message.scrollIntoView({ block: "nearest" });
+  }
+  if (form.id === "start" && values.model) history.replaceState(null, "", `?${new URLSearchParams({ model: values.model.trim() })}`);
   form.reset();
   toast(text);
   refresh();
 }
 
-async function post(form) {
+async function post(address, values) {
   const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}`, "Content-Type": "application/json" };
   try {
-    const response = await fetch(form.action, { method: "POST", headers, body: JSON.stringify(valuesOf(form)) });
-    return { ok: response.ok, text: await response.text() };
+    const response = await fetch(address, { method: "POST", headers, body: JSON.stringify(values) });
+    return { ok: response.ok, status: response.status, text: await response.text() };
   } catch {
     return { ok: false, text: "The dashboard did not answer. Start it again with `testgen dashboard`." };
   }

@@ -3,7 +3,9 @@
 import { morph } from "./morph.js";
 import { localiseTimes } from "./times.js";
 
-const CUES = ["evolution_progress", "run_saved", "config_changed", "contest_changed", "trial_saved", "daemon_changed"];
+const CUES = [
+  "evolution_progress", "run_saved", "config_changed", "contest_changed", "trial_saved", "daemon_changed", "tasks_changed",
+];
 const RETRY_MS = 500;
 const REST_MS = 200;
 const SILENCE_MS = 120_000;
@@ -15,9 +17,11 @@ let fetching = false;
 let stale = false;
 
 export function follow() {
-  connect(document.body.dataset.seen);
+  const { address } = document.body.dataset;
+  if (address) history.replaceState(null, "", address + location.hash);
+  connect();
   // A browser allows six connections to one server, so a tab that nobody sees gives its own up.
-  document.addEventListener("visibilitychange", () => connect());
+  document.addEventListener("visibilitychange", connect);
 }
 
 export async function refresh() {
@@ -36,19 +40,28 @@ async function load() {
   const response = await fetch(location.pathname + location.search);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   localiseTimes(fresh);
-  morph(document.getElementById("main"), fresh.getElementById("main"));
+  keepingFocus(() => morph(document.getElementById("main"), fresh.getElementById("main")));
 }
 
-// Without `seen`, the last event that the page reflects, there is no telling what was missed.
-function connect(seen) {
+// When the control that has the focus goes, as Start does once it is pressed, the nearest one takes it over.
+function keepingFocus(change) {
+  const around = [];
+  for (let node = document.activeElement; node?.closest("main"); node = node.parentElement) around.push(node);
+  change();
+  if (!around.length || (around[0].isConnected && !around[0].matches(":disabled"))) return;
+  const heirs = around.filter((node) => node.isConnected).map((node) => node.querySelector("summary, button:enabled"));
+  (heirs.find(Boolean) ?? around.at(-1)).focus({ preventScroll: true });
+}
+
+function connect() {
   clearTimeout(retry);
   source?.close();
   if (document.hidden) return;
-  source = new EventSource(seen ? `/events?after=${seen}` : "/events");
+  source = new EventSource("/events");
   source.onerror = reconnect;
   source.onopen = () => {
     show("Live");
-    if (!seen) refresh();
+    refresh(); // for whatever happened while nothing was listening
   };
   for (const cue of CUES) source.addEventListener(`testgen_${cue}`, refresh);
   source.addEventListener("testgen_generation_progress", (event) => showActivity(JSON.parse(event.data)));
