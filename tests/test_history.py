@@ -29,7 +29,28 @@ def test_a_task_is_recorded_from_its_start_to_its_end(start, workspace):
     assert [(each.id, each.status) for each in history.entries()] == [(entry.id, "abandoned")]
 
 
-def test_a_command_does_not_notice_a_history_that_cannot_be_written(start, workspace, testgen_home, capsys):
+def test_what_is_recorded_in_an_agents_sandbox_is_gathered_in_outside(
+    start, workspace, testgen_home, tmp_path, monkeypatch
+):
+    (closed := testgen_home / "history").write_text("in the way")
+    (inside := tmp_path / f"claude-{os.getuid()}").mkdir()
+    monkeypatch.setenv("TMPDIR", str(inside))
+    start()
+    history.record_verdict(workspace, FAILED)
+    run(["finish", "--abandon", "--reason", "it is not needed any more"])
+    assert history.entries() == []  # and a failure to gather them loses none
+
+    closed.unlink()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    [entry] = history.entries()
+    assert (entry.status, len(list(history.verdicts_of(entry)))) == ("abandoned", 1)
+    assert not list(inside.rglob("*.json"))
+
+
+def test_a_command_does_not_notice_a_history_that_cannot_be_written(
+    start, workspace, testgen_home, capsys, monkeypatch
+):
+    monkeypatch.setattr(history, "spare_folders", lambda: [workspace / "missing" / "spare"])
     (testgen_home / "history").write_text("in the way")
     assert start() == 0
     history.record_verdict(workspace, FAILED)

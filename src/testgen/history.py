@@ -5,10 +5,12 @@
 
 These are small files and not rows of the database, so that a command never waits for another's lock, and never
 migrates or checks a large file. No verdict depends on them, and a command that cannot write them goes on in silence.
+An agent's sandbox closes TESTGEN_HOME, so there they go to a spare folder, until a process outside gathers them in.
 """
 
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -17,7 +19,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from testgen.support.config import home
+from testgen.hook.task import home
 from testgen.support.errors import InputError
 from testgen.support.text import clipped, timestamp
 from testgen.tasks.state import TaskState, active_task, all_tasks
@@ -58,14 +60,22 @@ class Entry:
 
 
 def history_folder() -> Path:
-    return home() / "history"
+    return Path(home(), "history")
 
 
-def entry_of(state: TaskState) -> Entry:
+def spare_folders() -> list[Path]:
+    """Where a command in an agent's sandbox can write, and a process outside knows to look. Each home has its own."""
+    name = f"testgen-history-{os.getuid()}-{hashlib.sha256(os.fsencode(home())).hexdigest()[:12]}"
+    claudes = (f"claude-{os.getuid()}", "claude")  # Claude Code opens only these, and points TMPDIR at one
+    roots = (os.environ.get("TMPDIR") or "/tmp", "/tmp")
+    return list(dict.fromkeys(Path(root, part, name) for part in ("", *claudes) for root in roots))
+
+
+def entry_of(state: TaskState, *, with_branch: bool = True) -> Entry:
     return Entry(
         name=state.folder.name,
         workspace=str(state.task.workspace),
-        branch=_branch(state.task.workspace),
+        branch=_branch(state.task.workspace) if with_branch else "",
         key=state.key,
         description=clipped(state.task.description, _MAX_DESCRIPTION_CHARS),
         status=state.status,
@@ -82,8 +92,10 @@ def record_task(workspace: Path) -> None:
         if active := active_task(workspace):
             _save(entry_of(active))
             return
+        folders = [*filter(_is_own, spare_folders()), history_folder()]
         for state in all_tasks(workspace):
-            known = _read(Entry(name="", workspace=str(workspace), branch="", key=state.key).id)
+            entry_id = Entry(name="", workspace=str(workspace), branch="", key=state.key).id
+            known = next(filter(None, (_read(folder, entry_id) for folder in folders)), None)
             if known and known.status != state.status:
                 _save(replace(known, status=state.status))
 
@@ -103,18 +115,34 @@ def record_check(workspace: Path, verdict: "Verdict", document: Mapping[str, Any
             _save(entry, _document(verdict, document))
 
 
+def gather() -> None:
+    """Move in what was recorded inside an agent's sandbox, before a restart clears it away."""
+    for spare in filter(_is_own, spare_folders()):
+        for path in reversed(_newest_first(spare)):
+            with suppress(InputError, OSError):
+                written = path.stat().st_mtime_ns
+                if not (entry := _read(spare, path.stem)):
+                    continue
+                known = _read(history_folder(), entry.id) or entry
+                verdicts = {verdict["id"]: verdict for verdict in _verdicts(spare, entry)}
+                history_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+                _write(history_folder(), max(entry, known, key=lambda each: each.updated_at), verdicts)
+                for name in verdicts:
+                    (spare / entry.id / f"{name}.json").unlink()
+                if path.stat().st_mtime_ns == written:
+                    path.unlink()
+
+
 def entries() -> list[Entry]:
     """Newest first, without any that is damaged or that a later release wrote."""
-    return [entry for path in _newest_first() if (entry := _read(path.stem))]
+    gather()
+    found = (_read(history_folder(), path.stem) for path in _newest_first(history_folder()))
+    return sorted(filter(None, found), key=lambda entry: entry.updated_at, reverse=True)
 
 
 def verdicts_of(entry: Entry) -> Iterator[dict[str, Any]]:
-    """Newest first. Each is what `--json` printed, with an `id`, `created_at`, `headline` and `results`."""
-    for path in _verdict_files(entry):
-        with suppress(InputError):
-            record = read_record(path)
-            if {"passed", "headline", "created_at"} <= record.keys():
-                yield record | {"id": path.stem}
+    """Newest first. Each is what `--json` printed, with `created_at`, `headline`, `results` and its time as `id`."""
+    return _verdicts(history_folder(), entry)
 
 
 def _is_on() -> bool:
@@ -141,35 +169,72 @@ def _document(verdict: "Verdict", printed: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _save(entry: Entry, verdict: Mapping[str, Any] | None = None) -> None:
-    """The entry comes last, because its arrival is what tells the dashboard to look again."""
-    path = history_folder() / f"{entry.id}.json"
-    if not path.exists():
-        history_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        for old in _newest_first()[KEPT_ENTRIES - 1 :]:
-            shutil.rmtree(old.with_suffix(""), ignore_errors=True)
-            old.unlink(missing_ok=True)
-    if verdict:
-        write_record(path.with_suffix("") / f"{time.time_ns()}.json", **verdict)
-        for old in _verdict_files(entry)[KEPT_VERDICTS:]:
-            old.unlink(missing_ok=True)
-    write_record(path, **asdict(replace(entry, updated_at=timestamp())))
+    entry, verdicts = (
+        replace(entry, updated_at=timestamp()),
+        {str(time.time_ns()): verdict} if verdict else {},
+    )
+    for folder in (history_folder(), *spare_folders()):
+        with suppress(InputError, OSError):
+            is_spare = folder != history_folder()
+            folder.mkdir(mode=0o700, parents=not is_spare, exist_ok=True)
+            if not is_spare:
+                gather()
+            if not is_spare or _is_own(folder):
+                _write(folder, entry, verdicts)
+                return
 
 
-def _read(entry_id: str) -> Entry | None:
+def _write(folder: Path, entry: Entry, verdicts: Mapping[str, Mapping[str, Any]]) -> None:
+    """The entry comes last, because its arrival is what tells a reader to look again."""
+    path = folder / f"{entry.id}.json"
+    for old in () if path.exists() else _newest_first(folder)[KEPT_ENTRIES - 1 :]:
+        old.unlink(missing_ok=True)
+        shutil.rmtree(old.with_suffix(""), ignore_errors=True)
+    for name, verdict in verdicts.items():
+        write_record(folder / entry.id / f"{name}.json", **verdict)
+    for old in _verdict_files(folder, entry)[KEPT_VERDICTS:] if verdicts else ():
+        old.unlink(missing_ok=True)
+    write_record(path, **asdict(entry))
+
+
+def _read(folder: Path, entry_id: str) -> Entry | None:
+    """An agent can write to a spare folder, so nothing in an entry may lead out of TestGen's own."""
     with suppress(InputError, TypeError):
-        record = read_record(history_folder() / f"{entry_id}.json")
+        record = read_record(folder / f"{entry_id}.json")
         entry = Entry(**{each.name: record[each.name] for each in fields(Entry) if each.name in record})
-        return entry if entry.id == entry_id else None
+        texts = [value for name, value in vars(entry).items() if name not in ("locked", "activated")]
+        is_text = isinstance(entry.activated, dict) and all(
+            isinstance(value, str) for value in (*texts, *entry.activated.values())
+        )
+        if is_text and re.fullmatch(r"\w*", entry.key) and entry.id == entry_id:
+            return entry
     return None
 
 
-def _newest_first() -> list[Path]:
+def _verdicts(folder: Path, entry: Entry) -> Iterator[dict[str, Any]]:
+    for path in _verdict_files(folder, entry):
+        with suppress(InputError):
+            match read_record(path):
+                case {"passed": bool(), "headline": str(), "created_at": str()} as record:
+                    yield record | {"id": path.stem}
+
+
+def _is_own(folder: Path) -> bool:
+    """Any user can make a folder of that name in /tmp."""
+    with suppress(OSError):
+        return not folder.is_symlink() and folder.stat().st_uid == os.getuid()
+    return False
+
+
+def _newest_first(folder: Path) -> list[Path]:
     times = {}
-    for path in history_folder().glob("*.json"):
+    for path in folder.glob("*.json"):
         with suppress(OSError):  # another command may be clearing old ones away
             times[path] = path.stat().st_mtime_ns
     return sorted(times, key=times.__getitem__, reverse=True)
 
 
-def _verdict_files(entry: Entry) -> list[Path]:
-    return sorted((history_folder() / entry.id).glob("[0-9]*.json"), reverse=True)
+def _verdict_files(folder: Path, entry: Entry) -> list[Path]:
+    return sorted(
+        (path for path in (folder / entry.id).glob("*.json") if path.stem.isdecimal()), reverse=True
+    )

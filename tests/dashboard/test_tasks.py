@@ -10,7 +10,8 @@ from testgen import history
 from testgen.dashboard.tasks import Watch
 from testgen.guard.lock.locking import lock_task
 from testgen.guard.lock.vault import load_vault
-from testgen.guard.records import Finding
+from testgen.guard.records import Finding, Verdict
+from testgen.guard.reports.junit_ctrf import save_verdict
 from testgen.guard.tasks.endings import end_task
 from testgen.guard.tasks.lifecycle import start_task
 from testgen.support.config import Settings
@@ -91,7 +92,7 @@ def test_a_runs_survivors_are_hidden_until_its_task_is_finished(client, workspac
 
 
 def test_attempts_stand_side_by_side_without_their_code(client, project):
-    median.lay_out(project, DRAFT, [median.UPPER, median.GOOD, f"{median.GOOD}n = 1\n"])
+    median.lay_out(project, DRAFT, [median.UNSORTED, median.GOOD, f"{median.GOOD}n = 1\n"])
     files = (project / name for name in ("task.md", "draft.py"))
     testgen.compare(*files, witnesses=project / "witnesses", workspace=project)
     page = words(client.get("/tasks/median"))
@@ -126,9 +127,13 @@ def test_an_answer_runs_in_the_tasks_environment_and_not_the_dashboards(act, pro
 
 
 def test_a_task_that_was_never_recorded_is_found_in_the_dashboards_own_folder(client, workspace):
-    start_task(Description("median", median.TASK), workspace, Settings())
-    assert not history.entries()
+    state = start_task(Description("median", median.TASK), workspace, Settings())
     assert "median started" in words(client.get("/tasks/median"))
+    save_verdict(state, Verdict("median", (), (Finding("appeal", "It was set aside."),), (), ()))
+    end_task(state, "finished", "", [])
+    assert not history.entries()
+    assert "0 findings, 1 warning." in words(client.get("/tasks"))
+    assert "appeal It was set aside." in words(client.get("/tasks/median"))
 
 
 def test_a_damaged_task_is_explained_and_hides_no_other(client, project, workspace):

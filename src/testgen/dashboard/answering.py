@@ -37,7 +37,14 @@ def work_of(run: StoredRun) -> Work | None:
         if (work.entry.workspace, work.entry.name) == (run.workspace, run.task_folder) and not work.is_check:
             return work
     project = Project(run.workspace)
-    return next((Work(entry_of(s), project) for s in project.tasks if s.folder.name == run.task_folder), None)
+    return next(
+        (
+            Work(entry_of(s, with_branch=False), project)
+            for s in project.tasks
+            if s.folder.name == run.task_folder
+        ),
+        None,
+    )
 
 
 def why_unanswerable(run: StoredRun, work: Work | None) -> str | None:

@@ -1,24 +1,28 @@
 """The user's tasks and checks: found through the history, and read from their projects as those are now."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from testgen import history
+from testgen.guard.reports.junit_ctrf import last_verdict
 from testgen.guard.tasks.status import Status, task_status
 from testgen.history import Entry
 from testgen.support.errors import InputError
-from testgen.support.text import one_line, timestamp
+from testgen.support.text import count, one_line, timestamp
 from testgen.tasks.records import Task
 from testgen.tasks.state import FOLDER, TaskState, active_task, all_tasks
 from testgen.vetting.saved import load_report
 
 UNREADABLE = (InputError, OSError)
 _WATCHED = 20
+_CLOCKS_DIFFER_NS = 2_000_000_000
+"""Some file systems round a file's time up to the next second or two."""
 
 
 class Project:
@@ -69,7 +73,7 @@ class Work:
         """Without the project, enough of it to reach what is kept privately."""
         entry, root = self.entry, self.project.root
         task = Task(entry.name, entry.description, root)
-        return self.found or TaskState(task, root / FOLDER / entry.name, "", entry.key, False, entry.status)
+        return self.found or TaskState(task, root / FOLDER / entry.id, "", entry.key, False, entry.status)
 
     @property
     def gist(self) -> str:
@@ -87,9 +91,20 @@ class Work:
             return {} if self.is_check else load_report(self.state) or {}
         return {}
 
+    def verdicts(self) -> Iterator[dict[str, Any]]:
+        """Newest first. The task's folder has its last, which the history may have missed."""
+        recorded = history.verdicts_of(self.entry)
+        latest, kept = next(recorded, None), None
+        with suppress(*UNREADABLE):
+            kept = last_verdict(self.found) if self.found else None
+        if kept and (latest is None or kept[1] > int(latest["id"]) + _CLOCKS_DIFFER_NS):
+            yield _as_recorded(*kept)
+        if latest:
+            yield from chain([latest], recorded)
+
     @cached_property
     def verdict(self) -> dict[str, Any] | None:
-        return next(history.verdicts_of(self.entry), None)
+        return next(self.verdicts(), None)
 
     @cached_property
     def status(self) -> Status:
@@ -130,17 +145,43 @@ class Work:
         return self.project.problem or "It is not in its folder now. Check out its branch there."
 
 
+def _as_recorded(printed: dict[str, Any], nanoseconds: int) -> dict[str, Any]:
+    passed = printed.get("passed") is True
+    counts = [count(len(printed.get(f"{noun}s", ())), noun) for noun in ("finding", "warning")]
+    headline = f"{'PASSED' if passed else 'FAILED'}: {', '.join(counts)}."
+    return printed | {
+        "id": nanoseconds,
+        "created_at": _spelled(nanoseconds),
+        "passed": passed,
+        "headline": headline,
+    }
+
+
+def _spelled(nanoseconds: int) -> str:
+    return timestamp(datetime.fromtimestamp(nanoseconds / 1e9, UTC))
+
+
 def all_work() -> list[Work]:
     """Newest first."""
     entries = history.entries()
-    with suppress(*UNREADABLE):
-        # An earlier release recorded nothing, and neither does a command that cannot write to the history.
-        here = active_task(Path.cwd())
-        if here and (here.key, str(Path.cwd())) not in {(entry.key, entry.workspace) for entry in entries}:
-            changed = datetime.fromtimestamp(here.folder.stat().st_mtime, UTC)
-            entries.insert(0, replace(history.entry_of(here), updated_at=timestamp(changed)))
     projects = {workspace: Project(workspace) for workspace in {entry.workspace for entry in entries}}
-    return [Work(entry, projects[entry.workspace]) for entry in entries]
+    found = [Work(entry, projects[entry.workspace]) for entry in entries]
+    with suppress(*UNREADABLE):
+        here = str(Path.cwd())
+        known = {entry.key for entry in entries if entry.workspace == here}
+        found += list(_unrecorded(projects.get(here) or Project(here), known))
+    return sorted(found, key=lambda work: work.entry.updated_at, reverse=True)
+
+
+def _unrecorded(project: Project, known: set[str]) -> Iterator[Work]:
+    """The tasks that were worked on in this checkout, by an earlier release or with no history to write to."""
+    for state in project.tasks:
+        is_active = project.active and project.active.key == state.key
+        if state.key not in known and (is_active or last_verdict(state)):
+            changed = _spelled(state.folder.stat().st_mtime_ns)
+            yield Work(
+                replace(history.entry_of(state, with_branch=bool(is_active)), updated_at=changed), project
+            )
 
 
 def find_work(name: str | None) -> Work | None:
@@ -168,9 +209,12 @@ class Watch:
         return changed
 
     def _look(self) -> None:
-        self._times = {folder: _time(folder) for folder in (history.history_folder(), Path(FOLDER))}
+        folders = [history.history_folder(), *history.spare_folders(), Path(FOLDER)]
+        self._times = {folder: _time(folder) for folder in folders}
         for work in islice((work for work in all_work() if work.is_active), _WATCHED):
-            folders = (work.project.root / FOLDER, work.state.folder, work.state.private)
+            folders = [work.project.root / FOLDER, work.state.folder]
+            with suppress(*UNREADABLE):
+                folders.append(work.state.private)
             self._times |= {folder: _time(folder) for folder in folders}
 
 

@@ -16,7 +16,6 @@ from testgen.guard.lock.lockfile import load_lock
 from testgen.guard.lock.vault import load_vault
 from testgen.guard.tasks.endings import load_ending
 from testgen.guard.tasks.status import decide_command
-from testgen.history import verdicts_of
 from testgen.store import Store
 from testgen.vetting.questions.question import Question, headline
 from testgen.vetting.review.rounds import load_rounds
@@ -43,7 +42,7 @@ def task_page(store: Store, query: Query) -> SimpleNamespace:
     work = find_work(query.text("task_id"))
     if work is None:
         raise HTTPException(404, "There is no task or check with this id.")
-    verdicts = list(verdicts_of(work.entry))
+    verdicts = list(work.verdicts())
     page = SimpleNamespace(
         work=work,
         verdicts=verdicts,

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 from xml.etree import ElementTree
 
 from testgen import __version__
@@ -36,6 +37,12 @@ def save_verdict(state: TaskState, verdict: Verdict) -> None:
     write_atomic(state.folder / SUMMARY, markdown(verdict))
     write_atomic(state.folder / JUNIT, junit_xml(verdict))
     write_atomic(state.folder / CTRF, ctrf_json(verdict))
+
+
+def last_verdict(state: TaskState) -> tuple[dict[str, Any], int] | None:
+    """As `--json` printed it, and when it was given, in nanoseconds."""
+    path = state.folder / VERDICT
+    return (read_record(path), path.stat().st_mtime_ns) if path.exists() else None
 
 
 def last_findings(state: TaskState) -> list[Finding] | None:
