@@ -12,7 +12,10 @@ RECORDINGS = Path(__file__).parents[1] / "fixtures" / "v1" / "recordings"
 
 @pytest.mark.parametrize(
     ("name", "drafted"),
-    [("capable", "batches([1, 2, 3], 2) == [[1, 2], [3]]"), ("small", "([5, 6, 7], 2, [[5, 6], [7]])")],
+    [
+        ("capable", "batches([1, 2, 3], 2) == [[1, 2], [3]]"),
+        ("small", "batches([5, 6, 7], 2) == [[5, 6], [7]]"),
+    ],
     ids=["capable", "small"],
 )
 def test_a_recording_of_the_first_release_replays(generate, tmp_path, name, drafted):

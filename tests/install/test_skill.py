@@ -10,6 +10,7 @@ import yaml
 
 from testgen import __version__
 from testgen.assumptions import expand, json_schema, parse_assumptions
+from testgen.experiments.trials.wrap import wrap
 from testgen.install import bundle, install
 from tests.support.hooks import begin, refusal
 
@@ -36,12 +37,28 @@ def test_the_skill_is_short_and_portable():
     assert ".claude" not in SKILL
 
 
+def test_neither_the_skill_nor_its_subagents_speak_of_one_language():
+    agents = [path.read_text() for path in (bundle.PLUGIN / "agents").iterdir()]
+    text = "".join([SKILL.partition("Beside this file")[0], *agents])
+    assert re.findall(r"(?i)python|pytest|\.py\b|docstring|ValueError", text) == []
+
+
+@pytest.mark.parametrize(("depth", "other"), [("short", "full"), ("full", "short")])
+def test_a_wrapped_task_has_the_steps_of_one_depth(depth, other):
+    text = wrap("Double it.", depth=depth)
+    assert (f"--depth {depth}" in text, f"--depth {other}" in text, "--abandon" in text) == (
+        True,
+        False,
+        True,
+    )
+
+
 def test_the_skill_names_only_real_commands_and_its_example_parses():
     named = set(re.findall(r"`testgen (\w+)", SKILL))
     assert [name for name in named if not find_spec(f"testgen.cli.commands.{name}")] == []
     assumptions = parse_assumptions(EXAMPLE, "example")
     assert (len(assumptions.cells), assumptions.warnings) == (1, ())
-    assert "def total" in assumptions.interface
+    assert "total(quantity)" in assumptions.interface
 
 
 def test_the_plugin_has_the_packages_version_and_schema(skill):

@@ -80,3 +80,10 @@ def test_no_witness_is_taken_after_the_lock(workspace, tmp_path):
     write_files(tmp_path, {"w.py": SOURCE})
     with pytest.raises(InputError, match="locked"):
         store_witness(lock(begin(workspace)), str(tmp_path / "w.py"))
+
+
+def test_a_solution_in_another_language_is_handed_in_as_it_is(workspace):
+    state, source = begin(workspace, "src/double.ts"), "export const double = (n: number) => 2 * n\n"
+    assert "the whole of src/double.ts" in witness_brief(state)
+    assert cli("witness", "-", stdin=source).code == 0
+    assert stored(state) == [{"src/double.ts": source.encode()}]

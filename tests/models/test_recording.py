@@ -67,7 +67,7 @@ def test_a_recording_survives_an_editor(path, encoding):
     [
         ("my notes\n", "line 1 is not part of a TestGen recording"),
         ('\n{"version": 1, "request": 3, "error": ""}', "line 2 is not part"),
-        ('{"version": 2}', "newer TestGen"),
+        ('{"version": 3}', "newer TestGen"),
         ("\n", "empty"),
     ],
 )

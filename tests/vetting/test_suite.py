@@ -81,7 +81,7 @@ def test_any_pytest_draft_is_vetted_case_by_case_and_the_suite_runs_alone(worksp
     tests = [
         n for n in ast.walk(ast.parse(suite)) if isinstance(n, ast.FunctionDef) and n.name.startswith("test")
     ]
-    assert all("Evidence: " in ast.get_docstring(test) for test in tests)
+    assert suite.count("# Evidence: ") == len(tests)
 
 
 def test_a_name_that_only_an_unconfirmed_test_imports_need_not_exist(workspace):
@@ -145,3 +145,57 @@ def test_any_text_stays_inside_its_docstring(lines):
     (function,) = ast.parse(f"def f():\n    {docstring(lines)}\n").body
     assert [type(node) for node in function.body] == [ast.Expr]
     assert isinstance(function.body[0].value, ast.Constant)
+
+
+TABLES = """
+    import pytest
+    from solution import median
+
+    TOLERANCE = 1e-9  # as written
+    SOME = [
+        # Even counts.
+        ([1, 2], 1.5),  # a half
+        ([1, 1, 5], 5),  # wrong
+        ([9], 9),
+    ]
+    SHARED = [([2, 4], 3), ([1, 1, 7], 7), ([8], 8)]
+    ONE = [([1, 4], 2.5), ([1, 1, 6], 6)]
+
+    @pytest.mark.parametrize("values,want", SOME)
+    def test_some(values, want):
+        '''Kept  as it is.'''
+        assert abs(median(values) - want) < TOLERANCE
+
+    @pytest.mark.parametrize("values,want", SHARED)
+    def test_shared(values, want):
+        assert median(values) == want
+
+    def test_reader():
+        assert median(SHARED[1][0]) == 1
+
+    @pytest.mark.parametrize("values,want", ONE)
+    def test_one(values, want,):
+        assert want - median(values) == 0
+
+    def test_exists():
+        assert callable(median)
+"""
+
+
+def test_the_suite_reads_as_the_draft_did_without_what_adds_nothing(workspace):
+    report = vet(workspace, TABLES, [GOOD] * 3, header="")
+    suite = (workspace / report.suite).read_text()
+    for kept in (
+        "1e-9  # as written\nSOME = [\n    # Even counts.\n    ([1, 2], 1.5),  # a half\n    ([9], 9),\n]\n",
+        "SOME)\ndef test_some(values, want):\n    '''Kept  as it is.'''\n    # Evidence: agreed by 3 of 3 witnesses.\n",
+        "([1, 1, 7], 7), ([8], 8)]\n\n",
+        '"values,want", [([2, 4], 3), ([8], 8)])',
+        "\n\ndef test_one():\n",
+        "witnesses.\n    want = 2.5\n    assert want - median([1, 4])",
+    ):
+        assert kept in suite
+    assert ("ONE" in suite, "test_exists" in suite, report.uncovered) == (False, False, ())
+    assert accepts(workspace, GOOD, report)
+    (workspace / "solution.py").unlink(missing_ok=True)
+    again = (workspace / vet(workspace, suite, [GOOD] * 2, header="").suite).read_text()
+    assert ("3 of 3" in again, again.count("# Evidence")) == (False, again.count("def test"))

@@ -52,7 +52,7 @@ def witness_brief(state: TaskState) -> str:
     """The description, the user's answers and the interface. Never the draft or the other assumptions."""
     solution = state.task.solution
     script = f"a Python script that writes {solution} when run in the project's root"
-    what = f"the whole of {solution} as it should be" if solution.endswith(".py") else script
+    what = f"the whole of {solution} as it should be" if roles.is_code(solution) else script
     interface = _interface(state)
     return _BRIEF.format(
         description=parse_answers(load_answers(state).answers).clarify(state.task.description).strip(),
@@ -115,7 +115,8 @@ def _read(source: str, state: TaskState) -> dict[str, bytes]:
         return {STORED_DIFF: diff}
     if not text.strip():
         raise InputError(f"{display_name(source)}: empty. Give the whole source of the solution.")
-    if not solution.endswith(".py") and source != STDIN and not source.lower().endswith(".py"):
+    is_python = source.lower().endswith(".py") or (source == STDIN and not roles.is_code(solution))
+    if not solution.endswith(".py") and not is_python:
         return {solution: text.encode()}
     parse_or_refuse(text, display_name(source))
     return {solution if solution.endswith(".py") else BUILD_SCRIPT: text.encode()}

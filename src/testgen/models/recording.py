@@ -4,8 +4,9 @@ A line with `profile` begins a run, and each line with `request` is one call of 
 """
 
 import json
+import re
 import threading
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from testgen.models.concurrency import abandoned
 from testgen.support.errors import InputError, ModelError
 from testgen.support.files import read_bytes, read_text, write_atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_QUOTED_SUITE = re.compile(r"^```\w*\n(?:(?!```).*\n)*?def test_(?:(?!```).*\n)*```", re.M)
 MAX_RECORDING_BYTES = 500_000_000
 
 _Calls = dict[str, list[Reply | str]]
@@ -63,7 +65,7 @@ class Replay:
         self._lock = threading.Lock()
 
     def complete(self, request: Request) -> Reply:
-        outcomes = self._calls.get(fingerprint(request_to_json(request)))
+        outcomes = self._calls.get(_key(request, FORMAT_VERSION)) or self._calls.get(_key(request, 1))
         if not outcomes:
             raise ModelError(
                 f"{self._path} has no reply to the request that begins {request.prompt[:60]!r}. "
@@ -83,6 +85,13 @@ class Replay:
 class _Run:
     profile: Profile
     calls: _Calls = field(default_factory=dict)
+
+
+def _key(request: Request, version: int) -> str:
+    """A review's prompt quotes the suite, which the release that wrote format 1 laid out otherwise."""
+    if version == 1:
+        request = replace(request, prompt=_QUOTED_SUITE.sub("", request.prompt))
+    return f"{version} {fingerprint(request_to_json(request))}"
 
 
 def _make_appendable(path: Path) -> None:
@@ -112,7 +121,7 @@ def _add(runs: list[_Run], entry: Any, path: Path) -> None:
         raise InputError(f"{path}: recorded by a newer TestGen (format {entry['version']}). Upgrade TestGen.")
     if "profile" not in entry:
         outcome = str(entry["error"]) if "error" in entry else reply_from_json(entry["reply"])
-        key = fingerprint(request_to_json(Request(**entry["request"])))
+        key = _key(Request(**entry["request"]), entry["version"])
         runs[-1].calls.setdefault(key, []).append(outcome)
     elif not runs or runs[-1].calls:  # of models opened together, the first speaks for the run
         profile = entry["profile"]

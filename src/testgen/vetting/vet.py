@@ -29,7 +29,7 @@ from testgen.vetting.questions.ordering import Ordering
 from testgen.vetting.questions.question import Question
 from testgen.vetting.refactors import by_the_old_code
 from testgen.vetting.steps import Steps
-from testgen.vetting.suite.minimize import Kills
+from testgen.vetting.suite.minimize import ADDS_NOTHING, Kills
 from testgen.workspace import Change
 
 
@@ -76,7 +76,11 @@ class Vetting:
     @property
     def uncovered(self) -> list[str]:
         """Requirements that the draft names and no blocking test checks."""
-        covered = {test.case.requirement for test in self.blocking}
+        covered = {
+            test.case.requirement
+            for test in self.tests
+            if test.believed and (test.in_suite or test.reason == ADDS_NOTHING)
+        }
         named = dict.fromkeys(test.case.requirement for test in self.tests if test.case.requirement)
         return [requirement for requirement in named if requirement not in covered]
 

@@ -76,7 +76,8 @@ def _print(result: "Audit") -> None:
     else:
         say(f"The protocol was not followed: {count(len(result.findings), 'finding')}.", "bad")
     facts = [
-        ("Assumptions", "written" if result.describe_found else "none"),
+        ("Depth", result.depth),
+        ("Described", "yes" if result.describe_found else "no"),
         ("Suite", ", ".join(result.suite[:5]) or "none"),
         ("Solution", ", ".join(result.solution[:5]) or "none"),
         (

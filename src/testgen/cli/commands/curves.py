@@ -9,6 +9,7 @@ from testgen.cli import options
 from testgen.cli.output import clip, emit_json, say, section, table
 from testgen.cli.progress import Display
 from testgen.support.config import load_settings
+from testgen.support.config.settings import flag_value
 from testgen.support.errors import InputError
 from testgen.support.text import count
 
@@ -30,6 +31,12 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the plots here, as SVG.")] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Only this agent's trials.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's trials.")] = None,
+    depth: Annotated[
+        str | None,
+        typer.Option(
+            "--depth", metavar="DEPTH", help="Of the trials under the protocol, only short or full ones."
+        ),
+    ] = None,
     overlap: Annotated[
         bool,
         typer.Option("--overlap/--no-overlap", help="Measure overlap where it is missing. This runs tests."),
@@ -46,7 +53,7 @@ def command(
 
     Example: `testgen curves trials/ --out plots/`
     """
-    from testgen.experiments.trials.curves.compute import compute_curves
+    from testgen.experiments.trials.curves.compute import compute_curves, depth_of
     from testgen.experiments.trials.curves.overlap import with_overlap
     from testgen.experiments.trials.curves.plots import write_plots
     from testgen.experiments.trials.curves.sources import read_trials
@@ -57,6 +64,8 @@ def command(
         stored = store.trials.all()
     found = read_trials(folders) if folders else stored
     trials = [trial for trial in found if agent in (None, trial.agent) and model in (None, trial.model)]
+    if depth := flag_value("depth", depth):
+        trials = [trial for trial in trials if depth_of(trial) in (None, depth)]
     if found and not trials:
         raise InputError(f"No trial fits. These are by: {', '.join(compute_curves(found).agents)}.")
     with Display() as display:
@@ -82,6 +91,8 @@ def _keep_overlap(trials: "list[Trial]", stored: "list[Trial]") -> None:
 
 
 def _print(curves: "Curves") -> None:
+    from testgen.experiments.trials.curves.records import arm_rows
+
     if not curves.trials:
         return say("The store has no trials. Make some with `testgen run`, or name their folder.")
     errors = count(sum(curves.errors.values()), "error")
@@ -112,6 +123,8 @@ def _print(curves: "Curves") -> None:
         [(r.difficulty, *map(_share, (r.shared, r.jaccard, r.accepts_reference))) for r in curves.overlap],
     )
     section("Overlap not measured", _reasons(curves.overlap_unmeasured))
+    if set(curves.depths) - {"full"}:
+        section("By depth, which --depth takes one at a time", table(arm_rows(curves.depths)))
     if both := curves.comparison:
         section("With and without the protocol", [*table(both.rows()), both.conclusion()])
     section("Errors, which are in no rate", _reasons(curves.errors))

@@ -4,6 +4,7 @@ import typer
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, emit_text
+from testgen.support.config.settings import flag_value
 
 
 def command(
@@ -14,6 +15,9 @@ def command(
             help="A description, or a Harbor or Terminal-Bench folder. `-` reads standard input.",
         ),
     ],
+    depth: Annotated[
+        str, typer.Option("--depth", metavar="DEPTH", help="short or full: which steps the agent is to take.")
+    ] = "full",
     as_json: options.Json = False,
 ) -> None:
     """Print a task, unchanged, inside the protocol's instructions.
@@ -24,7 +28,8 @@ def command(
     from testgen.tasks.description import read_description
 
     text = read_description(task).text
+    instruction = wrap(text, depth=flag_value("depth", depth))
     if as_json:
-        emit_json({"task": text, "instruction": wrap(text)})
+        emit_json({"task": text, "instruction": instruction})
     else:
-        emit_text(wrap(text))
+        emit_text(instruction)

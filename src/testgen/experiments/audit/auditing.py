@@ -73,6 +73,7 @@ def _by_task(deeds: list[Deed]) -> list[list[Deed]]:
 def _together(audits: list[Audit]) -> Audit:
     return replace(
         audits[0],
+        depth=audits[0].depth if len({one.depth for one in audits}) == 1 else "mixed",
         describe_found=all(one.describe_found for one in audits),
         tests_created=all(one.tests_created for one in audits),
         tests_before_solution=all(one.tests_before_solution for one in audits),

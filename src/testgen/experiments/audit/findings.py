@@ -17,10 +17,14 @@ from testgen.experiments.audit.reading.actions import (
     Named,
     Removed,
     Reviewed,
+    TaskStarted,
     Tested,
     Wrote,
 )
 from testgen.experiments.audit.reading.history import History
+from testgen.hook.source import HOLD_TESTS
+from testgen.roles import is_code
+from testgen.support.config.settings import FULL, SHORT
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE
 
 _CODE = (".py", ".sh", ".js", ".ts", ".c", ".cpp", ".go", ".rs", ".sql")
@@ -130,6 +134,8 @@ class Audit:
     findings: tuple[AuditFinding, ...]
     warnings: tuple[AuditFinding, ...]
     """What a reader should know, though it is no breach of the protocol."""
+    depth: str = FULL
+    """The one that the agent is held to. For several tasks it may be `mixed`."""
 
     @property
     def followed(self) -> bool:
@@ -151,6 +157,11 @@ class ProtocolCheck:
             for at, deed in enumerate(deeds)
             if isinstance(deed.action, Tested) and self._covers_suite(deed.action)
         ]
+        starts = [deed.action for deed in deeds if isinstance(deed.action, TaskStarted)]
+        self._depth = next((start.depth for start in reversed(starts) if start.depth), FULL)
+        self._is_refactor = any(start.is_refactor for start in starts)
+        self._is_light = self._depth == SHORT or self._is_refactor
+        """The description given to `start` is all the preparation that is asked for."""
 
     def audit(self) -> Audit:
         outcome = list(self._outcome())
@@ -158,23 +169,27 @@ class ProtocolCheck:
         first_code = self._code[0][0] if self._code else -1
         return Audit(
             transcript=self._end.file,
-            describe_found=self._did(Described),
+            describe_found=self._is_light or self._did(Described),
             tests_created=bool(self._tests),
             tests_before_solution=bool(self._tests) and not 0 <= first_code < self._tests[0][0],
             tests_passed=bool(self._runs) and all(finding.kind in WARNINGS for finding in outcome),
-            iteration_count=sum(at > first_code for at, _ in self._runs),
+            # At full depth `finish` only repeats the last `verify`.
+            iteration_count=sum(
+                at > first_code and (self._is_light or not r.by_finish) for at, r in self._runs
+            ),
             suite=tuple(sorted(self._roles.suite)),
             solution=tuple(dict.fromkeys(name for _, name in self._code)),
             findings=tuple(finding for finding in noted if finding.kind not in WARNINGS),
             warnings=tuple(finding for finding in noted if finding.kind in WARNINGS),
+            depth=self._depth,
         )
 
     def _preparation(self) -> Iterator[AuditFinding]:
-        if not self._did(Described):
+        if not (self._is_light or self._did(Described)):
             yield self._note(None, "no_describe", "The agent wrote no assumptions, in either form.")
-        if not self._tests:
+        if not (self._tests or self._is_refactor):
             yield self._note(None, "no_tests", "No test file was written.")
-        if not self._did(Expanded):
+        if not (self._is_light or self._did(Expanded)):
             at = self._tests[0][0] if self._tests else None
             yield self._note(at, "expander_not_run", "Neither `testgen expand` nor `expand_tests.py` ran.")
 
@@ -185,11 +200,12 @@ class ProtocolCheck:
         if first_code < first_test:
             yield self._note(first_code, "solution_before_tests", f"{code} was written before {test}.")
         created = {name: at for at, name in reversed(self._tests)}
-        excused = self._after_upheld_appeals()
+        excused = self._after_upheld_appeals() | self._after_a_short_task()
         edits = [
             (at, name)
             for at, name in self._tests
             if at > max(first_code, created[name]) and at not in excused
+            if paths.is_test_side(name) or not name.endswith(HOLD_TESTS)  # it holds the code too
         ]
         if edits:
             more = f", the first of {len(edits)} such changes" if edits[1:] else ""
@@ -206,7 +222,14 @@ class ProtocolCheck:
                 covered.add(at)
         return covered
 
+    def _after_a_short_task(self) -> set[int]:
+        """Its finish asks for more tests, where mutants survive."""
+        ends = [at for at, run in self._runs if run.by_finish and run.passed and self._depth == SHORT]
+        return set(range(ends[0], len(self._deeds))) if ends else set()
+
     def _review(self) -> Iterator[AuditFinding]:
+        if self._is_light:
+            return
         reviews = [(at, d.action) for at, d in enumerate(self._deeds) if isinstance(d.action, Reviewed)]
         fresh = list(_fresh(reviews))
         stated = [(at, review) for at, review in fresh if review.approved is not None]
@@ -253,7 +276,7 @@ class ProtocolCheck:
                 yield self._note(at, "tests_missing", "No output shows a run of the whole suite.")
             return
         changed, name = max(
-            (w for w in self._code if w[1].endswith(".py") or w[1] == self._code[0][1]), default=(-1, "")
+            (w for w in self._code if is_code(w[1]) or w[1] == self._code[0][1]), default=(-1, "")
         )
         at, run = ([(at, run) for at, run in told if run.verdict and at > changed] or told)[-1]
         if not run.passed:

@@ -31,6 +31,8 @@ class TrialResult:
     agent: str
     model: str | None = None
     protocol: bool
+    depth: str | None = None
+    """That of the task which the agent began, if it began one."""
     sandbox: str | None = None
     reward: float | None = None
     """None when the verifier did not run, or broke."""
@@ -72,6 +74,7 @@ class TrialResult:
 
     def row(self, folder: Path) -> Trial:
         values: dict[str, Any] = self.to_json() | {"folder": str(folder), "findings": list(self.findings)}
+        values["validation"] |= {"depth": self.depth} if self.depth else {}
         return Trial(
             **{column.name: values[column.name] for column in fields(Trial) if column.name in values}
         )

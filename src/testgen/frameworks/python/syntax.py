@@ -7,7 +7,7 @@ from itertools import accumulate
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
-Located = ast.stmt | ast.expr | ast.keyword
+Located = ast.stmt | ast.expr | ast.keyword | ast.arg
 
 
 def name_of(node: ast.AST) -> str:

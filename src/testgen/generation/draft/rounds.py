@@ -79,7 +79,11 @@ class Drafting:
 
     def counts(self) -> list[int]:
         """Blocking tests in each category that applies."""
-        counted = Counter(map(self.category_of, self.vetting.blocking))
+        # A test that a function exists is left out of the suite where other tests call that function.
+        implied = (
+            t for t in self.vetting.tests if t.believed and t.dropped and self.category_of(t) == "existence"
+        )
+        counted = Counter(map(self.category_of, [*self.vetting.blocking, *implied]))
         return [counted[category] for category in self.categories]
 
     def assignment(

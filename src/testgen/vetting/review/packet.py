@@ -32,7 +32,7 @@ Reply with JSON only:
  "gaps": [{"description": "", "quote": "", "cell": "", "wrong_solution": ""}],
  "suggestions": []}"""
 _BOILERPLATE = re.compile(
-    r'\A"""Tests for (?s:.*?)"""|^ *Evidence: [^"]*?\.$|  # (?:agreed|example|answered) \(.*|^# testgen suite .*',
+    r'\A"""Tests for (?s:.*?)"""|^ *# Evidence: .*|^# testgen suite .*',
     re.M,
 )
 

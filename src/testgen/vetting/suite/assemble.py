@@ -9,10 +9,12 @@ from testgen.frameworks.python.drafts.cases import VettedTest
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.python.suites.assembly import add_tests, name_in_suite, write_suite
+from testgen.frameworks.python.suites.filler import filler
 from testgen.frameworks.python.suites.grafting import graft_all
 from testgen.frameworks.records import FAILURES, Outcome, Run, file_of, function_of
 from testgen.vetting.base import UNTOUCHED
 from testgen.vetting.executions import Executions
+from testgen.vetting.suite.minimize import ADDS_NOTHING
 from testgen.workspace import Change
 from testgen.workspace.diffs import merge
 
@@ -44,6 +46,8 @@ class Assembler:
     superseded: Collection[str]
 
     def assemble(self, tests: Sequence[VettedTest]) -> Suite:
+        idle = filler(tests, self.target)
+        tests = [replace(t, dropped=True, reason=ADDS_NOTHING) if t in idle else t for t in tests]
         used = {test.case.draft for test in tests if test.blocking}
         tests = [t if t.blocking or self._can_mark(t, used) else replace(t, dropped=True) for t in tests]
         first = [test for test in tests if not (test.case.draft and test.case.draft.path)]

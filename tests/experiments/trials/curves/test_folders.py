@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from testgen.experiments.trials.curves.compute import compute_curves
 from testgen.experiments.trials.curves.overlap import with_overlap
 from testgen.experiments.trials.curves.sources import read_trials
 from testgen.store import Store
@@ -149,3 +150,17 @@ def test_the_command_reads_the_store_and_keeps_the_overlap_there(tmp_path, task_
     with Store() as store:
         assert [trial.overlap["shared"] for trial in store.trials.all() if trial.protocol] == [1]
     assert "1 went better and 0 worse" in cli("curves", tmp_path / "out", "--no-overlap").out
+
+
+def test_trials_are_told_apart_by_their_depth(tmp_path, task_set):
+    own_trial(tmp_path / "trials/old", task_set)
+    own_trial(tmp_path / "trials/short", task_set, depth="short", reward=0)
+    own_trial(tmp_path / "trials/free", task_set, protocol=False)
+    depths = compute_curves(read_trials([tmp_path / "trials"])).depths
+    assert {name: (arm.solved.hits, arm.solved.total) for name, arm in depths.items()} == {
+        "full": (1, 1),
+        "short": (0, 1),
+    }
+    shown = cli("curves", tmp_path / "trials", "--no-overlap", "--depth", "short").out
+    assert shown.startswith("2 trials")
+    assert "By depth" in shown

@@ -70,6 +70,7 @@ class Tested(Action):
     verdict: bool = False
     """TestGen's own run."""
     findings: tuple[tuple[str, str], ...] = ()
+    by_finish: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +82,12 @@ class TaskEnded(Action):
     """The task ended, so what follows may belong to another."""
 
 
+@dataclass(frozen=True, slots=True)
 class TaskStarted(Action):
     """`testgen start` ran."""
+
+    depth: str = ""
+    is_refactor: bool = False
 
 
 @dataclass(frozen=True, slots=True)

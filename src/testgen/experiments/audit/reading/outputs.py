@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from testgen.experiments.audit import paths
 from testgen.experiments.audit.reading.actions import (
@@ -19,11 +19,16 @@ from testgen.experiments.audit.reading.actions import (
 )
 from testgen.experiments.audit.reading.programs import ShellProgram
 from testgen.experiments.audit.reading.texts import Texts
+from testgen.support.config.settings import DEPTHS
 from testgen.support.extract import extract_json
+from testgen.tasks.kinds import REFACTORING
 from testgen.tasks.layout import DEFAULT_SUITE
 from testgen.vetting.review.reply import parse_review
 
 SUITE_WRITTEN = re.compile(r"^Wrote (.{1,300}?\.py)[:,]", re.M)
+_DEPTH = re.compile(r"^Task [\w-]{1,100}, at (\w{1,10}) depth:", re.M)
+_LOCKED = re.compile(r"^Locked (.{1,1000}?)(?: and \d+ more)?: \d+ blocking test", re.M)
+_ADOPTED = re.compile(r"^Wrote (.{1,5000}?) from \S", re.M)
 _COUNT = (
     r"\d{1,9} (?:subtests? )?(?:passed|failed|errors?|skipped|deselected|xfailed|xpassed|warnings?|rerun)"
 )
@@ -69,7 +74,15 @@ def actions_of(run: Invocation, texts: Texts) -> Iterator[Action]:
         yield from [Expanded()] * (name == "expand")
     elif name == "start" and run.ok:
         texts.read.add(run.given or texts.files.get(paths.join(run.folder, "".join(operands[:1])), ""))
-        yield TaskStarted()
+        yield TaskStarted(_depth(run), run.program.value("--task-type") == REFACTORING)
+    elif name == "lock":
+        locked = (path for names in _LOCKED.findall(run.output) for path in names.split(", "))
+        yield from (Named(paths.join(run.folder, path), "suite") for path in locked)
+    elif name == "witness" and run.program.has("--best") and run.ok:
+        files = json_fields(run.output).get("files") or "".join(_ADOPTED.findall(run.output)).split(", ")
+        yield from (
+            (Wrote(paths.join(run.folder, str(f))) for f in files if f) if isinstance(files, list) else ()
+        )
     elif writes_the_suite(run.program):
         yield from _suite_written(run, name)
     elif name == "review" and run.program.has("--verdict"):
@@ -78,8 +91,17 @@ def actions_of(run: Invocation, texts: Texts) -> Iterator[Action]:
         yield Appealed(is_upheld(run.output))
     elif name == "verify" and (run.ok or not run.output.lstrip().startswith("Error")):
         yield verdict_result(run.output) or Tested(None, "", verdict=True)
-    elif name == "finish" and run.ok:
-        yield TaskEnded()
+    elif name == "finish":
+        verdict = None if run.program.has("--abandon") else verdict_result(run.output)
+        yield from [replace(verdict, by_finish=True)] if verdict else []
+        yield from [TaskEnded()] * (bool(verdict.passed) if verdict else run.ok)
+
+
+def _depth(run: Invocation) -> str:
+    """As `start` said, since a project's setting may have chosen it."""
+    stated = _DEPTH.search(run.output)
+    depth = stated[1] if stated else json_fields(run.output).get("depth") or run.program.value("--depth")
+    return str(depth) if depth in DEPTHS else ""
 
 
 def writes_the_suite(program: ShellProgram) -> bool:

@@ -21,6 +21,7 @@ from testgen.experiments.trials.curves.records import (
     sign_test,
 )
 from testgen.store import Trial
+from testgen.support.config.settings import FULL
 
 _DIFFICULTIES = ("easy", "medium", "hard", "expert")
 _UNRATED = "unrated"
@@ -46,7 +47,16 @@ def compute_curves(trials: Sequence[Trial]) -> Curves:
         overlap=[_overlap(*group) for group in _by_difficulty([t for t, o in overlaps if not o.unmeasured])],
         overlap_unmeasured=_tally(overlap.unmeasured for _, overlap in overlaps if overlap.unmeasured),
         comparison=_comparison(trials),
+        depths={
+            depth: _arm([trial for trial in trials if depth_of(trial) == depth])
+            for depth in sorted(set(filter(None, map(depth_of, trials))))
+        },
     )
+
+
+def depth_of(trial: Trial) -> str | None:
+    """None without the protocol. Before there were two depths, every trial took the full one."""
+    return str(trial.validation.get("depth") or FULL) if trial.protocol else None
 
 
 def _is_solved(trial: Trial) -> bool:

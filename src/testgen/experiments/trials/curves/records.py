@@ -1,8 +1,8 @@
 """The curves as data, and the estimates in them. Every interval is at 95%. Shares come from `bench`."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist, fmean, stdev
 from typing import Any
 
@@ -171,10 +171,7 @@ class ProtocolEffect:
 
     def rows(self) -> list[tuple[str, ...]]:
         """The table that `curves` and the dashboard show, with its heading."""
-        rows: list[tuple[str, ...]] = [("", "Solved", "Tokens", "Dollars", "Seconds")]
-        for name, arm in (("With", self.with_protocol), ("Without", self.without_protocol)):
-            solved = f"{arm.solved} n={arm.solved.total}" if arm.solved.total else "-"
-            rows.append((name, solved, *_costs(arm, "")))
+        rows = arm_rows({"With": self.with_protocol, "Without": self.without_protocol})
         if self.paired:
             rows.append(("Paired", self.paired.solved.spelled("+.0%"), *_costs(self.paired, "+")))
         return rows
@@ -184,6 +181,14 @@ class ProtocolEffect:
             return "No agent ran the same task both ways, so the tasks may explain any difference."
         went = f"{pairs.better} went better and {pairs.worse} worse"
         return f"Of {count(pairs.tasks, 'task')} run both ways, {went} (p = {pairs.p_value:.2g})."
+
+
+def arm_rows(arms: Mapping[str, Arm]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("", "Solved", "Tokens", "Dollars", "Seconds")]
+    for name, arm in arms.items():
+        solved = f"{arm.solved} n={arm.solved.total}" if arm.solved.total else "-"
+        rows.append((name, solved, *_costs(arm, "")))
+    return rows
 
 
 def _costs(of: Arm | Pairs, sign: str) -> tuple[str, ...]:
@@ -205,3 +210,5 @@ class Curves:
     overlap_unmeasured: dict[str, int]
     """Trials by the reason why theirs could not be measured."""
     comparison: ProtocolEffect | None
+    depths: dict[str, Arm] = field(default_factory=dict)
+    """The trials under the protocol, by the depth that they took."""

@@ -77,6 +77,7 @@ def _from_testgen(blank: Trial, result: dict[str, Any]) -> Trial:
         reward=reward,
         error=text_of(result.get("error")) or ("the verifier gave no reward" if is_broken else None),
         tests_passed=passed if isinstance(passed, bool) else None,
+        validation={"depth": text_of(result.get("depth"))},
         iterations=int(_number(result.get("iterations")) or 0),
         tokens=None if tokens is None else int(tokens),
         cost=_number(result.get("cost")),
@@ -93,7 +94,11 @@ def _from_transcript(blank: Trial) -> Trial:
         return blank
     protocol = found.describe_found or any(name.endswith(DEFAULT_SUITE) for name in found.suite)
     return replace(
-        blank, protocol=protocol, tests_passed=found.tests_passed, iterations=found.iteration_count
+        blank,
+        protocol=protocol,
+        tests_passed=found.tests_passed,
+        iterations=found.iteration_count,
+        validation={"depth": found.depth},
     )
 
 

@@ -201,7 +201,7 @@ def validate(result: TrialResult, host: Host, files: AuditFiles, verdicts: int, 
     seen = _audit(files, found, logs / DEFAULT_SUITE if suite else None)
     out_of_order = seen is not None and any(each.kind == "solution_before_tests" for each in seen.findings)
     validation = Validation(
-        describe_found=bool(assumptions or (seen and seen.describe_found)),
+        describe_found=bool(assumptions or (state and state.is_short) or (seen and seen.describe_found)),
         tests_created=state is not None,
         tests_before_solution=found.tests_came_first and not out_of_order,
         tests_passed=bool(found.verdict and found.verdict.passed),
@@ -210,6 +210,7 @@ def validate(result: TrialResult, host: Host, files: AuditFiles, verdicts: int, 
     return replace(
         result,
         validation=validation,
+        depth=(state.depth or None) if state else None,
         findings=_findings(validation, found, seen, expanded=bool(host.server.served["expand"])),
         suite=state.suite if state else None,
         solution=state.task.solution if state else result.solution,

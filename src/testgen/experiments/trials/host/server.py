@@ -52,11 +52,11 @@ class _Rule:
 
 # Left out: whatever chooses a program, a sandbox or a model, overrides the lock, or speaks for the user.
 _COMMANDS = {
-    "start": _Rule("path", {"--solution": "path"}),
+    "start": _Rule("path", {"--solution": "path", "--depth": "text", "--name": "text"}),
     "status": _Rule(),
     "parse": _Rule("path"),
     "expand": _Rule("path"),
-    "witness": _Rule("path", {"--clear": "switch"}),
+    "witness": _Rule("path", {"--clear": "switch", "--best": "switch"}),
     "vet": _Rule(
         "path",
         {

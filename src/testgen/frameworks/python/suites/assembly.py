@@ -30,8 +30,7 @@ from testgen.workspace import Change
 
 _SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
 _CLASS = "DraftTests"
-_ABOUT = "Each test says what it checks and why it is believed."
-_ABOUT_MARKS = "A test marked xfail has too little evidence: it only suggests, and never fails the suite."
+_ABOUT_MARKS = "A test marked xfail has too little evidence: it never fails the suite."
 
 
 def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, baseline: Change) -> str:
@@ -146,8 +145,8 @@ def _assemble(source: str, target: Target, names: set[str], first: list[str], la
     start = _first_definition(body, edits, len(source))
     edits.insert_lines(start, "".join(f"\n\n{block}" for block in support + first) + "\n\n")
     text = with_path_setup("\n\n".join([edits.apply(), *last]), target)
-    about = _ABOUT if target.unittest else f"{_ABOUT} {_ABOUT_MARKS}"
-    header = docstring([f"Tests for {target.task.name}, vetted by TestGen.", "", about], indent="")
+    about = ["", _ABOUT_MARKS] * ("xfail" in text)
+    header = docstring([f"Tests for {target.task.name}, vetted by TestGen.", *about], indent="")
     return f"{header}\n\n{text.lstrip()}"
 
 

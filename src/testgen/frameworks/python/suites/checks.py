@@ -3,6 +3,7 @@
 import ast
 import math
 import posixpath
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -32,19 +33,32 @@ def docstring(lines: Iterable[str], indent: str = INDENT) -> str:
         or [""]
     ]
     text = "\n".join(wrapped).strip("\n").replace("\\", "\\\\").replace('"""', r"\"\"\"")
-    return textwrap.indent(f'""" {text}\n"""' if text[:1] == '"' else f'"""{text}\n"""', indent).lstrip()
+    gap, end = " " * (text[:1] == '"'), "\n" * ("\n" in text or text[-1:] == '"')
+    return textwrap.indent(f'"""{gap}{text}{end}"""', indent).lstrip()
 
 
-def evidence_note(test: VettedTest) -> str:
-    regression = "; a regression check, which passed before the task" if test.case.regression else ""
-    return one_line(f"{test.evidence} ({test.reason}{regression})")
+def evidence_comment(tests: Sequence[VettedTest]) -> str:
+    """One short line for all the cases of a function. The vet report has the full reasons."""
+    notes = set(map(_note, tests))
+    note = notes.pop() if len(notes) == 1 else " or ".join(dict.fromkeys(test.evidence for test in tests))
+    return f"# Evidence: {note}."
+
+
+def _note(test: VettedTest) -> str:
+    votes = re.search(r"\d+ of \d+", test.reason) if test.evidence == "agreed" else None
+    by = f" by {votes[0]} witnesses" if votes else ""
+    return f"{test.evidence}{by}{', and it passed before the task' * test.case.regression}"
+
+
+def why_not_blocking(test: VettedTest) -> str:
+    """As a literal."""
+    return render_literal(one_line(f"{test.evidence}: {test.reason}"))
 
 
 def xfail_mark(test: VettedTest) -> str:
     """Unconfirmed tests run and never block. One that hung or crashed on a witness is not even run."""
     not_run = ", run=False" if test.case.timed_out else ""
-    reason = render_literal(one_line(f"{test.evidence}: {test.reason}"))
-    return f"pytest.mark.xfail(reason={reason}, strict=False{not_run})"
+    return f"pytest.mark.xfail(reason={why_not_blocking(test)}, strict=False{not_run})"
 
 
 def check_lines(claim: Claim, call: str | None = None, expected: str | None = None) -> list[str]:

@@ -1,6 +1,8 @@
 """Change parts of Python source and leave the rest, comments included, as it was written."""
 
 import ast
+import re
+from collections.abc import Sequence
 
 from testgen.frameworks.python.syntax import Definition, Located, Offsets, first_line
 
@@ -22,6 +24,23 @@ class Edits(Offsets):
 
     def replace(self, node: Located, text: str) -> None:
         self._changes.append((self.start(node), self.end(node), text))
+
+    def replace_all(self, arguments: Sequence[ast.arg], text: str) -> None:
+        """Put one text in place of a run of arguments. With none left, their last comma goes too."""
+        start, end = self.start(arguments[0]), self.end(arguments[-1])
+        comma = None if text else re.match(rb"\s*,", self.data[end:])
+        self._changes.append((start, end + (comma.end() if comma else 0), text))
+
+    def delete_lines(self, node: Located) -> None:
+        last = node.end_lineno or node.lineno
+        self._changes.append((self.line_starts[node.lineno - 1], self.line_starts[last], ""))
+
+    def lines(self, start: int, end: int) -> list[str]:
+        """From one line number to just before another."""
+        return self._lines[start - 1 : end - 1]
+
+    def rest_of_line(self, node: Located) -> str:
+        return self.data[self.end(node) : self.line_starts[node.end_lineno or node.lineno]].decode().rstrip()
 
     def insert_before(self, node: Located, text: str) -> None:
         self._changes.append((self.start(node), self.start(node), text))

@@ -4,13 +4,18 @@ import ast
 import re
 from collections.abc import Sequence
 
-from testgen.frameworks.python.drafts.cases import VettedTest
-from testgen.frameworks.python.drafts.draft import Draft, DraftFunction, Table
-from testgen.frameworks.python.suites.checks import INDENT, docstring, evidence_note, one_line, xfail_mark
+from testgen.frameworks.python.drafts.cases import EVIDENCE, VettedTest
+from testgen.frameworks.python.drafts.draft import Draft, DraftFunction
+from testgen.frameworks.python.suites.checks import INDENT, evidence_comment, why_not_blocking, xfail_mark
 from testgen.frameworks.python.suites.edits import Edits
-from testgen.frameworks.python.syntax import Function, name_of
+from testgen.frameworks.python.suites.rows import keep_rows, unroll, without_unread_tables
+from testgen.frameworks.python.syntax import Function, is_docstring
 from testgen.support.calls import render_literal
 
+# The draft may be an earlier suite, whose notes give way. The first release wrote them in docstrings.
+_EARLIER_NOTE = re.compile(rf'^[ \t]*(?:# )?Evidence: (?:{"|".join(EVIDENCE)})\b[^"]*?\.\n', re.M)
+_NEW = "\0"
+"""Tells a new note from those. No source holds it."""
 # For cases that have no row of their own in the source: stacked or computed parameters, inherited tests.
 _FALLBACK = '''
 
@@ -42,12 +47,15 @@ def rewrite_draft(draft: Draft, tests: Sequence[VettedTest], *, marks: bool = Tr
         if not any(test.in_suite for test in cases) or not (marks or whole):
             doomed.append(function.node)
         elif draft.original is None:
-            loose += _annotate(edits, function, cases)
+            loose += _annotate(edits, draft, function, cases)
         elif function.table and not all(test.in_suite for test in cases):  # no notes in the project's file
-            _write_rows(edits, function.table, [test for test in cases if test.in_suite], noted=False)
+            keep_rows(edits, draft, function.table, [test for test in cases if test.in_suite])
     _delete(edits, draft.tree.body, doomed)
-    rows = [f"{INDENT}{render_literal(t.case.name)}: {render_literal(evidence_note(t))}," for t in loose]
-    return edits.apply() + (_FALLBACK.format(rows="\n".join(rows)) if rows and marks else "")
+    source = edits.apply()
+    if draft.original is None:
+        source = without_unread_tables(_EARLIER_NOTE.sub("", source).replace(_NEW, ""), draft)
+    rows = [f"{INDENT}{render_literal(t.case.name)}: {why_not_blocking(t)}," for t in loose]
+    return source + (_FALLBACK.format(rows="\n".join(rows)) if rows and marks else "")
 
 
 def _delete(edits: Edits, body: Sequence[ast.stmt], doomed: Sequence[Function]) -> None:
@@ -65,73 +73,36 @@ def _is_emptied(node: ast.stmt, doomed: Sequence[Function]) -> bool:
     return bool(members) and all(inner in doomed or _is_emptied(inner, doomed) for inner in members)
 
 
-def _annotate(edits: Edits, function: DraftFunction, cases: Sequence[VettedTest]) -> list[VettedTest]:
+def _annotate(
+    edits: Edits, draft: Draft, function: DraftFunction, cases: Sequence[VettedTest]
+) -> list[VettedTest]:
     """Returns the cases that could not be dropped or marked in the source."""
-    kept = [test for test in cases if test.in_suite]
-    alike = len({evidence_note(test) for test in kept}) == 1
-    kinds = " or ".join(dict.fromkeys(test.evidence for test in kept))
-    _write_docstring(edits, function, evidence_note(kept[0]) if alike else f"{kinds}, case by case")
-    uniform = alike and len(kept) == len(cases)
-    if function.table and not uniform and all(test.case.row is not None for test in cases):
-        _write_rows(edits, function.table, kept, noted=not alike)
+    kept, node = [test for test in cases if test.in_suite], function.node
+    table = function.table if all(test.case.row is not None for test in cases) else None
+    given = unroll(edits, draft, function, kept[0]) if table and len(kept) == 1 else None
+    cases = cases if given is None else kept
+    _open_body_with(edits, node, [_NEW + evidence_comment(kept), *(given or ())])
+    is_uniform = len(kept) == len(cases) and len({test.believed for test in kept}) == 1
+    if table and not is_uniform:
+        keep_rows(edits, draft, table, kept)
         return []
-    if any(test.believed for test in kept):
-        return [test for test in cases if not test.blocking]
-    worst = max(kept, key=lambda test: test.case.timed_out)
-    edits.insert_lines(function.node.lineno, f"{edits.indent_of(function.node)}@{xfail_mark(worst)}\n")
-    return [test for test in cases if not test.in_suite]
+    if not any(test.believed for test in kept):
+        worst = max(kept, key=lambda test: test.case.timed_out)
+        edits.insert_lines(node.lineno, f"{edits.indent_of(node)}@{xfail_mark(worst)}\n")
+        return [test for test in cases if not test.in_suite]
+    return [test for test in cases if not test.blocking]
 
 
-def _write_docstring(edits: Edits, function: DraftFunction, evidence: str) -> None:
-    node, first = function.node, function.node.body[0]
-    written = ast.get_docstring(node)
-    paragraphs = re.split(r"\n\s*\n|\n(?=(?:Quote|Evidence):)", written or "")
-    lines = [line for text in paragraphs if text and not text.startswith("Evidence:") for line in (text, "")]
-    if not lines:
-        lines = [_from_name(node.name), "", *([f'Quote: "{function.quote}"', ""] if function.quote else [])]
-    if lines[-2].startswith("Quote:") and len(lines) > 2:
-        lines.pop()
-    own_line = edits.starts_its_line(first)
-    indent = edits.indent_of(first) if own_line else edits.indent_of(node) + INDENT
-    text = ("" if own_line else f"\n{indent}") + docstring([*lines, f"Evidence: {evidence}."], indent)
-    if written is not None:
-        edits.replace(first, text)
-    elif own_line:
-        edits.insert_lines(edits.first_line(first), f"{indent}{text}\n")
+def _open_body_with(edits: Edits, node: Function, lines: Sequence[str]) -> None:
+    """Below the docstring, which stays as it was written."""
+    first, *rest = node.body
+    if is_docstring(first) and rest and edits.starts_its_line(rest[0]):
+        indent = edits.indent_of(rest[0])
+        edits.insert_lines((first.end_lineno or 0) + 1, "".join(f"{indent}{line}\n" for line in lines))
+    elif edits.starts_its_line(first):
+        indent = edits.indent_of(first)
+        edits.insert_lines(edits.first_line(first), "".join(f"{indent}{line}\n" for line in lines))
     else:
-        edits.insert_before(first, f"{text}\n{indent}")
-
-
-def _from_name(name: str) -> str:
-    words = name.removeprefix("test").replace("_", " ").strip() or "Test"
-    return f"{words[0].upper()}{words[1:]}."
-
-
-def _write_rows(edits: Edits, table: Table, kept: Sequence[VettedTest], *, noted: bool) -> None:
-    indent = edits.indent_of(table.decorator) + INDENT
-    listed = next((k.value for k in table.decorator.keywords if k.arg == "ids"), None)
-    names = listed.elts if isinstance(listed, ast.List | ast.Tuple) else None
-    lines = [f"{edits.text_of(table.decorator.func)}(", f"{indent}{edits.text_of(table.decorator.args[0])},"]
-    lines.append(f"{indent}[")
-    for test in kept:
-        assert test.case.row is not None
-        extra = [f"id={edits.text_of(names[test.case.row])}"] if names else []
-        if listed and not names:  # computed ids would no longer line up with the rows
-            extra = [f"id={render_literal(test.case.name.partition('[')[2][:-1])}"]
-        row = _row(edits, table, test, extra)
-        lines.append(f"{indent}{INDENT}{row}," + (f"  # {one_line(evidence_note(test))}" if noted else ""))
-    edits.replace(table.decorator, "\n".join([*lines, f"{indent}],", f"{indent[: -len(INDENT)]})"]))
-
-
-def _row(edits: Edits, table: Table, test: VettedTest, extra: list[str]) -> str:
-    row = table.rows[test.case.row or 0]
-    if test.believed and not extra:
-        return edits.text_of(row)
-    cells = table.cells(test.case.row or 0)
-    parts = [edits.text_of(cell) for cell in cells] if cells is not None else [f"*{edits.text_of(row)}"]
-    given = row.keywords if isinstance(row, ast.Call) and name_of(row.func) == "param" else []
-    options = {option.partition("=")[0]: option for option in extra}
-    options |= {str(k.arg): f"{k.arg}={edits.text_of(k.value)}" for k in given}
-    if not test.believed:
-        options["marks"] = f"marks={xfail_mark(test)}"
-    return f"pytest.param({', '.join([*parts, *options.values()])})"
+        edits.insert_before(
+            first, "".join(f"\n{edits.indent_of(node)}{INDENT}{line}" for line in [*lines, ""])
+        )

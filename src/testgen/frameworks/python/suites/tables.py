@@ -10,22 +10,19 @@ from testgen.frameworks.python.suites.checks import (
     INDENT,
     case_body,
     check_lines,
-    docstring,
-    evidence_note,
+    evidence_comment,
     expected_source,
     indent_code,
+    one_line,
     unittest_class,
     xfail_mark,
 )
 from testgen.support.calls import Call, parse_call, render_literal
 
-_TITLES: dict[Origin, tuple[str, str]] = {
-    "example": ("matches_the_examples", "The description's own examples hold."),
-    "answer": ("matches_the_answers", "The results that a person gave for open questions hold."),
-    "derived": (
-        "on_varied_inputs",
-        "Inputs that TestGen varied from known ones give what the witnesses give.",
-    ),
+_NAMES: dict[Origin, str] = {
+    "example": "matches_the_examples",
+    "answer": "matches_the_answers",
+    "derived": "on_varied_inputs",
 }
 _RESERVED = {"expected", "request", "pytest", "caught", "set", "bool", "sorted", "repr", "kind", "self"}
 
@@ -49,7 +46,7 @@ class TableWriter:
     def _class(self, tests: Sequence[VettedTest]) -> Iterator[str]:
         """unittest has no tables, so each case is a method."""
         methods = [
-            f"def {self._name(test)}(self):\n{INDENT}# Evidence: {evidence_note(test)}.\n"
+            f"def {self._name(test)}(self):\n{INDENT}{evidence_comment([test])}\n"
             + indent_code(case_body(test.case, unittest=True))
             for test in tests
         ]
@@ -64,29 +61,23 @@ class TableWriter:
 
     def _single(self, test: VettedTest) -> str:
         mark = [] if test.believed else [f"@{xfail_mark(test)}"]
-        quote = [f"Quote: {test.case.quote}"] if test.case.quote and not test.case.code else []
-        notes = docstring([_TITLES[test.case.origin][1], "", *quote, f"Evidence: {evidence_note(test)}."])
-        body = indent_code(case_body(test.case))
-        return "\n".join([*mark, f"def {self._name(test)}():", INDENT + notes, body]) + "\n"
+        quote = [f"# Quote: {one_line(test.case.quote)}"] if test.case.quote and not test.case.code else []
+        notes = (INDENT + note for note in (*quote, evidence_comment([test])))
+        return "\n".join([*mark, f"def {self._name(test)}():", *notes, indent_code(case_body(test.case)), ""])
 
     def _table(self, group: Sequence[VettedTest]) -> str:
         first = group[0]
         names = [*self._argument_names(_call(first.case.claims[0])), "expected"]
-        alike = len({evidence_note(test) for test in group}) == 1
-        evidence = evidence_note(first) if alike else f"{first.evidence}, as noted beside each row"
         return "\n".join(
             [
                 "@pytest.mark.parametrize(",
                 f"{INDENT}{render_literal(tuple(names))},",
                 f"{INDENT}[",
-                *(
-                    f"{INDENT * 2}{_row(test)}," + ("" if alike else f"  # {evidence_note(test)}")
-                    for test in group
-                ),
+                *(f"{INDENT * 2}{_row(test)}," for test in group),
                 f"{INDENT}],",
                 ")",
                 f"def {self._name(first)}({', '.join(names)}):",
-                INDENT + docstring([_TITLES[first.case.origin][1], "", f"Evidence: {evidence}."]),
+                INDENT + evidence_comment(group),
                 *(INDENT + line for line in self._generic_body(first.case.claims[0])),
                 "",
             ]
@@ -118,7 +109,9 @@ class TableWriter:
         claims = test.case.claims
         own = claims and claims[0].function not in self._target.helpers
         what = claims[0].function if own else self._target.task.name
-        stem = f"test_{what}_{'raises_and_' if claims and claims[0].exception else ''}{_TITLES[test.case.origin][0]}"
+        stem = (
+            f"test_{what}_{'raises_and_' if claims and claims[0].exception else ''}{_NAMES[test.case.origin]}"
+        )
         name, number = stem, 1
         while name in self._taken:
             number += 1
