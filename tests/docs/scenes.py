@@ -125,6 +125,13 @@ def raised_price(folder):
     )
 
 
+def flat_fee(folder):
+    shutil.rmtree(folder / "examples")
+    old = "from shop import fee\n\ndef test_small(): assert fee(10) == 5\n"
+    task = "# No fee from 100\n\nOrders of 100 or more pay no fee.\n"
+    commit(folder, {"shop.py": "def fee(total): return 5\n", "tests/test_shop.py": old, "task.md": task})
+
+
 def branch_with_a_bug(folder):
     test = """
         import unittest, stats
@@ -148,6 +155,7 @@ _TRIAL = "testgen run MbppPlus.jsonl.gz --agent builtin --limit 1 --always-verif
 # For a page, what happens before the first step that starts with these words: a function, or a command.
 BEFORE = {
     "README.md": {"": clone, "testgen generate": "cd ../demo"},
+    "docs/agents.md": {"": flat_fee},
     "docs/appeals.md": {
         "": raised_price,
         "testgen appeal": "testgen lock --tests tests/test_rise.py && sed -i.old s/10/11/ shop.py && rm shop.py.old",

@@ -45,7 +45,7 @@ def test_asserts_become_a_table_without_repeats_or_inputs_unlike_the_task(genera
 
     made = generate(model)
 
-    assert "([5, 6, 7], 2, [[5, 6], [7]])" in made.vetting.suite
+    assert "batches([5, 6, 7], 2) == [[5, 6], [7]]" in made.vetting.suite
     assert "[[6, 5]]" in made.inputs.draft
     assert "[[6, 5]]" not in made.vetting.suite
     assert "-3" not in made.inputs.draft

@@ -197,5 +197,5 @@ def test_the_suite_reads_as_the_draft_did_without_what_adds_nothing(workspace):
     assert ("ONE" in suite, "test_exists" in suite, report.uncovered) == (False, False, ())
     assert accepts(workspace, GOOD, report)
     (workspace / "solution.py").unlink(missing_ok=True)
-    again = (workspace / vet(workspace, suite, [GOOD] * 2, header="").suite).read_text()
+    again = (workspace / vet(workspace, suite, [GOOD] * 4, header="").suite).read_text()
     assert ("3 of 3" in again, again.count("# Evidence")) == (False, again.count("def test"))

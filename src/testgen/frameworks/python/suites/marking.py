@@ -13,7 +13,8 @@ from testgen.frameworks.python.syntax import Function, is_docstring
 from testgen.support.calls import render_literal
 
 # The draft may be an earlier suite, whose notes give way. The first release wrote them in docstrings.
-_EARLIER_NOTE = re.compile(rf'^[ \t]*(?:# )?Evidence: (?:{"|".join(EVIDENCE)})\b[^"]*?\.\n', re.M)
+_KIND = f"(?:{'|'.join(EVIDENCE)})"
+_EARLIER_NOTE = re.compile(rf'^[ \t]*(?:# Evidence: {_KIND}\b.*|Evidence: {_KIND} \([^"]*?\))\.\n', re.M)
 _NEW = "\0"
 """Tells a new note from those. No source holds it."""
 # For cases that have no row of their own in the source: stacked or computed parameters, inherited tests.
