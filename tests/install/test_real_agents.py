@@ -207,6 +207,24 @@ def test_three():
     assert "private" not in git(workspace, "status", "--porcelain", "-uall")
 
 
+def test_a_short_task_holds_the_conversation_that_began_it_and_no_other(workspace, user):
+    install(workspace)
+    commit(workspace, {"calc.py": "def double(n):\n    return n\n", "conftest.py": ""})
+    first = one_by_one(
+        bash("testgen start - --depth short", "# Double\n\nMake double() double."),
+        write("test_calc.py", "from calc import double\n\ndef test_three():\n    assert double(3) == 6\n"),
+        "Done.",
+        bash("testgen lock"),
+        ToolCall("Bash", {"command": "sleep 5", "run_in_background": True}),
+        "Question: shall I go on?",
+    )
+    output, turns = work("claude", first, user, on_path=True)
+    assert "its suite is not locked yet" in said(turns[-1])
+    assert "waits for a command in the background" in output
+
+    assert len(work("claude", in_turn("The licence is MIT."), user)[1]) == 1
+
+
 def test_claude_is_let_go_in_the_end_and_the_user_is_told(workspace, user):
     install(workspace)
     begin(workspace)
