@@ -39,6 +39,15 @@ def git(site, *words):
     return subprocess.run(["git", *words], cwd=site.root, capture_output=True, text=True, check=True).stdout
 
 
+def test_outside_git_too_only_the_tests_written_since_the_start_are_the_suite(workspace):
+    site = Site(workspace).write({"shop.py": "def fee(total): return 5", "test_shop.py": OLD_TEST})
+    start_task(FEE, workspace, SETTINGS, depth="short")
+    site.write({"test_shop.py": OLD_TEST + "def test_large(): assert fees(500) == 0"})
+    shown = cli("lock").out
+    assert "1 blocking test," in shown
+    assert "test_shop.py::test_large: NameError" in shown
+
+
 def test_finish_passes_and_shows_what_the_tests_would_miss(short):
     done = cli("finish", "--json", cwd=short.write({"shop.py": FIXED}).root)
     assert (done.code, done.json["passed"], done.json["depth"]) == (0, True, "short")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cli import cli
-from tests.support.hooks import SUITE, before, begin, refusal, run_shell, send
+from tests.support.hooks import SUITE, before, begin, lock, refusal, run_shell, send
 
 
 @pytest.mark.parametrize("event", ["PostToolUse", "PostToolUseFailure"])
@@ -51,3 +51,10 @@ def test_early_changes_are_reported_once_and_set_aside_on_request(workspace):
     assert sorted(path.name for path in workspace.glob("[a-z]*")) == ["cart.py", "notes.md"]
     assert (workspace / "cart.py").read_text() == "old\n"
     assert next(state.private.rglob("set-aside/cart.py")).read_text() == "new\n"
+
+
+def test_a_short_tasks_tests_may_be_mended_until_code_is_written(workspace):
+    lock(begin(workspace, depth="short"))
+    assert "`testgen lock` again" in refusal(run_shell(f"echo >> {SUITE}"))
+    (workspace / "solution.py").write_text("def double(n): ...")
+    assert "testgen appeal" in refusal(before("Edit", file_path=SUITE))

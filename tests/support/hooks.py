@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+from dataclasses import replace
 
 from testgen.hook import answer
 from testgen.tasks.records import Task
@@ -12,8 +13,9 @@ from testgen.tasks.stored import write_record
 SUITE = "tests/test_double.py"
 
 
-def begin(workspace, solution="solution.py"):
+def begin(workspace, solution="solution.py", depth=""):
     state = new_task(Task("double", "Write double(n), which gives twice n.", workspace, solution), SUITE)
+    state = replace(state, depth=depth)
     state.activate()
     return state
 

@@ -5,7 +5,7 @@ import os
 from testgen.hook.access import Access
 from testgen.hook.consent import ask_user
 from testgen.hook.hidden import why_hidden
-from testgen.hook.source import HOLD_TESTS, is_guarded
+from testgen.hook.source import HOLD_TESTS, is_guarded, may_mend_tests
 from testgen.hook.task import CONTEST, GIVE_UP, POINTER, WatchedTask, checkout_of, home, is_under
 from testgen.hook.wire import HookEvent, Reply
 
@@ -51,6 +51,8 @@ def _bad_read(access: Access, task: WatchedTask, subagent: str) -> str:
 def _bad_change(access: Access, task: WatchedTask) -> str:
     guarded = {os.path.realpath(task.path(path)): path for path in task.locked}
     for path in access.writes:
+        if guarded.get(path) in task.suite_files and may_mend_tests(task):
+            continue
         if reason := _why_fixed(guarded.get(path) or _relative(path, task), task) or _why_private(path, task):
             return reason
     records = [POINTER, f"{task.folder}/task.json", *task.locked]

@@ -44,6 +44,11 @@ def _is_committed(root: str, name: str) -> bool:
         return False
 
 
+def may_mend_tests(task: WatchedTask) -> bool:
+    """At short depth the lock is the tests' first run. Until code is written, they may be mended and locked again."""
+    return task.is_short and task.ask_testgen("hook", "--changed").get("changed") == {}
+
+
 def changed_early(task: WatchedTask) -> list[str]:
     """The source that differs from the task's base, if that is news. Each change is told once: it may be the user's."""
     if task.is_locked or task.recall("source") == (stamp := _stamp(task.root)):

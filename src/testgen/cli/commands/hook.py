@@ -22,7 +22,7 @@ def command(
     ] = False,
     changed: Annotated[
         bool,
-        typer.Option("--changed", hidden=True, help="For the hook: the source that changed before the lock."),
+        typer.Option("--changed", hidden=True, help="For the hook: the source that has changed."),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -37,7 +37,7 @@ def command(
 
         task = _task()
         emit_json(
-            {"changed": {name: digest(content(Path(task.root), name)) for name in _early_changes(task)}}
+            {"changed": {name: digest(content(Path(task.root), name)) for name in _changed_source(task)}}
         )
     elif sys.stdin.isatty():
         raise InputError(
@@ -54,14 +54,12 @@ def _task() -> WatchedTask:
     return task
 
 
-def _early_changes(task: WatchedTask) -> dict[str, bytes | None]:
-    """The source that changed before the lock, as it was when the task began."""
+def _changed_source(task: WatchedTask) -> dict[str, bytes | None]:
+    """As it was when the task began."""
     from testgen.guard.tasks.written_tests import has_only_new_tests
     from testgen.tasks.state import require_task
     from testgen.workspace.base import content
 
-    if task.is_locked:
-        return {}
     undo = require_task(Path(task.root)).base.undo().files
     return {
         name: old
@@ -74,7 +72,7 @@ def _early_changes(task: WatchedTask) -> dict[str, bytes | None]:
 def _restore(*, as_json: bool) -> None:
     results = copies.restore_records(_task())
     task = _task()  # The lock itself may just have come back.
-    results |= copies.put_back(task, _early_changes(task))
+    results |= copies.put_back(task, {} if task.is_locked else _changed_source(task))
     restored = [path for path, done in results.items() if done]
     failed = [path for path, done in results.items() if not done]
     if as_json:

@@ -13,6 +13,7 @@ from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import TaskState, active_task, require_task
 
 if TYPE_CHECKING:
+    from testgen.frameworks.records import Run
     from testgen.guard.lock.lockfile import Lock
 
 
@@ -57,10 +58,11 @@ def command(
     settings = settings_for(workspace, active_task(workspace), solution=solution, **flags)
     state = task_to_lock(workspace, settings, tests, task_type)
     free = [inside(workspace, path) or path for path in editable or ()]
+    runs: list[Run] = []
     with Display(log_stages=False) as display:
-        lock = lock_task(state, settings, editable=free, force=force, listener=display)
+        lock = lock_task(state, settings, editable=free, force=force, listener=display, saw=runs.append)
     remember(state, **flags)
-    return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(state, lock)
+    return emit_json(_to_json(state.folder.name, lock)) if as_json else _show(state, lock, runs)
 
 
 def _to_json(task: str, lock: "Lock") -> dict[str, object]:
@@ -82,9 +84,10 @@ def _to_json(task: str, lock: "Lock") -> dict[str, object]:
     }
 
 
-def _show(state: TaskState, lock: "Lock") -> None:
+def _show(state: TaskState, lock: "Lock", runs: "list[Run]") -> None:
     from testgen.guard.records import alike, some
     from testgen.guard.tasks.status import first_step
+    from testgen.guard.verdict.suite import explain
 
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
     if lock.is_refactor:
@@ -101,6 +104,12 @@ def _show(state: TaskState, lock: "Lock") -> None:
     say(f"{count(lock.project_passed or len(lock.project_tests), 'project test')} passed.{held_back}")
     if lock.import_error:
         say(f"It cannot be imported yet: {lock.import_error}")
+    if state.is_short:  # Nobody has vetted these, and a test with a typing error fails too.
+        failed = [
+            (t, run) for run in runs for t in lock.blocking if t in run.outcomes and t not in run.passed
+        ]
+        lines = [f"{test}: {explain(test, run)}" for test, run in failed]
+        section("Why they fail. For a wrong reason, mend the test and lock again before any code", lines)
     section("Locked with it", [path for path in lock.files if path not in lock.suite_files])
     section("Superseded by this task", lock.superseded)
     section(

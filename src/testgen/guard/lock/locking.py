@@ -1,7 +1,7 @@
 """Lock a task's suite, and put locked files back."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from testgen.frameworks.choose import open_framework
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import ProjectRun, run_project_tests
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import file_of, function_of
+from testgen.frameworks.records import Run, file_of, function_of
 from testgen.guard.lock.evidence import vetted_evidence
 from testgen.guard.lock.listing import Listing, list_suite
 from testgen.guard.lock.locked_task import LockedTask
@@ -46,6 +46,7 @@ def lock_task(
     editable: Collection[str] = (),
     force: bool = False,
     listener: Listener = ignore,
+    saw: Callable[[Run], None] = lambda _: None,
 ) -> Lock:
     """Lock the task's suite, and make the task the one in progress.
 
@@ -63,6 +64,7 @@ def lock_task(
     with open_framework(state.task.workspace, settings, listener=listener, commit=base.commit) as framework:
         listener(Stage("Running the suite"))
         listing = _list(framework, state)
+        saw(listing.run)
         if needs_test and all(role == "unconfirmed" for role in listing.tests.values()):
             raise InputError(
                 f"{state.suite}: it has no blocking test, so nothing would show that the task is done. "
@@ -143,9 +145,10 @@ def _base_to_lock(state: TaskState, old: LockedTask | None) -> Base:
 def _list(framework: Framework, state: TaskState) -> Listing:
     root, report = state.task.workspace, load_report(state)
     files = [path for path in state.suite_files if (root / path).is_file()]
-    older = state.base if report else Base(root)
+    since_start = report or (state.is_short and any(state.base.read(p) != content(root, p) for p in files))
+    older = state.base if since_start else Base(root)
     with suppress(InputError):
-        older = older if report else Base(root, branch_point(older.git).commit)
+        older = older if since_start else Base(root, branch_point(older.git).commit)
     vetted = {
         function_of(test.get("suite_id") or test["id"]).partition("::")[2]
         for test in (report["tests"] if report else ())
