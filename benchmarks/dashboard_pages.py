@@ -1,4 +1,4 @@
-"""Time the dashboard's pages over a store of many made-up runs.
+"""Time the dashboard's pages over many made-up runs and tasks, and what recording adds to a command.
 
 python benchmarks/dashboard_pages.py --runs 100000
 """
@@ -6,17 +6,22 @@ python benchmarks/dashboard_pages.py --runs 100000
 import argparse
 import os
 import random
+import resource
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
+from pathlib import Path
 from statistics import median
 
+from testgen import history
 from testgen.dashboard import Dashboard
 from testgen.dashboard.fields import PAGE_SIZE
 from testgen.experiments.evolution.configs import changed, diff, to_changes
+from testgen.guard.records import Finding, Result, Verdict
 from testgen.store import (
     EVOLUTION_PROGRESS,
     GLOBAL,
@@ -29,9 +34,12 @@ from testgen.store import (
 )
 from testgen.support.text import timestamp
 from testgen.tasks.kinds import TASK_TYPES
+from testgen.tasks.records import Task
+from testgen.tasks.state import TaskState
 
 MODEL = "local"
 RUNS_PER_CONTEST, CONTESTS_PER_ADOPTION, TRIALS = 33, 10, 200
+PROJECTS, TASKS_EACH = 10, 50
 REQUESTS, EVENTS = 7, 20
 START = datetime(2025, 1, 1, tzinfo=UTC)
 
@@ -44,7 +52,30 @@ def main() -> None:
         os.environ["TESTGEN_HOME"] = home
         with Store("write") as store, store.transaction():
             fill(store, count, random.Random(0))
+        costs = [cost for number in range(PROJECTS) for cost in work_in(Path(home, f"project-{number}"))]
+        print(f"Recording a verdict: median {1000 * median(costs):.0f} ms of CPU time, git's included.")
         report(count)
+
+
+def work_in(project: Path) -> Iterator[float]:
+    """Give a repository its tasks, each with a verdict, and yield what recording each costs."""
+    subprocess.run(["git", "init", "--quiet", project], check=True)
+    results = tuple(Result(f"test_{number}", "blocking", "passed") for number in range(30))
+    for number in range(TASKS_EACH):
+        name = f"task_{number}"
+        task, key = Task(name, "Do it.", project), os.urandom(8).hex()
+        state = TaskState(task, project / ".testgen/tasks" / name, "test_it.py", key, False)
+        state.save()
+        state.take_up()
+        verdict = Verdict(name, (Finding("regression", "It broke."),), (), results, (), tasks=(name,))
+        before = cpu_seconds()
+        history.record_verdict(project, verdict)
+        yield cpu_seconds() - before
+
+
+def cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def fill(store: Store, count: int, dice: random.Random) -> None:
@@ -109,7 +140,17 @@ def report(count: int) -> None:
     print(f"Load average {os.getloadavg()[0]:.1f}. Milliseconds; CPU time is of the server and the client.")
     print(f"{'':40}{'first request':>16}{f'median of {REQUESTS}':>16}\n{'':40}{'     CPU elapsed' * 2}")
     with Dashboard(0) as dashboard:
-        for path in ("/", "/runs", "/runs?q=task-49", *deep, "/runs/tg-0", "/configs", "/trials"):
+        for path in (
+            "/tasks",
+            "/tasks/task_0",
+            "/",
+            "/runs",
+            "/runs?q=task-49",
+            *deep,
+            "/runs/tg-0",
+            "/configs",
+            "/trials",
+        ):
             times = [request(dashboard.port, path) for _ in range(REQUESTS)]
             figures = [*times[0], *map(median, zip(*times, strict=True))]
             print(f"{path:40}" + "".join(f"{1000 * seconds:8.0f}" for seconds in figures))

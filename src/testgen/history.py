@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from testgen.hook.task import home
+from testgen.support.config.data_folder import user_home
 from testgen.support.errors import InputError
 from testgen.support.text import clipped, timestamp
 from testgen.tasks.state import TaskState, active_task, all_tasks
@@ -60,12 +60,12 @@ class Entry:
 
 
 def history_folder() -> Path:
-    return Path(home(), "history")
+    return user_home() / "history"
 
 
 def spare_folders() -> list[Path]:
     """Where a command in an agent's sandbox can write, and a process outside knows to look. Each home has its own."""
-    name = f"testgen-history-{os.getuid()}-{hashlib.sha256(os.fsencode(home())).hexdigest()[:12]}"
+    name = f"testgen-history-{os.getuid()}-{hashlib.sha256(os.fsencode(user_home())).hexdigest()[:12]}"
     claudes = (f"claude-{os.getuid()}", "claude")  # Claude Code opens only these, and points TMPDIR at one
     roots = (os.environ.get("TMPDIR") or "/tmp", "/tmp")
     return list(dict.fromkeys(Path(root, part, name) for part in ("", *claudes) for root in roots))
@@ -102,7 +102,10 @@ def record_task(workspace: Path) -> None:
 
 def record_verdict(workspace: Path, verdict: "Verdict") -> None:
     with suppress(Exception):
-        for state in all_tasks(workspace) if _is_on() else ():
+        if not _is_on():
+            return
+        active = active_task(workspace)  # which spares reading every task that the project has had
+        for state in [active] if active and verdict.tasks == (active.folder.name,) else all_tasks(workspace):
             if state.folder.name in verdict.tasks:
                 _save(entry_of(state), _document(verdict, verdict.to_json()))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from testgen import history
 from testgen.agent_cli import PROGRAMS, run_process
 from testgen.hook.stop import MAX_RETURNS
 from testgen.install import bundle, install
@@ -161,6 +162,8 @@ def test_claude_follows_the_protocol_and_is_held_to_it(workspace, user):
     assert "hooks_inactive" not in str(verdict)
     assert [state.status for state in all_tasks(workspace)] == ["finished"]
     assert list(workspace.glob(".testgen/private/*/witnesses"))
+    [entry] = history.entries()  # as the dashboard finds it, outside the sandbox
+    assert (entry.status, next(history.verdicts_of(entry))["passed"]) == ("finished", True)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -204,6 +207,7 @@ def test_three():
         assert words in story, turns[-1].results
     assert "Done now." not in story  # The Stop hook, outside the sandbox, agreed with the command inside.
     assert "hooks_inactive" not in story
+    assert [entry.locked for entry in history.entries()] == [True]
     assert "private" not in git(workspace, "status", "--porcelain", "-uall")
 
 
