@@ -72,14 +72,14 @@ def start_daemon(plan: SearchPlan) -> DaemonStatus:
         _trouble_path().unlink(missing_ok=True)
         pid = _spawn(replace(plan, outlast_outages=True))
         public = replace(plan, settings=replace(plan.settings, base_url=None))
-        about = {"plan": asdict(public), "earlier_progress": earlier and asdict(earlier)}
+        about = {"model": plan.model, "plan": asdict(public), "earlier_progress": earlier and asdict(earlier)}
         write_record(_state_path(), pid=pid, started_at=timestamp(), **about)
     return daemon_status()
 
 
 def daemon_status() -> DaemonStatus:
     state, trouble = _record(_state_path()), _record(_trouble_path())
-    model = (state["plan"]["settings"]["model"] or "local") if "plan" in state else None
+    model = state.get("model") or _model_of_the_first_release(state)
     status = DaemonStatus(False, str(log_path()), model=model, trouble=trouble.get("cause"))
     with suppress(psutil.Error, KeyError):
         # The id may have passed to another program since.
@@ -87,6 +87,10 @@ def daemon_status() -> DaemonStatus:
             about: dict[str, Any] = {name: state.get(name) for name in ("pid", "started_at", "plan")}
             return replace(status, running=True, **about)
     return status if trouble.get("ended") else replace(status, trouble=None)
+
+
+def _model_of_the_first_release(state: dict[str, Any]) -> str | None:
+    return (state["plan"]["settings"]["model"] or "local") if "plan" in state else None
 
 
 def latest_progress(store: Store) -> StoredEvent | None:
