@@ -45,6 +45,11 @@ def test_what_the_user_says_makes_another_task_with_a_suite_of_its_own(start, fi
     assert start(None, name="pick_one") == first
 
 
+def test_a_file_that_names_its_tasks_holds_another_once_its_title_changes(start):
+    first = start("bug.md", LARGEST)
+    assert start("bug.md", TEMPLATE.format("Smallest", "smallest")).suite != first.suite
+
+
 def test_texts_from_standard_input_are_one_task_only_if_they_are_the_same(workspace):
     texts = (LARGEST, SMALLEST, LARGEST.replace("\n", "\n\n"))
     first, second, third = (start_task(Description("task", text), workspace, Settings()) for text in texts)
@@ -54,8 +59,8 @@ def test_texts_from_standard_input_are_one_task_only_if_they_are_the_same(worksp
 def test_a_task_stays_itself_when_a_file_that_gave_it_is_rewritten(start):
     first = start("task.md", LARGEST, depth="short")
     start("copy.md", LARGEST)
-    edited = start("copy.md", "Nothing of the old text is left.")
-    assert (edited.key, edited.depth, edited.task.description[:7]) == (first.key, "short", "Nothing")
+    edited = start("copy.md", "# Pick one\n\nNothing of the old text is left.")
+    assert (edited.key, edited.depth, edited.task.description[-5:]) == (first.key, "short", "left.")
     assert start(".testgen/tasks/pick_one/task.md", "Nor now.").key == first.key
 
 

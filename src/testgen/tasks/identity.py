@@ -1,6 +1,7 @@
 """Which task the user means. It goes by what they say, and never by how alike two descriptions are.
 
-They mean an open task when they give its name, its very text, or the file that they gave before, edited or not.
+They mean an open task when they give its name, its very text, or the file that they gave before with the same
+title, edited or not.
 """
 
 import hashlib
@@ -9,6 +10,7 @@ import os
 from pathlib import Path
 
 from testgen.support.errors import InputError
+from testgen.tasks.description import task_name
 from testgen.tasks.layout import DEFAULT_SUITE, inside
 from testgen.tasks.records import Description
 from testgen.tasks.state import ANY_FILE, FOLDER, TaskState, active_task, all_tasks
@@ -71,9 +73,9 @@ def _is_meant(state: TaskState, description: Description, solution: str | None) 
 
 
 def _source(description: Description, workspace: Path) -> str:
-    """One `task.md` may serve task after task, so the title in it counts too. The digest is committed."""
+    """One file may serve task after task, so its title, or else the function that it asks for, counts too."""
     if description.file is None:
         return ""
     path = os.path.relpath(os.path.realpath(description.file), os.path.realpath(workspace))
-    said = os.fsencode(f"{path}\0{description.name}")
+    said = os.fsencode(f"{path}\0{task_name('', description.text)}")
     return "" if path.startswith(f"{FOLDER}/tasks/") else hashlib.sha256(said).hexdigest()[:12]
