@@ -89,7 +89,7 @@ def test_a_hosted_model_may_talk_before_and_after_its_code(generate):
         made = generate(model, **ONE_ROUND)
 
     assert [bool(witness.disqualified) for witness in made.vetting.witnesses] == [False, False]
-    assert "([5, 6, 7], 2, [[5, 6], [7]])" in made.vetting.suite
+    assert "batches([5, 6, 7], 2) == [[5, 6], [7]]" in made.vetting.suite
 
 
 def test_the_user_hears_why_there_is_no_witness(generate):
