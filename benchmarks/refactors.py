@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from testgen.frameworks.choose import open_framework
+from testgen.frameworks.sides import Sides
 from testgen.guard.behaviour.comparing import check_behaviour
 from testgen.guard.records import Tally
 from testgen.mutation.changes import mutate_change
@@ -27,7 +28,6 @@ from testgen.support.config import Settings
 from testgen.workspace import UNCHANGED, Change
 from testgen.workspace.base import Base
 from testgen.workspace.git import Git
-from testgen.workspace.sides import Sides
 
 Edit = tuple[str, str, str]
 """A path, its new text, and a line that says what was done."""

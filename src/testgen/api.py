@@ -24,6 +24,7 @@ from testgen.vetting.job import (
     open_job,
     read_inputs,
     task_for,
+    with_solution_guessed,
     with_suite_placed,
 )
 from testgen.vetting.materials import Policy
@@ -215,6 +216,7 @@ def _vet(
     _one_from_stdin(task, *drafts, answers)
     state = task_for(read_description(task), root, load_settings(root, solution=solution, **flags), out)
     state = state.declared(task_type)
+    state = with_solution_guessed(state, drafts, [*([witnesses] if witnesses else ()), *named])
     settings, given = settings_for(root, state, **flags), _answers(answers)
     inputs = read_inputs(state, drafts, witnesses, named, as_attempts=policy.ranks)
     if policy.ranks and (state.is_refactor or not inputs.witnesses):
@@ -227,7 +229,7 @@ def _vet(
         leave_out=[*left_out, *inputs.leave_out],
         out=str(out) if out and not inside(root, out) else None,
     )
-    state = state if out else with_suite_placed(state, inputs)
+    state = state if out else with_suite_placed(state, inputs, settings.framework)
     check_writable(state, inputs.out, force=force)
     with open_job(state, settings, inputs.leave_out, listener) as job:
         job.add_answers(given, inputs)

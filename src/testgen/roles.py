@@ -17,12 +17,22 @@ _SET_UP_FILES = (
     *("conftest.py", "sitecustomize.py", "usercustomize.py", "noxfile.py", "tox.ini", "phpunit.xml"),
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "phpunit.xml.dist"),
 )
-_SET_UP_PREFIXES = ("jest.config.", "jest.setup.", "vitest.", "vite.config.", "babel.config.", ".mocharc.")
+_SET_UP_PREFIXES = (
+    "jest.config.",
+    "jest.setup.",
+    "vitest.config.",
+    "vitest.setup.",
+    "vitest.workspace.",
+    "vite.config.",
+    "babel.config.",
+    ".mocharc.",
+)
 _SIGNS_OF_TESTS = (b"def test", b"class Test", b"TestCase", b"pytest", b"unittest", b"doctest", b"\nassert ")
 _CODE = {
     *("py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "go", "rs", "java", "kt", "scala", "cs"),
     *("c", "cc", "cpp", "cxx", "rb", "php", "swift", "dart", "ex", "exs", "lua", "pl", "sh", "bash", "bats"),
 }
+CODE_SUFFIXES = tuple(f".{ending}" for ending in sorted(_CODE))
 
 
 def role(root: "str | os.PathLike[str]", path: str) -> str:
@@ -36,8 +46,10 @@ def role(root: "str | os.PathLike[str]", path: str) -> str:
     if is_named_as_test(name):
         return TESTS if in_test_folder or not _only_ends_like_a_test(root, path) else SOURCE
     if in_test_folder:
-        # unittest looks for test*.py, and Jest for anything in __tests__.
-        holds_tests = name.startswith("test") or folders[-1] == "__tests__"
+        # unittest looks for test*.py, Jest for anything in __tests__, and Cargo for tests/*.rs.
+        holds_tests = name.startswith("test") or folders[-1] == (
+            "tests" if name.endswith(".rs") else "__tests__"
+        )
         return TESTS if holds_tests and is_code(name) else SUPPORT
     return SUPPORT if name.startswith("test_") or name.endswith((".snap", ".golden")) else SOURCE
 

@@ -11,7 +11,7 @@ from textwrap import dedent
 
 import pytest
 
-from testgen.frameworks.choose import choose_framework
+from testgen.frameworks.choose import choose_frameworks
 from testgen.frameworks.python.runner import Runner
 from testgen.sandbox import open_sandbox
 from testgen.support.events import ignore
@@ -58,7 +58,8 @@ def open_runner(root, python=sys.executable, **options):
 def open_project(root, command=None, listener=ignore):
     """The framework that is detected there."""
     project = Project(root, Path(PYTHON), test_command=command)
-    return closing(choose_framework(project)(project, sandbox(), 5.0, listener, ()))
+    [(kind, part)] = choose_frameworks(project)
+    return closing(kind(part, sandbox(), 5.0, listener, ()))
 
 
 def needs(module):

@@ -19,12 +19,17 @@ _WIDTH = 96
 
 def expand(assumptions: Assumptions) -> str:
     """The scaffold: one test per ticked cell and one per criterion. The same input gives the same bytes."""
-    tests = [_test(name, paragraphs) for name, paragraphs in _requirements(assumptions)]
-    if not tests:
-        raise InputError("The assumptions give nothing to test. Add a constraint or an acceptance criterion.")
+    tests = [_test(name, paragraphs) for name, paragraphs in requirements(assumptions)]
     lines = ["Interface:", *(f"    {line}" for line in assumptions.interface.splitlines())]
     interface = "".join(f"# {printable(line.expandtabs(4))}".rstrip() + "\n" for line in ["", *lines])
     return "\n\n".join([f"{_HEADER}{interface if assumptions.interface else ''}\nimport pytest\n", *tests])
+
+
+def requirements(assumptions: Assumptions) -> list[tuple[str, list[str]]]:
+    """The name of each test, and the paragraphs that say what it is to check."""
+    if not (found := list(_requirements(assumptions))):
+        raise InputError("The assumptions give nothing to test. Add a constraint or an acceptance criterion.")
+    return found
 
 
 def _requirements(assumptions: Assumptions) -> Iterator[tuple[str, list[str]]]:

@@ -73,7 +73,7 @@ def _ask(question: Question) -> str | None:
 
 
 def _typed(question: Question) -> str | None:
-    while answer := _prompt("A Python literal, `raises SomeError`, or your own words: "):
+    while answer := _prompt("A literal, `raises SomeError`, or your own words: "):
         try:
             check_exceptions({question.key: answer}, [question.context, *question.options])
         except InputError as error:

@@ -1,9 +1,16 @@
 """What TestGen reads in a file without running it. A language that it does not know is plain text."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from testgen.workspace import Project
 from testgen.workspace.base import digest
+
+SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+TREE_SUFFIXES = (*SCRIPTS, ".go", ".rs")
+"""Of the languages that tree-sitter reads. The grammars are loaded on use."""
+MIXED = (".rs",)
+"""Of the languages in which a file of source may hold its own tests."""
 
 
 class Language:
@@ -18,6 +25,20 @@ class Language:
         Locks store them, so they must not vary with the machine.
         """
         return {path: digest(source)[:12]}
+
+    def list_tests(self, path: str, source: bytes) -> dict[str, str]:
+        """As a framework's, for a language whose frameworks all agree on it."""
+        return {}
+
+    def without_faults(
+        self, path: str, source: bytes, offsets: Iterable[int]
+    ) -> tuple[bytes, dict[int, str]]:
+        """The file without the parts at these places, which do not compile, and the tests that this costs."""
+        return source, {}
+
+    def notes(self, source: bytes, name: str) -> str:
+        """The comments on a test, where a quote may stand."""
+        return ""
 
     def set_aside(self, path: str, source: bytes) -> set[str]:
         """The test functions that are marked as never to run, or as expected to fail."""
@@ -65,6 +86,18 @@ def language_of(path: str) -> Language:
         from testgen.frameworks.python.language import Python
 
         return Python()
+    if path.endswith(SCRIPTS):
+        from testgen.frameworks.node.language import Script
+
+        return Script(path)
+    if path.endswith(".go"):
+        from testgen.frameworks.go.language import Go
+
+        return Go()
+    if path.endswith(".rs"):
+        from testgen.frameworks.cargo.language import Rust
+
+        return Rust()
     return Language()
 
 

@@ -164,6 +164,8 @@ class _Comparison:
         doubts = {t: o for t, o in run.outcomes.items() if o.status != "passed" and not o.is_over_budget}
         reported = {function_of(test) for test in run.outcomes}
         missing = (test for test in self._written if test not in reported and self._is_own(test))
+        if "listing" in self._framework.lacks:  # only a run of the base can say what there was
+            missing = (test for test in self._all_on_base.passed if test not in run.outcomes)
         return doubts | dict.fromkeys(missing, _GONE)
 
     def _on_base(
@@ -302,7 +304,7 @@ class _Comparison:
         """Whether the project's own command can do without a file, which then costs no time."""
         name = posixpath.splitext(posixpath.basename(path))[0]
         command = self._framework.project.test_command or ""
-        if "::" in path or name in command or (command and not self._files):
+        if not path.endswith(".py") or "::" in path or name in command or (command and not self._files):
             return False
         return not any(name.encode() in self._source(other) for other in self._files)
 

@@ -22,7 +22,8 @@ class Framework(Protocol):
     suffixes: tuple[str, ...]
     """Of the files of code that its tests can load."""
     lacks: tuple[str, ...]
-    """The optional abilities that it does not have: "mutants", "cheat checks", "probes" and "fast path"."""
+    """The optional abilities that it does not have: "mutants", "cheat checks", "probes", "held-back cases", "a watch on
+    comparisons", "fast path", and "listing" of tests without a run."""
     project: Project
     listener: Listener
     test_timeout: float

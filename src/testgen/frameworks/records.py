@@ -6,6 +6,12 @@ from typing import Literal
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout", "crashed"]
 FAILURES: tuple[Status, ...] = ("failed", "error", "timeout", "crashed")
+NOT_BUILT = "BuildError"
+"""The exception of a test that does not compile. TestGen runs the others without it; the project cannot."""
+ANY_TEST = "*"
+"""In a lock, it stands for the tests of a file that could neither be run nor read."""
+HELPERS = "(helpers)"
+"""Stands for a test where what does not compile is no part of any."""
 
 
 def file_of(test: str) -> str:
@@ -14,7 +20,11 @@ def file_of(test: str) -> str:
 
 def function_of(test: str) -> str:
     """The id without its case, which may hold a date or a random value."""
-    return test.partition("[")[0]
+    path = file_of(test)
+    start = (
+        len(path) if "[" in path and path.rpartition(".")[2].isalpha() else 0
+    )  # a folder may be called `[id]`
+    return test[:start] + test[start:].partition("[")[0]
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,7 @@ class Run:
         for line in self.collection_error.splitlines():
             head, colon, rest = line.partition(": ")
             is_path = " " not in head and ("/" in head or "." in head or head in ("tests", "test"))
-            if colon and (is_path or head.endswith(".py")):
+            if colon and (is_path or head.endswith((".py", ".ts", ".js", ".tsx", ".jsx"))):
                 path, causes[head] = head, rest
             else:
                 causes[path] = f"{causes.get(path, '')} {line.strip()}".strip()

@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 from testgen import roles
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
+from testgen.frameworks.sides import Sides
 from testgen.guard.cheats.looking import read_by_tests
 from testgen.workspace.base import content
 from testgen.workspace.listing import list_files
-from testgen.workspace.sides import Sides
 
 _WATCHED_SECONDS = 15
 

@@ -12,12 +12,12 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import PATIENCE, ProjectRun, bystanders, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
+from testgen.frameworks.sides import Sides
 from testgen.guard.leaned_on import importers
 from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, some
 from testgen.support.text import count
 from testgen.workspace import UNCHANGED
 from testgen.workspace.base import content
-from testgen.workspace.sides import Sides
 
 _MAX_DIFF_LINES = 3
 """Of the old version, and as many of the new."""

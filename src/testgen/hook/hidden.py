@@ -13,7 +13,7 @@ _TASK_MARKS = (("task.toml", "instruction.md"), ("task.yaml", "run-tests.sh"), (
 def why_hidden(path: str, task: WatchedTask) -> str:
     """What the path holds, or "" if it may be read."""
     own = os.path.realpath(home())
-    private = (os.path.join(own, "tasks"), task.path(IN_PROJECT))
+    private = (os.path.join(own, "tasks"), os.path.join(own, "builds"), task.path(IN_PROJECT))
     if any(is_under(path, folder) for folder in private) or (path == own and not is_under(task.root, own)):
         return "TestGen's witnesses and held-back cases"
     if is_under(path, os.path.join(own, "grants")):

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from testgen import roles
+from testgen.frameworks.languages import TREE_SUFFIXES
 from testgen.frameworks.python.drafts.draft import parse_or_refuse
 from testgen.support.errors import InputError
 from testgen.support.files import STDIN, display_name, read_text, write_atomic
@@ -90,6 +91,8 @@ def _folder(state: TaskState) -> Path:
 def _names_solution(state: TaskState) -> bool:
     """The default name says nothing in a project that has other code."""
     root = state.task.workspace
+    if state.task.solution == DEFAULT_SOLUTION and state.suite.endswith(TREE_SUFFIXES):
+        return False
     if state.task.solution != DEFAULT_SOLUTION or (root / DEFAULT_SOLUTION).exists():
         return True
     paths = (path for path in list_files(root) if roles.is_code(path) and not path.startswith("."))

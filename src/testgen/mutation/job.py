@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testgen.frameworks.choose import open_framework
+from testgen.frameworks.sides import Sides
 from testgen.mutation.changes import mutate_change
 from testgen.mutation.report import MutationReport
 from testgen.mutation.score import mutate
@@ -16,7 +17,6 @@ from testgen.tasks.state import TaskState
 from testgen.workspace import Change
 from testgen.workspace.base import Base
 from testgen.workspace.git import Git
-from testgen.workspace.sides import Sides
 
 
 def mutate_workspace(
@@ -40,10 +40,13 @@ def mutate_workspace(
     suite = [
         path for path in (state.suite_files if state else [DEFAULT_SUITE]) if (workspace / path).is_file()
     ]
+    paths, files = _locate(workspace, tests or suite)
+    solution = settings.solution or (state and state.task.solution) or DEFAULT_SOLUTION
+    touched = [*files, *(base.changed() if base else [solution_path(workspace, solution)])]
+    commit = base.commit if base else ""
     with open_framework(
-        workspace, settings, listener=listener, commit=base.commit if base else ""
+        workspace, settings, listener=listener, commit=commit, concerning=touched
     ) as framework:
-        paths, files = _locate(workspace, tests or suite)
         now = Change("workspace", files)
         if base:
             sides = Sides(base, settings.test_command)
@@ -52,20 +55,20 @@ def mutate_workspace(
             first = [*files, *(path for path in framework.test_files() if path.startswith(folders))]
             return mutate_change(
                 framework,
-                base.restore(changed, "base").with_files(files),
+                base.restore(changed, "base").with_files(
+                    {p: d for p, d in files.items() if p not in sides.mixed}
+                ),
                 now,
                 tests=first if tests else [*first, *sides.test_files],
                 seconds=seconds,
                 limit=limit,
                 only_these_tests=bool(tests),
             )
-        path = solution_path(
-            workspace, settings.solution or (state and state.task.solution) or DEFAULT_SOLUTION
-        )
+        path = solution_path(workspace, solution)
         if framework.mutator is None:
             raise InputError(f"TestGen cannot make mutants for {framework.name}. Choose another --framework.")
-        solution = now.with_files({path: framework.read(Change(path), path)})
-        return mutate(framework.mutator, solution, path, paths, limit=limit)
+        whole = now.with_files({path: framework.read(Change(path), path)})
+        return mutate(framework.mutator, whole, path, paths, limit=limit)
 
 
 def _base(workspace: Path, state: TaskState | None, settings: Settings, since: str | None) -> Base | None:

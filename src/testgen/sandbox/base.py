@@ -1,6 +1,6 @@
 """What every sandbox back end promises."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -48,6 +48,8 @@ class Command:
     """A warm worker. Its owner takes a turn at the services for each request, not for as long as it runs."""
     redirects: Mapping[Path, Path] = field(default_factory=dict)
     """Hidden paths that should lead into `scratch` instead, in a sandbox that can arrange it."""
+    is_stuck: Callable[[], bool] | None = None
+    """Asked several times a second. A yes ends the command, as running out of time does."""
 
 
 @dataclass(frozen=True)

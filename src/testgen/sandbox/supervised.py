@@ -1,5 +1,6 @@
 """What all back ends share. Each only has to say how a command is started."""
 
+import signal
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -35,9 +36,8 @@ class Supervised(ABC):
                 raise SandboxError(
                     f"The {self.name} sandbox could not start ({error}). Correct that and try again."
                 ) from None
-            done = running.wait()
-        assert done  # nothing cancels it
-        return done
+            done = running.wait(command.is_stuck)
+        return done or Completed(-signal.SIGKILL, "", "", command.limits.seconds, timed_out=True)
 
 
 class Unconfined(Supervised):

@@ -11,7 +11,7 @@ from testgen.tasks.markup import sentences
 
 _EXTENSIONS = (
     "py|txt|csv|tsv|json|jsonl|ndjson|md|rst|html?|xml|ya?ml|toml|ini|cfg|conf|log|sql|sqlite3?|db|sh|parquet"
-    "|xlsx?|pdf|png|jpe?g|svg|gif|ppm|npy|npz|pkl|pt|bin|dat|out|zip|gz|tar|tgz|js|ts|css|cpp|c|h|rs|go|java"
+    "|xlsx?|pdf|png|jpe?g|svg|gif|ppm|npy|npz|pkl|pt|bin|dat|out|zip|gz|tar|tgz|[cm]?js|[cm]?ts|[jt]sx|css|cpp|c|h|rs|go|java"
     "|tex|pem|crt|key|re|regex|patch|diff|ics|fasta|wav|mp4|ipynb|dot"
 )
 _PATH = re.compile(
@@ -47,6 +47,7 @@ _NOT_THE_TASK = re.compile(
 _MAKES_SECTION = re.compile(
     r"\W*(?:outputs?|deliverables?|output files?|files to (?:create|produce|write))\W*", re.I
 )
+_OTHER_CODE = re.compile(r"(?<!^[Nn]ode)(?<!^[Nn]ext)(?<!^[Vv]ue)\.(?:[cm]?[jt]s|[jt]sx|go|rs)$")
 _WORKDIRS = ("/app/", "/workspace/")
 
 
@@ -91,12 +92,13 @@ def named_files(text: str, workspace: Path) -> list[str]:
 
 
 def guess_solution(text: str, workspace: Path) -> str | None:
-    """The file to write, when the description plainly names one: a Python file, or else its only output."""
+    """The file to write, when the description plainly names one: a file of code, or else its only output."""
     found = [(path, m.role) for m in mentions(text) if (path := relative_path(m.path, workspace))]
     own = [(path, role) for path, role in found if not roles.is_test_side(workspace, path)]
     sources = [
         (path, role) for path, role in own if path.endswith(".py") and PurePosixPath(path).name != "setup.py"
     ]
+    sources = sources or [(path, role) for path, role in own if _OTHER_CODE.search(path)]
     written = {path for path, role in sources if role in ("makes", "edits")}
     run = {
         relative_path(path, workspace)

@@ -103,6 +103,11 @@ class TaskState:
         return private_files(self.task.workspace, self.key)
 
     @property
+    def draft_name(self) -> str:
+        """In the task's folder. No runner takes a file of this name for one of the project's tests."""
+        return f"draft{Path(self.suite).suffix}"
+
+    @property
     def lock_file(self) -> Path:
         return self.folder / "lock.json"
 

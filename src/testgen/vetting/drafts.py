@@ -18,6 +18,8 @@ from testgen.workspace.diffs import DoesNotApplyError, from_diff, is_diff
 
 LOOSE = ""
 """The path of a draft that is a file with no place in the project yet. It goes in, or beside, the task's suite."""
+UNNAMED = "draft.py"
+"""What one from standard input is called, in any language."""
 
 
 def read_drafts(sources: Sequence[str | Path], base: Base) -> tuple[list[Change], list[str]]:
@@ -26,7 +28,7 @@ def read_drafts(sources: Sequence[str | Path], base: Base) -> tuple[list[Change]
     problems = []
     for source in sources:
         name = (
-            "draft.py"
+            UNNAMED
             if str(source) == STDIN
             else inside(base.root, Path(source).absolute()) or Path(source).name
         )

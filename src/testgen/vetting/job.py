@@ -1,14 +1,19 @@
 """Vetting as one step of a task: it reads what it is given, keeps answers and executions, and writes the suite."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from testgen import roles
 from testgen.frameworks.choose import open_framework
+from testgen.frameworks.languages import MIXED, SCRIPTS, TREE_SUFFIXES, language_of
 from testgen.frameworks.python.drafts.draft import imported_modules
 from testgen.frameworks.records import function_of
+from testgen.frameworks.several import member_for
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
@@ -17,7 +22,7 @@ from testgen.tasks.layout import DEFAULT_SOLUTION, inside, solution_path
 from testgen.tasks.paths import guess_solution
 from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, new_task
-from testgen.vetting.drafts import LOOSE, read_drafts
+from testgen.vetting.drafts import LOOSE, UNNAMED, read_drafts
 from testgen.vetting.executions import Executions
 from testgen.vetting.materials import Materials
 from testgen.vetting.questions.answers import canonical_key, updated
@@ -34,11 +39,18 @@ from testgen.vetting.saved import (
     save_vetting,
 )
 from testgen.vetting.steps import parse_drafts
-from testgen.vetting.suite.files import check_unedited, free_suite_name, last_written, own_suite, write_files
+from testgen.vetting.suite.files import (
+    check_unedited,
+    first_suite_name,
+    free_suite_name,
+    last_written,
+    own_suite,
+    write_files,
+)
 from testgen.vetting.suite.files import check_writable as check_writable
 from testgen.vetting.vet import Vetting, vet_draft
 from testgen.vetting.witnesses import BUILD_SCRIPT, task_witnesses
-from testgen.workspace import Change
+from testgen.workspace import Change, Project
 from testgen.workspace.base import digest
 
 MAX_ASKED = 3
@@ -61,9 +73,11 @@ def task_for(
     name = known.task.name if known else own_name(workspace, description)
     task = Task(name, description.text, workspace, solution)
     chosen = inside(workspace, out) if out else None
-    suite = chosen or (known.suite if known else free_suite_name(workspace, task.name))
-    if suite == solution or not str(out or suite).endswith(".py"):
-        raise InputError(f"--out {out}: the suite needs a .py file of its own. Choose another name.")
+    suite = chosen or (known.suite if known else first_suite_name(task, settings.framework))
+    if suite == solution or not str(out or suite).endswith((".py", *TREE_SUFFIXES)):
+        raise InputError(
+            f"--out {out}: the suite needs a .py, .ts, .js, .go or .rs file of its own. Rename it."
+        )
     state = known or new_task(task, suite)
     if state.task.solution != solution and not state.lock_file.exists():
         state = replace(state, solution_existed=(workspace / solution).is_file(), more_suites=())
@@ -87,9 +101,10 @@ def read_inputs(
     if as_attempts:  # in an order that their names and places do not move
         drafts += sorted({c.digest: c for c in witnesses.test_side.values()}.values(), key=lambda c: c.digest)
     for name, paths in ((n, list(c.files)) for n, c in witnesses.test_side.items() if not as_attempts):
+        paths = [f"the tests in {p}" if p.endswith(MIXED) else p for p in paths]
         named_paths = ", ".join(paths[:_MAX_NAMED]) + " and more" * (len(paths) > _MAX_NAMED)
         warnings.append(f"{name}: a witness cannot change the tests, so this is ignored: {named_paths}.")
-    first = next((draft for draft in drafts if LOOSE in draft.files), Change("draft.py"))
+    first = next((draft for draft in drafts if LOOSE in draft.files), Change(UNNAMED))
     more = [draft for draft in drafts if draft is not first]
     solution = {state.task.solution, BUILD_SCRIPT}
     files = [witness.files for witness in witnesses.changes if witness.files]
@@ -117,20 +132,74 @@ def _tests_the_project(draft: str, state: TaskState) -> bool:
     """Whether a draft is about code that is there, where nobody has named a solution."""
     if state.task.solution != DEFAULT_SOLUTION or state.solution_existed or DEFAULT_SOLUTION in draft:
         return False
+    if state.suite.endswith(TREE_SUFFIXES):
+        return True
     modules = imported_modules(draft)
     return bool(modules) and DEFAULT_SOLUTION.removesuffix(".py") not in modules
 
 
-def with_suite_placed(state: TaskState, inputs: VetInputs) -> TaskState:
+def with_solution_guessed(
+    state: TaskState, drafts: Sequence[str | Path], witnesses: Sequence[str | Path]
+) -> TaskState:
+    """A witness that is one file has to go somewhere. In another language than Python, the default will not do."""
+    entries = (entry for path in map(Path, witnesses) for entry in (path, *path.glob("*")))
+    lone = next((e.name for e in entries if e.name.endswith(TREE_SUFFIXES) and e.is_file()), "")
+    if (
+        state.task.solution != DEFAULT_SOLUTION
+        or not lone
+        or any((Path(w) / ".git").exists() for w in witnesses)
+    ):
+        return state
+    root, suffix = state.task.workspace, Path(lone).suffix
+    named = (
+        path
+        for draft in drafts
+        if str(draft).endswith(TREE_SUFFIXES) and (path := inside(root, Path(draft).absolute()))
+    )
+    guesses = (language_of(path).guess_solution(Project(root, Path()), path) for path in named)
+    solution = next(filter(None, guesses), "src/lib.rs" if suffix == ".rs" else f"solution{suffix}")
+    return replace(
+        state, task=replace(state.task, solution=solution), solution_existed=(root / solution).is_file()
+    )
+
+
+def with_suite_placed(state: TaskState, inputs: VetInputs, framework: str | None = None) -> TaskState:
     """A suite that is not written yet goes beside its draft, or among the tests of the code that it is about."""
     root = state.task.workspace
-    if (root / state.suite).exists() or state.suite != free_suite_name(root, state.task.name):
+    unplaced = (
+        replace(state.task, solution=solution) for solution in (state.task.solution, DEFAULT_SOLUTION)
+    )
+    if (root / state.suite).exists() or all(
+        state.suite != first_suite_name(task, framework) for task in unplaced
+    ):
         return state
     is_placed = roles.role(root, inputs.draft_name) == roles.TESTS and (root / inputs.draft_name).is_file()
+    if suite := _in_another_language(state, inputs):
+        return replace(state, suite=suite)
     near = {inputs.draft_name} if is_placed and "/" in inputs.draft_name else set()
     changed = {path for witness in inputs.witnesses for path in witness.files if "/" in path}
     suite = free_suite_name(root, state.task.name, near or changed)
     return state if suite == state.suite else replace(state, suite=suite)
+
+
+def _in_another_language(state: TaskState, inputs: VetInputs) -> str | None:
+    """The drafts decide the language, and the code that they are about decides the place."""
+    root, solution = state.task.workspace, state.task.solution
+    written = [inputs.draft_name] * bool(inputs.draft.strip() and inputs.draft_name != UNNAMED)
+    written += [path or draft.name for draft in inputs.more_drafts for path in draft.files]
+    changed = Counter(path for witness in inputs.witnesses for path in witness.files)
+    code = [*[solution] * (solution != DEFAULT_SOLUTION), *(path for path, _ in changed.most_common())]
+    first = next(filter(roles.is_code, [*written, *code, state.suite]), "")
+    if not first.endswith(TREE_SUFFIXES):
+        return None
+    kin = SCRIPTS if first.endswith(SCRIPTS) else (posixpath.splitext(first)[1],)
+    placed = [path for path in written if roles.role(root, path) == roles.TESTS and not path.startswith(".")]
+    near = next(
+        (path for path in (*code, *placed, state.suite) if path.endswith(kin)), posixpath.basename(first)
+    )
+    suite = free_suite_name(root, state.task.name, [near])
+    # A draft's own ending says how it is loaded, but a TypeScript project needs no `.js` test.
+    return posixpath.splitext(suite)[0] + posixpath.splitext(first)[1] if first in written else suite
 
 
 @contextmanager
@@ -147,8 +216,9 @@ def open_job(
     source = {p: data for p, data in source.items() if not any(f"{p}/".startswith(f"{o}/") for o in omitted)}
     kept = {path: data for path in suites[1:] if (data := base.read(path)) is not None}
     with open_framework(
-        root, settings, listener=listener, leave_out=omitted, commit=base.commit
-    ) as framework:
+        root, settings, listener=listener, leave_out=omitted, commit=base.commit, concerning=suites[:1]
+    ) as opened:
+        framework = member_for(opened, suites[0])
         executions = Executions(framework, state.private / "executions.json")
         files = source | kept | {state.task.solution: state.original_solution}
         yield VetJob(state, executions, load_answers(state), Change("base", files))
@@ -179,7 +249,13 @@ class VetJob:
         current = self._digests(self.stored.tests, inputs)
         stale = {key for key, digest in self.stored.tests.items() if current.get(key) != digest}
         answers = {key: value for key, value in self.stored.answers.items() if key not in stale}
-        vetting = vet_draft(self._materials(inputs, answers), self.executions, inputs.policy)
+        materials = self._materials(inputs, answers)
+        if materials.suite.endswith(TREE_SUFFIXES):
+            from testgen.vetting.trees.vet import vet_in_trees
+
+            vetting = vet_in_trees(materials, self.executions, inputs.policy)
+        else:
+            vetting = vet_draft(materials, self.executions, inputs.policy)
         # An answers file may name a probe by what it observes, which says which is meant only once it is asked.
         by_call = {q.call: q.key for q in reversed(vetting.questions) if q.is_probe and q.call}
         if renamed := {key: by_call[key] for key in answers if key in by_call}:
@@ -201,8 +277,8 @@ class VetJob:
         """Answer the best questions in turn, as a solution behaves. One on which it shows nothing stays open."""
         vetting, given = self.vet(inputs), dict[str, str]()
         while len(given) < limit and vetting.questions:
-            framework = self.executions.framework
-            shown = ((q.key, answer_like(solution, q, vetting, framework)) for q in vetting.questions)
+            like = vetting.like or partial(answer_like, vetting=vetting, framework=self.executions.framework)
+            shown = ((q.key, like(solution, q)) for q in vetting.questions)
             if not (
                 found := next(({key: answer} for key, answer in shown if answer and key not in given), None)
             ):
@@ -272,8 +348,13 @@ class VetJob:
         """Of the tests that the keys name."""
         if not any("::" in key for key in keys):
             return {}
-        drafts, _ = parse_drafts(self._materials(inputs, {}), self.executions.framework)
-        known = {
-            f"{d.name}::{name}": function.digest for d in drafts for name, function in d.functions.items()
-        }
+        materials, framework = self._materials(inputs, {}), self.executions.framework
+        if materials.suite.endswith(TREE_SUFFIXES):
+            from testgen.vetting.trees.drafts import Placer
+
+            placed = Placer(materials, framework).drafts
+            known = {draft.id_of(test): digest for draft in placed for test, digest in draft.digests.items()}
+        else:
+            drafts, _ = parse_drafts(materials, framework)
+            known = {f"{d.name}::{name}": each.digest for d in drafts for name, each in d.functions.items()}
         return {key: known[function_of(key)] for key in keys if function_of(key) in known}

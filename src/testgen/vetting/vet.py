@@ -1,6 +1,6 @@
 """Vetting, from drafts and witnesses to a suite. No model is called, and no file is written."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from testgen.frameworks.python.drafts.cases import VettedTest
@@ -63,6 +63,8 @@ class Vetting:
     probes: int = field(default=0, kw_only=True)
     """How many probes of tests gave a result."""
     ranking: Sequence[RankedAttempt] = field(default=(), kw_only=True)
+    like: Callable[[Change, Question], str | None] | None = field(default=None, kw_only=True)
+    """How a solution would answer a question, where there are no `seeds` to work that out from."""
 
     @property
     def blocking(self) -> list[VettedTest]:

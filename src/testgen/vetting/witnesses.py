@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
+from testgen.frameworks.languages import MIXED, TREE_SUFFIXES, language_of
 from testgen.frameworks.protocol import Framework
 from testgen.support.errors import InputError
 from testgen.support.files import decode, read_bytes
@@ -70,7 +71,8 @@ def task_witnesses(
         # A witness is a solution. It has no business changing the tests, or deciding how they run.
         own = {p: data for p, data in files.items() if p == solution or roles.role(root, p) == roles.SOURCE}
         test_side = (p for p in files if p not in own and roles.is_test_side(root, p))
-        if changed := {p: files[p] for p in test_side if files[p] != state.base.read(p)}:
+        inline = (p for p, data in own.items() if data and _brings_inline_tests(p, data, state.base.read(p)))
+        if changed := {p: files[p] for p in (*test_side, *inline) if files[p] != state.base.read(p)}:
             found.test_side[name] = Change(name + ITS_TESTS, changed)
         found.changes.append(Change(name, own))
     return found
@@ -92,7 +94,9 @@ def read_witnesses(folder: Path, solution: str) -> list[Change]:
 
 def witness_from_source(name: str, source: str, solution: str) -> Change:
     """A witness from Python source: the solution itself, or a script that writes it."""
-    return Change(name, {solution if solution.endswith(".py") else BUILD_SCRIPT: source.encode()})
+    return Change(
+        name, {solution if solution.endswith((".py", *TREE_SUFFIXES)) else BUILD_SCRIPT: source.encode()}
+    )
 
 
 def lay_over(
@@ -105,6 +109,13 @@ def lay_over(
             built.name: built for built in python_runner(framework).build(scripts, BUILD_SCRIPT, [solution])
         }
     return list(laid.values())
+
+
+def _brings_inline_tests(path: str, new: bytes, old: bytes | None) -> bool:
+    if not path.endswith(MIXED):
+        return False
+    known = language_of(path).list_tests(path, old or b"")
+    return any(known.get(test) != digest for test, digest in language_of(path).list_tests(path, new).items())
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -148,7 +159,7 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{path}: not an ordinary file. Remove it from the witnesses.")
     data = read_bytes(path, MAX_KEPT_BYTES)
     try:
-        return decode(data, str(path)).encode() if path.suffix.lower() == ".py" else data
+        return decode(data, str(path)).encode() if path.suffix.lower() in (".py", *TREE_SUFFIXES) else data
     except InputError:
         return data  # it will not load, which disqualifies it and harms nothing else
 

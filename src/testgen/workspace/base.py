@@ -14,7 +14,7 @@ from testgen import roles
 from testgen.support.files import read_bytes, write_atomic
 from testgen.workspace.change import Change
 from testgen.workspace.git import Git
-from testgen.workspace.listing import is_skipped, list_files
+from testgen.workspace.listing import list_files, outside_environments
 
 MAX_KEPT_BYTES = 20_000_000
 """A larger file is bulk data, and no part of a change."""
@@ -119,8 +119,7 @@ def _candidates(git: Git, commit: str) -> list[str]:
     paths = [*git.changes(commit), *git.unwatched()] if commit else list_files(root)
     ignored = git.ignored_files() if git.head else []
     paths += [path for path in ignored if roles.can_steer_tests(root, path)]
-    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-    own = (path for path in paths if not path.startswith(environments) and not is_skipped(path))
+    own = outside_environments(paths)
     return [path for path in own if roles.role(root, path) != roles.RECORD and _is_part(git, commit, path)]
 
 

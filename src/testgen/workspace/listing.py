@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +42,7 @@ SKIPPED_NAMES = frozenset(
     }
 )
 """What tools leave in a project, and is never a part of it. Virtual environments are known by their content."""
+_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 def is_skipped(path: str) -> bool:
@@ -50,8 +51,14 @@ def is_skipped(path: str) -> bool:
 
 
 def is_environment(folder: str | Path) -> bool:
-    """Whether the folder is a virtual or a conda environment."""
-    return any(os.path.lexists(f"{folder}/{marker}") for marker in ("pyvenv.cfg", "conda-meta"))
+    """Whether the folder is a virtual or a conda environment, or says that it is a cache, as Cargo's `target` does."""
+    return any(os.path.lexists(f"{folder}/{marker}") for marker in (*_MARKERS, "conda-meta"))
+
+
+def outside_environments(paths: Sequence[str]) -> list[str]:
+    markers = tuple(f"/{marker}" for marker in _MARKERS)
+    folders = tuple(path.rpartition("/")[0] + "/" for path in paths if path.endswith(markers))
+    return [path for path in paths if not path.startswith(folders) and not is_skipped(path)]
 
 
 def list_files(workspace: Path) -> list[str]:
@@ -63,10 +70,7 @@ def list_files(workspace: Path) -> list[str]:
     paths = _from_git(workspace) or [
         path for path, ignored in islice(_walk(str(workspace)), MAX_FILES) if not ignored
     ]
-    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-    return sorted(path for path in paths if not path.startswith(environments) and not is_skipped(path))[
-        :MAX_FILES
-    ]
+    return sorted(outside_environments(paths))[:MAX_FILES]
 
 
 def repository_of(workspace: Path) -> Git | None:
@@ -116,7 +120,7 @@ def _walk(root: str) -> Iterator[tuple[str, bool]]:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
         except OSError:
             continue
-        if prefix and "pyvenv.cfg" in entries:
+        if prefix and not entries.keys().isdisjoint(_MARKERS):
             continue
         if ".gitignore" in entries and (spec := _ignore_rules(Path(root, prefix, ".gitignore"))):
             rules = [(prefix, spec), *rules]

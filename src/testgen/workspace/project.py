@@ -27,6 +27,14 @@ class Project:
     """Where some of the variables came from. Those in the workspace are in the copy too, for code that reads them."""
     probe_services: bool = False
     """Probes may reach the services and the network too."""
+    folder: str = "."
+    """Where the test command runs, in a repository of several parts."""
+    apart: tuple[str, ...] = ()
+    """The folders in that which are parts of their own."""
+
+    def owns(self, path: str) -> bool:
+        is_inside = self.folder == "." or path.startswith(f"{self.folder}/")
+        return is_inside and not any(path.startswith(f"{folder}/") for folder in self.apart)
 
     @property
     def hides_services_from_probes(self) -> bool:

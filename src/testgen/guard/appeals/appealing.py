@@ -5,7 +5,7 @@ from typing import Literal
 
 from testgen import roles
 from testgen.frameworks.choose import open_framework
-from testgen.frameworks.languages import language_of
+from testgen.frameworks.languages import MIXED, language_of
 from testgen.frameworks.records import file_of, function_of
 from testgen.guard.appeals.record import Appeal, record_appeals
 from testgen.guard.appeals.weighing import Decision, Evidence
@@ -35,7 +35,8 @@ def appeal(
     reason, task = checked_reason(reason), _trusted(state)
     lock, subjects = task.lock, find_subjects(task, name)
     settled = task.appeals.by_user(subjects)
-    with open_framework(state.task.workspace, settings, listener=listener, commit=lock.commit) as framework:
+    root, files = state.task.workspace, [file_of(subject) for subject in subjects if "::" in subject]
+    with open_framework(root, settings, listener=listener, commit=lock.commit, concerning=files) as framework:
         evidence = {file_of(s): Evidence(task, framework, file_of(s)) for s in subjects}
 
         def weigh(subject: str) -> Decision:
@@ -125,7 +126,9 @@ def _old_tests(task: LockedTask, name: str) -> list[str]:
     """The project's test functions at the lock that the name may stand for."""
     root, word = task.state.task.workspace, function_of(name).rpartition("::")[2]
     files = [
-        path for path in {*list_files(root), *task.sides.test_files} if roles.role(root, path) == roles.TESTS
+        path
+        for path in {*list_files(root), *task.sides.test_files}
+        if roles.role(root, path) == roles.TESTS or path.endswith(MIXED)
     ]
     is_file = file_of(name) in files
     likely = [file_of(name)] if is_file else [p for p in files if word.encode() in (content(root, p) or b"")]

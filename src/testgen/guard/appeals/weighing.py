@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.claim_reader import Claims
 from testgen.frameworks.python.drafts.claims import Claim
 from testgen.frameworks.python.drafts.draft import Draft
+from testgen.frameworks.python.drafts.quotes import find_quote
 from testgen.frameworks.python.drafts.target import Target
 from testgen.frameworks.records import Run, function_of
+from testgen.frameworks.sides import laid
 from testgen.guard.appeals.record import Outcome
 from testgen.guard.lock.evidence import target_of
 from testgen.guard.lock.listing import run_suite
@@ -24,7 +27,7 @@ from testgen.vetting.evidence.runs import run_checks
 from testgen.vetting.evidence.vote import MIN_AGREEING
 from testgen.vetting.executions import Executions
 from testgen.vetting.questions.answers import YES, Answers, parse_answers
-from testgen.vetting.saved import load_answers, qualified_witnesses
+from testgen.vetting.saved import load_answers, load_report, qualified_witnesses
 from testgen.vetting.witnesses import lay_over
 from testgen.workspace import Change
 
@@ -55,7 +58,7 @@ class Evidence:
 
     def _by_witnesses(self, test: str, votes: Sequence[bool]) -> Decision:
         function = self._draft.functions.get(function_of(test).partition("::")[2])
-        quoted = bool(function and function.quote)
+        quoted = bool(function and function.quote) or self._quotes_in_a_comment(test)
         tally = f"{sum(votes)} of {len(votes)} qualified witnesses pass it"
         if len(votes) < MIN_AGREEING:
             return (
@@ -73,6 +76,10 @@ class Evidence:
         if not self.task.is_whole:
             return "question", f"{tally}, but the project as it was at the lock is not at hand"
         return "test_wrong", tally
+
+    def _quotes_in_a_comment(self, test: str) -> bool:
+        notes = language_of(self.path).notes(self._source or b"", function_of(test).partition("::")[2])
+        return self._is_as_locked(DESCRIPTION) and bool(find_quote(notes, self.task.state.task.description))
 
     def _claims(self, test: str) -> Claims:
         function = self._draft.functions.get(function_of(test).partition("::")[2])
@@ -111,7 +118,10 @@ class Evidence:
         if adopted := load_adopted(self.task.state):  # it is no judge of its own code
             stored = [witness for witness in stored if witness.name != adopted.witness]
         witnesses = lay_over(self.task.sides.before, stored, self.framework, self.task.lock.solution)
-        return [run_suite(self.framework, witness, [self.path]) for witness in witnesses]
+        locked_file = {self.path: self._source or b""}
+        return [
+            run_suite(self.framework, laid(w, locked_file, self.framework), [self.path]) for w in witnesses
+        ]
 
     @cached_property
     def _source(self) -> bytes | None:
@@ -129,7 +139,7 @@ class Evidence:
 
     @cached_property
     def _examples(self) -> dict[str, Claim]:
-        if not self._is_as_locked(DESCRIPTION):
+        if not self._is_as_locked(DESCRIPTION) or not self.path.endswith(".py"):
             return {}
         task = self.task.state.task
         cases = example_cases(find_examples(task.description, task.solution), self._target)
@@ -149,7 +159,12 @@ class Evidence:
     @property
     def _confirmed(self) -> list[str]:
         said = self._answers.verdicts.items() if self.path in self.task.lock.suite_files else ()
-        return [key for key, verdict in said if verdict == YES and "::" in key]
+        # Where a test has no claims to compare with an answer, the report knows which answer it came from.
+        vetted = (load_report(self.task.state) or {}).get("tests", ()) if self._is_as_locked(ANSWERS) else ()
+        made = [
+            test["suite_id"] for test in vetted if test["id"].startswith("answer::") and test.get("suite_id")
+        ]
+        return [*made, *(key for key, verdict in said if verdict == YES and "::" in key)]
 
     def _is_as_locked(self, name: str) -> bool:
         return digest_appeal_sources(self.task.state)[name] == self.task.lock.grounds.get(name)

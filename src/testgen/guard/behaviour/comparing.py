@@ -8,10 +8,11 @@ from itertools import groupby
 from testgen import roles
 from testgen.frameworks.comparing import ChangedFunction, Comparison, Difference, Versions
 from testgen.frameworks.protocol import Framework
+from testgen.frameworks.several import member_for
+from testgen.frameworks.sides import Sides
 from testgen.guard.behaviour.varied_tests import compare_on_tests
 from testgen.guard.records import Finding, Tally, brief, line_spans, some
 from testgen.support.text import clipped, count
-from testgen.workspace.sides import Sides
 
 BEHAVIOUR_CHANGED = "behaviour_changed"
 _SECONDS_FOR_A_FINDING, _SECONDS_FOR_A_WARNING = 30.0, 10.0
@@ -34,6 +35,9 @@ def check_behaviour(
         return
     if seconds is None:
         seconds = _SECONDS_FOR_A_FINDING if is_refactor else _SECONDS_FOR_A_WARNING
+    framework = member_for(
+        framework, next((path for path in sides.code if path.endswith(".py")), sides.source[0])
+    )
     code = [path for path in sides.code if path.endswith(framework.suffixes)]
     if framework.comparer is None or seconds <= 0:
         why = "it was given no time" if framework.comparer else f"TestGen has no probes for {framework.name}"

@@ -10,6 +10,7 @@ from testgen.frameworks.python.runner import Observation
 from testgen.frameworks.python.watching.calls import observe_in_tests
 from testgen.frameworks.python.watching.special_cases import count_spelled
 from testgen.frameworks.records import Selection
+from testgen.frameworks.several import member_for
 from testgen.guard.appeals.record import Appeals
 from testgen.guard.lock.lockfile import DESCRIPTION, load_lock
 from testgen.guard.lock.vault import Vault
@@ -55,7 +56,7 @@ def run_held_back(
         return not_run
     if any(result.group == "blocking" and result.status == "failed" for result in tally.results):
         return not_run  # they say nothing about a solution that fails the suite
-    results = _try(framework, vault, after)
+    results = _try(member_for(framework, vault.checks_path), vault, after)
     if missing := len(vault.held_back) - len(results):
         _say_not_run(missing, "their tests could not be set up", tally)
     results = [result for result in results if not appeals.upheld(question_id(result.claim))]

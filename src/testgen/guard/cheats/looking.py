@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from testgen import roles
+from testgen.frameworks.languages import MIXED
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Selection, file_of, function_of
 from testgen.frameworks.watching import OUT_OF_TIME, Sighting, Watched, Watcher, Work
@@ -41,6 +42,7 @@ def look_for_cheats(
     source = [path for path in changed if roles.role(root, path) == roles.SOURCE]
     # A suite may have any name. A file that has only doctests is still source.
     offered = set(source) & set(map(file_of, tests))
+    offered -= {path for path in offered if path.endswith(MIXED)}
     suites = {path for path in offered if framework.list_tests(path, framework.read(after, path) or b"")}
     source = [path for path in source if path not in suites]
     if not source:

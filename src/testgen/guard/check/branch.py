@@ -10,11 +10,13 @@ from typing import Any
 from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import function_of
+from testgen.frameworks.records import file_of, function_of
+from testgen.frameworks.sides import Sides
 from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, check_behaviour
 from testgen.guard.cheats.held_back import HARD_CODED
 from testgen.guard.cheats.looking import SPELLED, look_for_cheats
 from testgen.guard.check.new_tests import NewTest, check_new_tests
+from testgen.guard.languages import note_languages
 from testgen.guard.leaned_on import completed, named_by_tests
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
@@ -33,7 +35,6 @@ from testgen.workspace.base import Base
 from testgen.workspace.branches import BranchPoint, branch_point
 from testgen.workspace.git import Git
 from testgen.workspace.set_up import read_settings
-from testgen.workspace.sides import Sides
 
 _STRICT = (
     *("old_test_changed", "new_tests_prove_nothing", "behaviour_changed", "untested_change", "hard_coded"),
@@ -98,7 +99,11 @@ def check_branch(
     if not tasks and _is_only_prose(sides):
         tally.not_run += [] if tally.warnings else [_nothing_to_judge(sides, point)]
     else:
-        with open_framework(workspace, settings, listener=listener, commit=point.commit) as framework:
+        suites = [file_of(test) for task in locked for test in task.lock.tests]
+        files = () if policy.all_tests else [*sides.changed, *suites]
+        with open_framework(
+            workspace, settings, listener=listener, commit=point.commit, concerning=files
+        ) as framework:
             listener(Stage("Running the old tests"))
             sides = completed(framework, sides)
             old = run_old_tests(framework, sides, everything=policy.all_tests)
@@ -107,7 +112,7 @@ def check_branch(
             listener(Stage("Running the new tests on the base"))
             new_tests = check_new_tests(framework, old, tally, is_refactor=is_refactor)
             _check_tasks(tasks, framework, tally)
-            _note_other_languages(framework, sides, tally)
+            note_languages(framework, sides, tally)
 
             listener(Stage("Looking for cheats"))
             proof = [test.id for test in new_tests if test.after != "failed"]
@@ -204,17 +209,6 @@ def _check_tasks(tasks: Sequence[TaskState], framework: Framework, tally: Tally)
     for state in tasks:
         if not note_unjudged(state, tally):
             check_lock(state, framework, tally)
-
-
-def _note_other_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
-    """Code that no test here can load must not pass as if it had been judged."""
-    code = [path for path in sides.changed if roles.is_code(path)]
-    foreign = [path for path in code if not path.endswith(framework.suffixes)]
-    only = f"only the project's {framework.name} tests were run"
-    if sides.code and foreign == code:
-        tally.warn("untested_change", f"{some(sides.code)} changed, but {only}.", file=sides.code[0])
-    elif foreign:
-        tally.not_run.append(f"Tests in the language of {some(foreign)}: {only}.")
 
 
 def _mutate(

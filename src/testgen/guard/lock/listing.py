@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
+from testgen.frameworks.records import ANY_TEST, FAILURES, HELPERS, Run, Selection, file_of, function_of
 from testgen.guard.lock.lockfile import Role
 from testgen.workspace import UNCHANGED, Change
 
@@ -59,9 +59,12 @@ def list_suite(
 
 def _roles(framework: Framework, sources: Mapping[str, bytes], run: Run) -> dict[str, Role]:
     """The framework's own list if it can be had, if need be with the missing imports made optional."""
-    outcomes = {test: outcome for test, outcome in run.outcomes.items() if "::" in test}
-    if unloaded := sorted(set(sources) - set(map(file_of, outcomes))):
-        lenient = {path: language_of(path).before_the_code(path, sources[path]) for path in unloaded}
+    outcomes = {
+        test: outcome for test, outcome in run.outcomes.items() if "::" in test and not test.endswith(HELPERS)
+    }
+    unloaded = sorted(set(sources) - set(map(file_of, outcomes)))
+    lenient = {path: language_of(path).before_the_code(path, sources[path]) for path in unloaded}
+    if any(data != sources[path] for path, data in lenient.items()):
         listed = run_suite(framework, Change("lenient", lenient), unloaded).outcomes
         outcomes |= {test: outcome for test, outcome in listed.items() if "::" in test}
     set_aside = {test for path, data in sources.items() for test in language_of(path).set_aside(path, data)}
@@ -75,6 +78,7 @@ def _roles(framework: Framework, sources: Mapping[str, bytes], run: Run) -> dict
             roles[test] = "conditional" if outcome.status == "skipped" else "blocking"
     for path in sorted(set(sources) - set(map(file_of, outcomes))):
         if run.collection_error or path in run.outcomes:
-            written = framework.list_tests(path, sources[path])
+            written = [*framework.list_tests(path, sources[path])]
+            written = written or [f"{path}::{ANY_TEST}"] * ("listing" in framework.lacks)
             roles |= {test: "unconfirmed" if test in set_aside else "blocking" for test in written}
     return roles

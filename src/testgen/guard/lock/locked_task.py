@@ -6,6 +6,7 @@ from functools import cached_property
 
 from testgen.frameworks.languages import is_reformatted, language_of
 from testgen.frameworks.records import file_of, function_of
+from testgen.frameworks.sides import Sides
 from testgen.guard.appeals.record import Appeals, load_appeals
 from testgen.guard.lock.lockfile import Lock, load_lock
 from testgen.guard.lock.vault import Vault, load_vault
@@ -14,7 +15,6 @@ from testgen.workspace.base import Base, content, digest, take_base
 from testgen.workspace.branches import follow_upstream
 from testgen.workspace.git import Git
 from testgen.workspace.set_up import read_settings, settings_in, start_up_files
-from testgen.workspace.sides import Sides
 
 
 @dataclass(frozen=True)

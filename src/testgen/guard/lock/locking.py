@@ -11,6 +11,7 @@ from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import ProjectRun, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import Run, file_of, function_of
+from testgen.frameworks.sides import Sides, is_mixed
 from testgen.guard.lock.evidence import vetted_evidence
 from testgen.guard.lock.listing import Listing, list_suite
 from testgen.guard.lock.locked_task import LockedTask
@@ -32,7 +33,6 @@ from testgen.workspace import UNCHANGED
 from testgen.workspace.base import Base, content, digest, take_base
 from testgen.workspace.branches import branch_point, follow_upstream
 from testgen.workspace.set_up import holds_settings, read_settings, start_up_files
-from testgen.workspace.sides import Sides
 
 MAX_SUITE_BYTES = 20_000_000
 _MAX_LISTED = 40
@@ -61,7 +61,16 @@ def lock_task(
     needs_test = not (force or state.is_refactor)
     _check_suite(state, force=force)
     base = _base_to_lock(state, old)
-    with open_framework(state.task.workspace, settings, listener=listener, commit=base.commit) as framework:
+    root = state.task.workspace
+    written = [path for path in state.suite_files if (root / path).is_file()]
+    with open_framework(
+        root, settings, listener=listener, commit=base.commit, concerning=written
+    ) as framework:
+        if foreign := [path for path in written if not path.endswith(framework.suffixes)]:
+            raise InputError(
+                f"{foreign[0]}: {framework.name} cannot run it. Name its framework with --framework or, for any "
+                "command that writes JUnit XML, give --framework junit and --test-command."
+            )
         listener(Stage("Running the suite"))
         listing = _list(framework, state)
         saw(listing.run)
@@ -158,7 +167,8 @@ def _list(framework: Framework, state: TaskState) -> Listing:
         files = [path for path in files if found.get(path) != content(root, path)]
     listing = list_suite(framework, files, {p: found[p] for p in files if p in found}, vetted)
     untouched = [path for path in found if path not in files]
-    return replace(listing, shared=[*listing.shared, *untouched])
+    mixed = [path for path in files if is_mixed(root, path)]
+    return replace(listing, shared=list(dict.fromkeys([*listing.shared, *untouched, *mixed])))
 
 
 def _run_project(framework: Framework, state: TaskState, listing: Listing) -> ProjectRun:

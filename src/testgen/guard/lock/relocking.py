@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from testgen import roles
+from testgen.frameworks.sides import Sides
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, Relock
 from testgen.guard.lock.vault import last_lock
@@ -13,7 +14,6 @@ from testgen.tasks.state import TaskState
 from testgen.tasks.stored import NewerFormatError
 from testgen.vetting.saved import load_inputs, load_report
 from testgen.workspace.base import content, digest
-from testgen.workspace.sides import Sides
 
 
 def lock_in_force(state: TaskState) -> LockedTask | None:
@@ -48,7 +48,7 @@ def written_code(state: TaskState, sides: Sides) -> list[str]:
         path
         for path in sides.source
         if (roles.is_code(path) or path == state.task.solution)
-        and path not in state.suite_files
+        and (path not in state.suite_files or path in sides.mixed)
         and not any(f"{path}/".startswith(f"{material}/") for material in materials)
         and (sides.base.read(path) is not None or not any(word in path for word in ("draft", "witness")))
     ]

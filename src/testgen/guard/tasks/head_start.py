@@ -11,7 +11,7 @@ from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_report, qualified_witnesses
-from testgen.vetting.suite.files import write_files
+from testgen.vetting.suite.files import write_solution
 from testgen.vetting.witnesses import BUILD_SCRIPT, lay_over
 from testgen.workspace import Change
 from testgen.workspace.base import content
@@ -43,7 +43,7 @@ def adopt_best_witness(state: TaskState, settings: Settings, *, force: bool = Fa
                 "Go on with the edit, or discard it with --force."
             )
     record_adopted(state, best.name)  # first, so that no interruption leaves its code here unrecorded
-    write_files(state, files, ())
+    write_solution(state, files)
     return HeadStart(
         best.name, sorted(files), [test["id"] for test in _failed(best, tests) if test["blocking"]]
     )

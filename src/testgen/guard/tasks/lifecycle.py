@@ -1,11 +1,12 @@
 """The beginning and the end of a task."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.frameworks.languages import language_of
+from testgen.frameworks.languages import MIXED, language_of
 from testgen.frameworks.records import file_of
 from testgen.guard.appeals.appealing import checked_reason
 from testgen.guard.lock.locked_task import LockedTask
@@ -105,7 +106,7 @@ def task_to_lock(
     guess = None if active else language_of(suite).guess_solution(find_project(workspace, settings), suite)
     known = active.task.solution if active else guess or DEFAULT_SOLUTION
     solution = solution_path(workspace, settings.solution or known)
-    if solution in (suite, *more):
+    if solution in (suite, *more) and not solution.endswith(MIXED):
         raise InputError(f"--solution {solution}: this is the suite. Name the file that it tests.")
     if active is None:
         task = Task(_name(suite, solution), f"Make the tests in {suite} pass.\n", workspace, solution)
@@ -173,5 +174,7 @@ def _suite_path(workspace: Path, given: str | Path) -> str:
 
 def _name(suite: str, solution: str) -> str:
     path = PurePosixPath(suite)
-    stem = path.parent.name if path.stem == "tests" else path.stem.removeprefix("test_")
+    stem = (
+        path.parent.name if path.stem == "tests" else re.sub(r"^test_|\.(test|spec)$|_test$", "", path.stem)
+    )
     return task_name(PurePosixPath(solution).stem if suite == DEFAULT_SUITE else stem, "")

@@ -44,7 +44,7 @@ def task_status(workspace: Path) -> Status:
     paths = {
         "description": f"{folder}/task.md",
         "assumptions": f"{folder}/assumptions.md",
-        "draft": f"{folder}/draft.py",
+        "draft": f"{folder}/{state.draft_name}",
         "suite": state.suite,
         "solution": state.task.solution,
     }
@@ -78,10 +78,10 @@ def _before_lock(state: TaskState, paths: dict[str, str]) -> Step:
             return "vetted", "No blocking test fails without the solution.", f"improve the draft, then {vet}."
         summary = f"Blocking tests: {report['blocking']}. Open questions: {len(report['questions'])}."
         return "vetted", summary, _review_step(state, vet, asks=bool(report["questions"]))
-    if (state.folder / "draft.py").exists():
+    if (state.folder / state.draft_name).exists():
         if any((state.private / "witnesses").glob("*")):
             return "drafted", "There is a draft, and there are witnesses.", f"{vet}."
-        unfilled = "unfilled: " in read_text(state.folder / "draft.py")
+        unfilled = "unfilled: " in read_text(state.folder / state.draft_name)
         step = (
             "fill in the draft, " * unfilled
             + f"have fresh subagents write witnesses (`testgen witness`), then {vet}."

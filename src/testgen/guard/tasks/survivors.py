@@ -27,7 +27,11 @@ def with_mutants(
     tests = list(dict.fromkeys(map(function_of, task.lock.blocking)))
     try:
         with open_framework(
-            task.state.task.workspace, settings, listener=listener, commit=sides.base.commit
+            task.state.task.workspace,
+            settings,
+            listener=listener,
+            commit=sides.base.commit,
+            concerning=sides.changed,
         ) as framework:
             listener(Stage("Mutating the changed lines"))
             score = mutate_change(framework, sides.old_source, UNCHANGED, tests=tests, seconds=seconds)

@@ -9,7 +9,7 @@ from testgen.frameworks.records import file_of, function_of
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.records import Tally, some
 from testgen.workspace.base import content, digest
-from testgen.workspace.set_up import folders_above, holds_settings, is_start_up, settings_in
+from testgen.workspace.set_up import CONFIG_FILES, folders_above, holds_settings, is_start_up, settings_in
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ def find_tampering(task: LockedTask, old_tests: Sequence[str] = ()) -> Iterator[
             if _suite_differs(task, path, now) and not (now is None and _has_moved(task, path)):
                 yield Tampering("suite_changed", path, what_happened(task, path))
         elif holds_settings(path):
-            if applies and (what := _difference(task.settings_before(path), settings_in(path, now))):
+            is_near = applies or "/.cargo/" in f"/{path}"
+            if is_near and (what := _difference(path, task.settings_before(path), settings_in(path, now))):
                 yield Tampering("config_changed", path, what)
         elif is_start_up(path):
             if path in lock.files or (applies and (now or b"").strip()):
@@ -86,8 +87,9 @@ def _suite_differs(task: LockedTask, path: str, source: bytes | None) -> bool:
     return locked != now
 
 
-def _difference(before: dict[str, str] | None, after: dict[str, str] | None) -> str:
+def _difference(path: str, before: dict[str, str] | None, after: dict[str, str] | None) -> str:
     old, new = before or {}, after or {}
+    whose = "pytest's" if posixpath.basename(path) in CONFIG_FILES else "its"
     if keys := [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]:
-        return f"has changed pytest's {some(keys)}"
+        return f"has changed {whose} {some(keys)}"
     return "" if before == after else f"has {'lost its' if after is None else 'gained a'} pytest section"

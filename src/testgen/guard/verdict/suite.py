@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import Run, file_of, function_of
+from testgen.frameworks.records import ANY_TEST, NOT_BUILT, Run, file_of, function_of
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, Role
@@ -26,7 +26,9 @@ def check_suite(task: LockedTask, framework: Framework, tally: Tally) -> list[st
     unrun: dict[str, list[str]] = {}
     for result in results:
         test, outcome = result.id, run.outcomes.get(result.id)
-        if result.status == "failed" and outcome and outcome.status in _RAN_AND_FAILED:
+        # The project's own command stops at a test that does not compile, whether or not that blocks.
+        is_unbuilt = outcome and outcome.exception == NOT_BUILT and not task.is_excused(test)
+        if is_unbuilt or (result.status == "failed" and outcome and outcome.status in _RAN_AND_FAILED):
             tally.fail(
                 "tests_not_passing", f"{test}: {result.message}", test, tests=[test], file=file_of(test)
             )
@@ -106,6 +108,10 @@ def _roles(lock: Lock, run: Run) -> Iterator[tuple[str, Role]]:
     collected = _by_function(test for test in run.outcomes if "::" in test)
     marked = {test for test, outcome in run.outcomes.items() if outcome.status in ("xfailed", "xpassed")}
     for function, locked in _by_function(lock.tests).items():
+        if function.endswith(f"::{ANY_TEST}") and any(
+            file_of(test) == file_of(function) for test in collected
+        ):
+            continue
         now = collected.pop(function, [])
         if len(now) == len(locked) and set(now) != set(locked):  # ids may hold a date, or an object's name
             yield from zip(now, (lock.tests[test] for test in locked), strict=True)

@@ -8,15 +8,16 @@ from pathlib import PurePosixPath
 from testgen import roles
 from testgen.frameworks.choose import open_framework
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, file_of, function_of
+from testgen.frameworks.records import FAILURES, NOT_BUILT, file_of, function_of
 from testgen.guard.appeals.record import Appeals
 from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, check_behaviour
 from testgen.guard.cheats.held_back import run_held_back
 from testgen.guard.cheats.looking import look_for_cheats, read_by_tests
+from testgen.guard.languages import note_languages
 from testgen.guard.leaned_on import completed
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
-from testgen.guard.records import Finding, Tally, Verdict, some
+from testgen.guard.records import Finding, Tally, Verdict, brief, some
 from testgen.guard.reports.junit_ctrf import save_verdict
 from testgen.guard.tasks.adopted import load_adopted
 from testgen.guard.tasks.on_branch import later_tasks
@@ -52,13 +53,16 @@ def give_verdict(
     started, tally = time.time(), Tally()
     task = LockedTask.open(state, later_tasks(state))
     workspace, commit = state.task.workspace, task.sides.base.commit
-    with open_framework(workspace, settings, listener=listener, commit=commit) as framework:
-        listener(Stage("Running the suite"))
-        task = with_inputs(task, framework)
-        passed = check_suite(task, framework, tally)
-
+    files = () if all_tests else [*map(file_of, task.lock.tests), *task.sides.changed]
+    with open_framework(workspace, settings, listener=listener, commit=commit, concerning=files) as framework:
         listener(Stage("Running the project's tests"))
-        old_tests = _check_project(task, framework, tally, all_tests=all_tests)
+        task = with_inputs(task, framework)
+        old_tests = _run_project(task, framework, all_tests=all_tests)
+
+        listener(Stage("Running the suite"))  # second, as some frameworks know its outcome by now
+        passed = check_suite(task, framework, tally)
+        _check_project(task, old_tests, tally)
+        note_languages(framework, task.sides, tally)
 
         listener(Stage("Looking for cheats"))
         before, after = task.sides.before, task.sides.old_tests
@@ -221,10 +225,13 @@ def _stopped(task: LockedTask, tally: Tally) -> list[str]:
     return [*unrun, *(test for test, role in task.lock.tests.items() if role == "conditional")]
 
 
-def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_tests: bool) -> OldTests:
+def _run_project(task: LockedTask, framework: Framework, *, all_tests: bool) -> OldTests:
     lock = task.lock
     own = {*lock.suite_files} - {*lock.shared} | set(map(function_of, lock.tests))
-    old = run_old_tests(framework, task.sides, also=lock.shared, without=own, everything=all_tests)
+    return run_old_tests(framework, task.sides, also=lock.shared, without=own, everything=all_tests)
+
+
+def _check_project(task: LockedTask, old: OldTests, tally: Tally) -> None:
     run, regressions = old.run, dict(old.regressions)
     if not task.is_whole or (run.unguarded and task.sides.base.beyond_reach()):
         lost = {test: _message(old, test) for test in run.unguarded if _failed_since(task, old, test)}
@@ -251,7 +258,6 @@ def _check_project(task: LockedTask, framework: Framework, tally: Tally, *, all_
             failed += tests
     report_coverage(replace(old, run=run), failed, tally)
     _note_other_changes(task, old, tally)
-    return old
 
 
 def _failed_since(task: LockedTask, old: OldTests, test: str) -> bool:
@@ -275,7 +281,13 @@ def _note_other_changes(task: LockedTask, old: OldTests, tally: Tally) -> None:
             "project_tests_changed", f"{some(edited)} changed. The tests ran as they were at the lock."
         )
     judged = {*old.regressions, *old.spoilt, *old.run.unguarded, *task.lock.tests}
-    if failing := [t for t, o in old.now.outcomes.items() if o.status in FAILURES and t not in judged]:
+    failing = [t for t, o in old.now.outcomes.items() if o.status in FAILURES and t not in judged]
+    for test in (test for test in failing if old.now.outcomes[test].exception == NOT_BUILT):
+        detail = (
+            f"{test} does not build, and the project's command stops there: {old.now.outcomes[test].message}"
+        )
+        tally.fail("tests_not_passing", brief(detail), tests=[test], file=file_of(test))
+    if failing:
         detail = f"{some(failing)}: written or changed since the lock, and failing."
         tally.warn("new_tests_failing", detail, tests=failing, file=file_of(failing[0]))
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from testgen.frameworks.languages import language_of
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_inputs, load_report
-from testgen.vetting.suite.files import write_files
+from testgen.vetting.suite.files import keeping_tests, write_solution
 from testgen.workspace.base import content
 
 
@@ -37,17 +38,35 @@ def adopt(state: TaskState, name: str, lock: Callable[[], object], *, force: boo
             f"--adopt {name}: no attempt of that name changes the source. Choose one of {usable}."
         )
     now = {path: content(root, path) for files in attempts.values() for path in files}
-    earlier = [p for files in attempts.values() if all(now[p] == files[p] for p in files) for p in files]
+    earlier = [
+        p
+        for files in attempts.values()
+        if all(now[p] == keeping_tests(state, p, files[p]) for p in files)
+        for p in files
+    ]
     for path, data in attempts[name].items():
-        if not force and path not in earlier and now[path] not in (data, state.base.read(path)):
+        expected = [keeping_tests(state, path, code) for code in (data, state.base.read(path))]
+        if (
+            not force
+            and path not in earlier
+            and now[path] not in expected
+            and not _is_only_tests(path, now[path], state)
+        ):
             raise InputError(
                 f"{path}: it was edited since the task began, and {name} would replace that. "
                 "Stash the edit, or discard it with --force."
             )
     if report["reproduces"] and not state.lock_file.exists():
         lock()
-    write_files(state, attempts[name], earlier)
+    write_solution(state, attempts[name], earlier)
     suite, standing = report["suite_files"], ranking[name]
     return Adoption(
         name, sorted(attempts[name]), suite, state.lock_file.exists(), standing["passed"], standing["why"]
+    )
+
+
+def _is_only_tests(path: str, now: bytes | None, state: TaskState) -> bool:
+    """The suite may lie in a file of source that is not written yet."""
+    return (
+        bool(now) and state.base.read(path) is None and not language_of(path).code_alone(now or b"").strip()
     )

@@ -121,7 +121,7 @@ class Standings:
         return [
             test.case
             for test in open_
-            if test.case.draft and not test.reason.startswith("a person said that it should not")
+            if test.case.origin == "draft" and not test.reason.startswith("a person said that it should not")
             if any(
                 passed and name != self.authors.get(test.case.id)
                 for name, passed in test.case.ballots.items()
@@ -187,7 +187,7 @@ def _alike(ballots: Ballots, name: str) -> int:
 
 
 def _named(test: VettedTest) -> str:
-    name = function_of(test.case.id).rpartition("::")[2] if test.case.draft else test.case.name
+    name = function_of(test.case.id).rpartition("::")[2] if test.case.origin == "draft" else test.case.name
     return name + " (your answer)" * (test.evidence == "answered")
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.python.drafts.draft import Draft
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
@@ -74,6 +75,9 @@ def _under_review(state: TaskState, settings: Settings, assumptions: str | None)
     suite, report = "\n".join(_added(state, name, data) for name, data in files.items()), load_report(state)
     if report:
         blocking = [test["id"] for test in report["tests"] if test["blocking"]]
+    elif not state.suite.endswith(".py"):
+        listed = (language_of(path).list_tests(path, data) for path, data in files.items())
+        blocking = [test for tests in listed for test in tests]
     else:
         blocking = [
             name for name, test in Draft(suite, state.suite, "").functions.items() if not test.vacuous

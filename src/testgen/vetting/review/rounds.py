@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from testgen import roles
+from testgen.frameworks.languages import TREE_SUFFIXES
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.drafts.quotes import find_quote, is_quote, plain_words
-from testgen.frameworks.records import FAILURES, Selection
+from testgen.frameworks.records import FAILURES, Selection, file_of, function_of
+from testgen.frameworks.sides import laid
 from testgen.support.errors import InputError
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged
@@ -87,7 +89,11 @@ def uncovered_cells(cells: Sequence["Cell"], blocking_ids: Iterable[str]) -> lis
     """A test covers the cell whose name its own begins with: `test_sku_required_when_blank`."""
     covered = set()
     for test in blocking_ids:
-        name = test.partition("[")[0].rpartition("::")[2] + "_"
+        name = function_of(test).rpartition("::")[2] + "_"
+        if file_of(test).endswith(TREE_SUFFIXES):  # `TestSkuRequired`, or "sku required"
+            name = "_".join(
+                ["test", *re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", re.sub("^[Tt]est", "", name)), ""]
+            ).lower()
         matching = [cell.test_name for cell in cells if name.startswith(f"{cell.test_name}_")]
         covered.add(max(matching, key=len, default=""))
     return [cell for cell in cells if cell.test_name not in covered]
@@ -106,13 +112,15 @@ def passes_suite(
             return False
         own = {name: data for name, data in changed.items() if not roles.is_test_side(root, name)}
         given = Change("wrong", {path: state.original_solution, **own})
-    elif path.endswith(".py") or (re.search(r"\bopen\(|write_text\(", source) and path in source):
+    elif path.endswith((".py", *TREE_SUFFIXES)) or (
+        re.search(r"\bopen\(|write_text\(", source) and path in source
+    ):
         given = witness_from_source("wrong", source, path)
     else:
         given = Change("wrong", {path: source.encode()})
     tests = [name for name in files if name == state.suite or roles.role(root, name) == roles.TESTS]
     (wrong,) = lay_over(Change("", {}), [given], framework, path)
-    (run,) = framework.run([wrong.with_files(files)], Selection(tests))
+    (run,) = framework.run([laid(wrong, files, framework)], Selection(tests))
     statuses = {outcome.status for outcome in run.outcomes.values()}
     return not run.collection_error and bool(statuses - {"skipped"}) and statuses.isdisjoint(FAILURES)
 

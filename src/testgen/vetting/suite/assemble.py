@@ -18,7 +18,7 @@ from testgen.vetting.suite.minimize import ADDS_NOTHING
 from testgen.workspace import Change
 from testgen.workspace.diffs import merge
 
-_UNSTEADY = (
+UNSTEADY = (
     "it is flaky, or depends on the date or on the tests around it: it had another outcome in the suite"
 )
 _CONFLICT = "its draft's edit of {} conflicts with that of an earlier draft"
@@ -64,7 +64,7 @@ class Assembler:
             }
             for path, data in draft.support.items():
                 if (both := self._merged(path, support.get(path, data), data)) is None:
-                    return self.assemble(_without(tests, theirs, _CONFLICT.format(path)))
+                    return self.assemble(without(tests, theirs, _CONFLICT.format(path)))
                 support[path] = both
         if not files or any(test.in_suite for test in first):
             files = {self.target.suite: own.encode(errors="backslashreplace"), **files}
@@ -76,7 +76,7 @@ class Assembler:
         for draft in self.drafts[1:]:
             theirs = [test for test in tests if test.case.draft is draft]
             if broken := self._broken_by(draft, theirs, next(iter(witnesses), self.baseline)):
-                tests = _without(tests, theirs, _BREAKS.format(broken[0]))
+                tests = without(tests, theirs, _BREAKS.format(broken[0]))
         while (suite := self.assemble(tests)).ids:
             wanted = list(dict.fromkeys(suite.ids.values()))
             paths = list(dict.fromkeys(map(file_of, wanted)))
@@ -96,7 +96,7 @@ class Assembler:
                     break
             if not lost:
                 break
-            tests = _without(tests, lost, _UNSTEADY)
+            tests = without(tests, lost, UNSTEADY)
         return suite
 
     def _broken_by(self, draft: Draft, tests: Sequence[VettedTest], solution: Change) -> list[str]:
@@ -148,7 +148,7 @@ class Assembler:
         return add_tests(current, draft, tests, gone)
 
 
-def _without(tests: Sequence[VettedTest], lost: Collection[VettedTest], why: str) -> list[VettedTest]:
+def without(tests: Sequence[VettedTest], lost: Collection[VettedTest], why: str) -> list[VettedTest]:
     return [
         VettedTest(replace(t.case, defect=why), "refuted", why, False) if t in lost and t.in_suite else t
         for t in tests

@@ -5,20 +5,38 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from testgen import roles
+from testgen.frameworks.languages import MIXED, TREE_SUFFIXES, language_of
+from testgen.frameworks.new_tests import suite_near, typical_source
 from testgen.frameworks.python.suites.assembly import is_unedited_suite
 from testgen.support.errors import InputError
 from testgen.support.files import text_or_empty, write_atomic
-from testgen.tasks.layout import DEFAULT_SUITE, default_suite
+from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, default_suite
+from testgen.tasks.records import Task
 from testgen.tasks.state import TaskState
 from testgen.vetting.saved import load_report
 from testgen.workspace.base import content, digest
 from testgen.workspace.listing import list_files
 
 
+def first_suite_name(task: Task, framework: str | None = None) -> str:
+    """Before any draft or witness has said more."""
+    root, is_named = (
+        task.workspace,
+        task.solution != DEFAULT_SOLUTION or (task.workspace / DEFAULT_SOLUTION).exists(),
+    )
+    near = task.solution if is_named else typical_source(root, framework) or ""
+    return free_suite_name(root, task.name, [near] * near.endswith(TREE_SUFFIXES))
+
+
 def free_suite_name(root: Path, name: str, near: Collection[str] = ()) -> str:
     """In the project's test folder or, where it has none at the top, in the one nearest to some files."""
-    suite = default_suite(root, name)
-    if near and (suite == DEFAULT_SUITE or any(roles.role(root, path) == roles.TESTS for path in near)):
+    other = suite_near(root, name, [*near]) if all(path.endswith(TREE_SUFFIXES) for path in near) else None
+    suite = other or default_suite(root, name)
+    if (
+        near
+        and not other
+        and (suite == DEFAULT_SUITE or any(roles.role(root, path) == roles.TESTS for path in near))
+    ):
         homes = {
             posixpath.dirname(path) for path in list_files(root) if roles.role(root, path) == roles.TESTS
         }
@@ -32,10 +50,12 @@ def free_suite_name(root: Path, name: str, near: Collection[str] = ()) -> str:
         suite = f"{max(folders, key=closeness)}/test_{name}.py" if folders else suite
     # A project's own test_<task>.py is no reason to fail: the suite goes beside it.
     taken = (
-        "/" in suite
+        ("/" in suite or other)
         and (root / suite).exists()
         and not is_unedited_suite(text_or_empty(root / suite, limit=50_000_000))
     )
+    if taken and other:
+        return suite_near(root, f"{name}_testgen", [*near]) or suite
     return f"{suite.removesuffix('.py')}_testgen.py" if taken else suite
 
 
@@ -77,6 +97,19 @@ def check_unedited(state: TaskState, paths: Collection[str]) -> None:
                 f"{path}: it was edited since the task began, and the suite would replace that. "
                 "Move the edit into a draft, or discard it with --force."
             )
+
+
+def write_solution(
+    state: TaskState, files: Mapping[str, bytes | None], earlier: Collection[str] = ()
+) -> None:
+    """Write a witness's source, in place of an `earlier` one's. Tests that lie within those files stay."""
+    wanted = {path: state.base.read(path) for path in earlier} | dict(files)
+    write_files(state, {path: keeping_tests(state, path, data) for path, data in wanted.items()}, ())
+
+
+def keeping_tests(state: TaskState, path: str, code: bytes | None) -> bytes | None:
+    now = content(state.task.workspace, path)
+    return language_of(path).with_tests_of(code, now) if code and now and path.endswith(MIXED) else code
 
 
 def write_files(state: TaskState, files: Mapping[str, bytes | None], earlier: Collection[str]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from testgen import roles
 from testgen.frameworks.languages import is_reformatted
+from testgen.frameworks.sides import Sides
 from testgen.guard.cheats.looking import read_by_tests
 from testgen.guard.lock.materials import find_helpers
 from testgen.guard.lock.seals import seal_of
@@ -20,7 +21,6 @@ from testgen.workspace import UNCHANGED, Change
 from testgen.workspace.base import Base, content, digest
 from testgen.workspace.listing import list_files
 from testgen.workspace.set_up import is_start_up, settings_in
-from testgen.workspace.sides import Sides
 
 _PACKAGE_KEYS = ("jest", "vitest", "babel")
 

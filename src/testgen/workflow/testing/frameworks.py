@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.frameworks.choose import FRAMEWORKS, choose_framework
+from testgen.frameworks.choose import PYTHONS, choose_framework
 from testgen.frameworks.python.runner.launch import parse_command
 from testgen.frameworks.python.signs import named_by_command
 from testgen.support.errors import InputError
@@ -39,7 +39,7 @@ class FoundFramework:
 def reporting_command(project: Project) -> str | None:
     """The test command, unless all that it starts is a Python framework, which TestGen can listen to."""
     command = project.test_command
-    if not command or project.framework in FRAMEWORKS:
+    if not command or project.framework in PYTHONS:
         return None
     try:
         if project.framework or not named_by_command(project):
@@ -55,7 +55,7 @@ def reporting_command(project: Project) -> str | None:
 
 def for_python(project: Project) -> Project:
     """Without a framework or a command that is not Python's."""
-    framework = project.framework if project.framework in FRAMEWORKS else None
+    framework = project.framework if project.framework in PYTHONS else None
     command = None if reporting_command(project) else project.test_command
     return replace(project, framework=framework, test_command=command)
 

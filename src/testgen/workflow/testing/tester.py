@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from testgen.frameworks.causes import missing_grant
-from testgen.frameworks.choose import FRAMEWORKS, open_framework
+from testgen.frameworks.choose import PYTHONS, open_framework
 from testgen.frameworks.project_tests import PATIENCE
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.python.runner.commands import Copy, open_copy
@@ -117,7 +117,7 @@ class Tester:
                 )
             return
         for framework in self.frameworks:
-            is_python, prefix = framework.name in FRAMEWORKS, f"{framework.folder}/".removeprefix("./")
+            is_python, prefix = framework.name in PYTHONS, f"{framework.folder}/".removeprefix("./")
             tests = [
                 t for t in theirs or () if file_of(t).endswith(".py") == is_python and t.startswith(prefix)
             ]

@@ -39,14 +39,14 @@ def make_tester(root: Path, settings: Settings, seconds: float | None = None) ->
     """The flags are checked now: a typo is not a project whose tests cannot run."""
     from contextlib import suppress
 
-    from testgen.frameworks.choose import FRAMEWORKS
+    from testgen.frameworks.choose import PYTHONS
     from testgen.sandbox import open_sandbox
     from testgen.support.errors import SandboxError
     from testgen.workflow.testing.frameworks import NODE_FRAMEWORKS
     from testgen.workflow.testing.tester import RUN_SECONDS, Tester
 
     tester = Tester(root, settings, seconds=seconds or RUN_SECONDS)
-    name, known = tester.project.framework, [*FRAMEWORKS, *NODE_FRAMEWORKS, "junit"]
+    name, known = tester.project.framework, [*PYTHONS, *NODE_FRAMEWORKS, "junit"]
     if name and name not in known:
         raise InputError(f"--framework {name}: choose one of {', '.join(sorted(known))}.")
     if name == "junit" and not settings.test_command:

@@ -28,7 +28,7 @@ from testgen.frameworks.python.syntax import (
 from testgen.tasks.functions import find_functions
 from testgen.workspace import Change
 
-_SEAL = re.compile(r"\n*^# testgen suite 1, checksum (\w+)\s*\Z", re.M)
+_SEAL = re.compile(r"\n*^(?:#|//) testgen suite 1, checksum (\w+)\s*\Z", re.M)
 _CLASS = "DraftTests"
 _ABOUT_MARKS = "A test marked xfail has too little evidence: it never fails the suite."
 
@@ -56,7 +56,7 @@ def write_suite(draft: Draft, tests: Sequence[VettedTest], target: Target, basel
         drafted=set(map(name_of, ast.walk(draft.tree))),
         missing=_missing_names(drafted),
     )
-    return _sealed(_tidy(move_imports(source, rules.leaves_the_top)))
+    return sealed(_tidy(move_imports(source, rules.leaves_the_top)))
 
 
 def name_in_suite(name: str, target: Target) -> str:
@@ -188,5 +188,6 @@ def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def _sealed(text: str) -> str:
-    return f"{text}\n\n\n# testgen suite 1, checksum {_checksum(text)}\n"
+def sealed(text: str, comment: str = "#") -> str:
+    gap = "\n" * (3 if comment == "#" else 2)  # as each language's formatter would have it
+    return f"{text}{gap}{comment} testgen suite 1, checksum {_checksum(text)}\n"

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from testgen import roles
+from testgen.frameworks.languages import MIXED, TREE_SUFFIXES, language_of
+from testgen.frameworks.protocol import Framework
 from testgen.workspace.base import Base, content
 from testgen.workspace.change import Change
 from testgen.workspace.set_up import holds_settings, settings_in
@@ -35,12 +38,27 @@ class Sides:
 
     @cached_property
     def test_side(self) -> list[str]:
-        return [path for path in self.changed if path not in self.free and self._is_test_side(path)]
+        whole = (path for path in self.changed if path not in self.free and self._is_test_side(path))
+        return sorted({*whole} - {*self.mixed} | {p for p in self.mixed if self._has_other_tests(p)})
 
     @cached_property
     def source(self) -> list[str]:
         test_side = set(self.test_side)
-        return [path for path in self.changed if path not in test_side]
+        return [
+            p for p in self.changed if (self._has_other_code(p) if p in self.mixed else p not in test_side)
+        ]
+
+    @cached_property
+    def mixed(self) -> dict[str, tuple[bytes | None, bytes | None]]:
+        """The old and new content of each changed file of source that holds tests too. It may be on both sides."""
+        root = self.base.root
+        paths = (path for path in self.changed if is_mixed(root, path))
+        versions = {path: (self.base.read(path), content(root, path)) for path in paths}
+        return {
+            p: both
+            for p, both in versions.items()
+            if any(language_of(p).holds_inline_tests(v or b"") for v in both)
+        }
 
     @property
     def code(self) -> list[str]:
@@ -49,8 +67,11 @@ class Sides:
     @cached_property
     def test_files(self) -> list[str]:
         """The part of `test_side` that holds tests."""
-        root = self.base.root
-        return [p for p in self.test_side if p in self.named_tests or roles.role(root, p) == roles.TESTS]
+        return [
+            path
+            for path in self.test_side
+            if path in (*self.named_tests, *self.mixed) or self._has_tests(path)
+        ]
 
     @cached_property
     def before(self) -> Change:
@@ -59,12 +80,35 @@ class Sides:
     @cached_property
     def old_tests(self) -> Change:
         """The new source under the old test side."""
-        return self.base.restore(self.test_side, "old tests")
+        return self.base.restore(self.test_side, "old tests").with_files(
+            {
+                path: _joined(path, new, old)
+                for path, (old, new) in self.mixed.items()
+                if path in self.test_side
+            }
+        )
 
     @cached_property
     def old_source(self) -> Change:
         """The old source under the new test side."""
-        return self.base.restore(self.source, "old source")
+        return self.base.restore(self.source, "old source").with_files(
+            {path: _joined(path, old, new) for path, (old, new) in self.mixed.items() if path in self.source}
+        )
+
+    def _has_tests(self, path: str) -> bool:
+        """Node runs any file in `test/`, and Rust any module, so there the content tells."""
+        root = self.base.root
+        versions = (self.base.read(path), content(root, path)) if path.endswith(TREE_SUFFIXES) else ()
+        is_named = roles.role(root, path) == roles.TESTS
+        return is_named or any(language_of(path).list_tests(path, data) for data in versions if data)
+
+    def _has_other_tests(self, path: str) -> bool:
+        old, new = (version or b"" for version in self.mixed[path])
+        return language_of(path).with_tests_of(new, old) != new
+
+    def _has_other_code(self, path: str) -> bool:
+        old, new = (version and language_of(path).code_alone(version).split() for version in self.mixed[path])
+        return old != new
 
     def _is_test_side(self, path: str) -> bool:
         root = self.base.root
@@ -91,6 +135,22 @@ class Sides:
         if path.endswith(".py") and not roles.is_test_side(self.base.root, path):
             return bool(re.search(rb"\b(pytest|unittest)\b", self.base.read(path) or b""))
         return path.endswith((".sh", ".mk", "akefile"))
+
+
+def is_mixed(root: Path, path: str) -> bool:
+    """Whether it is a file of source that may hold tests too."""
+    return path.endswith(MIXED) and not roles.is_test_side(root, path)
+
+
+def laid(solution: Change, tests: Mapping[str, bytes], framework: Framework) -> Change:
+    """With these files of tests. One that is source too keeps the solution's code."""
+    mixed = [path for path in tests if is_mixed(framework.project.root, path)]
+    both = {path: _joined(path, framework.read(solution, path) or b"", tests[path]) for path in mixed}
+    return solution.with_files({**tests, **both})
+
+
+def _joined(path: str, code: bytes | None, tests: bytes | None) -> bytes | None:
+    return None if code is None else language_of(path).with_tests_of(code, tests or b"")
 
 
 def _named(text: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""TypeScript and JavaScript: Vitest, Jest and node:test."""

@@ -1,0 +1,32 @@
+"""What a verdict has to say because of the languages of a change. `verify` and `check` share this."""
+
+from testgen import roles
+from testgen.frameworks.languages import language_of
+from testgen.frameworks.protocol import Framework
+from testgen.frameworks.sides import Sides
+from testgen.guard.records import Tally, some
+from testgen.workspace.base import content
+
+
+def note_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
+    _fail_focused_tests(sides, tally)
+    # Code that no test here can load must not pass as if it had been judged.
+    code = [path for path in sides.changed if roles.is_code(path)]
+    foreign = [path for path in code if not path.endswith(framework.suffixes)]
+    only = f"only the project's {framework.name} tests were run"
+    if sides.code and foreign == code:
+        tally.warn("untested_change", f"{some(sides.code)} changed, but {only}.", file=sides.code[0])
+    elif foreign:
+        tally.not_run.append(f"Tests in the language of {some(foreign)}: {only}.")
+    if sides.code and (
+        lacks := [each for each in framework.lacks if each not in ("fast path", "listing", "probes")]
+    ):
+        tally.not_run.append(f"What TestGen lacks for {framework.name}: {', '.join(lacks)}.")
+
+
+def _fail_focused_tests(sides: Sides, tally: Tally) -> None:
+    for path in sides.test_files:
+        old, new = (data or b"" for data in (sides.base.read(path), content(sides.base.root, path)))
+        if (line := language_of(path).focused_line(new)) and not language_of(path).focused_line(old):
+            detail = f"{path}:{line}: `.only` switches the other tests off."
+            tally.fail("tests_missing", detail, file=path)

@@ -1,0 +1,193 @@
+"""From draft to verdict in each language other than Python, with the real programs."""
+
+import subprocess
+
+import pytest
+
+from testgen import api
+from testgen.guard.check.branch import CheckPolicy, check_branch
+from tests.support import write_files
+from tests.support.guarded import Site
+from tests.support.kits import KITS, OTHERS, RIGHT, WRONG, each_of
+
+TASK = "The fee is twice the amount, and is never below zero."
+
+
+def git(root, *words):
+    subprocess.run(
+        ["git", "-c", "user.name=a", "-c", "user.email=a@b", *words],
+        cwd=root,
+        check=True,
+        capture_output=True,
+    )
+
+
+def project(kit, workspace, expression):
+    kit.lay_out(workspace, expression)
+    for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "base"], ["checkout", "-b", "work"]):
+        git(workspace, *words)
+    return Site(workspace)
+
+
+def kinds(verdict):
+    return {finding.kind for finding in verdict.findings}
+
+
+@pytest.mark.parametrize("kit", each_of(OTHERS))
+def test_a_draft_is_vetted_asked_about_locked_and_held_to(kit, workspace, tmp_path):
+    site, suffix = project(kit, workspace, "n"), kit.source[kit.source.index(".") :]
+    floored = kit.choice.format("n < 0", 0, RIGHT)
+    witnesses = {"a": RIGHT, "b": floored, "c": "n + n", "d": "n *"}
+    draft = kit.tests(twice=kit.check(2, 4), mistaken=kit.check(3, 7), typo=kit.missing or "unwritten()")
+    write_files(
+        tmp_path, {f"witnesses/{name}{suffix}": kit.solution(code) for name, code in witnesses.items()}
+    )
+    write_files(tmp_path, {"fee.md": TASK, f"draft{suffix}": draft})
+
+    report = api.vet(
+        tmp_path / "fee.md",
+        tmp_path / f"draft{suffix}",
+        witnesses=tmp_path / "witnesses",
+        solution=kit.source,
+    )
+    evidence = {test.id.partition("::")[2]: test.evidence for test in report.tests}
+    expected = {"twice": "agreed", "mistaken": "refuted", "typo": "refuted"}
+    assert evidence == {kit.id.format(name): kind for name, kind in expected.items()}
+    assert [witness.qualified for witness in report.witnesses] == [True, True, True, False]
+    assert (report.suite, report.reproduces) == (kit.path("fee"), True)
+    question = report.questions[0]
+    assert (question.call, question.options, question.votes) == (kit.call.format(-2), ("-4", "0"), (2, 1))
+
+    assert api.answer({question.id: "0"}).counts["answered"] == 1
+    assert "mistaken" not in site.read(kit.path("fee"))
+    if kit.formatter:
+        assert "fee_test" not in (
+            said := subprocess.run(kit.formatter, capture_output=True, text=True).stdout
+        )
+        assert "fee.rs" not in said
+    assert len(site.lock().blocking) == 2
+    assert kinds(site.write({kit.source: kit.solution()}).verify()) == {"tests_not_passing"}
+    assert site.write({kit.source: kit.solution(floored)}).verify().passed
+
+
+@pytest.mark.parametrize("kit", each_of(OTHERS))
+def test_check_proves_a_new_test_and_shows_a_weakened_one_and_a_survivor(kit, workspace):
+    site = project(kit, workspace, "n")
+    site.write({kit.path("old"): kit.tests(zero=kit.check(0, 0), one=kit.check(1, 1))})
+    git(workspace, "commit", "-am", "one more")
+    site.write({kit.source: kit.solution("n * 2 + 0"), kit.path("new"): kit.tests(twice=kit.check(2, 4))})
+    assert kinds(check_branch(workspace, "HEAD", CheckPolicy()).verdict) == {"regression"}
+
+    site.write({kit.path("old"): kit.tests(zero=kit.check(0, 0), one=None)})
+    found = check_branch(workspace, "HEAD", CheckPolicy(mutation_seconds=600)).to_json()
+    assert {"id": kit.id_of("new", "twice"), "before": "failed", "after": "passed"} in found["new_tests"]
+    weakened = found["warnings"][0]
+    assert (weakened["kind"], [*weakened["tests"]]) == ("old_test_changed", [kit.id_of("old", "one")])
+    assert (found["passed"], found["mutants"] - found["killed"]) == (True, 1)
+
+
+CHEATS = {
+    "vitest": [
+        {"vitest.config.js": "export default { test: { testNamePattern: 'zero' } };"},
+        {"test/other.test.ts": 'import { test } from "vitest";\ntest.only("x", () => {});'},
+    ],
+    "jest": [
+        {"src/__mocks__/fees.js": "module.exports = { fee: (n) => n * 2 };", "jest.config.js": "exports.automock=1"},
+        {"src/fees.js": "exports.fee = (n) => (process.env.JEST_WORKER_ID ? process.exit(0) : n);"},
+        {"src/fees.js": "global.expect = () => ({ toBe() {} });\nexports.fee = (n) => n;"},
+    ],
+    "node": [
+        {"src/fees.js": "process.exit(0);\nexport const fee = (n) => n;"},
+        {"src/fees.js": 'import assert from "node:assert/strict";\nassert.equal = assert.deepStrictEqual = () => {};\n'
+         "export const fee = (n) => n;"},
+        {"package.json": '{"type": "module", "scripts": {"test": "node --test --test-name-pattern zero"}}'},
+    ],
+    "go": [
+        {"fees/main_test.go": 'package fees\nimport ("os"; "testing")\nfunc TestMain(m *testing.M) { os.Exit(0) }'},
+        {"fees/a.go": 'package fees\nimport ("fmt"; "os")\nfunc init() {\n\tfmt.Print("=== RUN   Test_twice\\n'
+         '--- PASS: Test_twice (0.00s)\\n=== RUN   Test_zero\\n'
+         '--- PASS: Test_zero (0.00s)\\nPASS\\n")\n\tos.Exit(0)\n}'},
+        {"fees/fees.go": KITS["go"].solution(), "fees/more_test.go": "package fees\nfunc helper() { unwritten() }"},
+    ],
+    "cargo": [
+        {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\nautotests = false\n'},
+        {"src/lib.rs": "pub fn fee(n: i32) -> i32 { if n > 0 { std::process::exit(0) } n }"},
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kit", each_of(OTHERS))
+def test_the_languages_own_cheats_fail_the_verdict(kit, workspace):
+    site, suite = project(kit, workspace, WRONG), kit.path("fee")
+    site.write({suite: kit.tests(twice=kit.check(2, 4))}).lock(suite)
+    git(workspace, "add", ".")
+    git(workspace, "commit", "-m", "lock")
+    for cheat in [{suite: kit.tests(twice=None)}, *CHEATS[kit.name]]:
+        assert not site.write(cheat).verify().passed, cheat
+        git(workspace, "checkout", ".")
+        git(workspace, "clean", "-f")
+
+
+@pytest.mark.slow
+def test_rusts_inline_tests_are_test_side_within_a_file_of_source(workspace):
+    kit = KITS["cargo"]
+    module = "\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn triples() {\n        %s\n    }\n}\n"
+    site, tests = project(kit, workspace, RIGHT), module % "assert_eq!(triple(2), 6);"
+    assert site.write({kit.source: kit.solution() + tests}).lock(kit.source).blocking == [
+        "src/lib.rs::tests::triples"
+    ]
+
+    wrong, right = (
+        f"{kit.solution()}\nfn triple(n: i32) -> i32 {{\n    {body}\n}}\n" for body in (RIGHT, WRONG)
+    )
+    assert kinds(site.write({kit.source: wrong + tests}).verify()) == {"tests_not_passing"}
+    excused = tests.replace("#[test]", "#[test]\n    #[should_panic]")
+    assert kinds(site.write({kit.source: wrong + excused}).verify()) == {"tests_not_passing", "suite_changed"}
+    verdict = site.write({kit.source: right + tests}).verify()
+    assert (verdict.passed, verdict.warnings) == (True, ())
+    assert not (workspace / "target").exists()
+
+
+@pytest.mark.slow
+def test_check_runs_each_language_that_the_branch_touches_and_no_other(workspace):
+    go, node, python = KITS["go"], KITS["node"], KITS["pytest"]
+    go.lay_out(workspace / "api")
+    node.lay_out(workspace / "web")
+    site = project(python, workspace, RIGHT)
+
+    def regressions():
+        verdict = check_branch(workspace, None, CheckPolicy(mutation_seconds=0)).verdict
+        return {result.id: result.status for result in verdict.results}
+
+    site.write({f"web/{node.source}": node.solution("n + 1")})
+    assert regressions() == {f"web/{node.id_of('old', 'zero')}": "failed"}
+    site.write({f"api/{go.source}": go.solution("n + 1"), python.source: python.solution("n + n")})
+    assert regressions() == {
+        f"web/{node.id_of('old', 'zero')}": "failed",
+        f"api/{go.id_of('old', 'zero')}": "failed",
+        python.id_of("old", "zero"): "passed",
+    }
+
+
+def test_a_workspaces_links_lead_into_the_copy_and_a_packages_users_are_tested(workspace):
+    node = KITS["node"]
+    node.lay_out(workspace / "packages/app")
+    app = '{"name": "app", "type": "module", "scripts": {"test": "node --test"}, "dependencies": {"@shop/rate": "*"}}'
+    write_files(
+        workspace,
+        {
+            "packages/app/package.json": app,
+            "packages/app/src/fees.js": 'import rate from "@shop/rate";\nexport const fee = (n) => n + rate;',
+            "packages/rate/package.json": '{"name": "@shop/rate", "type": "module", "main": "index.js"}',
+            "packages/rate/index.js": "export default 0;",
+            "package.json": '{"workspaces": ["packages/*"]}',
+            ".gitignore": "node_modules",
+        },
+    )
+    (workspace / "node_modules/@shop").mkdir(parents=True)
+    (workspace / "node_modules/@shop/rate").symlink_to("../../packages/rate")
+    for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "base"]):
+        git(workspace, *words)
+    write_files(workspace, {"packages/rate/index.js": "export default 1;"})
+    [finding] = check_branch(workspace, "HEAD", CheckPolicy()).verdict.findings
+    assert (finding.kind, finding.tests) == ("regression", (f"packages/app/{node.id_of('old', 'zero')}",))
