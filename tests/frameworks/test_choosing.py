@@ -43,7 +43,7 @@ def test_the_framework_is_detected(workspace, tmp_path, files, installed, comman
 
 
 def test_an_unknown_framework_is_refused(workspace):
-    with pytest.raises(InputError, match="nose: choose one of django, pytest, unittest"):
+    with pytest.raises(InputError, match="nose: choose one of cargo, django, go, jest"):
         choose_framework(Project(workspace, workspace, "nose"))
 
 
