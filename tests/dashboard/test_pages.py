@@ -113,6 +113,8 @@ def test_trials_show_findings_and_curves_that_follow_the_store(client, store):
     save_trial(store, "csv", protocol=False, reward=0.0, agent="codex")
     assert "No agent ran the same task both ways" in words(client.get("/trials"))
     assert "Solved 1 of 2 verified" in words(client.get("/trials"))
+    save_trial(store, "quick", agent="claude", validation={"depth": "short"})
+    assert re.search(r"by depth .* full 100.0% .* short 100.0%", words(client.get("/trials")))
     assert "Trials 1 " in words(client.get("/trials?agent=codex"))
 
 

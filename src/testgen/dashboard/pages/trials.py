@@ -14,10 +14,12 @@ from starlette.exceptions import HTTPException
 
 from testgen.agent_cli.transcripts.events import mapping, text_of
 from testgen.dashboard.fields import PAGE_SIZE, Pager, Query
-from testgen.experiments.trials.curves.compute import CHECK_A_TASK, compute_curves
+from testgen.experiments.trials.curves.compute import CHECK_A_TASK, compute_curves, depth_of
 from testgen.experiments.trials.curves.plots import charts_of
+from testgen.experiments.trials.curves.records import arm_rows
 from testgen.store import Store, Trial
 from testgen.store.events import TRIAL_SAVED
+from testgen.support.config.settings import FULL
 from testgen.support.text import clipped, count
 from testgen.tasks.layout import inside
 
@@ -50,6 +52,10 @@ class TrialFolder:
     def was_audited(self) -> bool:
         """Only a trial with the protocol is, and only once its agent has had a turn."""
         return self.trial.protocol and not self.trial.error
+
+    @property
+    def depth(self) -> str | None:
+        return depth_of(self.trial)
 
     @property
     def checks_the_task(self) -> bool:
@@ -185,6 +191,7 @@ def _summary(store: Store, agent: str | None, *version: int | None) -> SimpleNam
         solved=sum(reward >= 1 for reward in rewards),
         of_the_task=sum(trial.agent in CHECK_A_TASK for trial in trials),
         curves=curves,
+        depths=arm_rows(curves.depths) if set(curves.depths) - {FULL} else None,
         charts=charts_of(curves),
         findings=kinds.most_common(),
     )
