@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from testgen.history import record_task
+from testgen.store.tuning import tuned_precision
 from testgen.support.config import ProjectFlags, load_settings
 from testgen.support.errors import InputError
 from testgen.support.events import Listener, ignore
@@ -223,9 +224,12 @@ def _vet(
         raise InputError(_RANKS_NO_REFACTOR if inputs.witnesses else _NO_ATTEMPTS)
     materials = [path for path in (*drafts, witnesses, *named, answers) if isinstance(path, str | Path)]
     left_out = [relative for path in materials if Path(path).exists() and (relative := _in(root, path))]
+    existing = inputs.in_repository or state.solution_existed
+    precision, tuned = tuned_precision(policy.precision, changes_existing_code=existing)
     inputs = replace(
         inputs,
-        policy=policy,
+        policy=replace(policy, precision=precision),
+        warnings=[*inputs.warnings, *tuned],
         leave_out=[*left_out, *inputs.leave_out],
         out=str(out) if out and not inside(root, out) else None,
     )

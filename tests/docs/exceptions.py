@@ -17,6 +17,7 @@ NOT_RUN = {
         ("testgen bench bugs ", "testgen bench branches ", "testgen bench attempts "),
         "fetches releases for hours of measuring; see tests/experiments/bench/test_bugs.py",
     ),
+    "testgen evolve --recorded data/bugs": "fetches a release; see tests/experiments/bench/test_bugs.py",
     "python benchmarks/": "is a long measurement on data that the reader fetches",
     "TESTGEN_SANDBOX=podman TESTGEN_SANDBOX_IMAGE=": "needs the reader's own image",
     "testgen appeal test_price --decide": "needs a person at a terminal",
@@ -54,6 +55,7 @@ STAND_INS = {
     r"(testgen curves .*)--agent claude-code": r"\1--agent builtin",
     r"make demo(?!-)": "make demo --old-file .venv/.ready",
     r"--max-runs \d+": "--max-runs 2",
+    r"--recorded data/(?!bugs)": "--recorded data/ --max-runs 2",
     r"--limit \d+": "--limit 1",
     r"(testgen run examples/harbor) ": r"\1 --sandbox bubblewrap --limit 1 ",
 }

@@ -13,6 +13,7 @@ from tests.support import transcripts, write_files
 from tests.support.evolving import toy_reply
 from tests.support.generation import APPROVED, BATCHES, code, job_of, plan
 from tests.support.model_server import chat_response
+from tests.support.recordings import DOUBLE, write_recordings
 from tests.support.workflow import BUG, FIX, MEAN, MEDIAN, commit, git
 
 FIXED_STATS = MEAN + MEDIAN.replace(BUG, FIX)
@@ -58,6 +59,12 @@ def common(folder):
         for n in range(1, 41)
     ]
     (folder / "MbppPlus.jsonl.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+
+
+def recordings(folder):
+    """Made-up tasks, enough for a contest, in place of CodeT's."""
+    tasks = [DOUBLE | {"number": number, "bare": f"# {number}\n{DOUBLE['bare']}"} for number in range(16)]
+    write_recordings(folder / "data", tasks)
 
 
 def clone(folder):
@@ -174,6 +181,7 @@ BEFORE = {
         "": "examples/shop/make.sh all && cd all/shop && "
         "testgen compare ../task.md --witness ../second --witness ../third"
     },
+    "docs/evolve.md": {"": recordings},
     "docs/store.md": {"": "testgen generate --suite MbppPlus.jsonl.gz --task Mbpp/2"},
     "docs/task-sets.md": {"": saved("docs/task-sets.md", "json", "numbers.json")},
     "docs/tasks.md": {"": saved("docs/tasks.md", "markdown", "task.md")},

@@ -4,7 +4,7 @@ import json
 import re
 import time
 
-from testgen.experiments.evolution.measuring.measure import Measured
+from testgen.experiments.evolution.measuring.fitness import Measured
 from testgen.experiments.evolution.measuring.tasks import type_of
 from testgen.store import StoredRun, Trajectory
 from tests.support.generation import APPROVED, code, job_of, plan

@@ -16,7 +16,7 @@ from testgen.experiments.evolution.daemon import (
     start_daemon,
     stop_daemon,
 )
-from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan, title
+from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan, is_control, title
 from testgen.store import Store
 from testgen.support.events import Event, Listener
 from testgen.support.text import count
@@ -30,10 +30,13 @@ def run_search(plan: SearchPlan, as_json: bool) -> None:
     if as_json:
         emit_json({"total_runs": len(outcome.runs), "dry_run": plan.dry_run} | asdict(outcome))
         return
-    adopted = sum(contest.status == "adopted" for contest in outcome.decided)
+    adopted = sum(contest.status == "adopted" and not is_control(contest) for contest in outcome.decided)
     spent = f"{count(len(outcome.runs), 'run')}, {outcome.spent_tokens:,} tokens spent"
     say(f"{spent}, {count(adopted, 'change')} adopted. {outcome.stopped_because}", "bold")
     section("Contests", [f"{title(c)}: {c.status}, {c.outcome}" for c in outcome.decided])
+    section("Adoptions", [f"Contest {id}: {gain.sentence}." for id, gain in outcome.held_out.items()])
+    if adopted and not (plan.recorded or plan.dry_run):
+        say("To check it on held-out tasks, run the same command with --compare best,previous.")
     for line in filter(None, [outcome.unfinished, *outcome.warnings]):
         say(line)
     of_model = f" --model {shlex.quote(plan.model)}" if plan.settings.model else ""
@@ -55,7 +58,7 @@ def run_comparison(plan: SearchPlan, names: list[str], as_json: bool) -> None:
     say(f"On {found.tasks} of {count(found.held_out, 'held-out task')}, with 95% intervals:", "bold")
     rows = [("", "id", "fitness", "accepts the reference", "score", "tokens", f"{names[0]} is better by")]
     for each in found.entrants:
-        gain = f"{each.gain.mean:+.3f} ({each.gain.low:+.3f} to {each.gain.high:+.3f})" if each.gain else ""
+        gain = str(each.gain or "")
         figures = (
             f"{each.fitness:.3f}",
             str(each.accepts_reference),

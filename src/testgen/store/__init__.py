@@ -4,6 +4,7 @@ from testgen.store.configs import default_config
 from testgen.store.events import EVOLUTION_PROGRESS
 from testgen.store.records import (
     GLOBAL,
+    VETTING,
     Best,
     ConfigChange,
     Contest,
@@ -23,6 +24,7 @@ __all__ = [
     "EVOLUTION_PROGRESS",
     "GLOBAL",
     "RUN_COLUMNS",
+    "VETTING",
     "Best",
     "ConfigChange",
     "Contest",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from testgen.store.database import Database
 from testgen.store.events import CONFIG_CHANGED, Events
+from testgen.store.fitness import first_comparable
 from testgen.store.records import GLOBAL, Best, ConfigChange, StoredRun
 from testgen.store.rows import where
 from testgen.store.schema import damaged
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # Pydantic is slow to import, and `stats` does without it
     from testgen.support.config.generator import GeneratorConfig
 
 _JSON_SETTINGS = ("category_order", "category_prompts")
+_EARLIER_ALIKE = "SELECT 1 FROM testgen_runs WHERE id >= ? AND id < ? AND fitness IS NOT NULL LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,12 @@ class Configs:
 
     def count_run(self, run: StoredRun) -> None:
         """Bring up to date the record of each best configuration that the run speaks for."""
+        if run.fitness is not None and not self._db.query(
+            _EARLIER_ALIKE, [first_comparable(self._db), run.id]
+        ):
+            self._db.query(
+                "UPDATE testgen_best_configs SET fitness = NULL"
+            )  # any is of an earlier definition
         for best in self.bests(run.model):
             if best.config_id == run.config_id and best.task_type in (GLOBAL, run.task_type):
                 record = self._record(best.model, best.task_type, best.config_id)
@@ -132,7 +140,8 @@ class Configs:
         condition, values = where({"config_id = ?": config_id, "model = ?": model, "task_type = ?": kind})
         # Beside a lone max(), SQLite takes a bare column from the row that holds the maximum.
         columns = (
-            "run_id, max(score) AS score, avg(fitness) AS fitness, count(*) AS total_runs, "
+            "run_id, max(score) AS score, count(*) AS total_runs, "
+            f"avg(fitness) FILTER (WHERE id >= {first_comparable(self._db)}) AS fitness, "
             "count(*) FILTER (WHERE accepts_reference) AS pass_count, count(accepts_reference) AS reference_runs"
         )
         row = self._db.query(f"SELECT {columns} FROM testgen_runs {condition}", values)[0]

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 GLOBAL = "_global_"
 """The task type of the configuration that serves every type without an override."""
+VETTING = "vet"
+"""In place of a model's name: the configuration of `vet` itself, of which only `precision_weight` counts."""
 
 Role = Literal["generate", "study", "champion", "challenger", "holdout"]
 ChangeKind = Literal["adopted", "set", "reset", "rollback", "withdrawn"]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from testgen.store.configs import Configs
 from testgen.store.database import Database
 from testgen.store.events import RUN_SAVED, Events
+from testgen.store.fitness import first_comparable
 from testgen.store.records import GLOBAL, Role, StoredRun, Trajectory
 from testgen.store.rows import Page, from_row, where, window
 from testgen.support.errors import InputError
@@ -85,6 +86,10 @@ class Runs:
             self._configs.install(run.model, GLOBAL, run.config_id)  # the default, on its first use
         else:
             self._configs.count_run(run)
+
+    def first_comparable(self) -> int:
+        """Runs with a lower id have a fitness of an earlier definition."""
+        return first_comparable(self._db)
 
     def best_score(self, model: str) -> int:
         sql = "SELECT score FROM testgen_runs WHERE model = ? ORDER BY score DESC LIMIT 1"

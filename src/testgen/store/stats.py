@@ -6,6 +6,8 @@ from statistics import fmean, variance
 from typing import Literal
 
 from testgen.store.database import Database
+from testgen.store.fitness import first_comparable
+from testgen.store.records import VETTING
 from testgen.store.runs import RunFilter
 
 AVERAGED = (
@@ -13,6 +15,7 @@ AVERAGED = (
     *("anti_cheat_coverage", "parameter_discovery", "reflection_effectiveness", "token_efficiency"),
     *("total_tests", "blocking_tests", "duration_ms"),
 )
+_OF_ANY_RUN = ("accepts_reference", "total_tests", "blocking_tests", "duration_ms")
 _MIN_WINDOW, _MAX_WINDOW = 3, 50
 # A challenger that lost, or an old configuration scored for comparison, says nothing of what is in force.
 _IN_FORCE = "role != 'holdout' AND (role != 'challenger' OR change_accepted)"
@@ -69,10 +72,10 @@ def summarise(database: Database, only: RunFilter) -> Stats:
         "count(*), max(score), coalesce(sum(total_tokens), 0), coalesce(sum(spent_tokens), 0), "
         "min(created_at), max(created_at)"
     )
-    means = ", ".join(f"avg({name}) AS {name}" for name in AVERAGED)
+    means = ", ".join(f"avg({_alike(database, name)}) AS {name}" for name in AVERAGED)
     row = database.query(f"SELECT {totals}, {means} {source}", values)[0]
     types = database.query(
-        f"SELECT task_type, count(*), avg(score), avg(fitness) {source} GROUP BY 1", values
+        f"SELECT task_type, count(*), {_score_and_fitness(database)} {source} GROUP BY 1", values
     )
     return Stats(
         total_runs=row[0],
@@ -95,7 +98,7 @@ def series(database: Database, only: RunFilter, points: int) -> list[Point]:
     if first is None:
         return []
     width = (last - first) // max(points, 1) + 1
-    columns = "max(id), max(created_at), count(*), avg(score), avg(fitness)"
+    columns = f"max(id), max(created_at), count(*), {_score_and_fitness(database)}"
     sql = f"SELECT {columns} {source} AND id >= ? AND id < ?"
     rows = (
         database.query(sql, [*values, start, start + width])[0] for start in range(first, last + 1, width)
@@ -103,9 +106,21 @@ def series(database: Database, only: RunFilter, points: int) -> list[Point]:
     return [Point(*row) for row in rows if row[0] is not None]
 
 
+def _alike(database: Database, column: str) -> str:
+    """The column, for the runs in which it means the same as in the latest."""
+    if column == "fitness":
+        return f"CASE WHEN id >= {first_comparable(database)} THEN fitness END"
+    # A replay of recorded drafts generates nothing, so it has no figure for the generator.
+    return column if column in _OF_ANY_RUN else f"CASE WHEN model != '{VETTING}' THEN {column} END"
+
+
+def _score_and_fitness(database: Database) -> str:
+    return f"coalesce(avg({_alike(database, 'score')}), 0), avg({_alike(database, 'fitness')})"
+
+
 def _trend(database: Database, only: RunFilter, column: str) -> Trend | None:
     condition, values = only.sql()
-    source = f"FROM testgen_runs {condition} AND {_IN_FORCE} AND {column} IS NOT NULL"
+    source = f"FROM testgen_runs {condition} AND {_IN_FORCE} AND {_alike(database, column)} IS NOT NULL"
     rows = database.query(f"SELECT {column} {source} ORDER BY id DESC LIMIT {2 * _MAX_WINDOW}", values)
     window = len(rows) // 2
     if window < _MIN_WINDOW:

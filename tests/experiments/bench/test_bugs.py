@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 import unittest
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -19,6 +19,9 @@ from testgen.experiments.bench.bugs.verdicts import Judgement, ReportResult
 from testgen.experiments.bench.bugs.whole_suite import find_regressions, group_attempts
 from testgen.experiments.bench.resuming import Workers
 from testgen.experiments.bench.slices import Slice
+from testgen.experiments.evolution.measuring.fitness import Rejections
+from testgen.experiments.evolution.replaying import reports
+from testgen.support.config import Settings
 from testgen.support.errors import InputError
 
 CALC = "def half(n):\n    return n // 2\n\n\ndef size(n):\n    return n\n"
@@ -81,6 +84,26 @@ def test_a_report_goes_through_the_commands_and_the_simple_rules(setup):
     assert result.rows["vetted"] == result.rows["two_witnesses"] == Judgement(True, ["1", "3"])
     assert table.peak_mb > 0
     assert bench_bugs([REPORT], setup, Workers(), whole_runs=0) == table  # kept, times and all
+
+
+@pytest.mark.slow
+def test_evolution_replays_a_report_with_each_precision_in_force(setup, monkeypatch):
+    monkeypatch.setattr(reports, "PRECISIONS", (1.0,))
+    command, said = checkout.Checkout.testgen, []
+
+    def watched(self, *words):
+        done = command(self, *words)
+        said.extend(["precision_weight 1," in str(done.document["warnings"])] if words[0] == "vet" else [])
+        return done
+
+    monkeypatch.setattr(checkout.Checkout, "testgen", watched)
+    report = replace(REPORT, attempts=REPORT.attempts[:5])
+
+    found = [reports.replay_report(report, value, Settings(python=sys.executable)) for value in (0.6, 1.0)]
+
+    # The attempt that breaks an old test is caught anyway, and so is not counted.
+    assert [replay.rejected for (replay,) in found] == [Rejections(False, (), (True,))] * 2
+    assert said == [False, True]
 
 
 @pytest.mark.slow

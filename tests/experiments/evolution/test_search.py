@@ -12,11 +12,12 @@ from testgen.experiments.evolution import search
 from testgen.experiments.evolution.configs import override
 from testgen.experiments.evolution.holdout import compare
 from testgen.experiments.evolution.measuring.measure import Unusable
+from testgen.experiments.evolution.measuring.mistakes import Mistakes
 from testgen.experiments.evolution.measuring.tasks import TaskPool, side_of
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.plot import climb_svg
 from testgen.experiments.evolution.search import evolve
-from testgen.store import EVOLUTION_PROGRESS, RunFilter, Store
+from testgen.store import EVOLUTION_PROGRESS, Contest, RunFilter, Store, StoredRun, Trajectory, default_config
 from testgen.support.config import Settings
 from testgen.support.errors import BackendError, InputError, ModelError
 from tests.support.evolving import proposal, stand_in, toy_set
@@ -34,6 +35,10 @@ def world(tmp_path, monkeypatch):
         plan=SearchPlan(suite=toy_set(tmp_path / "toys.json"), sleep_ms=0, max_contests=1)
     )
     monkeypatch.setattr(search, "open_sandbox", lambda name: None)
+    monkeypatch.setattr(
+        "testgen.experiments.evolution.measuring.runs.missed_by_examples",
+        lambda *_: Mistakes(["a mistake"], []),
+    )
 
     def run(fitness=likes_witnesses, reply=None, measure=None, **options):
         world.model = ScriptedModel(reply or proposal(witnesses=5))
@@ -252,6 +257,46 @@ def test_the_plot_has_a_dot_for_each_run_and_marks_the_adoption(world):
     svg = ElementTree.fromstring(climb_svg(world.store, RunFilter()))
     assert len(svg.findall("{*}circle")) == len(runs)
     assert any("witnesses 4 -> 5: adopted" in text.text for text in svg.findall("{*}text"))
+    assert "not checked yet" in climb_svg(world.store, RunFilter())
+    compare(world.plan, ["best", "previous"])
+    checked = climb_svg(world.store, RunFilter())
+    assert ("+0.700 (+0.700 to +0.700) on" in checked, 'class="interval"' in checked) == (True, True)
+
+
+def test_a_control_plays_a_second_draw_and_changes_nothing_even_if_chance_lets_it_win(world):
+    def lucky(job, *rest):
+        return stand_in(lambda *_: float(job.attempt))(job, *rest)
+
+    (contest,) = world.run(measure=lucky, control=True, max_contests=None).decided
+    assert (contest.status, world.store.configs.history()) == ("adopted", [])
+    assert not world.model.requests
+
+
+def test_figures_of_the_first_definition_of_fitness_are_never_pooled_with_new_ones(world):
+    with Store("write") as store:
+        for model in ("local", "ollama:other"):
+            old = StoredRun(task_id="old", role="study", fitness=1.0, model=model)
+            store.runs.save(old, Trajectory(), default_config(model))
+        sides = {
+            "champion_id": 1,
+            "challenger_id": 2,
+            "proposal_type": "keep",
+            "changes": {},
+            "reasoning": "",
+        }
+        store.contests.open(Contest(model="local", task_type="_global_", task_set="0a", tasks=[], **sides))
+    assert world.store.stats().averages["fitness"] == 1
+    world.run(lambda *_: 0.5, max_runs=12)
+    stats = world.store.stats()
+    assert (stats.total_runs, stats.averages["fitness"], stats.trend["fitness"].direction) == (
+        14,
+        0.5,
+        "flat",
+    )
+    assert {point.fitness for point in world.store.series()} == {None, 0.5}
+    assert [best.fitness for best in world.store.configs.bests()] == [0.5, None]
+    assert climb_svg(world.store, RunFilter()).count("<circle") == 12
+    assert world.store.contests.get(1).status == "cancelled"
 
 
 def test_the_built_in_tasks_can_decide_a_contest():

@@ -40,11 +40,13 @@ def command(
 ) -> None:
     """Show, change, compare or roll back the configuration that `generate` uses with a model.
 
+    `--model vet` is that of `vet` and `compare`.
+
     Example: `testgen config --set temperature=0.5 --set witnesses=6`
     """
     from testgen.experiments.evolution.measuring.tasks import scope_of
     from testgen.models.names import split_name
-    from testgen.store import Store
+    from testgen.store import VETTING, Store
 
     actions = {
         "--set": values,
@@ -56,7 +58,8 @@ def command(
     }
     action = _one_action([flag for flag, given in actions.items() if given], names or [])
     model, scope = load_settings(Path.cwd(), model=model).model or "local", scope_of(task_type)
-    split_name(model)
+    if model != VETTING:
+        split_name(model)
     if action in ("--set", "--use", "--rollback", "--reset"):
         changes = _change(action, model, scope, _assignments(values or []), use or "")
         if not as_json:
@@ -111,8 +114,8 @@ def _change(action: str, model: str, scope: str, values: dict[str, str], name: s
 def _show(
     store: "Store", model: str, scope: str, name: str, as_json: bool, changes: list["ConfigChange"]
 ) -> None:
-    from testgen.experiments.evolution.configs import resolve, shown, values_of
-    from testgen.store import GLOBAL, default_config
+    from testgen.experiments.evolution.configs import OF_VETTING, resolve, shown, values_of
+    from testgen.store import GLOBAL, VETTING, default_config
 
     config = resolve(store, model, name, scope)
     number, default = store.configs.id_of(config), values_of(default_config(config.primary_model))
@@ -123,6 +126,7 @@ def _show(
         emit_json(about | config.model_dump(mode="json") | more)
         return
     rows = [("*" * (value != default[key]), key, shown(value)) for key, value in values_of(config).items()]
+    rows = [row for row in rows if model != VETTING or row[1] in OF_VETTING]
     heading = f"Configuration {number}" if number else "The default configuration"
     say(f"{heading}, for {config.primary_model}{'' if scope == GLOBAL else f' on {scope} tasks'}", "bold")
     say("\n".join(table(rows)))

@@ -36,6 +36,7 @@ def runs_page(store: Store, query: Query) -> SimpleNamespace:
         descending=descending,
         models=known_models(store),
         roles=_ROLES,
+        first_comparable=store.runs.first_comparable(),
     )
 
 

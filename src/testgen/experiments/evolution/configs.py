@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, ConfigChange, Store, default_config, store_path
+from testgen.store import GLOBAL, VETTING, ConfigChange, Store, default_config, store_path
 from testgen.store.records import ChangeKind
 from testgen.support.config.generator import CATEGORIES, GeneratorConfig
 from testgen.support.errors import InputError
@@ -41,6 +41,7 @@ PROMPTS = (
 """Those that bear on most tasks come first, and are tried first."""
 TUNABLE = (*STEPS, *PROMPTS, "category_order")
 """Not the models: a configuration is measured for one model, and only a user may name a provider."""
+OF_VETTING = ("precision_weight",)
 _GROUPS = {"vetting": ("precision_weight", "witnesses"), "prompts": PROMPTS, "numbers": tuple(STEPS)}
 
 
@@ -139,7 +140,12 @@ def override(
 
 def use(store: Store, model: str, config: GeneratorConfig, task_type: str = GLOBAL) -> ConfigChange | None:
     """Put a whole configuration in force. None if it was already."""
-    split_name(config.reflection_model)
+    if model != VETTING:
+        split_name(config.reflection_model)
+    elif idle := [
+        each.setting for each in diff(default_config(model), config) if each.setting not in OF_VETTING
+    ]:
+        raise InputError(f"{idle[0]}: `vet` calls no model, so only {OF_VETTING[0]} applies to it. Set that.")
     if config.primary_model != model:
         raise InputError(
             f"Configurations are kept for each model, and this one is for {config.primary_model}, not {model}. "

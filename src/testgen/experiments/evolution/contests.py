@@ -14,8 +14,8 @@ from statistics import fmean
 from typing import Literal
 
 from testgen.experiments.evolution.configs import last_change, move
-from testgen.experiments.evolution.measuring.tasks import TaskPool, shuffled
-from testgen.experiments.evolution.plan import SearchPlan
+from testgen.experiments.evolution.measuring.tasks import SET_PREFIX, TaskPool, shuffled
+from testgen.experiments.evolution.plan import SearchPlan, is_control
 from testgen.experiments.evolution.proposing.bounds import Proposal
 from testgen.store import GLOBAL, Contest, Pair, RunFilter, Store, StoredRun
 from testgen.support.config.generator import GeneratorConfig
@@ -35,6 +35,7 @@ _PAIRS_TO_GET_AHEAD = 20
 # A loser that gained this much on one type of task, over this many pairs, gets a contest on that type alone.
 _PROMISING_GAIN = 0.1
 _PROMISING_PAIRS = 3
+_CONTROL = {"draw": {"from": "first", "to": "second"}}
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def weigh(differences: Sequence[float], remaining: int) -> Standing:
 def standing_of(store: Store, contest: Contest) -> Standing:
     """Where a stored contest stands, for those who watch it."""
     pairs = store.contests.pairs(contest)
-    return weigh([pair.difference for pair in pairs], len(contest.tasks) - len(pairs))
+    return weigh([pair.difference for pair in pairs], min(len(contest.tasks), MAX_PAIRS) - len(pairs))
 
 
 def _bet(differences: Sequence[float], stake: float) -> float:
@@ -92,15 +93,30 @@ class ContestManager:
         return [] if self._plan.task else self._pool.unseen("contest", self.studied, scope)
 
     def history(self, scope: str) -> list[Contest]:
-        """The contests for one task type, or the global ones, on this task set."""
-        contests = self._store.contests.find(self._model)
+        """The contests for one task type, or the global ones, on this task set. Controls are none of them."""
+        contests = [c for c in self._store.contests.find(self._model) if not is_control(c)]
         return [c for c in contests if (c.task_set, c.task_type) == (self._pool.name, scope)]
+
+    def opponents(self, config: GeneratorConfig) -> set[str]:
+        """Hashes of the configurations that have met this one. Trying until one wins by luck would void the test."""
+        own = self._store.configs.id_of(config)
+        met = [contest for contest in self.history(self._pool.scope) if contest.status != "cancelled"]
+        others = {c.challenger_id for c in met if c.champion_id == own}
+        others |= {c.champion_id for c in met if c.challenger_id == own and c.status == "adopted"}
+        return {self._store.configs.get(other).config.config_hash for other in others}
+
+    def cancel_outdated(self) -> None:
+        for contest in self._store.contests.find(self._model, "open"):
+            if not contest.task_set.startswith(SET_PREFIX):
+                self._store.contests.close(
+                    contest, "cancelled", "it began under an earlier definition of fitness"
+                )
 
     def in_progress(self) -> Contest | None:
         """The oldest open contest that this start has the tasks for."""
         for contest in self._store.contests.find(self._model, "open"):
             in_scope = self._pool.scope in (GLOBAL, contest.task_type) and not self._plan.task
-            if contest.task_set == self._pool.name and in_scope:
+            if contest.task_set == self._pool.name and in_scope and is_control(contest) == self._plan.control:
                 return contest
         return None
 
@@ -113,7 +129,7 @@ class ContestManager:
     ) -> Contest | None:
         """None if the proposal changes nothing, or too few tasks could judge it."""
         tasks = [task for task in self.eligible(scope) if task.id not in without]
-        if proposal.type == "keep" or len(tasks) < MIN_PAIRS:
+        if (proposal.type == "keep" and not self._plan.control) or len(tasks) < MIN_PAIRS:
             return None
         contest = Contest(
             model=self._model,
@@ -122,12 +138,12 @@ class ContestManager:
             champion_id=self._store.configs.save(proposal.current),
             challenger_id=self._store.configs.save(proposal.challenger),
             proposal_type=proposal.type,
-            changes=proposal.changes,
+            changes=proposal.changes or _CONTROL,
             reasoning=proposal.explanation,
             expected_improvement=proposal.expected_improvement,
             meta_model=meta_model,
             # One order for every contest, so that the champion's runs and cached calls serve again.
-            tasks=shuffled(tasks)[:MAX_PAIRS],
+            tasks=shuffled(tasks),
         )
         return self._store.contests.open(contest)
 
@@ -138,7 +154,7 @@ class ContestManager:
 
     def standing(self, contest: Contest, unusable: Collection[str] = ()) -> Standing:
         differences = [pair.difference for pair in self._store.contests.pairs(contest)]
-        return weigh(differences, len(self.unplayed(contest, unusable)))
+        return weigh(differences, min(len(self.unplayed(contest, unusable)), MAX_PAIRS - len(differences)))
 
     def record(self, contest: Contest, champion: StoredRun, challenger: StoredRun) -> None:
         with self._store.transaction():
@@ -166,6 +182,8 @@ class ContestManager:
             if (standing := self.standing(contest, unusable)).status == "open":
                 return contest
             contest = self._store.contests.close(contest, standing.status, str(standing))
+            if is_control(contest):
+                return contest
             if contest.status == "adopted":
                 self._adopt(contest)
             elif contest.task_type == GLOBAL:

@@ -125,7 +125,7 @@ def daemon_log(lines: int = 50) -> list[str]:
 
 def _check_models(plan: SearchPlan) -> None:
     """A missing key is refused now. A download or an outage is for the daemon to sit through."""
-    for name in {plan.model, plan.reasoner}:
+    for name in plan.models:
         if split_name(name)[0] != "local":
             with suppress(ModelError):
                 open_model(name, base_url=plan.settings.base_url).close()

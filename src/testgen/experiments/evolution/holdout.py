@@ -6,23 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
-from testgen.experiments.bench.intervals import Share, pooled, wilson
+from testgen.experiments.bench.intervals import Share, wilson
 from testgen.experiments.evolution.configs import resolve
+from testgen.experiments.evolution.gains import Gain, gain_of
 from testgen.experiments.evolution.measuring.runs import Harness
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.experiments.evolution.search import patiently, prepared
 from testgen.store import RunFilter, StoredRun
 from testgen.support.errors import BudgetError, InputError
 from testgen.support.events import Listener, ignore
-
-
-@dataclass(frozen=True)
-class Gain:
-    """The mean paired difference in fitness, with a 95% bootstrap interval."""
-
-    mean: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -56,7 +48,7 @@ def compare(plan: SearchPlan, names: Sequence[str], listener: Listener = ignore)
             raise InputError(
                 "--compare needs configurations, and held-out tasks with a reference. Check it and --suite."
             )
-        harness = Harness(store, plan, models, listener)
+        harness = Harness(store, plan, pool, models, listener)
         table = [[harness.job(task, config, "holdout") for config in configs] for task in tasks]
         distinct = {(job.task.id, job.config.config_hash): job for row in table for job in row}
         with suppress(BudgetError):
@@ -75,12 +67,5 @@ def _entrant(name: str, runs: Sequence[StoredRun], first: Sequence[StoredRun]) -
         accepts_reference=wilson(bool(run.accepts_reference) for run in runs),
         score=fmean(run.score for run in runs),
         tokens=fmean(run.total_tokens for run in runs),
-        gain=None if runs[0].config_id == first[0].config_id else _gain(first, runs),
+        gain=None if runs[0].config_id == first[0].config_id else gain_of(first, runs),
     )
-
-
-def _gain(first: Sequence[StoredRun], other: Sequence[StoredRun]) -> Gain:
-    differences = [(a.fitness or 0) - (b.fitness or 0) for a, b in zip(first, other, strict=True)]
-    # `pooled` works on shares, so differences go from [-1, 1] to [0, 1] and back.
-    share = pooled(((difference + 1) / 2, 1) for difference in differences)
-    return Gain(fmean(differences), 2 * share.low - 1, 2 * share.high - 1)

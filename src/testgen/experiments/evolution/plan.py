@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from testgen.experiments.evolution.configs import describe
-from testgen.store import GLOBAL, Contest, StoredRun
+from testgen.store import GLOBAL, VETTING, Contest, StoredRun
 from testgen.support.config import Settings
 from testgen.support.events import Event, Notice
 
@@ -16,6 +16,9 @@ class SearchPlan:
     meta_model: str | None = None
     suite: str | None = None
     """The path of a task set. None means the built-in tasks."""
+    recorded: str | None = None
+    """The path of recorded drafts and witnesses, on which `vet` is tuned in place of a model's generator."""
+    control: bool = False
     task: str | None = None
     task_type: str | None = None
     tune: tuple[str, ...] = ()
@@ -29,11 +32,16 @@ class SearchPlan:
 
     @property
     def model(self) -> str:
-        return self.settings.model or "local"
+        return VETTING if self.recorded else self.settings.model or "local"
 
     @property
     def reasoner(self) -> str:
         return self.meta_model or self.model
+
+    @property
+    def models(self) -> list[str]:
+        """Those that are called."""
+        return [] if self.recorded else list(dict.fromkeys([self.model, self.reasoner]))
 
 
 @dataclass(frozen=True)
@@ -65,10 +73,10 @@ class EvolutionProgress(Event):
         run = self.run
         fitness = "unknown" if run.fitness is None else f"{run.fitness:.2f}"
         fault = " (rejects the reference)" if run.accepts_reference is False else ""
+        cost = "" if run.model == VETTING else f"score {run.score}, {run.spent_tokens:,} tokens spent, "
         return (
             f"Run {self.run_number}/{self.total_runs}, {run.role}, {run.task_id}: "
-            f"fitness {fitness}{fault if run.total_tests else ' (no tests)'}, score {run.score}, "
-            f"{run.spent_tokens:,} tokens spent, {run.duration_ms / 1000:.0f} s"
+            f"fitness {fitness}{fault if run.total_tests else ' (no tests)'}, {cost}{run.duration_ms / 1000:.0f} s"
         )
 
 
@@ -81,4 +89,13 @@ class Outage(Notice):
 
 def title(contest: Contest) -> str:
     scope = "" if contest.task_type == GLOBAL else f" on {contest.task_type} tasks"
-    return f"Contest {contest.id}{scope}, {describe(contest.changes)}"
+    return f"Contest {contest.id}{scope}, {subject(contest)}"
+
+
+def subject(contest: Contest) -> str:
+    return "a control with no change" if is_control(contest) else describe(contest.changes)
+
+
+def is_control(contest: Contest) -> bool:
+    """The configuration in force meets itself on a second draw, so that only chance can make it win."""
+    return contest.champion_id == contest.challenger_id

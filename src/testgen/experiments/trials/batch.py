@@ -184,8 +184,9 @@ def _asks_for_nothing(task: TrialTask) -> bool:
 
 def _task_digest(task: TrialTask) -> str:
     if not task.folder:
-        key = task.entry.key
-        return _digest(ascii((task.entry.description, task.entry.files, key and vars(key))).encode())
+        # A trial has no use for the other correct solutions, and the first release's digests lack them.
+        key = task.entry.key and {k: v for k, v in vars(task.entry.key).items() if k != "correct_solutions"}
+        return _digest(ascii((task.entry.description, task.entry.files, key)).encode())
     digests = []
     for name, path in tree(task.folder.folder).items():
         if path.is_file() and not path.is_symlink() and not _is_a_trials(path, task.folder.folder):

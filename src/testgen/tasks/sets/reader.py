@@ -165,4 +165,5 @@ def _inside(path: str, task: Fields, field: str) -> str:
 def _key(task: Fields) -> AnswerKey | None:
     if not (reference := task.text("reference")):
         return None
-    return AnswerKey(reference, task.text("hidden_tests") or "", task.words("wrong_solutions"))
+    wrong, correct = task.words("wrong_solutions"), task.words("correct_solutions")
+    return AnswerKey(reference, task.text("hidden_tests") or "", wrong, correct_solutions=correct)

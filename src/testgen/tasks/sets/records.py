@@ -19,6 +19,8 @@ class AnswerKey:
     """Further arguments for the entry point, on which the reference gives the right result."""
     tolerance: float = 0.0
     """The absolute error allowed in results for `inputs`."""
+    correct_solutions: tuple[str, ...] = ()
+    """Others than the reference, which a suite must accept too."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from testgen.experiments.bench.memory import Memory, cache_file
 from testgen.frameworks.project_tests import PATIENCE
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import FAILURES, Run, Selection, function_of
+from testgen.support.errors import InputError
 from testgen.tasks.state import all_tasks
 from testgen.vetting.saved import load_answers
 from testgen.workspace import Change
@@ -93,6 +94,26 @@ def judge_report(job: tuple[BugReport, Setup]) -> ReportResult:
         peak_mb=max(step.peak_mb for step in (*steps.values(), *again.values())),
         answers=said,
     )
+
+
+@dataclass
+class Judge:
+    """Gives verdicts on one report's solutions, with one suite after another."""
+
+    report: BugReport
+    checkout: Checkout
+    _settled: dict[str, Timed] = field(default_factory=dict)
+
+    def by_the_suite(self, vet: Timed) -> dict[str, bool]:
+        """Whether the suite that `vet` wrote rejects each solution, of those that break no old test."""
+        with self.checkout.forgetting():
+            steps = _lock_and_verify(self.report, self.checkout, vet, self._settled)
+        if error := next((f"{name}: {step.error}" for name, step in steps.items() if step.error), ""):
+            raise InputError(error)
+        verdicts = {name: steps[name] for name in _judged(self.report)}
+        self._settled = {name: steps[name] for name in _regressing(verdicts)}
+        rejected = _judgement(self.report, steps).rejected
+        return {name: name in rejected for name in verdicts if name not in self._settled}
 
 
 def vet_arguments(report: BugReport, checkout: Checkout, witnesses: Iterable[int]) -> list[str]:

@@ -1,4 +1,4 @@
-"""One run: generate a suite for a task, and execute it against the task's answer key."""
+"""One run: generate a suite for a task, or vet its recorded drafts, and execute it against the task's answer key."""
 
 import random
 import time
@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from testgen.experiments.bench.lab import Lab, open_lab
-from testgen.experiments.bench.scoring import Score, Scorer
+from testgen.experiments.bench.lab import Lab, open_lab, rejects
+from testgen.experiments.evolution.measuring.fitness import Measured, Rejections, scored
+from testgen.experiments.evolution.measuring.mistakes import missed_by_examples, try_suite
 from testgen.experiments.evolution.measuring.tasks import type_of
+from testgen.experiments.evolution.replaying.recordings import RecordedTask
 from testgen.frameworks.records import FAILURES
 from testgen.generation.authors.calling import Models
 from testgen.generation.pipeline import generate_for
@@ -20,14 +22,9 @@ from testgen.support.config import Settings
 from testgen.support.config.generator import GeneratorConfig
 from testgen.support.errors import InputError, ModelError, RunnerError
 from testgen.support.events import Listener, Stage, ignore
-from testgen.support.text import encoded
 from testgen.tasks.sets.records import TaskEntry
 
 _ATTEMPTS = 2
-COST_WEIGHT = 0.1
-"""Cost breaks ties, and never outweighs a caught bug: it takes at most this share of the fitness."""
-HALF_COST_TOKENS = 10_000
-"""A run of this many tokens loses half of that."""
 
 
 class ModelPool:
@@ -77,12 +74,8 @@ class RunSpec:
     seed: int
     role: Role
     contest_id: int | None = None
-
-
-@dataclass(frozen=True)
-class Measured:
-    run: StoredRun
-    trajectory: Trajectory
+    attempt: int = 0
+    recorded: RecordedTask | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +89,9 @@ def measure(
     job: RunSpec, models: ModelPool, settings: Settings, listener: Listener = ignore
 ) -> Measured | Unusable:
     """Raises `ModelError` when a model is down or the budget is spent."""
+    if job.recorded:
+        listener(Stage(f"Vetting the recorded drafts of {job.task.id}"))
+        return _replayed(job, job.recorded, settings)
     names = (job.config.primary_model, job.config.reflection_model)
     for _ in range(_ATTEMPTS):
         faults: list[ModelError] = []
@@ -105,7 +101,7 @@ def measure(
             with open_lab(job.task, sandbox=settings.sandbox, test_timeout=settings.test_timeout) as lab:
                 made = _generate(job, lab, pair, models, settings, listener)
                 if not faults:
-                    return _scored(made, job.task, lab, listener)
+                    return _scored(made, job.task, lab, settings, listener)
         except (InputError, RunnerError) as error:
             return Unusable(str(error))
         for name in set(names):
@@ -147,42 +143,25 @@ def _generate(
     return Measured(replace(run, role=job.role, contest_id=job.contest_id), trajectory)
 
 
-def _scored(made: Measured, task: TaskEntry, lab: Lab, listener: Listener) -> Measured:
-    suite = made.trajectory.suite_text
-    if task.key is None:
+def _scored(made: Measured, task: TaskEntry, lab: Lab, settings: Settings, listener: Listener) -> Measured:
+    suite, key = made.trajectory.suite_text, task.key
+    if key is None:
         return made
-    if not suite:
+    if not (suite and made.run.blocking_tests):
         return replace(made, run=replace(made.run, fitness=0.0))
     listener(Stage("Scoring the suite"))
-    score = Scorer(lab, task).score(suite)
-    false_alarms = [] if score.accepts_reference else _failing(suite, task.key.reference, lab)
-    return Measured(with_fitness(made.run, score), replace(made.trajectory, false_alarms=false_alarms))
+    missed = missed_by_examples(task, key, settings)
+    kinds = (key.correct_solutions, missed.wrong, missed.mutants)
+    own, rejected = try_suite(lab, suite, key.reference, [source for kind in kinds for source in kind])
+    false_alarms = [node.partition("::")[2] for node, o in own.outcomes.items() if o.status in FAILURES]
+    made = replace(made, trajectory=replace(made.trajectory, false_alarms=false_alarms))
+    correct, wrong, mutants = (tuple(source in rejected for source in kind) for kind in kinds)
+    return scored(made, [Rejections(rejects(own), correct, wrong, mutants)])
 
 
-def _failing(suite: str, solution: str, lab: Lab) -> list[str]:
-    (run,) = lab.runner.run_tests([lab.suite], [lab.solution(solution)], files={lab.suite: encoded(suite)})
-    return [node.partition("::")[2] for node, outcome in run.outcomes.items() if outcome.status in FAILURES]
-
-
-def fitness(score: Score, total_tokens: int) -> float:
-    """From 0 to 1: what a suite does to the reference, wrong solutions and mutants, and at what cost.
-
-    Cached tokens count, so that a configuration does not win by having been run before.
-    """
-    if not score.accepts_reference:
-        return 0.0
-    shares = [sum(rejected) / len(rejected) for rejected in (score.wrong, score.mutants) if rejected]
-    caught = sum(shares) / len(shares) if shares else float(score.rejects_stub)
-    return caught * (1 - COST_WEIGHT * total_tokens / (total_tokens + HALF_COST_TOKENS))
-
-
-def with_fitness(run: StoredRun, score: Score) -> StoredRun:
-    return replace(
-        run,
-        fitness=fitness(score, run.total_tokens),
-        accepts_reference=score.accepts_reference,
-        wrong_total=len(score.wrong),
-        wrong_rejected=sum(score.wrong),
-        mutants_total=len(score.mutants),
-        mutants_rejected=sum(score.mutants),
-    )
+def _replayed(job: RunSpec, recorded: RecordedTask, settings: Settings) -> Measured | Unusable:
+    try:
+        made = recorded.replay(job.config.precision_weight, job.attempt, settings)
+    except (InputError, RunnerError) as error:
+        return Unusable(str(error))
+    return replace(made, run=replace(made.run, seed=job.seed, role=job.role, contest_id=job.contest_id))

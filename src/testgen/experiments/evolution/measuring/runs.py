@@ -3,24 +3,27 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, filterfalse, groupby, islice
 
 from testgen import __version__
+from testgen.experiments.bench.memory import code_digest
 from testgen.experiments.bench.spreading import spread
+from testgen.experiments.evolution.measuring.fitness import Measured
 from testgen.experiments.evolution.measuring.measure import (
-    Measured,
     ModelPool,
     RunSpec,
     Unusable,
     measure,
     measure_on_worker,
 )
-from testgen.experiments.evolution.measuring.tasks import digest
+from testgen.experiments.evolution.measuring.mistakes import missed_by_examples
+from testgen.experiments.evolution.measuring.tasks import TaskPool, digest
 from testgen.experiments.evolution.plan import EvolutionProgress, SearchPlan
 from testgen.models import Reply
 from testgen.store import EVOLUTION_PROGRESS, Role, RunFilter, Store, StoredRun
+from testgen.store.fitness import FITNESS_VERSION, VERSION_KEY
 from testgen.support.config.generator import GeneratorConfig
-from testgen.support.errors import BackendError, BudgetError
+from testgen.support.errors import BackendError, BudgetError, InputError, RunnerError
 from testgen.support.events import Listener, Notice, both
 from testgen.tasks.sets.records import TaskEntry
 
@@ -30,18 +33,37 @@ _UNUSABLE_IN_A_ROW = 5
 
 
 class Harness:
-    def __init__(self, store: Store, plan: SearchPlan, models: ModelPool, listener: Listener) -> None:
+    def __init__(
+        self, store: Store, plan: SearchPlan, pool: TaskPool, models: ModelPool, listener: Listener
+    ) -> None:
+        self._pool = pool
         self._store, self._plan, self._models, self._listener = store, plan, models, listener
         self.runs: list[StoredRun] = []
         self.unusable: dict[str, str] = {}
         """Why each task that could not be run is passed over until the next start."""
         self.last_change: str | None = None
         self._failures = 0
+        self._room: dict[str, bool] = {}
 
-    @property
-    def width(self) -> int:
-        """How many tasks to ask for at once."""
-        return _CLUSTER_TASKS if self._plan.scheduler else 1
+    def next_to_play(self, tasks: Sequence[TaskEntry]) -> list[TaskEntry]:
+        """As many as can run at once. Those on which suites have room to differ come first.
+
+        The choice must not look at any configuration's results, or it would favour whatever differs from them.
+        """
+        in_order = chain(filter(self._has_room, tasks), filterfalse(self._has_room, tasks))
+        return list(islice(in_order, _CLUSTER_TASKS if self._plan.scheduler else 1))
+
+    def _has_room(self, task: TaskEntry) -> bool:
+        """A replay costs no tokens, so none is put off."""
+        if self._plan.recorded or not task.key:
+            return True
+        if task.id not in self._room:
+            try:
+                missed = missed_by_examples(task, task.key, self._plan.settings)
+                self._room[task.id] = bool(missed.wrong or missed.mutants)
+            except (InputError, RunnerError):
+                self._room[task.id] = False  # its run will say why
+        return self._room[task.id]
 
     def check_budget(self) -> None:
         if len(self.runs) >= self._plan.max_runs:
@@ -60,10 +82,14 @@ class Harness:
 
         The seed also stands for all else that a run depends on, so that a stale one is never reused.
         """
-        key = task.key and (task.key.reference, task.key.wrong_solutions)
-        model = (self._models.get(self._plan.model).profile.name, self._plan.settings.base_url)
-        seed = digest(task.description, sorted(task.files.items()), key, model, __version__, attempt)
-        return RunSpec(task, config, seed % _SEEDS, role, contest_id)
+        key = task.key and (task.key.reference, task.key.wrong_solutions, task.key.correct_solutions)
+        if recorded := self._pool.recorded.get(task.id):
+            author: object = (recorded.digest, code_digest())  # any rule of vetting may bear on it
+        else:
+            author = (self._models.get(self._plan.model).profile.name, self._plan.settings.base_url)
+        versions = (__version__, FITNESS_VERSION)
+        seed = digest(task.description, sorted(task.files.items()), key, author, versions, attempt)
+        return RunSpec(task, config, seed % _SEEDS, role, contest_id, attempt, recorded)
 
     def saved(self, job: RunSpec) -> StoredRun | None:
         """The job's run, if this start or an earlier one made it."""
@@ -114,7 +140,8 @@ class Harness:
     def _save(self, job: RunSpec, measured: Measured) -> None:
         store = self._store
         with store.transaction():
-            run = store.runs.save(measured.run, measured.trajectory, job.config)
+            marked = measured.trajectory.environment | {VERSION_KEY: FITNESS_VERSION}
+            run = store.runs.save(measured.run, replace(measured.trajectory, environment=marked), job.config)
             best = store.runs.best_score(run.model)
             progress = EvolutionProgress(len(self.runs) + 1, self._plan.max_runs, best, self.last_change, run)
             store.events.add(EVOLUTION_PROGRESS, progress.to_json())

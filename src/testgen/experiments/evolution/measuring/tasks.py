@@ -2,6 +2,7 @@
 
 The meta-reasoner studies a fifth of them, contests are played on three fifths, and the rest are held out
 for scoring the result. A task's side depends on its id alone, so it keeps it in any subset or order.
+A search on recordings has no meta-reasoner, so it holds that fifth out too.
 """
 
 import hashlib
@@ -10,16 +11,23 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from testgen import __version__
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.store import GLOBAL
+from testgen.store.fitness import FITNESS_VERSION
 from testgen.support.errors import InputError
 from testgen.tasks.kinds import TASK_TYPES, task_type
 from testgen.tasks.sets.fields import Fields
 from testgen.tasks.sets.reader import pick_task, read_task_set, suite_entry
 from testgen.tasks.sets.records import TaskEntry
 
+if TYPE_CHECKING:  # it brings all of vetting with it, and `config` imports this file
+    from testgen.experiments.evolution.replaying.recordings import RecordedTask
+
+SET_PREFIX = f"fitness{FITNESS_VERSION}-"
+"""Begins a pool's name, so that a contest never goes on under another definition of fitness."""
 Side = Literal["study", "contest", "holdout"]
 _SIDES: tuple[Side, ...] = ("contest", "study", "contest", "holdout", "contest")
 
@@ -50,15 +58,28 @@ def scope_of(name: str | None) -> str:
 
 class TaskPool:
     def __init__(self, plan: SearchPlan) -> None:
-        self.everything = read_task_set(plan.suite) if plan.suite else builtin_tasks()
-        self.name = f"{digest(sorted((task.id, task.description) for task in self.everything)):08x}"
+        self.scope = scope_of(plan.task_type)
+        self.recorded: dict[str, RecordedTask] = {}
+        if plan.recorded:
+            from testgen.experiments.evolution.replaying.recordings import read_recorded
+
+            found = read_recorded(Path(plan.recorded), None if self.scope == GLOBAL else self.scope)
+            self.recorded = {each.entry.id: each for each in found}
+            self.everything, self.scope = [each.entry for each in found], type_of(found[0].entry)
+        else:
+            self.everything = read_task_set(plan.suite) if plan.suite else builtin_tasks()
+        content: object = sorted((task.id, task.description) for task in self.everything)
+        if (
+            self.recorded
+        ):  # other recordings of the same tasks, or a later release's rules, deserve new contests
+            content = (sorted(each.digest for each in self.recorded.values()), __version__)
+        self.name = f"{SET_PREFIX}{digest(content):08x}"
         chosen = [pick_task(self.everything, plan.task)] if plan.task else self.everything
         self.types = {task.id: type_of(task) for task in chosen}
-        self.scope = scope_of(plan.task_type)
         self.tasks = {task.id: task for task in chosen if self.scope in (GLOBAL, self.types[task.id])}
         if not self.tasks:
-            found = ", ".join(sorted(set(self.types.values())))
-            raise InputError(f"--task-type {self.scope}: no task has this type. Choose from {found}.")
+            kinds = ", ".join(sorted(set(self.types.values())))
+            raise InputError(f"--task-type {self.scope}: no task has this type. Choose from {kinds}.")
 
     @property
     def has_references(self) -> bool:
@@ -75,10 +96,11 @@ class TaskPool:
 
     def unseen(self, side: Side, studied: Collection[str], scope: str = GLOBAL) -> list[TaskEntry]:
         """The tasks of one side that have a reference and that the meta-reasoner has never been shown."""
+        sides = (side, "study") if side == "holdout" and self.recorded else (side,)
         return [
             task
             for task in self.tasks.values()
-            if task.key and side_of(task) == side and task.id not in studied
+            if task.key and side_of(task) in sides and task.id not in studied
             if scope in (GLOBAL, self.types[task.id])
         ]
 

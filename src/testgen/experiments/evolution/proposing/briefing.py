@@ -20,7 +20,9 @@ _CONTESTS = 10
 _WEAK = 0.5
 _SIGNS: dict[str, Callable[[StoredRun], bool]] = {
     "rejected a correct solution, so a wrong test got through": lambda run: run.accepts_reference is False,
-    "let a wrong solution or half of the mutants pass": lambda run: _is_lenient(run),
+    "let a wrong solution or half of the mutants pass, of those that the examples miss": lambda run: (
+        _is_lenient(run)
+    ),
     "had fewer than three blocking tests": lambda run: run.blocking_tests < 3,
     "had more unconfirmed tests than blocking ones": lambda run: run.total_tests > 2 * run.blocking_tests,
     "had tests in too few categories": lambda run: run.total_tests > 0 and run.category_balance < _WEAK,
@@ -60,7 +62,7 @@ class Consultation:
     allowed: Sequence[str]
     """The settings being tuned, most promising first."""
     tried: Collection[str]
-    """Hashes of configurations that have met this one. Trying until one wins by luck would void the test."""
+    """Hashes of configurations that have met this one."""
     leak: LeakCheck
     may_keep: bool
     seed: int
@@ -79,7 +81,9 @@ class Advisor:
         latest = self._study_runs()[:wanted]
         return len(latest) == wanted and not any(run.proposed_change for run in latest)
 
-    def consultation(self, config: GeneratorConfig, contests: Sequence[Contest]) -> Consultation:
+    def consultation(
+        self, config: GeneratorConfig, contests: Sequence[Contest], tried: Collection[str]
+    ) -> Consultation:
         runs = self._study_runs()
         shown = runs[:_RUNS_SHOWN]
         proposed = [run.proposed_change["type"] for run in runs if run.proposed_change]
@@ -88,7 +92,7 @@ class Advisor:
             config=config,
             briefing=brief(self._store, shown, contests),
             allowed=self._by_promise(contests),
-            tried=self._opponents(config, contests),
+            tried=tried,
             leak=partial(leak, shown=tasks, everything=self._pool.everything),
             may_keep=proposed[:_MAX_KEEPS] != ["keep"] * _MAX_KEEPS,
             seed=shown[0].id,
@@ -97,7 +101,8 @@ class Advisor:
     def _study_runs(self) -> list[StoredRun]:
         """Newest first."""
         found = self._store.runs.page(RunFilter(model=self._plan.model, role="study"), limit=_RUNS_SEARCHED)
-        return [run for run in found.items if run.task_id in self._pool.tasks]
+        since = self._store.runs.first_comparable()
+        return [run for run in found.items if run.task_id in self._pool.tasks and run.id >= since]
 
     def _by_promise(self, contests: Sequence[Contest]) -> list[str]:
         """Settings that have lost least come first, so the search stays with one for as long as it wins."""
@@ -105,13 +110,6 @@ class Advisor:
             name for contest in contests if contest.status != "adopted" for name in contest.changes
         )
         return sorted(tunable(self._plan.tune), key=lambda name: losses[name])
-
-    def _opponents(self, config: GeneratorConfig, contests: Sequence[Contest]) -> set[str]:
-        own = self._store.configs.id_of(config)
-        met = [c for c in contests if c.status != "cancelled"]
-        others = {c.challenger_id for c in met if c.champion_id == own}
-        others |= {c.champion_id for c in met if c.challenger_id == own and c.status == "adopted"}
-        return {self._store.configs.get(other).config.config_hash for other in others}
 
 
 def brief(store: Store, runs: Sequence[StoredRun], contests: Sequence[Contest]) -> Briefing:
@@ -145,7 +143,7 @@ def _is_lenient(run: StoredRun) -> bool:
 def _failure(run: StoredRun, trajectory: Trajectory) -> Failure:
     fault = (
         f"the suite rejected only {run.wrong_rejected} of {run.wrong_total} wrong solutions "
-        f"and {run.mutants_rejected} of {run.mutants_total} mutants"
+        f"and {run.mutants_rejected} of {run.mutants_total} mutants that the examples miss"
         if run.accepts_reference
         else "the suite rejected a correct solution"
     )
