@@ -4,7 +4,7 @@ from contextlib import closing
 
 from testgen.experiments.evolution import configs
 from testgen.history import entries
-from testgen.store import Store, store_path
+from testgen.store import VETTING, Store, default_config, store_path
 from tests.support.dashboard import (
     HOSTILE,
     adopt,
@@ -156,3 +156,23 @@ def test_a_newer_store_is_explained(client):
         database.execute("PRAGMA user_version = 999")
     response = client.get("/")
     assert (response.status_code, "newer" in response.text) == (503, True)
+
+
+def test_the_configuration_of_vet_is_shown_and_changed_but_is_no_model_to_start(client, act, store):
+    run = save_run(store, config=default_config(VETTING), model=VETTING, role="champion", fitness=0.5)
+    for path in ("/", f"/runs/{run.run_id}"):
+        assert not re.search("Score [0-9]|[Bb]est score [0-9]|Start evolution", words(client.get(path)))
+    assert "--recorded" in act("start", model=VETTING).text
+    assert re.findall(r'name="(\w+)"[^>]*data-if-edited', client.get("/configs").text) == ["precision_weight"]
+    assert act("override", model=VETTING, precision_weight=0.8).status_code == 200
+    assert "0.8 -> 0.6" in act("rollback", model=VETTING).text
+
+
+def test_an_adoption_shows_how_it_did_on_held_out_tasks(client, store):
+    contest = open_contest(store, {"witnesses": 5}, "Too few qualify.")
+    for config_id, fitness in ((contest.champion_id, 0.25), (contest.challenger_id, 0.75)):
+        for number in range(6):
+            config = store.configs.get(config_id).config
+            save_run(store, config=config, task_id=f"t{number}", role="holdout", fitness=fitness)
+    adopt(store, contest)
+    assert "+0.500 (+0.500 to +0.500) on 6 held-out tasks" in words(client.get("/"))

@@ -13,7 +13,7 @@ from testgen.experiments.evolution.daemon import start_daemon, stop_daemon
 from testgen.experiments.evolution.measuring.tasks import scope_of
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.models.names import split_name
-from testgen.store import GLOBAL, ConfigChange
+from testgen.store import GLOBAL, VETTING, ConfigChange
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
@@ -23,6 +23,10 @@ def start(form: Query) -> str:
     if not runs:
         raise InputError("The number of runs cannot be used. Give a whole number above zero.")
     model, scope = _target(form)
+    if model == VETTING:
+        raise InputError(
+            f"{model} is tuned on recordings. Run `testgen evolve --recorded FOLDER`, or name a model."
+        )
     if scope not in (GLOBAL, *builtin_types()):
         raise InputError(f"No built-in task has the type {scope}. Choose from {', '.join(builtin_types())}.")
     if form.text("ask_first") and (warning := download_warning(model)):
@@ -66,7 +70,8 @@ CONTROLS: dict[str, Callable[[Query], str]] = {
 
 def _target(form: Query) -> tuple[str, str]:
     model = form.text("model") or SearchPlan(settings=load_settings(Path.cwd())).model
-    split_name(model)
+    if model != VETTING:
+        split_name(model)
     return model, scope_of(form.text("task_type"))
 
 

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from testgen.experiments.evolution.daemon import daemon_status
 from testgen.experiments.evolution.plan import SearchPlan
 from testgen.models.names import split_name
-from testgen.store import Store
+from testgen.store import VETTING, Store
 from testgen.support.config import load_settings
 from testgen.support.errors import InputError
 
@@ -97,6 +97,7 @@ def shown_model(store: Store, query: Query) -> tuple[str, list[str]]:
     models, asked = known_models(store), query.text("model")
     if asked and asked not in models:
         with suppress(InputError):
-            split_name(asked)
+            if asked != VETTING:
+                split_name(asked)
             models.append(asked)
     return query.choice("model", models) or models[0], models

@@ -9,7 +9,8 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from testgen.experiments.evolution.configs import describe, shown
-from testgen.store import GLOBAL
+from testgen.experiments.evolution.plan import subject
+from testgen.store import GLOBAL, VETTING
 from testgen.support.templates import templates
 from testgen.support.text import encoded
 from testgen.tasks.kinds import TASK_TYPES
@@ -56,8 +57,9 @@ def _environment() -> Environment:
         duration=_duration,
         with_code=_with_code,
         describe=describe,
+        subject=subject,
         shown=shown,
         short_path=short_path,
     )
-    environment.globals.update(GLOBAL=GLOBAL, TASK_TYPES=TASK_TYPES)
+    environment.globals.update(GLOBAL=GLOBAL, VETTING=VETTING, TASK_TYPES=TASK_TYPES)
     return environment

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 from testgen.dashboard.fields import Query, shown_model
 from testgen.experiments.evolution.configs import (
+    OF_VETTING,
     PROMPTS,
     describe,
     diff,
@@ -16,7 +17,7 @@ from testgen.experiments.evolution.configs import (
     shown,
     values_of,
 )
-from testgen.store import GLOBAL, ConfigChange, Contest, Store, default_config
+from testgen.store import GLOBAL, VETTING, ConfigChange, Contest, Store, default_config
 from testgen.support.config.generator import GeneratorConfig
 from testgen.tasks.kinds import TASK_TYPES
 
@@ -86,7 +87,7 @@ def configs_page(store: Store, query: Query) -> SimpleNamespace:
         settings=[
             {"name": name, "value": value, "default": defaults[name], "is_wide": name in _WIDE}
             for name, value in values_of(in_force).items()
-            if name != "primary_model"
+            if name != "primary_model" and (model != VETTING or name in OF_VETTING)
         ],
         history=history[::-1][:_CHANGES],
         undoable=next_to_undo(store, model, scope),

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from types import SimpleNamespace
-from typing import Literal
 
 from testgen.dashboard.fields import Query, shown_model
 from testgen.dashboard.starting import builtin_types, download_warning
 from testgen.experiments.evolution.configs import describe
 from testgen.experiments.evolution.contests import NEEDED_EVIDENCE, standing_of
 from testgen.experiments.evolution.daemon import daemon_log, daemon_status, latest_progress
-from testgen.store import ConfigChange, Point, RunFilter, Store, StoredRun
+from testgen.experiments.evolution.gains import held_out_gain
+from testgen.store import VETTING, ConfigChange, Point, RunFilter, Store, StoredRun
 
 POINTS = 120
 _WINDOW = 10
-_SCALES = {"score": ("Score", 1000, ".0f"), "fitness": ("Executed fitness", 1, ".2f")}
+_SCALES = {"fitness": ("Executed fitness", 1, ".2f"), "score": ("Score", 1000, ".0f")}
 _LATEST_RUNS, _PAST_CONTESTS, _LOG_LINES = 5, 10, 30
 
 
@@ -44,9 +44,7 @@ class Timeline:
     pitch: float
 
 
-def timeline(
-    name: Literal["score", "fitness"], points: Sequence[Point], adoptions: Sequence[ConfigChange]
-) -> Timeline:
+def timeline(name: str, points: Sequence[Point], adoptions: Sequence[ConfigChange]) -> Timeline:
     """Points are evenly spaced, because runs come in bursts that a true time axis would crush."""
     title, top, spec = _SCALES[name]
     known = [point for point in points if getattr(point, name) is not None]
@@ -95,7 +93,9 @@ def evolution_page(store: Store, query: Query) -> SimpleNamespace:
         latest=[(run, _questions(store, run)) for run in runs.items],
         best_score=store.runs.best_score(model),
         adoptions=len(adoptions),
-        timelines=[timeline("fitness", points, adoptions), timeline("score", points, adoptions)],
+        timelines=[
+            timeline(name, points, adoptions) for name in _SCALES if name == "fitness" or model != VETTING
+        ],
         bests={best.task_type: best for best in store.configs.bests(model)},
         contests=[
             {
@@ -106,7 +106,11 @@ def evolution_page(store: Store, query: Query) -> SimpleNamespace:
             for contest in store.contests.find(model, "open")
         ],
         needed=NEEDED_EVIDENCE,
-        past=[contest for contest in reversed(latest) if contest.status != "open"],
+        past=[
+            (contest, held_out_gain(store, contest) if contest.status == "adopted" else None)
+            for contest in reversed(latest)
+            if contest.status != "open"
+        ],
         search=_search(store, model),
     )
 
