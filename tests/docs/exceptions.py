@@ -7,7 +7,7 @@ NOT_RUN = {
     "claude plugin ": "has a placeholder; tests/install/test_real_agents.py runs it on this repository",
     "make test": "is what .ci/run runs",
     "pipx install ": "changes the environment; tests/test_wheel.py installs the package",
-    "make demo-django    #": "needs a large download; docs/repository.md shows its script",
+    "make demo-django      #": "needs a large download; docs/repository.md shows its script",
     "pip install ": "changes the environment; .ci/run installs the extras",
     "pytest tests/sandbox": "is part of `make test` and `make test-slow`",
     "dask ": "is a template for several machines; tests/experiments/bench/test_spreading.py starts a cluster",
