@@ -316,7 +316,7 @@ def test_starting_offers_the_types_that_exist_and_asks_before_a_download(page, v
     monkeypatch.setattr("testgen.models.local.weights.needs_download", lambda source: True)
     monkeypatch.setattr("testgen.dashboard.actions.start_daemon", (started := []).append)
     visit("/evolution")
-    expect(page.locator("#download")).to_contain_text("3.4 GB")
+    expect(page.locator("#download")).to_contain_text("6.2 GB")
     offered = page.locator("[name=task_type] option").all_inner_texts()[1:]
     assert offered
     assert all(TaskPool(SearchPlan(task_type=name)).tasks for name in offered)
@@ -325,7 +325,7 @@ def test_starting_offers_the_types_that_exist_and_asks_before_a_download(page, v
     with page.expect_event("dialog"):
         start.click()
     expect(page.locator("#start[aria-busy]")).to_have_count(0)
-    assert ("3.4 GB" in asked[0], started) == (True, [])
+    assert ("6.2 GB" in asked[0], started) == (True, [])
     start.click()
     expect(page.locator("#toast")).to_contain_text("started with local")
     assert len(started) == 1

@@ -54,6 +54,13 @@ def test_asserts_become_a_table_without_repeats_or_inputs_unlike_the_task(genera
     assert len({request.prompt[:150] for request in model.requests}) == 1
 
 
+def test_nothing_is_drafted_again_once_no_mutant_survives(generate):
+    made = generate(small_model(*BATCHES.witness))
+
+    assert (made.vetting.kills.survivors, bool(made.uncovered)) == ((), True)
+    assert (max(made.rounds.values()), made.reflections) == (1, ())
+
+
 def test_every_other_witness_has_examples_held_back(generate):
     model = small_model(*BATCHES.witness)
 

@@ -11,7 +11,7 @@ import pytest
 from huggingface_hub import constants
 
 from testgen.models import open_model
-from testgen.models.local.weights import FALLBACK, PREFERRED, PREFERRED_FILE, find_weights
+from testgen.models.local.weights import EARLIER_FALLBACK, FALLBACK, PREFERRED, PREFERRED_FILE, find_weights
 from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Notice, Progress, ignore
 from tests.support.model_server import ModelServer, Response, json_response
@@ -115,6 +115,31 @@ def test_the_fallback_is_announced_converted_once_and_then_needs_no_network(hub,
     monkeypatch.setenv("TESTGEN_HOME", str(tmp_path / "new home"))
     assert open_model("local", listener=events.append).profile.name == f"local:{FALLBACK}"
     assert (hub.requests, events) == ([], [Notice(f"Using the embedded model {FALLBACK}.")])
+
+
+def test_a_machine_that_has_the_earlier_fallback_keeps_it_until_the_user_moves(hub):
+    hub.repos = {EARLIER_FALLBACK: checkpoint(), FALLBACK: checkpoint()}
+    find_weights(EARLIER_FALLBACK, ignore)
+    assert find_weights("", ignore).name == EARLIER_FALLBACK
+    find_weights(FALLBACK, ignore)
+    assert find_weights("", ignore).name == FALLBACK
+
+
+@pytest.mark.parametrize(
+    ("kind", "steps", "expected"),
+    [
+        ("smollm3", ["Split", "ByteLevel"], {"tokenizer.ggml.pre": "llama-bpe"}),
+        ("granite", ["ByteLevel"], {"tokenizer.ggml.pre": "gpt-2", "granite.logit_scale": 8}),
+    ],
+)
+def test_each_family_is_described_as_llama_cpp_knows_it(tmp_path, kind, steps, expected):
+    scales = dict.fromkeys((f"{part}_multiplier" for part in ("attention", "embedding", "residual")), 2.0)
+    files = checkpoint(model_type=kind, logits_scaling=8.0, **scales)
+    splitting = {"pre_tokenizer": {"pretokenizers": [{"type": step} for step in steps]}}
+    files["tokenizer.json"] = json.dumps(json.loads(files["tokenizer.json"]) | splitting).encode()
+    fields = gguf.GGUFReader(find_weights(folder_of(files, tmp_path), ignore).path).fields
+    expected = {"general.architecture": kind, **expected}
+    assert {name: fields[name].contents() for name in expected} == expected
 
 
 def test_a_download_cut_short_says_so_and_resumes(hub):

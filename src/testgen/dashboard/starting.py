@@ -21,7 +21,7 @@ def download_warning(model: str) -> str | None:
             return None
         from testgen.models.local.weights import needs_download
 
-        size = "which may be several GB" if source else "up to 3.4 GB"
+        size = "which may be several GB" if source else "up to 6.2 GB"
         return f"Starting with {model} first downloads it, {size}." if needs_download(source) else None
     except (TestGenError, ImportError, OSError):
         return None

@@ -65,8 +65,7 @@ def generate_suite(
     """`ask` puts questions to a person. `leave_out` are workspace files that no prompt may show."""
     started = time.monotonic()
     caller = Caller(config, seed, listener, one_at_a_time=models.one_at_a_time)
-    chooses_rows = not models.primary.profile.small  # a small model's rows are samples
-    policy = Policy(config.precision_weight, trust_quotes=False, minimize=True, whole_tables=chooses_rows)
+    policy = Policy(config.precision_weight, trust_quotes=False, minimize=True, whole_tables=True)
     nothing_yet = VetInputs("", DRAFT_NAME, [], policy, leave_out)
     run = _GenerateSteps(job, config, models, caller, nothing_yet)  # reads the task, and has it described
     run.have_witnesses_written()
@@ -198,7 +197,8 @@ class _GenerateSteps:
         return productive
 
     def _may_continue(self) -> bool:
-        return self.work.can_grow and not self.caller.out_of_budget
+        can_pay = self.author.redrafts_for_cells or bool(self.work.survivors)
+        return can_pay and self.work.can_grow and not self.caller.out_of_budget
 
     def _refuse_nonsense(self) -> None:
         drafted = any(not block.superficial for block in self.work.draft.tests.values())

@@ -54,6 +54,9 @@ class Author(Protocol):
     has_a_say_alone: bool
     """Whether its tests are worth showing, as unconfirmed, when there are no witnesses to back them."""
 
+    redrafts_for_cells: bool
+    """Whether an uncovered cell earns another round of drafting, as a surviving mutant always does."""
+
     def describe(self, facts: TaskFacts, tested: Sequence[str]) -> DraftPlan:
         """`tested` are the prohibitions that already have a test."""
 

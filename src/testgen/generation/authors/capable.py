@@ -47,6 +47,7 @@ _PLAN_SCHEMA = closed_schema(
 class CapableAuthor:
     wanted_witnesses = 2
     has_a_say_alone = True
+    redrafts_for_cells = True
 
     def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
         self._model, self._caller, self._config = model, caller, config

@@ -39,6 +39,7 @@ _TAKEN = {"expected", "request", "pytest", "set", "bool", "sorted", "repr"}
 class SmallAuthor:
     wanted_witnesses = 3
     has_a_say_alone = False
+    redrafts_for_cells = False  # Its asserts cost several times what its witnesses do, and are mostly wrong.
 
     def __init__(self, model: Model, caller: Caller, config: GeneratorConfig) -> None:
         self._model, self._caller, self._config = model, caller, config

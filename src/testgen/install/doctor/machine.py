@@ -143,12 +143,6 @@ def _not_downloaded(name: str) -> str:
     provider, _, source = (part.strip() for part in name.partition(":"))
     if provider.lower() != "local" or source.lower().endswith(".gguf") or source.startswith(("/", ".", "~")):
         return ""
-    if source and (source.count("/") != 1 or Path(source).exists()):
-        return ""
-    from testgen.models.local import hub, weights
+    from testgen.models.local.weights import needs_download
 
-    stem = (source or weights.FALLBACK).replace("/", "--") + f".v{weights.FORMAT_VERSION}"
-    prepared = any((hub.converted_folder() / f"{stem}.{kind}").exists() for kind in ("gguf", "choice"))
-    if prepared or (not source and hub.cached(weights.PREFERRED, weights.PREFERRED_FILE)):
-        return ""
-    return source or "The embedded model"
+    return (source or "The embedded model") if needs_download(source) else ""

@@ -13,7 +13,9 @@ from testgen.support.files import read_json, write_atomic
 
 PREFERRED = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF"
 PREFERRED_FILE = "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK = "HuggingFaceTB/SmolLM3-3B"
+EARLIER_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+"""A machine that has it goes on using it, since an upgrade must not start a download of gigabytes."""
 
 FORMAT_VERSION = 1
 """Part of the name of each file that is made here. Raise it when the converter's output changes."""
@@ -50,7 +52,7 @@ def find_weights(source: str, listener: Listener) -> Weights:
 def needs_download(source: str) -> bool:
     """Whether `find_weights` would go to the Hub. Uses no network."""
     if not source:
-        return not (hub.cached(PREFERRED, PREFERRED_FILE) or _ready(FALLBACK))
+        return not (hub.cached(PREFERRED, PREFERRED_FILE) or _ready(FALLBACK) or _ready(EARLIER_FALLBACK))
     return bool(_REPO.fullmatch(source)) and not (Path(source).exists() or _ready(source))
 
 
@@ -59,6 +61,9 @@ def _default(listener: Listener) -> Weights:
         return Weights(PREFERRED, path)
     if path := _ready(FALLBACK):
         return Weights(FALLBACK, path)
+    if path := _ready(EARLIER_FALLBACK):
+        listener(Notice(f"To move to a larger embedded model, give --model local:{FALLBACK} once."))
+        return Weights(EARLIER_FALLBACK, path)
     try:
         with hub.exclusively(_stem(PREFERRED), listener):
             return Weights(PREFERRED, hub.download(PREFERRED, PREFERRED_FILE, listener))
