@@ -26,6 +26,8 @@ _SET_ASIDE, _FOCUSED = {"skip", "todo", "xit", "xtest", "xdescribe"}, {"only", "
 _MODIFIERS = {"each", "for", "concurrent", "sequential", "shuffle", "skipIf", "runIf", "fails", "failing"}
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _PLACEHOLDER = re.compile(r"%[sdifjoOp#$%c]|\$[\w.#]+")
+_VARIES = "_"
+"""Stands in a name for what only a run can spell."""
 _ESCAPE = re.compile(r"\\(u\{\w+\}|u\w{4}|x\w\w|.)", re.S)
 
 
@@ -54,7 +56,10 @@ class Script(TreeLanguage):
 
     def name_at_run_time(self, source: bytes, titles: Sequence[str]) -> str:
         """The name of the written test that ran under these titles. What the source does not spell is its case."""
-        for test in sorted(_tests(self.grammar, source), key=lambda t: (not t.is_literal, -len(t.patterns))):
+        def vagueness(test: ScriptTest) -> tuple[int, ...]:
+            return not test.is_literal, -len(test.patterns), -len("".join(test.patterns).replace(".*", ""))
+
+        for test in sorted(_tests(self.grammar, source), key=vagueness):
             depth = len(test.patterns)
             pairs = zip(test.patterns, titles, strict=False)
             if depth <= len(titles) and all(re.fullmatch(p, title.strip(), re.S) for p, title in pairs):
@@ -180,13 +185,13 @@ def _options(arguments: Sequence[Node]) -> Iterator[str]:
 
 
 def _title(node: Node, *, is_table: bool) -> tuple[str, str]:
-    """As it is spelt, and as a pattern."""
+    """As a name and as a pattern. Titles that a run cannot tell apart get one name, and so count as one test."""
     if node.type not in ("string", "template_string"):
-        return text(node) if node.type not in _FUNCTIONS else "<anonymous>", ".*"
-    spelt = re.sub(r"\$\{(?:[^{}]|\{[^{}]*\})*\}", "\0", text(node)) if node.type != "string" else text(node)
+        return _VARIES, ".*"
+    spelt = text(node) if node.type == "string" else re.sub(r"\$\{(?:[^{}]|\{[^{}]*\})*\}", "\0", text(node))
     fixed = string_value(spelt[1:-1]).strip()
     pieces = (_PLACEHOLDER.sub("\0", fixed) if is_table else fixed).split("\0")
-    return string_value(text(node)[1:-1]).strip(), ".*".join(map(re.escape, pieces))
+    return _VARIES.join(pieces), ".*".join(map(re.escape, pieces))
 
 
 def _imported_names(statement: Node) -> list[tuple[str, Node]]:
