@@ -25,7 +25,12 @@ from testgen.support.files import read_json, write_atomic, write_json
 from testgen.workspace import UNCHANGED
 
 SETTINGS = Settings(test_timeout=2.0)
-GO_PACKAGES = ("github.com/stretchr/testify/assert", "github.com/davecgh/go-spew", "github.com/pmezard", "gopkg.in/yaml.v3")
+GO_PACKAGES = (
+    "github.com/stretchr/testify/assert",
+    "github.com/davecgh/go-spew",
+    "github.com/pmezard",
+    "gopkg.in/yaml.v3",
+)
 CARGO = """\
 [package]
 name = "task"
@@ -37,7 +42,9 @@ doctest = false
 
 [dependencies]
 """
-CRATES = '[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "/usr/share/cargo/registry"\n'
+CRATES = (
+    '[source.crates-io]\nreplace-with = "debian"\n[source.debian]\ndirectory = "/usr/share/cargo/registry"\n'
+)
 
 
 def javascript(task, body):
@@ -57,20 +64,35 @@ def go(task, body):
 
     test = with_imports(task["test"], "testing github.com/stretchr/testify/assert")
     code = body and with_imports(task["declaration"] + body)
-    return "solution_test.go", {"go.mod": "module task\n\ngo 1.13\n", "solution_test.go": test, "solution.go": code}
+    return "solution_test.go", {
+        "go.mod": "module task\n\ngo 1.13\n",
+        "solution_test.go": test,
+        "solution.go": code,
+    }
 
 
 def rust(task, body):
     """The tests lie in the file of source, as published. A crate that the task does not use is left out."""
-    code, crates = task["declaration"] + (body or "todo!() }"), {"rand": "rand::", "regex": "Regex::", "md5": "md5::"}
+    code, crates = (
+        task["declaration"] + (body or "todo!() }"),
+        {"rand": "rand::", "regex": "Regex::", "md5": "md5::"},
+    )
     whole = task["canonical_solution"] + task["buggy_solution"] + task["test"]
     used = [crate for crate, sign in crates.items() if sign in whole]
     code = re.sub(r"use (rand|regex|md5)\b.*", lambda found: found[0] * (found[1] in used), code)
     manifest = CARGO + "".join(f'{crate} = "*"\n' for crate in used)
-    return "src/lib.rs", {"Cargo.toml": manifest, ".cargo/config.toml": CRATES, "src/lib.rs": code + task["test"]}
+    return "src/lib.rs", {
+        "Cargo.toml": manifest,
+        ".cargo/config.toml": CRATES,
+        "src/lib.rs": code + task["test"],
+    }
 
 
-LANGUAGES = {"js": (javascript, "node --test"), "go": (go, "go test ./..."), "rust": (rust, "cargo test --offline")}
+LANGUAGES = {
+    "js": (javascript, "node --test"),
+    "go": (go, "go test ./..."),
+    "rust": (rust, "cargo test --offline"),
+}
 
 
 def lay_out(root, files):
@@ -82,7 +104,9 @@ def passes_natively(root, command):
     with open_framework(root, SETTINGS) as framework, framework.copy() as copy:
         copy.lay(UNCHANGED)
         done = copy.run(f"timeout 20 {command}", ".", {})
-        builds = not re.search(r"build failed|setup failed|could not compile|SyntaxError", copy.text("output"))
+        builds = not re.search(
+            r"build failed|setup failed|could not compile|SyntaxError", copy.text("output")
+        )
         return {"builds": builds, "native": done.exit_code == 0}
 
 

@@ -33,16 +33,23 @@ _SKIPS_FOR_SERVICE = re.compile(
     re.I,
 )
 _PORT = re.compile(r"(?:\bport\W{0,2}|(?:localhost|127\.0\.0\.1|::1\]?)['\"]?[:,] ?)(\d{2,5})\b")
-_NO_MODULE = re.compile(r"(?:No module named|Cannot find module) ['\"]?([\w./@-]+)")
+_NO_MODULE = re.compile(r"No module named ['\"]?([\w.-]+)")
+_NO_PACKAGE = re.compile(
+    r"(?:Cannot find (?:module|package)|module providing package) ['\"]?([\w@][\w./@-]*)"
+)
 _NO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady|fixture '\w+' not found")
 _NO_ACCESS = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
 _GRANT = re.compile(r"[Gg]rant (?:it|them)(?: with|:) --")
+_NOT_INSTALLED = ", so no test can run. "
+"""In TestGen's own message, which has its remedy."""
 _SHOWN = 160
 
 
 def likely_cause(project: Project, failure: Outcome | str, source: bytes = b"") -> str:
     """What happened, then the remedy. `source` is the test's file, and whatever sets it up."""
     outcome = Outcome("error", message=failure) if isinstance(failure, str) else failure
+    if _NOT_INSTALLED in outcome.message:
+        return outcome.message
     if outcome.status == "timeout":
         return (
             "It ran out of time. Raise the time limit with the setting test_timeout (TESTGEN_TEST_TIMEOUT)."
@@ -94,6 +101,10 @@ def _grant_service(text: str) -> str:
 
 
 def _other_remedy(project: Project, said: str) -> str:
+    if found := _NO_PACKAGE.search(said):
+        return (
+            f"{found[1]} may not be installed. Install the project's dependencies, as tests have no network."
+        )
     if found := _NO_MODULE.search(said):
         return f"{project.python} may lack {found[1]}. Name the project's interpreter with --python."
     if _NO_SETTINGS.search(said):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from testgen import roles
 from testgen.workspace import Project
 from testgen.workspace.base import digest
 
@@ -49,8 +50,8 @@ class Language:
         return False
 
     def with_old_tests(self, old: bytes, new: bytes) -> bytes:
-        """The new source, with the tests that are written inside it as they were. In text, those are doctests."""
-        return old if b">>> " in old else new
+        """The new source, with the tests that are written inside it as they were: those in its documentation."""
+        return new
 
     def holds_inline_tests(self, source: bytes) -> bool:
         """Whether a file of source has a part that is test side, as Rust's `#[cfg(test)]` modules are."""
@@ -81,6 +82,11 @@ class Language:
         return None
 
 
+class Prose(Language):
+    def with_old_tests(self, old: bytes, new: bytes) -> bytes:
+        return old if b">>> " in old else new
+
+
 def language_of(path: str) -> Language:
     if path.endswith(".py"):
         from testgen.frameworks.python.language import Python
@@ -98,7 +104,7 @@ def language_of(path: str) -> Language:
         from testgen.frameworks.cargo.language import Rust
 
         return Rust()
-    return Language()
+    return Language() if roles.is_code(path) else Prose()
 
 
 def is_reformatted(path: str, old: bytes | None, new: bytes | None) -> bool:

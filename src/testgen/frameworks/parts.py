@@ -38,7 +38,10 @@ PYTHON = Part("")
 
 
 def find_parts(root: Path, concerning: Collection[str] = ()) -> tuple[list[Part], list[Part]]:
-    """All of them, and those that the files belong to or that depend on one which they do. With no file, all do."""
+    """All of them, and those that the files belong to or that depend on one which they do.
+
+    Where the files say nothing, that is Python's if there is one, and else all.
+    """
     files = list(dict.fromkeys([*list_files(root), *concerning]))
     tests = [
         path for path in files if roles.is_code(path) and roles.is_named_as_test(posixpath.basename(path))
@@ -48,7 +51,7 @@ def find_parts(root: Path, concerning: Collection[str] = ()) -> tuple[list[Part]
     touched = {part for path in concerning if not roles.is_prose(path) for part in _owners(parts, path)}
     while more := {part for part in parts if part not in touched and _depends(root, part, touched)}:
         touched |= more
-    return parts, [part for part in parts if part in touched] or parts
+    return parts, [part for part in parts if part in touched] or ([PYTHON] if PYTHON in parts else parts)
 
 
 def _owners(parts: Sequence[Part], path: str) -> list[Part]:

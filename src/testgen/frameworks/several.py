@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from testgen.frameworks.comparing import Comparer
 from testgen.frameworks.mutating import Coverage, Mutant, Mutator, Statement, Variant, Variants
+from testgen.frameworks.programs.toolchain import NotInstalledError
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import Run, Selection, file_of, joined
 from testgen.frameworks.watching import Shadow, SpecialCases, Watched, Watcher, Work
@@ -58,7 +59,7 @@ class Several:
             tests = selection.tests and [test for test in selection.tests if file_of(test) in own]
             optional = [path for path in selection.optional if path in own]
             if tests is None or tests:
-                runs = member.run(changes, replace(selection, files=own, tests=tests, optional=optional))
+                runs = _run(member, changes, replace(selection, files=own, tests=tests, optional=optional))
                 rounds.append([_only_of(member, run) for run in runs])
         return [joined(*runs) for runs in zip(*rounds, strict=True)]
 
@@ -69,6 +70,15 @@ class Several:
 def member_for(framework: Framework, path: str) -> Framework:
     """For what only one language's frameworks can do."""
     return framework.owner(path) if isinstance(framework, Several) else framework
+
+
+def _run(member: Framework, changes: Sequence[Change], selection: Selection) -> list[Run]:
+    """A part whose programs are not installed costs only its own tests, which are then named as not loading."""
+    try:
+        return member.run(changes, selection)
+    except NotInstalledError as error:
+        files = selection.files or member.test_files()
+        return [Run({}, "\n".join(f"{path}: {error}" for path in files))] * len(changes)
 
 
 def _only_of(member: Framework, run: Run) -> Run:
@@ -120,7 +130,10 @@ class _Variants:
         for member, own in self._several.shares(files or self._several.test_files()):
             if member in self._members:
                 chosen = [test for test in tests or () if file_of(test) in own] or None
-                run, found = self._members[member].trace(own, chosen, budget)
+                try:
+                    run, found = self._members[member].trace(own, chosen, budget)
+                except NotInstalledError:
+                    continue
                 runs.append(run)
                 for path, coverage in found.items():  # only parts with no tracer share a language
                     earlier = coverages.get(path, coverage)

@@ -147,8 +147,9 @@ def run_old_tests(
 
 
 def _with_old_inline_tests(sides: Sides) -> dict[str, bytes]:
-    """The changed source files that hold tests of their own, with those tests as they were."""
-    versions = {path: (sides.base.read(path), content(sides.base.root, path)) for path in sides.source}
+    """The changed source files whose documentation holds tests, with those tests as they were."""
+    now = {path: sides.old_tests.files.get(path) or content(sides.base.root, path) for path in sides.source}
+    versions = {path: (sides.base.read(path), new) for path, new in now.items()}
     mixed = {p: language_of(p).with_old_tests(old, new) for p, (old, new) in versions.items() if old and new}
     return {path: data for path, data in mixed.items() if data != versions[path][1]}
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -83,6 +84,12 @@ class Rust(TreeLanguage):
                 found.append((module, item))
         return found
 
+    def with_old_tests(self, old: bytes, new: bytes) -> bytes:
+        """Those are the examples in its comments."""
+        was, now = (_documented(self.tree(source)) for source in (old, new))
+        examples = {name: old[start:end] for name, (start, end) in was.items() if b"```" in old[start:end]}
+        return spliced(new, [(*now[name], text) for name, text in examples.items() if name in now])
+
     def holds_inline_tests(self, source: bytes) -> bool:
         return bool(self.inline_tests(source))
 
@@ -128,6 +135,18 @@ def _items(container: Node | None, module: tuple[str, ...] = ()) -> Iterator[tup
         yield module, item
         if item.type == "mod_item":
             yield from _items(field(item, "body"), (*module, text(field(item, "name"))))
+
+
+def _documented(root: Node) -> dict[tuple[str, ...], tuple[int, int]]:
+    """Where the comments and attributes of each item lie, and those that open the file."""
+    found: dict[tuple[str, ...], tuple[int, int]] = {}
+    for item in walk(root, lambda node: node.type == "block"):
+        if item.type.endswith("_item") and field(item, "name"):
+            names = (text(field(each, "name") or field(each, "type")) for each in (item, *ancestors(item)))
+            first = next(iter(attributes(item)), item)
+            found[tuple(filter(None, names))] = (with_comments(first), first.start_byte)
+    opening = [*takewhile(lambda node: text(node).startswith(("//!", "#![")), root.named_children)]
+    return found | {(): (0, opening[-1].end_byte if opening else 0)}
 
 
 def _tight(attribute: Node) -> str:

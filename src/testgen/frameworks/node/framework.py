@@ -18,7 +18,7 @@ from testgen.frameworks.programs import words
 from testgen.frameworks.programs.copy import KeptCopy, lend, link_all
 from testgen.frameworks.programs.framework import ProgramFramework
 from testgen.frameworks.programs.reports import Launch, Report, Signs
-from testgen.frameworks.programs.toolchain import PACKAGES, Toolchain, on_path, require
+from testgen.frameworks.programs.toolchain import PACKAGES, NotInstalledError, Toolchain, on_path, require
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
 from testgen.support.events import Notice
@@ -94,8 +94,8 @@ class NodeFramework(ProgramFramework):
             and not is_installed
             and self.script.invocations[0].program[:1] in ((), [self.name])
         ):
-            raise InputError(
-                f"{self.name} is not installed, so no test can run. Run `npm install` in {root / self.folder}."
+            raise NotInstalledError(
+                f"{self.name} is not installed, so no test can run. Run `npm install` in {'the project' if self.folder == '.' else self.folder}."
             )
         programs += [
             copy.scratch / PACKAGES / ".bin" / name[5:] for name in packages.above if name[:5] == ".bin/"

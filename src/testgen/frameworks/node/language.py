@@ -28,6 +28,7 @@ _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _PLACEHOLDER = re.compile(r"%[sdifjoOp#$%c]|\$[\w.#]+")
 _VARIES = "_"
 """Stands in a name for what only a run can spell."""
+_ANY = "(.*?)"
 _ESCAPE = re.compile(r"\\(u\{\w+\}|u\w{4}|x\w\w|.)", re.S)
 
 
@@ -56,15 +57,17 @@ class Script(TreeLanguage):
 
     def name_at_run_time(self, source: bytes, titles: Sequence[str]) -> str:
         """The name of the written test that ran under these titles. What the source does not spell is its case."""
+
         def vagueness(test: ScriptTest) -> tuple[int, ...]:
-            return not test.is_literal, -len(test.patterns), -len("".join(test.patterns).replace(".*", ""))
+            return not test.is_literal, -len(test.patterns), -len("".join(test.patterns).replace(_ANY, ""))
 
         for test in sorted(_tests(self.grammar, source), key=vagueness):
-            depth = len(test.patterns)
-            pairs = zip(test.patterns, titles, strict=False)
-            if depth <= len(titles) and all(re.fullmatch(p, title.strip(), re.S) for p, title in pairs):
-                spelt = zip(test.name.split("::"), titles, strict=False)
-                case = [*(title for name, title in spelt if name != plain(title)), *titles[depth:]]
+            found = [
+                re.fullmatch(p, title.strip(), re.S) for p, title in zip(test.patterns, titles, strict=False)
+            ]
+            if len(found) == len(test.patterns) and all(found):
+                case = [", ".join(match.groups()) for match in found if match and match.groups()]
+                case += titles[len(found) :]
                 return f"{test.name}[{plain(' > '.join(case))}]" if case else test.name
         return "::".join(map(plain, titles))
 
@@ -187,11 +190,11 @@ def _options(arguments: Sequence[Node]) -> Iterator[str]:
 def _title(node: Node, *, is_table: bool) -> tuple[str, str]:
     """As a name and as a pattern. Titles that a run cannot tell apart get one name, and so count as one test."""
     if node.type not in ("string", "template_string"):
-        return _VARIES, ".*"
+        return _VARIES, _ANY
     spelt = text(node) if node.type == "string" else re.sub(r"\$\{(?:[^{}]|\{[^{}]*\})*\}", "\0", text(node))
     fixed = string_value(spelt[1:-1]).strip()
     pieces = (_PLACEHOLDER.sub("\0", fixed) if is_table else fixed).split("\0")
-    return _VARIES.join(pieces), ".*".join(map(re.escape, pieces))
+    return _VARIES.join(pieces), _ANY.join(map(re.escape, pieces))
 
 
 def _imported_names(statement: Node) -> list[tuple[str, Node]]:

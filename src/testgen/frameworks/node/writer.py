@@ -79,7 +79,11 @@ class ScriptWriter(Writer):
         if self.framework == "jest":
             return b'"use strict";\n' if requires else b""
         source = b'"use strict";\n' if requires else b""
-        return self._with(source, "test", "vitest" if self.framework == "vitest" else "node:test")
+        if self.framework == "vitest":
+            return b'import { expect, test } from "vitest";\n'
+        return self._with(
+            self._with(source, "assert", "node:assert/strict", default=True), "test", "node:test"
+        )
 
     def added(self, source: bytes, tests: Sequence[NewTest]) -> bytes:
         imported = [name for name, _ in self.language.imports(source)]
@@ -91,7 +95,7 @@ class ScriptWriter(Writer):
         taken, written = {test.name for test in self.language.tests(source)}, []
         for test in tests:
             waits = "async " * bool(re.search(r"\bawait\b", test.body))
-            title = quoted(unique(test.words, taken, " #"))
+            title = quoted(unique(test.words.replace('"', "'"), taken, " #"))
             written.append(
                 f"\n{comment(test.comment)}{word}({title}, {waits}() => {{\n{indented(test.body, '  ')}}});\n"
             )

@@ -178,7 +178,11 @@ class ProgramFramework(ABC):
         with self._opening:
             if not self._idle:
                 self._copies.append(copy := KeptCopy(self.project, self.snapshot, self._sandbox, self.name))
-                copy.toolchain = self.equip(copy)
+                try:
+                    copy.toolchain = self.equip(copy)
+                except BaseException:
+                    self._copies.pop().close()
+                    raise
                 self._idle.append(copy)
             copy = min(self._idle, key=self._copies.index)
             self._idle.remove(copy)

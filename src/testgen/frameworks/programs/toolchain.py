@@ -10,6 +10,10 @@ from testgen.support.errors import InputError
 PACKAGES = "node_modules"
 
 
+class NotInstalledError(InputError):
+    """A program that the tests need is missing."""
+
+
 @dataclass(frozen=True)
 class Toolchain:
     programs: Sequence[Path] = ()
@@ -22,7 +26,9 @@ class Toolchain:
 
 def require(program: str, remedy: str) -> Path:
     if not (found := shutil.which(program)):
-        raise InputError(f"{program} is not installed, or not on the PATH, so no test can run. {remedy}")
+        raise NotInstalledError(
+            f"{program} is not installed, or not on the PATH, so no test can run. {remedy}"
+        )
     return Path(found).absolute()
 
 

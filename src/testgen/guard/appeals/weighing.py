@@ -159,10 +159,14 @@ class Evidence:
     @property
     def _confirmed(self) -> list[str]:
         said = self._answers.verdicts.items() if self.path in self.task.lock.suite_files else ()
-        # Where a test has no claims to compare with an answer, the report knows which answer it came from.
-        vetted = (load_report(self.task.state) or {}).get("tests", ()) if self._is_as_locked(ANSWERS) else ()
+        # Where a test has no claims to compare with an answer, the report knows that it came from one.
+        vetted = (
+            (load_report(self.task.state) or {}).get("tests", ())
+            if self._is_as_locked(ANSWERS) and not self.path.endswith(".py")
+            else ()
+        )
         made = [
-            test["suite_id"] for test in vetted if test["id"].startswith("answer::") and test.get("suite_id")
+            test["suite_id"] for test in vetted if test["evidence"] == "answered" and test.get("suite_id")
         ]
         return [*made, *(key for key, verdict in said if verdict == YES and "::" in key)]
 

@@ -100,7 +100,7 @@ def check_branch(
         tally.not_run += [] if tally.warnings else [_nothing_to_judge(sides, point)]
     else:
         suites = [file_of(test) for task in locked for test in task.lock.tests]
-        files = () if policy.all_tests else [*sides.changed, *suites]
+        files = [*sides.changed, *suites]
         with open_framework(
             workspace, settings, listener=listener, commit=point.commit, concerning=files
         ) as framework:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import ANY_TEST, NOT_BUILT, Run, file_of, function_of
+from testgen.frameworks.records import ANY_TEST, NOT_BUILT, Outcome, Run, file_of, function_of
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, Role
@@ -34,6 +34,8 @@ def check_suite(task: LockedTask, framework: Framework, tally: Tally) -> list[st
             )
         elif result.status == "failed":
             unrun.setdefault(result.message, []).append(test)
+        elif result.status == "skipped" and outcome and _is_marked(task, test, outcome):
+            tally.not_run.append(f"{test}, which does not block: {result.message}")
         elif result.status == "skipped" and outcome and not task.is_excused(test):
             tally.warn(
                 "unconfirmed", f"{test} does not block, and does not pass: {result.message}", tests=[test]
@@ -44,6 +46,12 @@ def check_suite(task: LockedTask, framework: Framework, tally: Tally) -> list[st
         tally.fail("tests_missing", "No blocking test is left, so nothing shows that the task is done.")
     _blame_support(task, framework, [result.id for result in results if result.status == "failed"], tally)
     return [result.id for result in results if (result.group, result.status) == ("blocking", "passed")]
+
+
+def _is_marked(task: LockedTask, test: str, outcome: Outcome) -> bool:
+    """Most frameworks can say that a test does not block only by skipping it, so it has not failed either."""
+    role = task.lock.tests.get(test) or task.lock.tests.get(function_of(test))
+    return role == "unconfirmed" and outcome.status == "skipped" and not file_of(test).endswith(".py")
 
 
 def explain(test: str, run: Run) -> str:

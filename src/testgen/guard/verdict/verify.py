@@ -53,7 +53,7 @@ def give_verdict(
     started, tally = time.time(), Tally()
     task = LockedTask.open(state, later_tasks(state))
     workspace, commit = state.task.workspace, task.sides.base.commit
-    files = () if all_tests else [*map(file_of, task.lock.tests), *task.sides.changed]
+    files = [*map(file_of, task.lock.tests), *task.sides.changed]
     with open_framework(workspace, settings, listener=listener, commit=commit, concerning=files) as framework:
         listener(Stage("Running the project's tests"))
         task = with_inputs(task, framework)

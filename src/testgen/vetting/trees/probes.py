@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 from testgen.frameworks.python.drafts.cases import Case, Origin
 from testgen.frameworks.records import NOT_BUILT
@@ -34,7 +34,8 @@ class Probe:
     """The file in which it can be made."""
     results: Mapping[str, str]
     """By solution. One that hung, did not build or gave what no test could check is missing."""
-    is_varied: bool
+    origin: str
+    """The call that it is a variation of, or itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +53,16 @@ def probe(
     draft: DraftFile, calls: Sequence[str], solutions: Sequence[Change], executions: Executions
 ) -> list[Probe]:
     """The calls and variations of them. Where the solutions part, they have to do so twice."""
-    varied = in_turn([variations(draft.language, call) for call in calls])
-    chosen = list(dict.fromkeys([*calls[: _MAX_PROBES // 3], *islice(varied, 2 * _MAX_PROBES)]))[:_MAX_PROBES]
+    varied = in_turn([zip(variations(draft.language, call), repeat(call)) for call in calls])
+    origins = {call: call for call in calls[: _MAX_PROBES // 3]}
+    for call, origin in islice(varied, 2 * _MAX_PROBES):
+        origins.setdefault(call, origin)
+    chosen = list(origins)[:_MAX_PROBES]
     seen = observe(draft, chosen, solutions, executions)
     parting = [call for call in chosen if len({r for name, r in seen[call].items() if name != UNTOUCHED}) > 1]
     again = observe(draft, parting, solutions, executions, moment=1)
     return [
-        Probe(call, draft, seen[call], call not in calls)
+        Probe(call, draft, seen[call], origins[call])
         for call in chosen
         if again.get(call, seen[call]) == seen[call]
     ]

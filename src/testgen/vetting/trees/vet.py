@@ -1,7 +1,7 @@
 """From drafts and witnesses to a suite, in a language that tree-sitter reads. It mirrors `vetting/vet.py`."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -44,7 +44,7 @@ from testgen.workspace import Change
 
 _DEFINED = re.compile(rb"\b(?:function\*?|func|fn|const|static|async|exports\.) *([A-Za-z_$][\w$]*) *[(<\[=]")
 _PER_SPLIT = 2
-"""Questions that part the witnesses in the same way mostly have the same cause."""
+"""Questions that part the witnesses in the same way mostly have one cause, and surely do if from one call."""
 
 
 def vet_in_trees(materials: Materials, executions: Executions, policy: Policy) -> Vetting:
@@ -58,8 +58,8 @@ def vet_in_trees(materials: Materials, executions: Executions, policy: Policy) -
     cases = [each.case for each in job.drafted.values()]
     vote = job.vote(examples, answered)
     tests = list(map(by_the_old_code if materials.is_refactor else vote.weigh, cases))
-    tests = job.without_repeats(examples, job.after_answers(tests, answered))
-    tests = job.on_a_stub([*tests, *answered])
+    tests = job.without_repeats(examples, job.with_answers(tests, answered))
+    tests = job.on_a_stub(tests)
     if materials.in_repository and not materials.is_refactor:
         tests = vote.without_idle_checks(tests)
 
@@ -122,6 +122,7 @@ class _Job:
         self.witnesses = [] if materials.is_refactor else list(map(self._witness, materials.witnesses))
         self.drafted: dict[str, Drafted] = {}
         self.written: dict[str, tuple[DraftFile, NewTest]] = {}
+        self._results: dict[str, str] = {}
         self.broken: dict[str, list[str]] = {}
         self.unbuilt: list[ReportedExample] = []
         self.verdicts = parse_answers(materials.answers).verdicts
@@ -233,21 +234,30 @@ class _Job:
         )
         return Vote(self.witnesses, examples, answered, cases, self.verdicts, Domain("", []), rules)
 
-    def after_answers(self, tests: Sequence[VettedTest], answered: Sequence[VettedTest]) -> list[VettedTest]:
-        """A test of an answered call is wrong if only witnesses that get that call wrong pass it."""
+    def with_answers(self, tests: Sequence[VettedTest], answered: Sequence[VettedTest]) -> list[VettedTest]:
+        """A test of an answered call is wrong if only witnesses that get that call wrong pass it.
 
-        def weighed(test: VettedTest) -> VettedTest:
+        One that checks just what the answer says stands in for the answer's own.
+        """
+        weighed, repeated = [], []
+        for test in tests:
+            drafted, passing = (
+                self.drafted[test.case.id],
+                [n for n, passed in test.case.ballots.items() if passed],
+            )
             for answer in (
-                each.case for each in answered if each.case.name in self.drafted[test.case.id].calls
+                each for each in answered if each.case.name in drafted.calls and not test.case.defect
             ):
-                passing = [name for name, passed in test.case.ballots.items() if passed]
-                if test.evidence != "answered" and not any(answer.ballots.get(name) for name in passing):
-                    return VettedTest(
-                        test.case, "refuted", f"an answer says otherwise of {answer.name}", believed=False
+                if not any(answer.case.ballots.get(name) for name in passing):
+                    why = f"an answer says otherwise of {answer.case.name}"
+                    test = (
+                        test if test.evidence == "answered" else VettedTest(test.case, "refuted", why, False)
                     )
-            return test
-
-        return list(map(weighed, tests))
+                elif [*drafted.calls] == [answer.case.name] and test.case.ballots == answer.case.ballots:
+                    if _squeezed(self._results[answer.case.id]) in _squeezed(drafted.source):
+                        test, repeated = replace(answer, case=test.case), [*repeated, answer]
+            weighed.append(test)
+        return [*weighed, *(answer for answer in answered if answer not in repeated)]
 
     def without_repeats(
         self, examples: Sequence[VettedTest], tests: Sequence[VettedTest]
@@ -256,7 +266,7 @@ class _Job:
         checked = {
             _tight(call)
             for test in tests
-            if test.evidence == "agreed"
+            if test.evidence == "agreed" and test.case.id in self.drafted
             for call in self.drafted[test.case.id].calls
         }
         checked |= {_tight(case.partition("::")[2]) for case in self.written if case.startswith("answer::")}
@@ -294,19 +304,29 @@ class _Job:
         self, tests: Sequence[VettedTest], seen: Sequence[Probe], weights: Mapping[str, float]
     ) -> list[Question]:
         """The plainest calls on which witnesses part, and the tests that no such call would settle."""
-        asked, ballots, splits = [], dict[str, Mapping[str, Hashable]](), Counter[Hashable]()
+        asked, ballots, splits = (
+            [],
+            dict[str, Mapping[str, Hashable]](),
+            defaultdict[Hashable, list[str]](list),
+        )
         known = {
             *map(canonical_key, self.materials.answers),
             *(canonical_key(t.case.name) for t in tests if t.evidence == "example"),
         }
         for each in sorted(
-            seen, key=lambda each: (canonical_key(each.call) not in known, each.is_varied, len(each.call))
+            seen,
+            key=lambda each: (
+                canonical_key(each.call) not in known,
+                each.call != each.origin,
+                len(each.call),
+            ),
         ):
             results = {name: result for name, result in each.results.items() if name in weights}
             tally = dict(Counter(sorted(results.values())).most_common(MAX_OPTIONS))
             split = frozenset(frozenset(n for n in results if results[n] == result) for result in tally)
-            splits[split] += 1
-            if len(tally) > 1 and splits[split] <= _PER_SPLIT and canonical_key(each.call) not in known:
+            is_new = each.origin not in splits[split] and len(splits[split]) < _PER_SPLIT
+            splits[split] += [each.origin] * is_new
+            if len(tally) > 1 and is_new and canonical_key(each.call) not in known:
                 before = each.results.get(UNTOUCHED)
                 asked.append(
                     Question(
@@ -412,8 +432,13 @@ class _Job:
         if not (found := probes.as_test(wanted, self._solutions, self.executions)):
             return None
         self.written[found[0].id] = (wanted.draft, found[1])
+        self._results[found[0].id] = wanted.result
         return found[0]
 
 
 def _tight(call: str) -> str:
     return "".join(canonical_key(call).split())
+
+
+def _squeezed(code: str) -> str:
+    return re.sub(r"""[\s'"]""", "", code)

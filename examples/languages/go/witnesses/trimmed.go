@@ -1,0 +1,15 @@
+package ports
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+func ParsePort(text string) (int, error) {
+	port, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || port < 1 || port > 65535 {
+		return 0, fmt.Errorf("%q is no port", text)
+	}
+	return port, nil
+}

@@ -1,0 +1,1 @@
+exports.initials = (name) => (name.match(/\b\w/g) ?? []).join("").toUpperCase();
