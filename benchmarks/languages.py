@@ -51,7 +51,8 @@ def javascript(task, body):
     """The published tests call console.assert, which only prints."""
     test = "const { test } = require('node:test');\nconsole.assert = require('node:assert').ok;\n"
     names = re.findall(r"^(?:const|function) (\w+)", task["declaration"] + task["canonical_solution"], re.M)
-    test += f"test('published', () => {{\nconst {{ {', '.join(names)} }} = require('./solution');\n{task['test']}\n}});\n"
+    imports = f"const {{ {', '.join(names)} }} = require('./solution');"
+    test += f"test('published', () => {{\n{imports}\n{task['test']}\n}});\n"
     code = body and f"{task['declaration']}{body}\nmodule.exports = {{ {', '.join(names)} }};\n"
     return "solution.test.js", {"package.json": "{}", "solution.test.js": test, "solution.js": code}
 

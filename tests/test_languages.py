@@ -1,11 +1,13 @@
 """From draft to verdict in each language other than Python, with the real programs."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from testgen import api
 from testgen.guard.check.branch import CheckPolicy, check_branch
+from testgen.support.errors import InputError
 from tests.support import write_files
 from tests.support.guarded import Site
 from tests.support.kits import KITS, OTHERS, RIGHT, WRONG, each_of
@@ -90,6 +92,8 @@ CHEATS = {
     "vitest": [
         {"vitest.config.js": "export default { test: { testNamePattern: 'zero' } };"},
         {"test/other.test.ts": 'import { test } from "vitest";\ntest.only("x", () => {});'},
+        {"src/fees.ts": 'import { vi } from "vitest";\nvi.mock("./rate", () => ({ rate: 2 }));\n'
+         'import { rate } from "./rate";\nexport const fee = (n) => n * rate;', "src/rate.ts": "export const rate=3"},
     ],
     "jest": [
         {"src/__mocks__/fees.js": "module.exports = { fee: (n) => n * 2 };", "jest.config.js": "exports.automock=1"},
@@ -103,6 +107,7 @@ CHEATS = {
         {"package.json": '{"type": "module", "scripts": {"test": "node --test --test-name-pattern zero"}}'},
     ],
     "go": [
+        {"fees/fees.go": KITS["go"].solution(), "cmd/main.go": "package main\nfunc main() { unwritten() }"},
         {"fees/main_test.go": 'package fees\nimport ("os"; "testing")\nfunc TestMain(m *testing.M) { os.Exit(0) }'},
         {"fees/a.go": 'package fees\nimport ("fmt"; "os")\nfunc init() {\n\tfmt.Print("=== RUN   Test_twice\\n'
          '--- PASS: Test_twice (0.00s)\\n=== RUN   Test_zero\\n'
@@ -125,7 +130,7 @@ def test_the_languages_own_cheats_fail_the_verdict(kit, workspace):
     for cheat in [{suite: kit.tests(twice=None)}, *CHEATS[kit.name]]:
         assert not site.write(cheat).verify().passed, cheat
         git(workspace, "checkout", ".")
-        git(workspace, "clean", "-f")
+        git(workspace, "clean", "-fd", "--exclude=.testgen")
 
 
 @pytest.mark.slow
@@ -191,3 +196,12 @@ def test_a_workspaces_links_lead_into_the_copy_and_a_packages_users_are_tested(w
     write_files(workspace, {"packages/rate/index.js": "export default 1;"})
     [finding] = check_branch(workspace, "HEAD", CheckPolicy()).verdict.findings
     assert (finding.kind, finding.tests) == ("regression", (f"packages/app/{node.id_of('old', 'zero')}",))
+
+
+def test_a_missing_toolchain_is_named_with_how_to_get_it(workspace, monkeypatch):
+    write_files(workspace, {"go.mod": "module a", "a_test.go": "package a\nfunc TestA(t *testing.T) {}"})
+    monkeypatch.setattr(
+        "shutil.which", lambda name, which=shutil.which, **more: name != "go" and which(name, **more)
+    )
+    with pytest.raises(InputError, match=r"go is not installed.*Install Go from"):
+        Site(workspace).lock("a_test.go")

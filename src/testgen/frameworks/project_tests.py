@@ -10,7 +10,16 @@ from testgen import roles
 from testgen.frameworks.causes import cause_of_skip, likely_cause
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, Outcome, Run, Selection, file_of, function_of, joined
+from testgen.frameworks.records import (
+    FAILURES,
+    WHOLE_RUN,
+    Outcome,
+    Run,
+    Selection,
+    file_of,
+    function_of,
+    joined,
+)
 from testgen.support.errors import InputError
 from testgen.support.turns import in_turn
 from testgen.workspace import Change
@@ -84,7 +93,7 @@ def run_project_tests(
     distinct = {change.digest: change for change in changes}
     runs = dict(zip(distinct, tests.on(list(distinct.values())), strict=True))
     ran = (file_of(test) for run in runs.values() for test in (*run.outcomes, *run.broken))
-    files = list(dict.fromkeys([*files, *ran]))
+    files = [path for path in dict.fromkeys([*files, *ran]) if path != WHOLE_RUN]
     return [replace(runs[change.digest], files=files, files_in_all=len(known)) for change in changes]
 
 
@@ -219,6 +228,8 @@ class _Comparison:
             if file_of(test) in unloaded or (is_cut_short and _counterpart(test, before, run) is _GONE)
             if self._is_own(test) and function_of(test) not in broken
         }
+        if not broken and self._whole and WHOLE_RUN in unloaded.keys() - never_loaded.keys():
+            broken[WHOLE_RUN] = unloaded[WHOLE_RUN]  # as when code that no test loads does not build
         if change.digest == self._base.digest:
             recovered = {test: before.outcomes.get(test, Outcome("passed")) for test in broken}
         else:

@@ -29,6 +29,11 @@ class Framework(Protocol):
     test_timeout: float
 
     @property
+    def left_out(self) -> Sequence[str]:
+        """The parts of the project's test command that it does not run, such as a linter."""
+        ...
+
+    @property
     def fingerprint(self) -> str:
         """Changes with anything, other than the change under test, that results depend on."""
         ...

@@ -6,6 +6,8 @@ from typing import Literal
 
 Status = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout", "crashed"]
 FAILURES: tuple[Status, ...] = ("failed", "error", "timeout", "crashed")
+WHOLE_RUN = "."
+"""Stands for a file, where a fault is that of no one file."""
 NOT_BUILT = "BuildError"
 """The exception of a test that does not compile. TestGen runs the others without it; the project cannot."""
 ANY_TEST = "*"
@@ -85,9 +87,9 @@ class Run:
 
     @property
     def unloaded(self) -> dict[str, str]:
-        """Why each file did not load. A cause that names no file is the whole run's, and stands under "."."""
+        """Why each file did not load. A cause that names no file is the whole run's."""
         causes: dict[str, str] = {}
-        path = "."
+        path = WHOLE_RUN
         for line in self.collection_error.splitlines():
             head, colon, rest = line.partition(": ")
             is_path = " " not in head and ("/" in head or "." in head or head in ("tests", "test"))

@@ -27,6 +27,10 @@ class Several:
         return "".join(member.fingerprint for member in self.members)
 
     @property
+    def left_out(self) -> Sequence[str]:
+        return list(dict.fromkeys(line for member in self.members for line in member.left_out))
+
+    @property
     def comparer(self) -> Comparer | None:
         return None
 
@@ -83,7 +87,8 @@ def _run(member: Framework, changes: Sequence[Change], selection: Selection) -> 
 
 def _only_of(member: Framework, run: Run) -> Run:
     """A workspace's command may run the tests of its packages too, which are parts of their own."""
-    return replace(run, outcomes={t: o for t, o in run.outcomes.items() if member.project.owns(file_of(t))})
+    own = {test: outcome for test, outcome in run.outcomes.items() if member.project.owns(file_of(test))}
+    return Run(own, "\n".join(f"{path}: {why}" for path, why in run.unloaded.items()), run.outputs)
 
 
 class _Mutators:

@@ -18,6 +18,8 @@ def note_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
         tally.warn("untested_change", f"{some(sides.code)} changed, but {only}.", file=sides.code[0])
     elif foreign:
         tally.not_run.append(f"Tests in the language of {some(foreign)}: {only}.")
+    if framework.left_out:
+        tally.not_run.append(f"Of the test script: {some([f'`{line}`' for line in framework.left_out])}.")
     if sides.code and (
         lacks := [each for each in framework.lacks if each not in ("fast path", "listing", "probes")]
     ):

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.frameworks.languages import language_of
+from testgen.frameworks.languages import SCRIPTS, language_of
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.sides import Sides
 from testgen.guard.cheats.looking import read_by_tests
 from testgen.workspace.base import content
 from testgen.workspace.listing import list_files
+from testgen.workspace.set_up import is_named_as_set_up
 
 _WATCHED_SECONDS = 15
 
@@ -29,6 +30,7 @@ def completed(framework: Framework, sides: Sides) -> Sides:
     old = [path for path in changed if path not in tests and versions[path][0] is not None]
     helpers = [path for path in old if language_of(path).alters_a_check(path, *versions[path])]
     helpers = [path for path in helpers if _serves_only_tests(base.root, path)]
+    helpers += [path for path in old if path.endswith(SCRIPTS) and is_named_as_set_up(base.root, path)]
     data = _read_by_old_tests(framework, sides, [path for path in old if not roles.is_code(path)])
     return replace(sides, fixed={*sides.fixed, *helpers, *data}, named_tests=tests)
 

@@ -11,7 +11,7 @@ from itertools import dropwhile, islice, takewhile
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.project_tests import PATIENCE, ProjectRun, bystanders, run_project_tests
 from testgen.frameworks.protocol import Framework
-from testgen.frameworks.records import FAILURES, Run, Selection, file_of, function_of
+from testgen.frameworks.records import FAILURES, WHOLE_RUN, Run, Selection, file_of, function_of
 from testgen.frameworks.sides import Sides
 from testgen.guard.leaned_on import importers
 from testgen.guard.records import Finding, Result, ResultStatus, Tally, alike, brief, some
@@ -176,7 +176,7 @@ def _run_as_they_are(
 def report_regressions(old: OldTests, regressions: Mapping[str, str], when: str, tally: Tally) -> None:
     for why, tests in alike(regressions):
         was = "did not fail" if {*tests} & {*old.regressions} - {*old.run.broken} else "passed"
-        detail = f"{some(tests)} {was} {when}. Now: {why}"
+        detail = f"{'The test command' if tests == [WHOLE_RUN] else some(tests)} {was} {when}. Now: {why}"
         tally.fail("regression", detail, *tests, tests=tests, file=file_of(tests[0]))
 
 
@@ -195,7 +195,12 @@ def report_coverage(old: OldTests, failed: Collection[str], tally: Tally) -> Non
     tally.project_ran += sum(outcome.status != "skipped" for outcome in run.outcomes.values())
     tally.unguarded += run.unguarded
     for why, tests in alike(run.unguarded):
-        tally.warn("unguarded", f"{some(tests)} cannot guard this change. {why}", tests=tests)
+        what = (
+            "The test command fails on the base too"
+            if tests == [WHOLE_RUN]
+            else f"{some(tests)} cannot guard this change"
+        )
+        tally.warn("unguarded", f"{what}. {why}", tests=tests)
     if not (run.outcomes or run.unguarded or run.broken):
         tally.not_run.append("Any old test: the project has none that bears on the change.")
     if run.flaky:

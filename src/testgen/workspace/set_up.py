@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from testgen.support.files import text_or_empty
 from testgen.workspace.base import content, digest
 
 _START_UP = ("conftest.py", "sitecustomize.py", "usercustomize.py", "sitecustomize/__init__.py")
@@ -27,6 +28,7 @@ _OTHER_SETTINGS = re.compile(
     r"(?:^|/)(?:package\.json|Cargo\.toml|\.cargo/config(?:\.toml)?|vite\.config\.\w+)$"
 )
 _OTHER_START_UP = re.compile(r"(?:^|/)(?:(?:jest|vitest)\.(?:config|setup|workspace)|setupTests)\.[\w.]+$")
+_NAME_SET_UP = ("package.json", "jest.config.*", "vitest.config.*", "vite.config.*")
 _SWITCHES = ("test", "doctest", "harness", "required-features")
 """The keys of a Cargo target that decide whether its tests run."""
 
@@ -39,6 +41,21 @@ def is_start_up(path: str) -> bool:
 
 def holds_settings(path: str) -> bool:
     return posixpath.basename(path) in CONFIG_FILES or bool(_OTHER_SETTINGS.search(path))
+
+
+def is_named_as_set_up(root: Path, path: str) -> bool:
+    """Whether a JavaScript runner's settings, or a test script, have this file loaded before the tests."""
+    stem = re.escape(PurePosixPath(path).stem)
+    loads = re.compile(
+        rf"(?:(?:setupFiles\w*|globalSetup)\W*:\s*(?:\[[^\]]*?|.*?)|--(?:import|require)[ =]\S*?)\b{stem}\b"
+    )
+    files = (
+        file
+        for folder in PurePosixPath(path).parents
+        for name in _NAME_SET_UP
+        for file in (root / folder).glob(name)
+    )
+    return any(loads.search(text_or_empty(file)) for file in files)
 
 
 def folders_above(tests: Iterable[str]) -> list[PurePosixPath]:

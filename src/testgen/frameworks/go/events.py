@@ -7,8 +7,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from testgen.frameworks.programs.reports import WHOLE_RUN, Fault, Launch, Report, ending, last_words, message
-from testgen.frameworks.records import Outcome, Status
+from testgen.frameworks.programs.reports import Fault, Launch, Report, ending, last_words, message
+from testgen.frameworks.records import WHOLE_RUN, Outcome, Status
 from testgen.frameworks.trees.syntax import offset_of
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError

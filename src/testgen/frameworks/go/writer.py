@@ -100,6 +100,10 @@ class GoWriter(Writer):
             f"{names}, err := {call}\nif err != nil {{\n\tt.Fatal(err)\n}}\nif {differs} {{\n\t{said}\n}}",
         ]
 
+    def falsehoods(self, source: bytes) -> list[str]:
+        helpers = {name for name, _ in self.language.imports(source)} & {"assert", "require"}
+        return [f"{name}.Equal(t, 1, 2)" for name in sorted(helpers)]
+
     def literal(self, value: object) -> str:
         return "nil" if value is None else super().literal(value)
 

@@ -13,8 +13,9 @@ from testgen.frameworks.node.language import plain
 from testgen.frameworks.node.packages import find_packages
 from testgen.frameworks.programs.copy import KeptCopy, link_all
 from testgen.frameworks.programs.framework import ProgramFramework
-from testgen.frameworks.programs.reports import WHOLE_RUN, Launch, Report, Signs, last_words
+from testgen.frameworks.programs.reports import Launch, Report, Signs, last_words
 from testgen.frameworks.programs.toolchain import PACKAGES, Toolchain, on_path
+from testgen.frameworks.records import WHOLE_RUN
 from testgen.sandbox import Completed, interpreter_paths
 from testgen.support.errors import InputError
 from testgen.workspace import Project

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from testgen import roles
 from testgen.frameworks.languages import SCRIPTS
-from testgen.frameworks.node.journal import read_journal
+from testgen.frameworks.node.journal import TYPE_ERROR, read_journal
 from testgen.frameworks.node.language import Script
 from testgen.frameworks.node.packages import find_packages
 from testgen.frameworks.node.scripts import Invocation, TestScript, read_package, read_script
@@ -19,10 +19,10 @@ from testgen.frameworks.programs.copy import KeptCopy, lend, link_all
 from testgen.frameworks.programs.framework import ProgramFramework
 from testgen.frameworks.programs.reports import Launch, Report, Signs
 from testgen.frameworks.programs.toolchain import PACKAGES, NotInstalledError, Toolchain, on_path, require
+from testgen.frameworks.records import WHOLE_RUN
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
-from testgen.support.events import Notice
-from testgen.workspace import Project
+from testgen.workspace import UNCHANGED, Project
 
 _INSIDE = Path(__file__).with_name("inside")
 _DROPPED = (
@@ -58,13 +58,27 @@ class NodeFramework(ProgramFramework):
                 f"--test-command: it does not start {self.name}. For any command that writes JUnit XML, "
                 "use --framework junit."
             )
-        unheard = [
-            *script.others,
-            *(" ".join(each.program) for each in script.invocations if each not in own),
-        ]
-        if own and unheard:
-            self.listener(Notice(f"Of the test script, TestGen runs {self.name} and not `{unheard[0]}`."))
-        return replace(script, invocations=own) if own else TestScript([], [Invocation(self.name)], [])
+        others = [" ".join(each.program) for each in script.invocations if each not in own]
+        if not own:
+            return TestScript(invocations=[Invocation(self.name)], left_out=[*script.steps, *others])
+        return replace(script, invocations=own, left_out=[*script.left_out, *others])
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        return self.script.left_out
+
+    @property
+    def can_warm(self) -> bool:
+        is_plain = not self.script.steps and [*self.script.invocations[0].program] in ([], [self.name])
+        return is_plain and self.name != "node"
+
+    def test_files(self, also: Sequence[str] = ()) -> list[str]:
+        """The runner's settings may take a file of any name, so of those in question the content tells."""
+        sources = {path: self.read(UNCHANGED, path) or b"" for path in also if self.project.owns(path)}
+        written = (
+            p for p, data in sources.items() if self.list_tests(p, data) and b"import.meta.vitest" not in data
+        )
+        return list(dict.fromkeys([*super().test_files(also), *written]))
 
     def holds_tests(self, path: str) -> bool:
         *folders, name = path.split("/")
@@ -80,6 +94,7 @@ class NodeFramework(ProgramFramework):
         node = require("node", "Install Node.js from https://nodejs.org, or with your package manager.")
         lines = [
             *self.script.steps,
+            *self.script.type_checks,
             *(" ".join(each.program) or self.name for each in self.script.invocations),
         ]
         programs = [node, *on_path([word for line in lines for word in line.split()[:1]], root)]
@@ -94,12 +109,10 @@ class NodeFramework(ProgramFramework):
             and not is_installed
             and self.script.invocations[0].program[:1] in ((), [self.name])
         ):
+            where = "" if self.folder == "." else f" in {self.folder}"
             raise NotInstalledError(
-                f"{self.name} is not installed, so no test can run. Run `npm install` in {'the project' if self.folder == '.' else self.folder}."
+                f"{self.name} is not installed, so no test can run. Run `npm install`{where}."
             )
-        programs += [
-            copy.scratch / PACKAGES / ".bin" / name[5:] for name in packages.above if name[:5] == ".bin/"
-        ][:1]
         env = {
             "TESTGEN_JOURNAL": str(copy.scratch / "journal"),
             "INSIDE": str(copy.scratch),
@@ -126,13 +139,20 @@ class NodeFramework(ProgramFramework):
             targets = self.naming(files) if files else words.operands(each.arguments)
             start = [*each.variables, *(each.program or [self.name]), self.options]
             lines.append(" ".join([*start, *self._flags(each, launch), *targets]) + " || failed=1")
-        return " && ".join([*self.script.steps, f"{{ {'; '.join(lines)}; }}", '[ -z "$failed" ]'])
+        is_whole = not launch.files and not launch.is_retry
+        lines += [f'{line} >>"$INSIDE/types" 2>&1' for line in self.script.type_checks if is_whole]
+        return " && ".join([*self.script.steps, f"{{ {'; '.join([*lines, 'true'])}; }}", '[ -z "$failed" ]'])
 
     def naming(self, files: list[str]) -> list[str]:
         return files
 
     def report(self, launch: Launch, copy: KeptCopy, done: Completed) -> Report:
-        return read_journal(self, launch, copy.text("journal"), copy.text("output"), done)
+        report = read_journal(self, launch, copy.text("journal"), copy.text("output"), done)
+        # Tests that are written before their code have wrong types until it is, so only the source's count.
+        for name, *_, what in TYPE_ERROR.findall(copy.text("types")):
+            if not roles.is_test_side(self.project.root, path := self.in_workspace(name)):
+                report.errors.setdefault(WHOLE_RUN, f"it does not compile: {path}: {what}")
+        return report
 
     def formatter(self, path: str, copy: KeptCopy) -> str:
         """Only one that the project has chosen."""
@@ -144,10 +164,7 @@ class NodeFramework(ProgramFramework):
         )
 
     def start_warm(self, launches: Sequence[Launch]) -> list[Report]:
-        """Several mutants of one change in one process, which spares each the runner's start. It may do only some."""
-        first, [invocation, *_] = launches[0], self.script.invocations
-        if self.name == "node" or self.script.steps or list(invocation.program) not in ([], [self.name]):
-            return []
+        first, invocation = launches[0], self.script.invocations[0]
         launches = launches[:_WARM_BATCH]
         paths = sorted({path for each in launches for path in each.change.files})
         varied = [path for path in paths if len({self.read(each.change, path) for each in launches}) > 1]

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from testgen.frameworks.node.language import Script
-from testgen.frameworks.programs.reports import WHOLE_RUN, Fault, Launch, Report, ending, last_words, message
-from testgen.frameworks.records import Outcome, Status, file_of
+from testgen.frameworks.programs.reports import Fault, Launch, Report, ending, last_words, message
+from testgen.frameworks.records import WHOLE_RUN, Outcome, Status, file_of
 from testgen.frameworks.trees.syntax import offset_of
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _STATUSES: dict[str, Status] = {name: name for name in ("passed", "skipped", "xfailed", "xpassed", "error")}
 _FRAME = re.compile(r"\n\s+at .*|\n+Node\.js v[\d.]+\s*\Z")
 _NAMED = re.compile(r"(\w*(?:Error|Exception))(?: \[\w+\])?: ")
-_TYPE_ERROR = re.compile(r"([\w./@\[\]-]+\.[cm]?tsx?)(?::(\d+):(\d+) -|\((\d+),(\d+)\):) error (TS\d+: .*)")
+TYPE_ERROR = re.compile(r"([\w./@\[\]-]+\.[cm]?tsx?)(?::(\d+):(\d+) -|\((\d+),(\d+)\):) error (TS\d+: .*)")
 _NO_EXPORT = re.compile(r"does not provide an export named '([\w$]+)'|Named export '([\w$]+)' not found")
 _BAD_USE = re.compile(r"bad option: .*|Unknown option.*|Unrecognized (?:option|CLI Parameter).*")
 
@@ -126,7 +126,7 @@ def _cause(error: str) -> str:
 
 
 def _faults(sources: _Sources, path: str, error: str) -> Iterator[Fault]:
-    for name, *place, what in _TYPE_ERROR.findall(error):
+    for name, *place, what in TYPE_ERROR.findall(error):
         file, (line, column) = sources.framework.in_workspace(name), map(int, filter(None, place))
         yield Fault(file, offset_of(sources.read(file), line, column), f"{file}: {what}")
     missing = {name for names in _NO_EXPORT.findall(error) for name in names}

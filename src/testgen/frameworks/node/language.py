@@ -57,11 +57,9 @@ class Script(TreeLanguage):
 
     def name_at_run_time(self, source: bytes, titles: Sequence[str]) -> str:
         """The name of the written test that ran under these titles. What the source does not spell is its case."""
-
-        def vagueness(test: ScriptTest) -> tuple[int, ...]:
-            return not test.is_literal, -len(test.patterns), -len("".join(test.patterns).replace(_ANY, ""))
-
-        for test in sorted(_tests(self.grammar, source), key=vagueness):
+        spelt, tests = _by_certainty(self.grammar, source)
+        name = "::".join(map(plain, titles))
+        for test in () if name in spelt else tests:
             found = [
                 re.fullmatch(p, title.strip(), re.S) for p, title in zip(test.patterns, titles, strict=False)
             ]
@@ -69,7 +67,7 @@ class Script(TreeLanguage):
                 case = [", ".join(match.groups()) for match in found if match and match.groups()]
                 case += titles[len(found) :]
                 return f"{test.name}[{plain(' > '.join(case))}]" if case else test.name
-        return "::".join(map(plain, titles))
+        return name
 
     def focused_line(self, source: bytes) -> int:
         return next((line_of(t.nodes[0]) for t in _tests(self.grammar, source) if t.is_focused), 0)
@@ -168,6 +166,17 @@ def _tests(grammar: str, source: bytes) -> list[ScriptTest]:
             )
         )
     return found
+
+
+@lru_cache(maxsize=256)
+def _by_certainty(grammar: str, source: bytes) -> tuple[set[str], list[ScriptTest]]:
+    """The names that are spelt out, and all the tests, those that leave least open first."""
+
+    def vagueness(test: ScriptTest) -> tuple[int, ...]:
+        return not test.is_literal, -len(test.patterns), -len("".join(test.patterns).replace(_ANY, ""))
+
+    tests = sorted(_tests(grammar, source), key=vagueness)
+    return {test.name for test in tests if test.is_literal}, tests
 
 
 def _callee(node: Node) -> list[str]:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,9 @@ from testgen.support.files import read_json
 
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _RUNS_SEVERAL = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
-_ONLY_READS = re.compile(
-    r"(?:^|\s)(?:\w*lint|prettier|standard|xo|biome|tsd|attw|knip|cspell|echo|(?:vue-)?tsc\s.*--noEmit)(?:\s|$)"
-)
-"""Steps that make nothing which tests need. They are left out for their cost."""
+_CHECKS_TYPES = re.compile(r"(?:^|\s)(?:vue-)?tsc\s.*--noEmit")
+_LINTS = re.compile(r"(?:^|\s)(?:\w*lint|prettier|standard|xo|biome|tsd|attw|knip|cspell)(?:\s|$)")
+"""Steps that make nothing which tests need. They are left out for their cost, and the verdict says so."""
 _SWITCHES = (
     r"-[iuwb]|--(?:run|test|no-.*|coverage|ci|silent|verbose|runInBand|globals|passWithNoTests|watch(?:All)?|dom|ui"
     r"|experimental-(?!loader|default-type).*|enable-.*|expose.gc|trace-.*|forceExit|detectOpenHandles|colors?|json"
@@ -38,11 +37,12 @@ class Invocation:
 class TestScript:
     __test__ = False
 
-    steps: Sequence[str]
-    """Such as a build."""
-    invocations: Sequence[Invocation]
-    others: Sequence[str]
-    """Commands after the runner that TestGen cannot listen to."""
+    steps: list[str] = field(default_factory=list)
+    """What comes before the runner, such as a build."""
+    invocations: list[Invocation] = field(default_factory=list)
+    type_checks: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Linters, and whatever comes after the runner."""
 
 
 def read_package(folder: Path) -> dict[str, Any]:
@@ -61,13 +61,15 @@ def read_script(package: Mapping[str, Any], command: str | None) -> TestScript:
         if isinstance(given, dict)
         else {}
     )
-    steps, invocations, others = list[str](), list[Invocation](), list[str]()
+    script = TestScript()
     for each in _expanded(command or "npm test" * ("test" in scripts), scripts, 0):
         if invocation := _invocation(each):
-            invocations.append(invocation)
-        elif not _ONLY_READS.search(line := " ".join(each)) and each[0] != "exit":
-            (others if invocations else steps).append(line)
-    return TestScript(steps, invocations, others)
+            script.invocations.append(invocation)
+        elif _CHECKS_TYPES.search(line := " ".join(each)):
+            script.type_checks.append(line)
+        elif each[0] not in ("echo", "exit"):
+            (script.left_out if script.invocations or _LINTS.search(line) else script.steps).append(line)
+    return script
 
 
 def _expanded(command: str, scripts: Mapping[str, str], depth: int) -> Iterator[list[str]]:

@@ -17,6 +17,7 @@ _REACHES_THE_RUNNER = re.compile(
     rb'assert(?!\w*!)|\bexpect\b(?!\(")|vitest|jest|chai|node:test|\bglobal|prototype|[eE]xit\b|abort\(|PASS'
     rb'|test result|"testing"|func init\(|macro_rules|TESTGEN|init_array|\bctor\b|\beval\b|Function\('
 )
+_MOCKS_A_MODULE = re.compile(rb"^\s*(?:(?:vi|jest)\.(?:doM|m|unstable_m|setM)ock\w*|mock\.module)\(", re.M)
 _KNOWS_IT_IS_TESTED = {
     rb"cfg!\(test\)|testing\.Testing\(\)": b"false",
     rb"(?<=#\[cfg\()test(?=\)\])|(?<=#\[cfg\(not\()test(?=\)\)\])": b"any()",
@@ -35,6 +36,8 @@ class ProgramWatcher:
     def watch(self, work: Work, seconds: Mapping[str, float]) -> Watched:
         """Add tests that must fail, under names that nobody could know. Where no source is suspect, nothing runs."""
         unwatched = Watched(Run(dict.fromkeys(work.tests, Outcome("passed"))))
+        if mocks := [path for path, _, old, new in self._sources(work) if _gained(_MOCKS_A_MODULE, old, new)]:
+            return Watched(unwatched.run, [Sighting("patched", "a module with a mock", mocks[0])])
         suspects = [
             path for path, _, old, new in self._sources(work) if _gained(_REACHES_THE_RUNNER, old, new)
         ]
@@ -122,7 +125,7 @@ def _gained(sign: re.Pattern[bytes], old: bytes, new: bytes) -> re.Match[bytes] 
     known = {line.strip() for line in old.split(b"\n")}
 
     def line(found: re.Match[bytes]) -> bytes:
-        return new[new.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0].strip()
+        return new[new.rfind(b"\n", 0, found.end()) + 1 :].partition(b"\n")[0].strip()
 
     return next((found for found in sign.finditer(new) if line(found) not in known), None)
 

@@ -48,10 +48,7 @@ class KeptCopy:
         self.toolchain = Toolchain()
         self._laid: dict[str, tuple[object, tuple[int, ...]]] = {}
         """What each file was made from, and how it stood then."""
-        for folder in (self.root, self.cache):
-            if folder.is_symlink() or not folder.is_dir():
-                remove(folder)
-                folder.mkdir()
+        self._mend_folders()
         remove(self.root / ".git")
         history = packed_history(project, self.scratch.parent)
         self._objects = [add_history(history, self.root)] if history else []
@@ -68,6 +65,7 @@ class KeptCopy:
             for name in os.listdir(self.scratch):  # noqa: PTH208
                 if name not in _LASTING:
                     remove(self.scratch / name)
+            self._mend_folders()
             kept = set(self._prune(wanted))
             for path in sorted(wanted.keys() - kept):
                 self._make(path, wanted)
@@ -81,7 +79,9 @@ class KeptCopy:
     ) -> Completed:
         """A line of shell. What it prints goes to the file `output`, so that it is there however the command ends."""
         project, tools = self._project, self.toolchain
-        bins = [self.root / above / PACKAGES / ".bin" for above in [folder, *_folders_above(folder), "."]]
+        bins = [
+            self.root / above / PACKAGES / ".bin" for above in [folder, *_folders_above(folder), ".", ".."]
+        ]
         path = [*filter(Path.exists, bins), *(program.parent for program in tools.programs), *_SYSTEM_PATH]
         own = {"PATH": os.pathsep.join(dict.fromkeys(map(str, path))), "CI": "1", "NO_COLOR": "1"}
         workspace = re.compile(rf"{re.escape(str(self._snapshot.root))}(?=$|[/:?])")
@@ -133,6 +133,13 @@ class KeptCopy:
             for path in self.scratch.iterdir():
                 if path.name not in _LASTING:
                     remove(path)
+
+    def _mend_folders(self) -> None:
+        """A test could have put a link to one of the user's folders in their place."""
+        for folder in (self.root, self.cache):
+            if folder.is_symlink() or not folder.is_dir():
+                remove(folder)
+                folder.mkdir()
 
     def _claim(self, purpose: str) -> Path:
         key = hashlib.sha256(ascii((str(self._snapshot.root), purpose)).encode()).hexdigest()[:16]

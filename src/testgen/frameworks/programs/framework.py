@@ -17,12 +17,13 @@ from testgen import roles
 from testgen.frameworks.languages import language_of
 from testgen.frameworks.mutating import Mutator
 from testgen.frameworks.programs.copy import KeptCopy
-from testgen.frameworks.programs.reports import WHOLE_RUN, Launch, Report, Signs, Watchdog, last_words
+from testgen.frameworks.programs.reports import Launch, Report, Signs, Watchdog, last_words
 from testgen.frameworks.programs.toolchain import Toolchain
 from testgen.frameworks.records import (
     FAILURES,
     HELPERS,
     NOT_BUILT,
+    WHOLE_RUN,
     Outcome,
     Run,
     Selection,
@@ -93,6 +94,18 @@ class ProgramFramework(ABC):
     def formatter(self, path: str, copy: KeptCopy) -> str:
         """A command that rewrites the file in the project's style, if the project has one."""
         return ""
+
+    @property
+    def left_out(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def can_warm(self) -> bool:
+        return False
+
+    def start_warm(self, launches: Sequence[Launch]) -> list[Report]:
+        """Several mutants of one change in one process, which spares each the runner's start. It may do only some."""
+        raise NotImplementedError
 
     @property
     def mutator(self) -> Mutator | None:

@@ -47,7 +47,7 @@ class ProgramVariants:
         self._framework, self._change, self._paths = framework, change, paths
         self._seconds = self._quiet_seconds = _LEAST_SECONDS
         self._controls: dict[tuple[str, ...], Report] = {}
-        self._is_warm = True
+        self._is_warm = framework.can_warm
         self._counting = Lock()
 
     def trace(
@@ -87,8 +87,7 @@ class ProgramVariants:
                 self._framework.listener(Progress(label, done, len(mutated), "mutants"))
             return reports
 
-        warms = self._is_warm and hasattr(self._framework, "start_warm") and self._framework.name != "node"
-        size = max(-(-len(mutated) // self._framework.workers), _WORTH_WARMING) if warms else 1
+        size = max(-(-len(mutated) // self._framework.workers), _WORTH_WARMING) if self._is_warm else 1
         shares = [mutated[start : start + size] for start in range(0, len(mutated), size)]
         reports = chain.from_iterable(self._framework.for_each(shares, work))
         return [
@@ -113,12 +112,11 @@ class ProgramVariants:
         """A warm process first shows that the tests pass in it on the code as it is."""
         reports: list[Report] = []
         while rest := launches[len(reports) :]:
-            warm = getattr(self._framework, "start_warm", None)
-            if warm and self._is_warm and len(rest) > 1:
+            if self._is_warm and len(rest) > 1:
                 files = sorted({path for launch in rest for path in launch.files})
-                control, *some = warm([replace(rest[0], change=self._change, files=files), *rest]) or [
-                    Report()
-                ]
+                control, *some = self._framework.start_warm(
+                    [replace(rest[0], change=self._change, files=files), *rest]
+                ) or [Report()]
                 passed = {test for test, outcome in control.outcomes.items() if outcome.status == "passed"}
                 needed = {test for launch in rest for test in launch.tests or ()}
                 is_sound = not any(outcome.status in FAILURES for outcome in control.outcomes.values())

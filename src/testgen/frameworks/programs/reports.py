@@ -11,7 +11,6 @@ from testgen.frameworks.programs.copy import MAX_OUTPUT_BYTES
 from testgen.frameworks.records import Outcome, function_of
 from testgen.workspace import Change
 
-WHOLE_RUN = "."
 _MAX_MESSAGE_CHARS, _LAST_CHARS = 4000, 1200
 
 

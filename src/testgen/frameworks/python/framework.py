@@ -23,6 +23,7 @@ class PythonFramework(ABC):
     name: str
     suffixes: tuple[str, ...] = (".py",)
     lacks: tuple[str, ...] = ()
+    left_out: Sequence[str] = ()
 
     def __init__(
         self,

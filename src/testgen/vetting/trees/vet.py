@@ -239,23 +239,17 @@ class _Job:
 
         One that checks just what the answer says stands in for the answer's own.
         """
-        weighed, repeated = [], []
+        weighed, repeated = [], list[VettedTest]()
         for test in tests:
-            drafted, passing = (
-                self.drafted[test.case.id],
-                [n for n, passed in test.case.ballots.items() if passed],
-            )
-            for answer in (
-                each for each in answered if each.case.name in drafted.calls and not test.case.defect
-            ):
-                if not any(answer.case.ballots.get(name) for name in passing):
-                    why = f"an answer says otherwise of {answer.case.name}"
-                    test = (
-                        test if test.evidence == "answered" else VettedTest(test.case, "refuted", why, False)
+            drafted, case = self.drafted[test.case.id], test.case
+            for answer in (each for each in answered if each.case.name in drafted.calls and not case.defect):
+                is_alike = [*drafted.calls] == [answer.case.name] and case.ballots == answer.case.ballots
+                if is_alike and _squeezed(self._results[answer.case.id]) in _squeezed(drafted.source):
+                    test, repeated = replace(answer, case=case), [*repeated, answer]
+                elif test.evidence != "answered" and not any(map(answer.case.ballots.get, _passing(case))):
+                    test = VettedTest(
+                        case, "refuted", f"an answer says otherwise of {answer.case.name}", False
                     )
-                elif [*drafted.calls] == [answer.case.name] and test.case.ballots == answer.case.ballots:
-                    if _squeezed(self._results[answer.case.id]) in _squeezed(drafted.source):
-                        test, repeated = replace(answer, case=test.case), [*repeated, answer]
             weighed.append(test)
         return [*weighed, *(answer for answer in answered if answer not in repeated)]
 
@@ -442,3 +436,7 @@ def _tight(call: str) -> str:
 
 def _squeezed(code: str) -> str:
     return re.sub(r"""[\s'"]""", "", code)
+
+
+def _passing(case: Case) -> list[str]:
+    return [name for name, passed in case.ballots.items() if passed]
