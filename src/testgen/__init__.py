@@ -7,16 +7,20 @@ The names in `__all__` are the public API. Every other module may change between
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from testgen.api import answer, compare, generate, vet
+    from testgen.frameworks.junit.framework import JUnit
     from testgen.generation.result import GenerateReport
     from testgen.support.errors import BackendError, InputError, TestGenError
     from testgen.vetting.questions.question import Question
     from testgen.vetting.report import VetReport
+    from testgen.workspace.project import Project
 
 __version__ = "0.1.0"
 __all__ = [
     "BackendError",
     "GenerateReport",
     "InputError",
+    "JUnit",
+    "Project",
     "Question",
     "TestGenError",
     "VetReport",
@@ -30,6 +34,8 @@ _MODULES = {
     "BackendError": "support.errors",
     "GenerateReport": "generation.result",
     "InputError": "support.errors",
+    "JUnit": "frameworks.junit.framework",
+    "Project": "workspace.project",
     "Question": "vetting.questions.question",
     "TestGenError": "support.errors",
     "VetReport": "vetting.report",

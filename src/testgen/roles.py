@@ -50,7 +50,7 @@ def role(root: "str | os.PathLike[str]", path: str) -> str:
         holds_tests = name.startswith("test") or folders[-1] == (
             "tests" if name.endswith(".rs") else "__tests__"
         )
-        return TESTS if holds_tests and is_code(name) else SUPPORT
+        return TESTS if (holds_tests and is_code(name)) or name.endswith(".bats") else SUPPORT
     return SUPPORT if name.startswith("test_") or name.endswith((".snap", ".golden")) else SOURCE
 
 

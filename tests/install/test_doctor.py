@@ -1,4 +1,5 @@
 import os
+import shutil
 import venv
 
 import pytest
@@ -89,6 +90,7 @@ def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request
     monkeypatch.setenv("SHOP_MODE", "wholesale")
     test = f"""
         import os
+import shutil
 import venv
         def test_plain(): pass
         def test_broken(): assert False
@@ -116,3 +118,12 @@ def test_the_model_is_called_only_on_request():
 
 def test_a_missing_key_is_named():
     assert "ANTHROPIC_API_KEY" in check_model(Settings(model="anthropic:any"), call=False).detail
+
+
+def test_a_project_with_no_python_hears_of_its_own_toolchain(workspace, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name, **more: None if name == "go" else which(name, **more))
+    checks = check_running(write_files(workspace, {"go.mod": "module shop\n"}), Settings())
+    found = {check.name: check for check in checks}
+    assert (found["toolchain"].status, "interpreter" in found) == ("failed", False)
+    assert "Install Go from" in found["toolchain"].detail

@@ -161,6 +161,7 @@ def test_the_repository_cannot_make_git_start_a_program(workspace, tmp_path):
         ({"web/a.js": "", "web/package.json": '{"scripts": {"test": "jest"}}'}, [("jest", "web")]),
         ({"a.js": "", "test/a.js": "require('node:test')", "package.json": "{oops"}, [("node:test", ".")]),
         ({"a.go": "", "a_test.go": ""}, []),
+        ({"api/a.go": "", "api/go.mod": "", "Cargo.toml": "", "test_a.py": ""}, [("go", "api")]),
     ],
 )
 def test_the_framework_is_told_from_the_files(workspace, files, expected):

@@ -74,7 +74,7 @@ def test_the_phases_are_commands_of_their_own(workspace):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--framework", "mocha"], "choose one of django, jest"),
+        (["--framework", "mocha"], "choose one of cargo, django"),
         (["--framework", "junit"], "--test-command"),
         (["--env-file", "missing.env"], "no such file"),
     ],

@@ -85,7 +85,7 @@ def test_for_other_languages_the_agent_adds_tests_and_nothing_else(workspace):
     )
     [one] = execution.runs
     assert (one.outcome.written[0].unvetted, list(one.outcome.failed_at_first)) == (["a.test.js"], ["t"])
-    assert "Python only" in one.outcome.written[0].note
+    assert "not vetted" in one.outcome.written[0].note
     assert "It adds up" in agent.told[0]
     assert "../elsewhere" in one.notes[0]
     assert execution.finished

@@ -1,17 +1,11 @@
-import json
+import os
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from testgen.support.config import Settings
-from testgen.workflow.testing import FoundFramework, Tester
-from testgen.workflow.testing.results import read_report
+from testgen.workflow.testing import Tester
 from tests.support import require_program, write_files
 
-JUNIT = """<testsuites><testsuite name="s"><testcase name="a"/><testcase name="a"><failure message="no"/></testcase>
-<testsuite name="inner"><testcase name="b"><skipped/></testcase><testcase name="c"><error/></testcase></testsuite>
-</testsuite></testsuites>"""
 SCRIPT_TESTS = """
 describe("sums", () => {
   it("adds", () => assert.equal(1 + 1, 2));
@@ -30,72 +24,34 @@ def statuses(results):
     return {test: result.status for test, result in results.tests.items()}
 
 
-def ctrf(*tests, **summary):
-    return json.dumps(
-        {"results": {"summary": summary, "tests": [{"name": n, "status": s} for n, s in tests]}}
-    )
+def test_a_command_that_names_no_framework_counts_by_its_report(workspace):
+    write_files(workspace, {"r.txt": '<testsuite><testcase name="a"/></testsuite>'})
 
+    def run(command, seconds=None):
+        return Tester(workspace, Settings(test_command=command), seconds=seconds).run()
 
-def test_junit_with_nested_suites_and_namesakes():
-    expected = {"s::a": "passed", "s::a (2)": "failed", "inner::b": "skipped", "inner::c": "failed"}
-    assert statuses(read_report(JUNIT)) == expected
-
-
-@pytest.mark.parametrize(
-    "report",
-    [
-        "<testsuite/>",
-        '<testsuite errors="1"><testcase name="a"/></testsuite>',
-        '<testsuite><error message="import"/><testcase name="a"/></testsuite>',
-        ctrf(),
-        ctrf(("a", "passed"), ("b", "other")),
-        ctrf(("a", "passed"), failed=1),
-    ],
-)
-def test_reports_that_are_no_pass(report):
-    assert not read_report(report).passed
-
-
-@given(
-    st.text()
-    | st.sampled_from(["<a/>", "[]", '{"results": 1}', '<!DOCTYPE t [<!ENTITY a "b">]><testsuite/>'])
-)
-def test_other_text_is_no_report(text):
-    assert read_report(text) is None
-
-
-def test_a_command_counts_by_the_report_that_it_writes_now(workspace):
-    write_files(
-        workspace,
-        {"stale.xml": '<testsuite><testcase name="a"/></testsuite>', "ctrf.txt": ctrf(("a", "passed"))},
-    )
-
-    def run(command):
-        return Tester(workspace, Settings(test_command=command)).run()
-
-    assert run("mkdir out && cp stale.xml out/junit.xml").passed
-    assert run("echo Running; cat ctrf.txt").passed
-    assert "wrote no JUnit XML or CTRF report" in run("true").errors[0]
-    assert "exited with 3" in run("cp ctrf.txt r.json; exit 3").errors[0]
+    assert run("cp r.txt junit.xml").passed
+    assert not any(run(command).passed for command in ("true", "cat r.txt; exit 3", "echo '<testsuite/>'"))
     assert "could not start" in run("no-such-program").unavailable
-    assert not (workspace / "out").exists()
+    assert "(--run-timeout)" in run("cat r.txt; sleep 600", 0.1).errors[0]
 
 
 @pytest.mark.parametrize(
-    ("command", "other_test", "writes_a_report"),
+    ("command", "other_test", "name"),
     [
-        ("pytest -q", "a.test.js", False),
-        ("python -m unittest", "a.test.js", False),
-        ("make test", "test_b.py", False),
-        ("make test", "a.test.js", True),
-        ("go test ./...", "a_test.go", True),
+        ("pytest -q", "a.test.js", "pytest"),
+        ("python -m unittest", "a.test.js", "unittest"),
+        ("make test", "test_b.py", "pytest"),
+        ("make test", "a.test.js", "the test command"),
+        ("go test -race ./...", "a_test.go", "go"),
+        ("pytest --junitxml=a.xml && jest --json", "a.test.js", "the test command"),
+        ("jest && mocha", "a.test.js", "the test command"),
+        ("npx jest --silent", "a.test.js", "jest"),
     ],
 )
-def test_a_command_that_may_run_other_languages_counts_by_its_report(
-    workspace, command, other_test, writes_a_report
-):
+def test_a_command_that_may_run_other_languages_counts_by_its_report(workspace, command, other_test, name):
     write_files(workspace, {"Makefile": "test:\n\tpytest\n", "test_a.py": "", other_test: ""})
-    assert bool(Tester(workspace, Settings(test_command=command)).reporting_command) == writes_a_report
+    assert Tester(workspace, Settings(test_command=command)).name == name
 
 
 def test_unittest_is_run_by_unittest(workspace):
@@ -122,7 +78,7 @@ def test_unittest_is_run_by_unittest(workspace):
     write_files(
         workspace, {"app.py": "TWO = 2", "tests/testsums.py": tests, "tests/test_broken.py": "import nothing"}
     )
-    results = Tester(workspace, Settings(test_timeout=0.05), [FoundFramework("unittest")]).run()
+    results = Tester(workspace, Settings(test_timeout=0.05, framework="unittest")).run()
     named = {
         test.removeprefix("tests/testsums.py::Sums::test_"): status
         for test, status in statuses(results).items()
@@ -133,7 +89,7 @@ def test_unittest_is_run_by_unittest(workspace):
 
 def test_a_pytest_collection_error_is_no_pass(workspace):
     write_files(workspace, {"test_a.py": "def test_a(): assert 1", "test_b.py": "import nothing"})
-    results = Tester(workspace, Settings(), [FoundFramework("pytest")]).run()
+    results = Tester(workspace, Settings()).run()
     assert not results.passed
     assert "nothing" in results.errors[0]
 
@@ -153,10 +109,10 @@ def test_node_frameworks_give_results_errors_and_reruns(workspace, name):
         "a.test.js": HEADS[name] + SCRIPT_TESTS,
         "b.test.js": "throw new Error('boom');",
     }
-    tester = Tester(write_files(workspace, files), Settings(), [FoundFramework(name)])
+    tester = Tester(write_files(workspace, files), Settings(framework=name.partition(":")[0]))
     results = tester.run()
     found = {
-        (test.partition("::")[0], test.split()[-1], status) for test, status in statuses(results).items()
+        (test.partition("::")[0], test.split("::")[-1], status) for test, status in statuses(results).items()
     }
     assert found == {
         ("a.test.js", *row) for row in [("adds", "passed"), ("breaks", "failed"), ("waits", "skipped")]
@@ -164,12 +120,21 @@ def test_node_frameworks_give_results_errors_and_reruns(workspace, name):
     assert len(results.errors) == 1
     assert "boom" in results.errors[0]
     again = tester.run(results.having("failed"))
-    assert (statuses(again), again.errors) == (statuses(results), ())
+    assert (statuses(again), again.errors) == ({"a.test.js::sums::breaks": "failed"}, ())
+
+
+def test_a_part_whose_runner_is_missing_is_nothing_for_an_agent_to_fix(workspace, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    files = {
+        "package.json": '{"scripts": {"test": "vitest"}}',
+        "a.test.js": "",
+        "test_a.py": "def test_a(): ...",
+    }
+    results = Tester(write_files(workspace, files), Settings()).run()
+    assert (results.having("passed"), "not installed" in results.unavailable) == (["test_a.py::test_a"], True)
 
 
 def test_a_file_with_no_tests_is_no_pass_for_node(workspace):
     require_program("node")
-    results = Tester(
-        write_files(workspace, {"a.test.js": ""}), Settings(), [FoundFramework("node:test")]
-    ).run()
+    results = Tester(write_files(workspace, {"a.test.js": ""}), Settings(framework="node")).run()
     assert (results.tally, results.passed) == ("no test ran", False)

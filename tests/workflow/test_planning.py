@@ -70,7 +70,7 @@ def test_a_project_whose_tests_cannot_run_gets_a_plan_that_says_why(workspace):
     _, folder = plan_tests(workspace, Tester(workspace, Settings()))
     for name in (ANALYSIS, "IMPL_PLAN.md"):
         assert "--test-command" in (folder / name).read_text()
-        assert "Python only. The gaps in Go are handed to the agent" in (folder / name).read_text()
+        assert "tests of Go, so those gaps are handed to the agent" in (folder / name).read_text()
     assert read(folder / TASK)["status"] == "pending"
 
 

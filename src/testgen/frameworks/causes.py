@@ -40,7 +40,7 @@ _NO_PACKAGE = re.compile(
 _NO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady|fixture '\w+' not found")
 _NO_ACCESS = re.compile(r"Read-only file system|Permission denied|Operation not permitted")
 _GRANT = re.compile(r"[Gg]rant (?:it|them)(?: with|:) --")
-_NOT_INSTALLED = ", so no test can run. "
+NOT_INSTALLED = ", so no test can run. "
 """In TestGen's own message, which has its remedy."""
 _SHOWN = 160
 
@@ -48,7 +48,7 @@ _SHOWN = 160
 def likely_cause(project: Project, failure: Outcome | str, source: bytes = b"") -> str:
     """What happened, then the remedy. `source` is the test's file, and whatever sets it up."""
     outcome = Outcome("error", message=failure) if isinstance(failure, str) else failure
-    if _NOT_INSTALLED in outcome.message:
+    if NOT_INSTALLED in outcome.message:
         return outcome.message
     if outcome.status == "timeout":
         return (

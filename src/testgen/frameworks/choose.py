@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import cast
 
-from testgen.frameworks.parts import find_parts
+from testgen.frameworks.parts import Part, find_parts
 from testgen.frameworks.protocol import Framework, FrameworkClass
 from testgen.support.config import Settings
 from testgen.support.errors import InputError
@@ -29,6 +30,7 @@ PROGRAMS = {
     "junit": "testgen.frameworks.junit.framework:JUnit",
 }
 FRAMEWORKS = PYTHONS | PROGRAMS
+_FOUND_IN_PARTS = PROGRAMS.keys() - {"junit"}
 ENTRY_POINTS = "testgen.frameworks"
 
 
@@ -68,16 +70,18 @@ def choose_frameworks(
     project: Project, concerning: Collection[str] = ()
 ) -> list[tuple[FrameworkClass, Project]]:
     """Each with the project as it is to see it. A named framework or command stands alone."""
+    if project.test_command or project.framework not in (None, *_FOUND_IN_PARTS):
+        return [(choose_framework(project), project)]
+    outside = (
+        [] if project.framework else [Part(kind.name, ".", kind.suffixes) for kind in _outsiders(project)]
+    )
     is_python = bool(concerning) and all(path.endswith(".py") for path in concerning)
-    if project.framework in PYTHONS or (is_python and not (project.framework or project.test_command)):
+    if is_python and not (project.framework or outside):
         return [(choose_framework(project), project)]
-    if project.test_command:
-        return [(choose_framework(project), project)]
-    every, touched = find_parts(project.root, concerning)
+    every, touched = find_parts(project.root, concerning, outside)
     if project.framework:
         kind = _load(project.framework)
-        suffixes = getattr(kind, "suffixes", ()) if project.framework != "junit" else ()
-        touched = [part for part in touched if part.suffixes == suffixes]
+        touched = [part for part in touched if part.suffixes == kind.suffixes]
         if not touched:
             return [(kind, project)]
     chosen = []
@@ -85,16 +89,35 @@ def choose_frameworks(
         apart = tuple(other.folder for other in every if other.is_inside(part))
         seen = replace(project, folder=part.folder, apart=apart)
         name = project.framework or part.framework
-        chosen.append((_load(name) if name else choose_framework(seen, others=len(every) == 1), seen))
+        chosen.append((_load(name) if name else choose_framework(seen), seen))
     return chosen
 
 
-def choose_framework(project: Project, *, others: bool = False) -> FrameworkClass:
-    """The one that is named or that the test command starts, or else an outsider among `others`, or Python's."""
+def choose_framework(project: Project) -> FrameworkClass:
+    """The one that is named or that the test command starts, or else Python's."""
     if project.framework:
         return _load(project.framework)
-    names = [*(PROGRAMS if project.test_command else ()), *(_from_outside() if others else ()), *PYTHONS]
-    return next(kind for kind in map(_load, names) if kind.detect(project))
+    if project.test_command:
+        from testgen.frameworks.python.signs import named_by_command
+
+        if kind := next((kind for kind in map(_load, PROGRAMS) if kind.detect(project)), None):
+            return kind
+        if (outsiders := _outsiders(project)) and not named_by_command(project):
+            return outsiders[0]
+    return next(kind for kind in map(_load, PYTHONS) if kind.detect(project))
+
+
+def _outsiders(project: Project) -> list[FrameworkClass]:
+    """Those from other packages that take the project for theirs."""
+    found = []
+    for kind in map(_load, sorted(_from_outside())):
+        try:
+            found += [kind] * bool(kind.detect(project))
+        except Exception as error:
+            raise InputError(
+                f"The framework {kind.name} fails in `detect` ({error!r}). Mend it, or name one with --framework."
+            ) from None
+    return found
 
 
 @cache
@@ -110,10 +133,21 @@ def _load(name: str) -> FrameworkClass:
             f"--framework {name}: choose one of {', '.join(sorted(FRAMEWORKS | _from_outside()))}."
         )
     module, _, attribute = place.partition(":")
-    try:
+    if name in FRAMEWORKS:
         kind: FrameworkClass = getattr(import_module(module), attribute)
-    except (ImportError, AttributeError) as error:
+        return kind
+    from testgen.frameworks.junit.framework import JUnit
+
+    try:
+        outsider = getattr(import_module(module), attribute)
+    except Exception as error:
         raise InputError(
-            f"The framework {name} does not load ({error}). Reinstall it, or remove it."
+            f"The framework {name} ({place}) does not load ({error!r}). Reinstall it, or remove it."
         ) from None
-    return kind
+    is_sound = isinstance(outsider, type) and issubclass(outsider, JUnit) and outsider.name == name
+    if not (is_sound and isinstance(outsider.suffixes, tuple) and all(outsider.suffixes or [""])):
+        raise InputError(
+            f"The framework {name} ({place}) must be a subclass of testgen.JUnit, with `name = {name!r}` "
+            "and a tuple of `suffixes`. Mend it, or remove it."
+        )
+    return cast(FrameworkClass, outsider)

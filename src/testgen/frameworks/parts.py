@@ -37,17 +37,24 @@ class Part:
 PYTHON = Part("")
 
 
-def find_parts(root: Path, concerning: Collection[str] = ()) -> tuple[list[Part], list[Part]]:
+def find_parts(
+    root: Path, concerning: Collection[str] = (), outside: Sequence[Part] = ()
+) -> tuple[list[Part], list[Part]]:
     """All of them, and those that the files belong to or that depend on one which they do.
 
     Where the files say nothing, that is Python's if there is one, and else all.
+    One from `outside` takes the place of TestGen's own for its language, at the top of the workspace.
     """
     files = list(dict.fromkeys([*list_files(root), *concerning]))
     tests = [
         path for path in files if roles.is_code(path) and roles.is_named_as_test(posixpath.basename(path))
     ]
-    parts = [*_scripts(root, files), *_compiled(root, files)]
+    parts = [*_scripts(root, files), *_compiled(root, files), *outside]
     parts = [PYTHON] * (not parts or any(path.endswith(".py") for path in (*tests, *concerning))) + parts
+    taken = {suffix for part in outside for suffix in part.suffixes}
+    parts = [
+        part for part in parts if part in outside or part.folder != "." or taken.isdisjoint(part.suffixes)
+    ]
     touched = {part for path in concerning if not roles.is_prose(path) for part in _owners(parts, path)}
     while more := {part for part in parts if part not in touched and _depends(root, part, touched)}:
         touched |= more

@@ -315,6 +315,9 @@ class _Comparison:
         """Whether the project's own command can do without a file, which then costs no time."""
         name = posixpath.splitext(posixpath.basename(path))[0]
         command = self._framework.project.test_command or ""
+        if "listing" in self._framework.lacks:  # a suite that cannot load yet would cost the whole report
+            is_named = any(posixpath.basename(path).encode() in self._source(other) for other in self._files)
+            return bool(self._files) and "::" not in path and name not in command and not is_named
         if not path.endswith(".py") or "::" in path or name in command or (command and not self._files):
             return False
         return not any(name.encode() in self._source(other) for other in self._files)

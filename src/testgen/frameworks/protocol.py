@@ -80,6 +80,8 @@ class FrameworkClass(Protocol):
     """What `choose.py` lists."""
 
     name: str
+    suffixes: tuple[str, ...]
+    lacks: tuple[str, ...]
 
     def detect(self, project: Project) -> bool:
         """Whether the project's files, or its test command, point to this framework. Nothing is run."""

@@ -1,5 +1,6 @@
 """What goes through the seam. A test's id is `file::name[case]`, as pytest prints it, in every framework."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -52,6 +53,8 @@ class Selection:
     budget: float = 0.0
     moment: int = 0
     """Other than 0, it moves the date and the time zone. It is quicker than a `seed`, which starts new workers."""
+    run_seconds: float = math.inf
+    """The limit for the whole run, builds included, of any framework but Python's."""
 
 
 @dataclass(frozen=True)

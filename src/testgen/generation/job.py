@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from testgen.assumptions import render_markdown
+from testgen.frameworks.languages import TREE_SUFFIXES
+from testgen.frameworks.parts import find_parts
 from testgen.generation.authors.calling import Caller, open_models
 from testgen.generation.pipeline import generate_suite, renew_witnesses
 from testgen.generation.repository.context import ProjectCode
@@ -24,12 +26,14 @@ from testgen.support.errors import InputError, ModelError
 from testgen.support.events import Listener, Stage, both, ignore
 from testgen.support.files import read_bytes, write_atomic
 from testgen.tasks.kinds import task_type
+from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
 from testgen.vetting.job import MAX_ASKED, Ask, VetJob, check_writable, open_job
 from testgen.vetting.report import VetReport
 from testgen.vetting.review.rounds import save_rounds
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
+from testgen.vetting.suite.files import first_suite_name, free_suite_name
 from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 
@@ -70,6 +74,7 @@ def generate_task(
     state: TaskState, settings: Settings, options: GenerateOptions, ask: Ask | None, listener: Listener
 ) -> GenerateReport:
     """All that could refuse the result is tried before a token is spent."""
+    state = _with_suite_near_the_report(state, settings, options)
     check_writable(state, options.out, force=options.force)
     _check_folders(state.task.workspace / (options.out or state.suite), state.folder / "task.json")
     model, kind = settings.model or DEFAULT_MODEL, options.task_type or task_type(state.task.description)
@@ -89,7 +94,11 @@ def generate_task(
         ):
             job.add_answers(options.answers)
             code = ProjectCode(job, options.leave_out)
-            in_repository = not options.one_file and code.is_the_task()
+            _check_framework(job)
+            # Only Python has a way of its own for one file.
+            in_repository = state.suite.endswith(TREE_SUFFIXES) or (
+                not options.one_file and code.is_the_task()
+            )
             made = (partial(generate_in_repository, code) if in_repository else generate_suite)(
                 job, config, models, seed=options.seed, ask=ask, leave_out=options.leave_out, listener=tell
             )
@@ -132,6 +141,45 @@ def answer_task(
             if (run := store.runs.get(origin.run_id)) and (trajectory := store.runs.trajectory(run)):
                 store.runs.revise(*after_answer(run, trajectory, vetting, report, inputs))
     return report
+
+
+def _with_suite_near_the_report(state: TaskState, settings: Settings, options: GenerateOptions) -> TaskState:
+    """Where nobody has named a file, the code that the report bears on decides the language and the package."""
+    root = state.task.workspace
+    is_open = state.task.solution == DEFAULT_SOLUTION and not (state.solution_existed or options.one_file)
+    if (
+        not is_open
+        or (root / state.suite).exists()
+        or state.suite != first_suite_name(state.task, settings.framework)
+    ):
+        return state
+    if not (parts := [part for part in find_parts(root)[0] if part.framework]):
+        return state
+    with open_job(state, settings, options.leave_out) as job:
+        code, framework = ProjectCode(job, options.leave_out), job.executions.framework
+        path = code.likeliest_file() if state.suite.endswith(TREE_SUFFIXES) or code.is_the_task() else ""
+    is_chosen = settings.framework or settings.test_command
+    is_tested = any(part.holds(path) and path.endswith(part.suffixes) for part in parts)
+    if not is_tested or (is_chosen and not path.endswith(framework.suffixes)):
+        return state
+    return replace(state, suite=free_suite_name(root, state.task.name, [path]))
+
+
+def _check_framework(job: VetJob) -> None:
+    framework, suite = job.executions.framework, job.state.suite
+    if "listing" in framework.lacks or not suite.endswith(framework.suffixes):
+        is_chosen = (
+            framework.project.framework or framework.project.test_command or "listing" in framework.lacks
+        )
+        found = (
+            ""
+            if is_chosen
+            else " No go.mod, Cargo.toml or test script in package.json says how it would run."
+        )
+        raise InputError(
+            f"{suite}: TestGen cannot generate it under {framework.name}.{found} Name its framework with "
+            "--framework, or lock tests of your own with `testgen lock --tests FILE`."
+        )
 
 
 def _keep_with_task(state: TaskState, generation: Generation, origin: Origin, *, force: bool) -> list[str]:
@@ -180,7 +228,7 @@ def _with_new_witnesses(
             caller = Caller(config, 0, listener, one_at_a_time=models.one_at_a_time)
             if inputs.in_repository:
                 editor = RepositoryAuthor(
-                    job, ProjectCode(job, inputs.leave_out), config, models.primary, caller
+                    job, ProjectCode(job, inputs.leave_out), config, models.primary, caller, origin.interface
                 )
                 inputs = editor.with_more_witnesses(inputs)
             else:

@@ -27,6 +27,9 @@ def completed(framework: Framework, sides: Sides) -> Sides:
         for path in changed
         if path in collected and any(framework.list_tests(path, data or b"") for data in versions[path])
     ]
+    if "listing" in framework.lacks:  # it cannot read them, so its word has to do
+        tests = [path for path in framework.test_files(also=sides.changed) if path in sides.changed]
+        tests = [path for path in tests if path not in sides.free]
     old = [path for path in changed if path not in tests and versions[path][0] is not None]
     helpers = [path for path in old if language_of(path).alters_a_check(path, *versions[path])]
     helpers = [path for path in helpers if _serves_only_tests(base.root, path)]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from testgen import roles
+from testgen.frameworks.languages import MIXED, SCRIPTS, language_of
 from testgen.support.files import text_or_empty
 from testgen.tasks.layout import inside
-from testgen.workspace.set_up import holds_settings
 
 RECORDS = tuple(f"{folder}/" for folder in roles.RECORD_FOLDERS)
 _LANGUAGES = {
@@ -80,17 +80,21 @@ def language_name(path: str) -> str | None:
     return _BY_SUFFIX.get("." + path.rpartition(".")[2].lower())
 
 
-def holds_test_settings(path: str) -> bool:
-    """A file of which only a part may concern the tests."""
-    return holds_settings(path) or path.rpartition("/")[2] == "package.json"
-
-
 def is_source(root: Path, path: str) -> bool:
     return bool(language_name(path)) and roles.role(root, path) == roles.SOURCE
 
 
 def holding_tests(root: Path, paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if roles.role(root, path) == roles.TESTS]
+    """Node runs any file in `test/`, and Rust any module, so there the content tells."""
+
+    def holds(path: str) -> bool:
+        role = roles.role(root, path)
+        may = path.endswith(MIXED) or (role == roles.SUPPORT and path.endswith(SCRIPTS))
+        text = project_text(root, path) if may and role != roles.TESTS else ""
+        has_sign = re.search(r"test\]|\b(?:test|it)[.(]", text)
+        return role == roles.TESTS or bool(has_sign and language_of(path).list_tests(path, text.encode()))
+
+    return list(filter(holds, paths))
 
 
 def _from_another_machine(path: str, root: Path) -> str | None:

@@ -37,7 +37,7 @@ def command(
     *,
     flags: dict[str, Any],
 ) -> None:
-    """Check the sandbox, the interpreter, the project's tests, the model and the hooks. Exits 1 if one fails.
+    """Check the sandbox, the toolchain, the project's tests, the model and the hooks. Exits 1 if one fails.
 
     Example: `testgen doctor --env-file .env --service 5432`
     """

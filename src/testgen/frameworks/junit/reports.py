@@ -1,6 +1,7 @@
-"""Read JUnit XML, or CTRF."""
+"""Read JUnit XML, CTRF, or what `--json` makes Jest and Vitest write."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,9 +34,24 @@ class Document:
 def read_document(text: str) -> Document | None:
     """None if the text is in neither format."""
     try:
-        return _junit(text) if text.lstrip().startswith("<") else _ctrf(json.loads(text)["results"])
+        if text.lstrip().startswith("<"):
+            return _junit(text)
+        document = json.loads(text)
+        return _jest(document["testResults"]) if "testResults" in document else _ctrf(document["results"])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ElementTree.ParseError):
         return None
+
+
+def printed_documents(output: str) -> list[Document]:
+    """Those among whatever else a command printed."""
+    if start := re.search(r"<testsuites?[\s/>]", output):
+        ends = [found.end() for found in re.finditer(r"</testsuites?>|<testsuites?\b[^<>]*/>", output)]
+        several = re.sub(r"<\?xml[^<>]*>", "", output[start.start() : max(ends, default=0)])
+        document = read_document(f"<testsuites>{several}</testsuites>") if several else None
+    else:
+        first = re.search(r'^\s*\{\s*"', output, re.M)
+        document = read_document(output[first.start() : output.rfind("}") + 1]) if first else None
+    return [document] if document else []
 
 
 def _junit(text: str) -> Document | None:
@@ -46,7 +62,7 @@ def _junit(text: str) -> Document | None:
         element.tag = element.tag.rpartition("}")[2]
     if root.tag not in ("testsuites", "testsuite"):
         return None
-    suites = [root, *root.iterfind(".//testsuite")]
+    suites = [element for element in root.iter() if element.tag in ("testsuites", "testsuite")]
     cases = [case for suite in suites for case in _cases(suite)]
     errors = [
         _said(fault) for suite in suites for tag in ("error", "failure") for fault in suite.findall(tag)
@@ -80,6 +96,20 @@ def _ctrf(results: dict[str, Any]) -> Document:
     errors = [str(error) for error in (results.get("extra") or {}).get("errors") or ()]
     counted = bool((results.get("summary") or {}).get("failed"))
     return _checked(list(map(case, results["tests"])), errors, counts_failures=counted)
+
+
+def _jest(files: list[dict[str, Any]]) -> Document:
+    def case(file: str, test: dict[str, Any]) -> ReportedCase:
+        outcome = _outcome(test["status"], *(test.get("failureMessages") or ()))
+        return ReportedCase(file, [], test["fullName"].strip(), outcome)
+
+    cases = [case(str(file["name"]), test) for file in files for test in file["assertionResults"]]
+    errors = [
+        _joined(f"{file['name']}: {file.get('message') or 'it failed'}")
+        for file in files
+        if file["status"] == "failed" and all(test["status"] != "failed" for test in file["assertionResults"])
+    ]
+    return Document(cases, errors)
 
 
 def _checked(cases: list[ReportedCase], errors: list[str], *, counts_failures: bool) -> Document:

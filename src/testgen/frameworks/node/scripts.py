@@ -44,6 +44,11 @@ class TestScript:
     left_out: list[str] = field(default_factory=list)
     """Linters, and whatever comes after the runner."""
 
+    @property
+    def may_run_other_tests(self) -> bool:
+        runners = {each.runner for each in self.invocations}
+        return len(runners) > 1 or not all(map(_LINTS.search, self.left_out))
+
 
 def read_package(folder: Path) -> dict[str, Any]:
     try:

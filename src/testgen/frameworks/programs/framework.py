@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import re
 import shlex
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -305,15 +306,20 @@ class ProgramFramework(ABC):
             # The clock is the wall's, so a busy machine needs some slack.
             seconds = selection.seconds or 2 * self.test_timeout
             moment = selection.moment or selection.seed
-            launch, report = self.built(Launch(change, present, tests, seconds, selection.unfiltered, moment))
+            deadline = time.monotonic() + selection.run_seconds
+            launch, report = self.built(
+                Launch(change, present, tests, seconds, selection.unfiltered, moment, deadline=deadline)
+            )
             outcomes = self._completed(launch, report)
+            if time.monotonic() > deadline:
+                return Run({}, f"{self.name} did not finish in {selection.run_seconds:g} s (--run-timeout).")
             errors |= {
                 path: why for path, why in report.errors.items() if not files or path in (*files, WHOLE_RUN)
             }
         lines = (
             f"{path}: " * (path != WHOLE_RUN) + " ".join(why.split()) for path, why in sorted(errors.items())
         )
-        run = Run(_selected(outcomes, files, selection.tests), "\n".join(lines))
+        run = Run(selected(outcomes, files, selection.tests), "\n".join(lines))
         if not files:
             self._last_whole = (change.digest, run)
         return run
@@ -327,7 +333,7 @@ class ProgramFramework(ABC):
             or whole.collection_error
         ):
             return None
-        outcomes = _selected(whole.outcomes, selection.files, selection.tests)
+        outcomes = selected(whole.outcomes, selection.files, selection.tests)
         sources = {path: self.read(change, path) or b"" for path in selection.files}
         written = selection.tests or [
             test for path, data in sources.items() for test in self.list_tests(path, data)
@@ -353,12 +359,12 @@ class ProgramFramework(ABC):
         left = left_of([test for test in written if launch.tests is None or test in launch.tests])
         groups, failures = ([left] if len(left) < len(written) else _halves(left)), 0
         seconds = min(launch.seconds, self.test_timeout)
-        while groups and failures < _MAX_ENDINGS:
+        while groups and failures < _MAX_ENDINGS and time.monotonic() < launch.deadline:
             if not (group := groups.pop()):
                 continue
             files = list(dict.fromkeys(map(file_of, group)))
             again = self.start(replace(launch, files=files, tests=group, seconds=seconds, is_retry=True))
-            outcomes |= _selected(again.outcomes, files, group)
+            outcomes |= selected(again.outcomes, files, group)
             rest = [test for test in left_of(group) if file_of(test) in again.cut_short]
             failures += bool(rest)
             if len(group) == len(rest) == 1:
@@ -381,7 +387,7 @@ class ProgramFramework(ABC):
         return any(f"{path}/".startswith(f"{other}/") for other in self._leave_out)
 
 
-def _selected(
+def selected(
     outcomes: Mapping[str, Outcome], files: Sequence[str], tests: Sequence[str] | None
 ) -> dict[str, Outcome]:
     """In the order asked for."""

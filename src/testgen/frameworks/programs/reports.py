@@ -1,5 +1,6 @@
 """What one start of a test program is asked for, and what it reports."""
 
+import math
 import re
 import time
 from collections import Counter
@@ -32,6 +33,8 @@ class Launch:
     """Nothing but these tests may run, or every fault of the build is wanted."""
     quiet_seconds: float = 0.0
     """Other than 0, how long the program may be silent while no test runs."""
+    deadline: float = math.inf
+    """By `time.monotonic`."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ class Watchdog:
         self._since = time.monotonic()
 
     def __call__(self) -> bool:
+        if time.monotonic() > self._launch.deadline:
+            return True
         if self._file.is_file() and not self._file.is_symlink():
             with self._file.open("rb") as file:
                 file.seek(self._read)

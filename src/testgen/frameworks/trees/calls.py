@@ -139,7 +139,9 @@ def examples_in(
         stops = reversed(
             [found.start() for found in re.finditer(r"[`;]|[.,](?:\s|$)|\s+(?://|#)|\s*$", line)]
         )
-        if stop := next((stop for stop in stops if spells_literal(language, line[:stop])), 0):
+        # `5.` is a literal too, but here the sentence ends.
+        ends = (stop for stop in stops if not line[:stop].endswith("."))
+        if stop := next((stop for stop in ends if spells_literal(language, line[:stop])), 0):
             yield prose[start:end], line[:stop], " ".join(prose[start : begin + stop].split())
 
 

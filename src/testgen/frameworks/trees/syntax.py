@@ -87,6 +87,8 @@ def spliced(source: bytes, splices: Iterable[Splice]) -> bytes:
         if start >= done:
             pieces += [source[done:start], new]
             done = end
+        elif not new:  # two removals in a row may both claim the blank line between them
+            done = max(done, end)
     return b"".join([*pieces, source[done:]])
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from testgen import roles
+from testgen.frameworks.languages import TREE_SUFFIXES
 from testgen.frameworks.python.suites.assembly import is_unedited_suite
 from testgen.generation.repository.excerpts import DEFINITION, Passage, Search
 from testgen.sandbox.masking import Secrets
@@ -21,6 +22,7 @@ from testgen.workspace.copying import exclusions
 
 _MAX_FILE_BYTES, _MAX_BYTES = 1_000_000, 100_000_000
 """A larger file is generated or data. The search reads about 10 MB a second."""
+_GLANCE_CHARS = 20_000
 _NAMED_HIDDEN = re.compile(
     r"(?:hidden|held[_-]?(?:back|out))[/_-]?tests?|tests?[/_-](?:hidden|held[_-]?\w+)[/.]", re.I
 )
@@ -65,6 +67,22 @@ class ProjectCode:
         modules = {part for path in self.sources for part in path.rpartition(".")[0].split("/")}
         names = {"".join(groups) for groups in _LIKE_CODE.findall(text)}
         return not names.isdisjoint(defined | modules) or not (functions or solution != DEFAULT_SOLUTION)
+
+    @property
+    def solution(self) -> str:
+        """The file that a task in another language than Python names for its code, if it does."""
+        solution = self._job.state.task.solution
+        return solution if solution.endswith(TREE_SUFFIXES) else ""
+
+    def lacks_what_is_asked_for(self) -> bool:
+        """Whether the solution is to offer something new, whose signature the description may leave open."""
+        called = re.findall(r"`(\w+)[(`]", self._job.state.task.description)
+        is_known = (any(name in source for source in self.sources.values()) for name in called)
+        return bool(self.solution) and (self.read(self.solution) is None or not all(is_known))
+
+    def likeliest_file(self) -> str:
+        _, passages = shown(self._job.state.task.description, self.sources, _GLANCE_CHARS)
+        return passages[0].path if passages else ""
 
     def read(self, path: str) -> bytes | None:
         """A file of the base. Work that has begun is an attempt at the task, and would sway the witnesses."""

@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from testgen import roles
+from testgen.frameworks.languages import language_of
 from testgen.generation.modules import merge_definitions
-from testgen.generation.repository.excerpts import GAP
+from testgen.generation.repository.excerpts import DEFINITION, GAP
 from testgen.support.calls import parse_python
 from testgen.support.markdown import blank, find_fences
 
@@ -52,7 +53,7 @@ def read_edits(
     wanted: Callable[[str], bool],
     default: str = "",
 ) -> dict[str, bytes | None]:
-    """The `wanted` files that the reply changes. Tests that name no file go in `default`, if that is given."""
+    """The `wanted` files that the reply changes. A block that names no file goes in `default`, if that is given."""
     reply = reply.rpartition("</think>")[2].replace("\r\n", "\n") + "\n"
     named = _Names(read, shown)
     edits = [*_replacements(reply, named), *_hunks(reply, named)]
@@ -139,8 +140,21 @@ def _whole_files(reply: str, named: _Names, wanted: Callable[[str], bool], defau
         comment = _NAMING_COMMENT.match(fence.body)
         body = fence.body[comment.end() if comment else 0 :]
         path = named.resolve(comment[1]) if comment else next(filter(wanted, named.before(above)), "")
-        if path or (default and re.search(r"\btest", body) and parse_python(body)):
+        if path or (default and _belongs_in(default, body)):
             yield _Edit(fence.start, path or default, None, f"{body}\n")
+
+
+def _belongs_in(path: str, block: str) -> bool:
+    """Tests belong in a file of tests, and definitions in any other."""
+    if path.endswith(".py"):
+        return bool(re.search(r"\btest", block) and parse_python(block))
+    is_of_tests = roles.is_named_as_test(posixpath.basename(path)) or "/tests/" in f"/{path}"
+    holds = (
+        language_of(path).list_tests(path, block.encode(errors="replace"))
+        if is_of_tests
+        else DEFINITION.search(block)
+    )
+    return bool(holds)
 
 
 def _sole_holder(edit: _Edit, read: Callable[[str], bytes | None], shown: Collection[str]) -> str:

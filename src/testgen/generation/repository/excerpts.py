@@ -18,7 +18,9 @@ _WORD = re.compile(r"[A-Za-z_]\w{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]{3,}")
 _PATH = re.compile(r"\w+(?:[./\\]\w+)+")
 DEFINITION = re.compile(
-    r"(?m)^(\t?| {0,4})(?:(?:export|default|pub|async) )*(?:def|class|function|func|fn|struct|impl|interface) (\w+)"
+    r"(?m)^(\t?| {0,4})(?:(?:export|default|pub(?:\(\w+\))?|async|const|unsafe) )*"
+    r"(?:(?:def|class|function\*?|func(?: \([^)\n]*\))?|fn|struct|impl|interface|enum|trait) "
+    r"|(?<=export const )|(?<![ \t])(?:const|type) (?=\w+ (?:=|struct|interface)))(\w+)"
 )
 _PASSAGE_LINES = 120
 """A longer definition is shown in parts, so that one cannot take all the room."""

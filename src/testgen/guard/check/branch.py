@@ -111,6 +111,7 @@ def check_branch(
 
             listener(Stage("Running the new tests on the base"))
             new_tests = check_new_tests(framework, old, tally, is_refactor=is_refactor)
+            _require_a_test(framework, old, tally)
             _check_tasks(tasks, framework, tally)
             note_languages(framework, sides, tally)
 
@@ -203,6 +204,17 @@ def _report_old_tests(old: OldTests, tally: Tally) -> None:
     revived = (test for test in old.now.passed if test in old.changed and test not in old.run.outcomes)
     tally.results += [Result(test, "project", "passed") for test in revived]
     report_coverage(old, list(old.regressions), tally)
+
+
+def _require_a_test(framework: Framework, old: OldTests, tally: Tally) -> None:
+    """Where a report is all that TestGen knows, one with no test may mean that the command is broken."""
+    ran = (
+        outcome.status != "skipped" for outcome in (*old.run.outcomes.values(), *old.now.outcomes.values())
+    )
+    if "listing" in framework.lacks and not tally.findings and not any(ran):
+        tally.fail(
+            "tests_missing", "No test ran, and that is not a pass. Correct the test command, or add a test."
+        )
 
 
 def _check_tasks(tasks: Sequence[TaskState], framework: Framework, tally: Tally) -> None:

@@ -165,7 +165,7 @@ def abandon_task(state: TaskState, reason: str) -> Ending:
 
 def _suite_path(workspace: Path, given: str | Path) -> str:
     path = inside(workspace, given)
-    if path is None or not roles.is_code(path):
+    if path is None or roles.is_prose(path) or (workspace / path).is_dir():
         raise InputError(
             f"--tests {given}: not a file of tests in the workspace. Give a path below this folder."
         )

@@ -1,10 +1,13 @@
-"""Check the data folder, the sandbox, the interpreter and the model."""
+"""Check the data folder, the sandbox, the interpreter or toolchain, and the model."""
 
 import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
+from testgen.frameworks.choose import PYTHONS, choose_frameworks
+from testgen.frameworks.programs.framework import ProgramFramework
+from testgen.frameworks.protocol import FrameworkClass
 from testgen.frameworks.python.runner import Runner
 from testgen.frameworks.python.runner.own_pytest import lacks_pytest
 from testgen.hook.task import IN_PROJECT
@@ -16,8 +19,10 @@ from testgen.sandbox.agents_own import GIVES_UP, AgentsOwn, is_relied_on
 from testgen.support.config import Settings, home
 from testgen.support.config.data_folder import is_closed, user_home
 from testgen.support.errors import MissingLibraryError, SandboxError, TestGenError
+from testgen.support.events import ignore
 from testgen.support.scratch import Scratch
 from testgen.workspace import Change, Project
+from testgen.workspace.environment import find_project
 from testgen.workspace.interpreter import locate_python
 
 _PROBE = b"def test_passes():\n    assert True\n\n\ndef test_fails():\n    assert False\n"
@@ -48,7 +53,16 @@ def check_running(workspace: Path, settings: Settings) -> list[Check]:
     except TestGenError as error:
         untried = Check("interpreter", "warning", "Not tried.", "It needs a working sandbox.")
         return [Check("sandbox", "failed", str(error), _OTHER_SANDBOX), untried]
-    return [confinement, _check_interpreter(workspace, settings, sandbox)]
+    try:
+        project = find_project(workspace, settings)
+        chosen = choose_frameworks(project)
+    except TestGenError:  # the checks of the interpreter and the tests say what is wrong
+        return [confinement, _check_interpreter(workspace, settings, sandbox)]
+    others = [
+        _check_toolchain(kind, part, settings, sandbox) for kind, part in chosen if kind.name not in PYTHONS
+    ]
+    python = [_check_interpreter(workspace, settings, sandbox)] if len(others) < len(chosen) else []
+    return [confinement, *python, *dict.fromkeys(others)]
 
 
 def check_reliance() -> list[Check]:
@@ -109,6 +123,21 @@ def _check_interpreter(workspace: Path, settings: Settings, sandbox: Sandbox) ->
         )
         return Check("interpreter", "ok", detail, remedy)
     return Check("interpreter", "ok", f"{python} ({origin}) runs tests in the sandbox.")
+
+
+def _check_toolchain(kind: FrameworkClass, project: Project, settings: Settings, sandbox: Sandbox) -> Check:
+    with closing(kind(project, sandbox, settings.test_timeout, ignore, ())) as framework:
+        assert isinstance(framework, ProgramFramework)
+        try:
+            with framework.copy() as copy:
+                program = copy.toolchain.programs[0]
+        except TestGenError as error:
+            return Check("toolchain", "failed", str(error))
+    if "listing" in kind.lacks:
+        return Check(
+            "toolchain", "ok", f"{kind.name} knows the tests only by the report that the command writes."
+        )
+    return Check("toolchain", "ok", f"The tests are for {kind.name}, and will run with {program}.")
 
 
 def check_model(settings: Settings, *, call: bool) -> Check:

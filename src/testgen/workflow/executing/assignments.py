@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from testgen.agents import Assignment, Builtin, Workspace
+from testgen.frameworks.new_tests import suite_near
 from testgen.frameworks.python.syntax import Import, lines_of
 from testgen.frameworks.records import function_of
+from testgen.frameworks.sides import is_mixed
 from testgen.workflow.definitions import FunctionDefinition, Module, parse_module, read_module, skeleton
 from testgen.workflow.executing.job import Iteration, Job
 from testgen.workflow.paths import CodeTarget, is_source, parse_target
 from testgen.workflow.text import render
+from testgen.workflow.tree_definitions import read_tree_module
 from testgen.workspace.listing import list_files
 
 _MAX_FILES = 12
@@ -43,9 +46,13 @@ def to_fix(
 
 
 def to_write_tests(job: Job, framework: str, files: Sequence[str]) -> Assignment:
-    names = (PurePosixPath(path) for path in files)
-    beside = [str(path.with_name(f"{path.stem}.requirements.test{path.suffix}")) for path in names]
-    return _assignment(job, render("write_tests", job=job, framework=framework, files=files), beside)
+    def place(path: PurePosixPath) -> str:
+        usual = suite_near(job.session.root, f"{path.stem}_requirements", [str(path)])
+        return usual or str(path.with_name(f"{path.stem}.requirements.test{path.suffix}"))
+
+    mixed = [path for path in files if is_mixed(job.session.root, path)]
+    text = render("write_tests", job=job, framework=framework, files=files, mixed=mixed)
+    return _assignment(job, text, [place(PurePosixPath(path)) for path in files])
 
 
 def to_build(job: Job, earlier: Sequence[Iteration]) -> Assignment:
@@ -79,6 +86,9 @@ def _test_sources(job: Job, tests: Iterable[str]) -> Iterator[str]:
             lines = module.source.split("\n")
             found = (f.lines for f in module.functions if f.name == name.replace("::", "."))
             yield from ("\n".join(lines[span.start - 1 : span[-1]]) for span in found)
+        elif other := read_tree_module(job.session.root, path):
+            written = (each for each in other.language.tests(other.data) if each.name == name)
+            yield from (other.data[each.start : each.end].decode(errors="replace") for each in written)
 
 
 def _assignment(job: Job, text: str, files: Sequence[str]) -> Assignment:

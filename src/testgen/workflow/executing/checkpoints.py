@@ -18,10 +18,11 @@ from typing import NamedTuple
 from testgen.support.config import home
 from testgen.support.files import write_atomic
 from testgen.tasks.layout import inside
-from testgen.workflow.paths import RECORDS, holds_test_settings, language_name
+from testgen.workflow.paths import RECORDS, language_name
 from testgen.workspace.copying import MAX_FILE_BYTES
 from testgen.workspace.git import Git
 from testgen.workspace.listing import list_files
+from testgen.workspace.set_up import holds_settings
 
 _TICK_NS = 2_000_000_000
 """The coarsest clock of any file system. A file this fresh can change again with no change to its times."""
@@ -60,7 +61,7 @@ class Checkpoints:
         own = f"{inside(self.root, home())}/"  # TESTGEN_HOME may be in the project
         listed = {path for path in (*list_files(self.root), *self._records()) if not path.startswith(own)}
         hidden = set(self._ignored()) - listed
-        ignored = {path for path in hidden if not (language_name(path) or holds_test_settings(path))}
+        ignored = {path for path in hidden if not (language_name(path) or holds_settings(path))}
         for path in {*listed, *hidden, *(after.files if after else ())}:
             status = self.status(path)
             was_unseen = (

@@ -1,11 +1,15 @@
 """Run, diagnose, fix and run again. A fix stays only if it does no harm."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.records import function_of
+from testgen.frameworks.sides import is_mixed
 from testgen.support.events import Stage
+from testgen.support.files import write_atomic
 from testgen.workflow.definitions import parse_module
 from testgen.workflow.executing import assignments
 from testgen.workflow.executing.assignments import Excerpts
@@ -15,6 +19,7 @@ from testgen.workflow.executing.lock import LockedTests, new_tests
 from testgen.workflow.executing.turns import Turn, take_turn
 from testgen.workflow.testing import Results, Tester
 from testgen.workflow.text import one_line, some
+from testgen.workflow.tree_definitions import parse_tree_module
 
 RERUNS = 3
 """A test is broken if it fails this many more times on the same code."""
@@ -67,7 +72,7 @@ class Triage:
         )
         if broke := [test for test in self.broken(after) if test in sound]:
             return f"It broke {some(broke)}: {one_line(after.tests[broke[0]].message)}"
-        lost = [] if tests_may_go else _lost(before, after)
+        lost = [] if tests_may_go else lost_tests(before, after)
         return f"These tests no longer run: {some(lost)}." if lost else ""
 
     def is_better(self, before: Results, after: Results) -> bool:
@@ -83,7 +88,7 @@ class Triage:
         return failing
 
 
-def _lost(before: Results, after: Results) -> list[str]:
+def lost_tests(before: Results, after: Results) -> list[str]:
     """Skipped now, or gone. A case may come back under another id, if that holds a value which a fix changes."""
     ran = [test for test, result in before.tests.items() if result.status != "skipped"]
     now = (function_of(test) for test, result in after.tests.items() if result.status != "skipped")
@@ -129,6 +134,7 @@ class FixLoop:
             changed, self.said = tuple(turn.changed), turn.attempt.summary
             if unasked := new_tests(job.session.root, turn.added):
                 turn.put_back(unasked)
+            _drop_added_inline_tests(turn)
             if touched := self._lock.now().changed:
                 turn.undo()
                 return Iteration(number, changed, "undone", f"It touched the locked tests: {some(touched)}.")
@@ -189,15 +195,28 @@ def _symptoms(results: Results, tests: Sequence[str]) -> object:
     return [results.tests.get(test) for test in tests], results.faults
 
 
+def _drop_added_inline_tests(turn: Turn) -> None:
+    """As a new file of tests is put back, and the fix beside it is not."""
+    root = turn.checkpoints.root
+    for path in [path for path in turn.changed if is_mixed(root, path)]:
+        (old, new), language = turn.versions(path), language_of(path)
+        before, after = (language.list_tests(path, data or b"").items() for data in (old, new))
+        if new and before < after:
+            write_atomic(root / path, language.with_tests_of(new, old or b""))
+
+
 def _removed(turn: Turn, path: str) -> Iterator[str]:
-    """Public Python functions that are gone. No test may cover them, and they are still someone's work."""
-    entries = [checkpoint.files.get(path) for checkpoint in (turn.before, turn.after)]
-    if path.endswith(".py") and entries[0]:
-        texts = (
-            turn.checkpoints.content(entry).decode("utf-8-sig", "replace") if entry else ""
-            for entry in entries
+    """Public functions that are gone. No test may cover them, and they are still someone's work."""
+    before, after = turn.versions(path)
+    if module := parse_tree_module(path, before):
+        # One may have moved to another file of its package, or be exported from elsewhere now.
+        texts = b" ".join(turn.versions(other)[1] or b"" for other in turn.changed).decode(errors="replace")
+        words = set(re.findall(r"[\w$]+", texts))
+        yield from (
+            f"{path}:{f.name}" for f in module.functions if f.name not in words and module.is_public(f)
         )
-        old, new = map(parse_module, texts)
+    elif path.endswith(".py") and before:
+        old, new = (parse_module((data or b"").decode("utf-8-sig", "replace")) for data in (before, after))
         if old and new:
             kept = {*(function.name for function in new.functions), *new.imported}
             gone = (f.name for f in old.functions if kept.isdisjoint((f.name, f.name.partition(".")[0])))

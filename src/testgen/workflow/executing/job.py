@@ -60,7 +60,7 @@ class NewTests(BaseModel):
 
     subject: str
     suite: str | None = None
-    """A Python file that TestGen vetted."""
+    """A file that TestGen vetted."""
     evidence: dict[str, int] = {}
     """How many blocking tests rest on each kind."""
     unvetted: list[str] = []

@@ -11,9 +11,12 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from testgen.frameworks.choose import choose_framework
+from testgen.frameworks.languages import TREE_SUFFIXES
 from testgen.frameworks.python.suites.assembly import write_suite
 from testgen.generation.authors.calling import Models
 from testgen.generation.pipeline import DRAFT_NAME, generate_suite
+from testgen.generation.repository.context import ProjectCode
+from testgen.generation.repository.pipeline import generate_in_repository
 from testgen.generation.templates import fenced
 from testgen.models import Budget, Metered
 from testgen.support.config import home
@@ -33,10 +36,11 @@ from testgen.vetting.saved import VetInputs
 from testgen.vetting.vet import Vetting
 from testgen.workflow.definitions import FunctionDefinition, Module, read_module, skeleton
 from testgen.workflow.executing.job import Job, NewTests
+from testgen.workflow.executing.tree_tests import FileGroup, write_into
 from testgen.workflow.paths import CodeTarget, holding_tests, is_source, parse_target
 from testgen.workflow.sessions.tasks import SessionTask
 from testgen.workflow.testing import Tester
-from testgen.workflow.testing.frameworks import for_python
+from testgen.workflow.testing.frameworks import for_language
 from testgen.workflow.text import one_line
 from testgen.workspace.copying import snapshot_of
 from testgen.workspace.listing import list_files
@@ -96,11 +100,15 @@ def targets_of(task: SessionTask, root: Path, files: Sequence[str]) -> tuple[lis
     return named or within[:MAX_FILES], [text for text, target in parsed.items() if target is None]
 
 
+def with_gaps(task: SessionTask, targets: Sequence[CodeTarget], root: Path) -> Sequence[CodeTarget]:
+    """Without an analysis, all of them."""
+    return targets if task.gaps is None else list(filter(None, (parse_target(t, root) for t in task.gaps)))
+
+
 def find_groups(
     task: SessionTask, targets: Sequence[CodeTarget], root: Path, requirements: Sequence[str]
 ) -> list[FunctionGroup]:
-    lacking = targets if task.gaps is None else list(filter(None, (parse_target(t, root) for t in task.gaps)))
-    groups = []
+    lacking, groups = with_gaps(task, targets, root), []
     for path in dict.fromkeys(target.file for target in targets):
         if module := read_module(root, path):
             with_gap = _named(module, path, lacking)
@@ -157,10 +165,10 @@ def _words(texts: Sequence[str]) -> set[str]:
 
 
 def write_missing_tests(
-    job: Job, tester: Tester, groups: Sequence[FunctionGroup], done: Sequence[str]
+    job: Job, tester: Tester, groups: Sequence[FunctionGroup], files: Sequence[FileGroup], done: Sequence[str]
 ) -> Iterator[NewTests]:
     """Each suite is in the project by the time that it is yielded. `done` are the labels to pass over."""
-    modelled = [group for group in groups if group.has_gap and group.specified][:MAX_GENERATED]
+    modelled = [*(group for group in groups if group.has_gap and group.specified), *files][:MAX_GENERATED]
     with ExitStack() as stack:
         writer = _Writer(job, tester, groups, stack)
         for group in (group for group in groups if group.label not in done):
@@ -174,6 +182,11 @@ def write_missing_tests(
                 yield writer.write(group, with_model=with_model)
             elif group.has_gap:
                 yield NewTests(subject=group.label, note="It has no examples, and no model was asked.")
+        for file in (file for file in files if file.label not in done):
+            with_model = file in modelled and job.options.models is not None
+            if with_model or file.has_examples:
+                job.listener(Stage(f"Writing tests for {file.label}"))
+                yield writer.write(file, with_model=with_model)
 
 
 class _Writer:
@@ -181,12 +194,15 @@ class _Writer:
         self._job, self._tester, self._groups, self._stack = job, tester, groups, stack
         self._calls = Budget()
 
-    def write(self, group: FunctionGroup, *, with_model: bool) -> NewTests:
-        suite = self._free_name(group)
+    def write(self, group: FunctionGroup | FileGroup, *, with_model: bool) -> NewTests:
+        root = self._tester.root
+        suite = group.free_suite(root) if isinstance(group, FileGroup) else self._free_name(group)
         try:
             with self._open(group, suite) as job:
                 vetting, note = self._generate(job) if with_model else (None, "")
-                vetting = vetting or job.vet(VetInputs("", DRAFT_NAME, [], Policy(trust_quotes=False)))
+                # In other languages than Python an example counts as a quote, and no model has a say here.
+                policy = Policy(trust_quotes=isinstance(group, FileGroup))
+                vetting = vetting or job.vet(VetInputs("", DRAFT_NAME, [], policy))
         except (InputError, RunnerError) as error:
             return NewTests(subject=group.label, note=one_line(str(error)))
         questions = [f"{q.key}: {' or '.join(q.options)}?" for q in vetting.questions[:_QUESTIONS_SHOWN]]
@@ -194,7 +210,10 @@ class _Writer:
             return NewTests(
                 subject=group.label, note=note or "No test was well enough backed.", questions=questions
             )
-        write_atomic(self._tester.root / suite, vetting.suite)
+        if isinstance(group, FileGroup):
+            suite = write_into(root, vetting)
+        else:
+            write_atomic(root / suite, vetting.suite)
         evidence = Counter[str](test.evidence for test in vetting.blocking)
         return NewTests(subject=group.label, suite=suite, evidence=evidence, note=note, questions=questions)
 
@@ -202,6 +221,12 @@ class _Writer:
         """A model that the user named has to answer. If its answers are of no use, the examples still are."""
         try:
             config, models = self._models
+            if job.state.suite.endswith(TREE_SUFFIXES):
+                code = ProjectCode(job, ())
+                made = generate_in_repository(
+                    code, job, config, models, seed=0, ask=None, leave_out=(), listener=self._tell
+                )
+                return made.vetting, ""
             made = generate_suite(job, config, models, listener=self._tell)
             return _unshortened(made.vetting, job.state.original_solution), ""
         except (ModelError, InputError) as error:
@@ -216,23 +241,34 @@ class _Writer:
         return config, replace(models, primary=Metered(models.primary, self._calls))
 
     @contextmanager
-    def _open(self, group: FunctionGroup, suite: str) -> Iterator[VetJob]:
+    def _open(self, group: FunctionGroup | FileGroup, suite: str) -> Iterator[VetJob]:
+        project = self._tester.project
+        settings = replace(
+            self._tester.settings_for(group.path),
+            python=str(project.python),
+            env_file=tuple(inside(project.root, path) or str(path) for path in project.env_files),
+        )
+        with ExitStack() as stack:
+            if isinstance(group, FileGroup):
+                name, copied = group.name, self._copy / group.path
+                write_atomic(copied, group.module.without_bodies(group.functions))
+                stack.callback(
+                    write_atomic, copied, group.module.data
+                )  # the next file's witnesses may need it
+            else:
+                self._hide_python(group)
+                name = _identifier(group)
+                settings = replace(settings, framework=choose_framework(for_language(project, suite)).name)
+            task = Task(name, group.description, self._copy, group.path)
+            yield stack.enter_context(open_job(new_task(task, suite), settings))
+
+    def _hide_python(self, group: FunctionGroup) -> None:
         for path, module in {other.path: other.module for other in self._groups}.items():
             wanted = {
                 function for other in self._groups if other.path == path for function in other.functions
             }
             hidden = wanted - set(module.run_on_import()) | wanted.intersection(group.functions)
             write_atomic(self._copy / path, module.without_bodies(hidden))
-        task = Task(_identifier(group), group.description, self._copy, group.path)
-        project = for_python(self._tester.project)
-        settings = replace(
-            self._tester.python_settings,
-            python=str(project.python),
-            framework=choose_framework(project).name,
-            env_file=tuple(inside(project.root, path) or str(path) for path in project.env_files),
-        )
-        with open_job(new_task(task, suite), settings) as job:
-            yield job
 
     @cached_property
     def _copy(self) -> Path:

@@ -1,22 +1,27 @@
 """A test-fix task: write the missing tests, lock all tests, and fix the source until they pass."""
 
+import re
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from testgen.agents import Workspace
+from testgen.frameworks.languages import language_of
 from testgen.frameworks.records import file_of
+from testgen.frameworks.sides import is_mixed
 from testgen.support.errors import InputError
 from testgen.support.events import Notice, Stage
 from testgen.tasks.layout import inside
 from testgen.workflow.executing import assignments
-from testgen.workflow.executing.fix_loop import FixLoop, Triage
+from testgen.workflow.executing.fix_loop import FixLoop, Triage, lost_tests
 from testgen.workflow.executing.job import Job, NewTests, TaskOutcome, TaskProgress
-from testgen.workflow.executing.lock import LockedTests, changed_since_listed, new_tests
-from testgen.workflow.executing.missing_tests import find_groups, write_missing_tests
-from testgen.workflow.executing.turns import take_turn
-from testgen.workflow.paths import holding_tests, language_name, parse_target
+from testgen.workflow.executing.lock import LockedTests, changed_since_listed, keeps_inline_tests, new_tests
+from testgen.workflow.executing.missing_tests import find_groups, with_gaps, write_missing_tests
+from testgen.workflow.executing.tree_tests import find_file_groups
+from testgen.workflow.executing.turns import Turn, take_turn
+from testgen.workflow.paths import parse_target
 from testgen.workflow.planning.context import load_context
 from testgen.workflow.planning.records import validated
 from testgen.workflow.planning.task_files import ALL_PASS, AS_DOCUMENTED
@@ -35,8 +40,8 @@ def run_test_fix(job: Job, tester: Tester) -> TaskOutcome:
         )
         return TaskOutcome(reason=why, written=progress.written)
 
-    _write_python_tests(job, tester, progress)
-    if unavailable := _hand_over_other_languages(job, tester, progress):
+    _write_vetted_tests(job, tester, progress)
+    if unavailable := _hand_over_the_rest(job, tester, progress):
         return TaskOutcome(reason=f"The tests cannot run. {unavailable}", written=progress.written)
 
     lock = lock.now().accepting() if lock else _lock(job, tester, take_base(tester.root, _copies(job)))
@@ -50,7 +55,7 @@ def run_test_fix(job: Job, tester: Tester) -> TaskOutcome:
     triage = Triage(tester, lambda results: tester.watch(lock.now().source_before(start), results, job.notes))
     results = triage.run_all()
     failed = {test: one_line(results.tests[test].message) for test in triage.broken(results)}
-    progress.failed = failed = failed | progress.failed
+    progress.failed = failed = failed | _respelt(progress.failed, results)
     _save(job, progress)
 
     loop = FixLoop(job, triage, lock, results)
@@ -74,38 +79,83 @@ def run_test_fix(job: Job, tester: Tester) -> TaskOutcome:
     )
 
 
-def _write_python_tests(job: Job, tester: Tester, progress: TaskProgress) -> None:
+def _write_vetted_tests(job: Job, tester: Tester, progress: TaskProgress) -> None:
     task = job.task
     stated = [
         text for text in (*task.requirements, *task.acceptance) if text not in (ALL_PASS, AS_DOCUMENTED)
     ]
-    groups = find_groups(task, job.targets, tester.root, list(dict.fromkeys(stated)))
-    for written in write_missing_tests(job, tester, groups, [w.subject for w in progress.written]):
+    stated, root = list(dict.fromkeys(stated)), tester.root
+    groups = find_groups(task, job.targets, root, stated)
+    lacking = {target.file for target in with_gaps(task, job.targets, root)} - _handed_over(job, progress)
+    files = [
+        group
+        for group in find_file_groups(job.targets, root, stated, tester.can_vet)
+        if group.path in lacking
+    ]
+    for written in write_missing_tests(job, tester, groups, files, [w.subject for w in progress.written]):
         progress.written.append(written)
         _save(job, progress)
 
 
-def _hand_over_other_languages(job: Job, tester: Tester, progress: TaskProgress) -> str:
-    """The agent may add test files and do nothing else. Gives the reason if the tests cannot run."""
-    files = list(dict.fromkeys(target.file for target in job.targets if not target.file.endswith(".py")))
-    if not files or any(written.subject == some(files) for written in progress.written):
+def _hand_over_the_rest(job: Job, tester: Tester, progress: TaskProgress) -> str:
+    """The agent may add tests for what is not Python, and do nothing else. Gives the reason if none can run."""
+    vetted = {written.subject.partition(":")[0] for written in progress.written if written.suite}
+    lacking = {target.file for target in with_gaps(job.task, job.targets, tester.root)}
+    lacking -= vetted | _handed_over(job, progress)
+    if not (files := [path for path in _others(job) if path in lacking]):
         return ""
     before = tester.run()
     if before.unavailable:
         return before.unavailable
-    languages = " and ".join(sorted({language_name(path) or "" for path in files}))
-    note = f"TestGen writes tests for Python only, so the gaps in {languages} were handed to the agent."
-    job.listener(Notice(note))
+    job.listener(
+        Notice(f"TestGen has no vetted tests for {some(files)}, so the agent is asked to write some.")
+    )
     assignment = assignments.to_write_tests(job, tester.name, files)
     with take_turn(job.checkpoints, job.options.agent, assignment, Workspace(tester.root), job.notes) as turn:
-        if others := set(turn.changed) - set(new_tests(tester.root, turn.added)):
+        added = {*new_tests(tester.root, turn.added), *(p for p in turn.changed if _gains_a_module(turn, p))}
+        if others := set(turn.changed) - added:
             turn.put_back(others)
-        if turn.changed and len(tester.run().errors) > len(before.errors):
+        after = tester.run() if turn.changed else before
+        note = "The agent wrote these, and they are not vetted." if turn.changed else "The agent wrote none."
+        if after.unloaded > before.unloaded or lost_tests(before, after):
             turn.undo()
-            note += " Its tests did not load, and were removed."
+            note = "The agent's tests did not load, or stopped others from running, and were removed."
     progress.written.append(NewTests(subject=some(files), unvetted=turn.changed, note=note))
     _save(job, progress)
     return ""
+
+
+def _others(job: Job) -> list[str]:
+    return list(dict.fromkeys(target.file for target in job.targets if not target.file.endswith(".py")))
+
+
+def _handed_over(job: Job, progress: TaskProgress) -> set[str]:
+    """The agent gets one such turn in a task, for all the files that are left."""
+    return set(_others(job)) if any(written.unvetted for written in progress.written) else set()
+
+
+def _gains_a_module(turn: Turn, path: str) -> bool:
+    """Whether all that a file of source gained is a module of tests."""
+    (old, new), language = turn.versions(path), language_of(path)
+    if not (old and new and is_mixed(turn.checkpoints.root, path)):
+        return False
+    same_code = language.code_alone(old).split() == language.code_alone(new).split()
+    return same_code and keeps_inline_tests(path, old, new)
+
+
+def _respelt(failed: Mapping[str, str], results: Results) -> dict[str, str]:
+    """Version 0.1.0 joined the words of an id in other ways, and left out a file that a report did not name."""
+
+    def words(test: str) -> str:
+        return " ".join(["", *re.findall(r"\w+", test)])
+
+    now = {words(test): test for test in results.tests} if failed.keys() - results.tests.keys() else {}
+
+    def respelt(old: str) -> str:
+        wanted = words(old)
+        return now.get(wanted) or next((test for spelt, test in now.items() if spelt.endswith(wanted)), old)
+
+    return {test if test in results.tests else respelt(test): why for test, why in failed.items()}
 
 
 def _why_blocked(results: Results, triage: Triage, iterations: int) -> str:
@@ -143,10 +193,9 @@ def _lock(job: Job, tester: Tester, base: Base) -> LockedTests:
 
 
 def _touched(root: Path, progress: TaskProgress, lock: LockedTests | None) -> list[str]:
-    """A new file of tests only asks for more."""
     if lock is None:
         return changed_since_listed(root, progress.lock) if progress.lock else []
-    return [path for path in lock.changed if not (lock.is_new(path) and holding_tests(root, [path]))]
+    return [path for path in lock.changed if not lock.only_asks_for_more(path)]
 
 
 def _start_of_the_work(job: Job) -> str | None:

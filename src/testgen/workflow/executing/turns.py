@@ -51,13 +51,18 @@ class Turn:
                 f"Undid changes to {some(paths)}. The undone versions are in {self.put_back(paths)}."
             )
 
+    def versions(self, path: str) -> tuple[bytes | None, bytes | None]:
+        """A file as the agent found it, and as it left it."""
+        old, new = (checkpoint.files.get(path) for checkpoint in (self.before, self.after))
+        return (
+            self.checkpoints.content(old) if old else None,
+            self.checkpoints.content(new) if new else None,
+        )
+
     @property
     def undone(self) -> Change:
         """Laid over the project, this gives it as it was before the turn."""
-        entries = {path: self.before.files.get(path) for path in self.changed}
-        return Change(
-            "before", {path: self.checkpoints.content(e) if e else None for path, e in entries.items()}
-        )
+        return Change("before", {path: self.versions(path)[0] for path in self.changed})
 
     @property
     def added(self) -> list[str]:

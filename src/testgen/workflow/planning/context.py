@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from testgen import roles
 from testgen.support.errors import InputError
 from testgen.support.text import clipped
-from testgen.workflow.paths import RECORDS, holding_tests, holds_test_settings, is_source, parse_target
+from testgen.workflow.paths import RECORDS, holding_tests, is_source, parse_target
 from testgen.workflow.planning.records import ChangedFile, Context, SourceTask, Summary, validated
 from testgen.workflow.sessions.folders import Sessions
 from testgen.workflow.sessions.session import CONTEXT, PLAN, Session
 from testgen.workflow.sessions.tasks import TaskList, read_tasks
-from testgen.workflow.testing import find_frameworks
+from testgen.workflow.testing.frameworks import REPORTING, find_frameworks
 from testgen.workspace import Project
 from testgen.workspace.git import Git
 from testgen.workspace.listing import list_files
+from testgen.workspace.set_up import holds_settings
 
 REMEDY = "Gather it again with `testgen workflow context-gather`."
 MAX_CHANGED = 2000
@@ -51,6 +53,10 @@ def gather_context(sessions: Sessions, session: Session, project: Project) -> Co
     changed = _from_git(git, base, set(files), warnings) if base else []
     if not any(is_source(root, file.path) and file.status != "deleted" for file in changed):
         changed += _named(session.root, files, tasks, summaries, warnings)
+    if (
+        project.framework == REPORTING
+    ):  # that says how the tests are started, and not what they are written for
+        project = replace(project, framework=None, test_command=None)
     frameworks = find_frameworks(
         project, files, [file.path for file in changed if is_source(root, file.path)]
     )
@@ -75,7 +81,7 @@ def gather_context(sessions: Sessions, session: Session, project: Project) -> Co
         changed_files=changed,
         test_files=[path for path in holding_tests(root, files) if path.isprintable()],
         test_configuration=[
-            p for p in files if (roles.is_set_up(p) or holds_test_settings(p)) and p.isprintable()
+            p for p in files if (roles.is_set_up(p) or holds_settings(p)) and p.isprintable()
         ],
         test_framework=frameworks[0].name if frameworks else None,
         frameworks=frameworks,

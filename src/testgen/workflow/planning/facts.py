@@ -3,11 +3,16 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
+from typing import Any
 
 from testgen.frameworks.mutating import Coverage
 from testgen.frameworks.protocol import Framework
+from testgen.mutation.changes import mutate_change
+from testgen.mutation.report import MutantResult
 from testgen.mutation.score import mutate
 from testgen.support.errors import InputError, RunnerError, SandboxError
 from testgen.support.events import Listener, Stage
@@ -18,6 +23,7 @@ from testgen.workflow.planning.criteria import untested
 from testgen.workflow.planning.records import ChangedFile, Context, Findings, FoundGap
 from testgen.workflow.testing import Results, Tester
 from testgen.workflow.text import one_line
+from testgen.workflow.tree_definitions import TreeModule, read_tree_module
 from testgen.workspace import UNCHANGED, Change
 
 MUTANTS_PER_FILE = 40
@@ -26,6 +32,7 @@ MEASURING_SECONDS = 180
 """No further file is measured after this long."""
 _QUICK_SUITE_SECONDS = 15
 _MAX_FAILURES = 50
+_OUT_OF_TIME = f"Measuring stopped after {MEASURING_SECONDS} s."
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,11 @@ class ChangedModule:
     """The changed lines of one module."""
 
     path: str
-    module: Module
+    module: Module | TreeModule
     lines: frozenset[int]
 
     @classmethod
-    def of(cls, file: ChangedFile, module: Module) -> "ChangedModule":
+    def of(cls, file: ChangedFile, module: Module | TreeModule) -> "ChangedModule":
         last = module.source.count("\n") + 1
         spans = [(1, last)] if file.lines is None else file.lines
         return cls(
@@ -53,7 +60,7 @@ class ChangedModule:
     @property
     def emptied(self) -> Change:
         """The file with the changed functions' bodies gone, from which to choose the tests that bear on them."""
-        functions = self.module.touching(self.lines)
+        functions: list[Any] = self.module.touching(self.lines)
         return Change(
             "emptied", {self.path: self.module.without_bodies(functions).encode() if functions else b""}
         )
@@ -77,12 +84,34 @@ def measure(framework: Framework, change: ChangedModule, tests: Sequence[str]) -
     report = mutate(
         mutator, solution, change.path, tests, lines=change.lines - missed, limit=MUTANTS_PER_FILE
     )
-    survivors = [result.mutant for result in report.survivors]
-    gaps += [
-        FoundGap(kind="mutant", target=change.target_at(m.line), detail=f"Line {m.line}: {m.description}")
-        for m in survivors
+    return gaps + _surviving(change, report.survivors), report.mutants
+
+
+def measure_untraced(
+    framework: Framework, change: ChangedModule, seconds: float
+) -> tuple[list[FoundGap], int]:
+    """The same where there is no tracer, as `check` does it: a trap in a statement tells whether a test gets there."""
+    if not framework.test_files() or not any(uncovered(change)):
+        return list(uncovered(change)), 0
+    deadline = time.monotonic() + seconds
+    score = mutate_change(framework, change.emptied, UNCHANGED, seconds=seconds, limit=MUTANTS_PER_FILE)
+    tried = [
+        each for each in score.results if each.line in change.lines and each.status in ("killed", "survived")
     ]
-    return gaps, report.mutants
+    gaps = list(uncovered(change, frozenset(score.unreached.get(change.path, ()))))
+    gaps += _surviving(change, [each for each in tried if each.status == "survived"])
+    if score.not_tried and time.monotonic() > deadline:
+        gaps += unmeasured(change, _OUT_OF_TIME)
+    elif not tried and score.notes:
+        gaps += unmeasured(change, score.notes[-1])
+    return gaps, len(tried)
+
+
+def _surviving(change: ChangedModule, survivors: Sequence[MutantResult]) -> list[FoundGap]:
+    return [
+        FoundGap(kind="mutant", target=change.target_at(m.line), detail=f"Line {m.line}: {m.description}")
+        for m in (result.mutant for result in survivors)
+    ]
 
 
 def uncovered(change: ChangedModule, missed: frozenset[int] | None = None) -> Iterator[FoundGap]:
@@ -110,11 +139,19 @@ def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings
     root = tester.root
     sources = [f for f in context.changed_files if is_source(root, f.path) and inside(root, f.path) == f.path]
     sources = [file for file in sources if (root / file.path).is_file()]
+    others = [file.path for file in sources[:MAX_FILES] if not tester.can_vet(file.path)]
     changes = [
-        ChangedModule.of(f, module) for f in sources[:MAX_FILES] if (module := read_module(root, f.path))
+        ChangedModule.of(file, module)
+        for file in sources[:MAX_FILES]
+        if file.path not in others
+        and (module := read_module(root, file.path) or read_tree_module(root, file.path))
     ]
-    changes = [change for change in changes if change.lines and change.module.tree.body]
-    others = [file.path for file in sources[:MAX_FILES] if not file.path.endswith(".py")]
+    changes = [
+        change
+        for change in changes
+        if change.lines
+        and (change.module.data if isinstance(change.module, TreeModule) else change.module.tree.body)
+    ]
     unparsed = [
         f.path for f in sources[:MAX_FILES] if f.path.endswith(".py") and not read_module(root, f.path)
     ]
@@ -127,7 +164,7 @@ def find_facts(context: Context, tester: Tester, listener: Listener) -> Findings
     targets = [target for change in changes for target in change.targets]
     gaps += _criteria_gaps(untested(context.criteria, root, context.test_files), targets)
     gaps += [
-        FoundGap(kind="unmeasured", target=p, detail="Coverage and mutants are for Python only.")
+        FoundGap(kind="unmeasured", target=p, detail="TestGen cannot trace or mutate its tests.")
         for p in others
     ]
     gaps += [FoundGap(kind="unmeasured", target=p, detail="It cannot be read as Python.") for p in unparsed]
@@ -164,23 +201,33 @@ def _measure(
     is_quick: bool,
     listener: Listener,
 ) -> tuple[list[FoundGap], int]:
-    tests = [path for path in context.test_files if path.endswith(".py") and inside(tester.root, path)]
     if results.unavailable or (results.errors and not results.tests) or not changes:
         return [gap for change in changes for gap in unmeasured(change, "The tests cannot run.")], 0
-    if not tests:
-        return [gap for change in changes for gap in uncovered(change)], 0
+    tests = [path for path in context.test_files if path.endswith(".py") and inside(tester.root, path)]
     # A command that only writes a report cannot be traced, so the files have to be named.
-    everything = tests if tester.reporting_command else []
-    gaps, mutants, deadline = [], 0, time.monotonic() + MEASURING_SECONDS
-    with tester.open_python() as framework:
+    everything = tests if tester.only_reports else []
+    gaps, mutants, deadline = list[FoundGap](), 0, time.monotonic() + MEASURING_SECONDS
+
+    stack = ExitStack()
+    python = cache(lambda: stack.enter_context(tester.open_for(tests)))
+
+    def measured(change: ChangedModule) -> tuple[list[FoundGap], int]:
+        if isinstance(change.module, TreeModule):
+            with tester.open_for([change.path]) as framework:
+                return measure_untraced(framework, change, deadline - time.monotonic())
+        if not tests:
+            return list(uncovered(change)), 0
+        chosen = everything if is_quick else python().bearing_on(change.emptied, UNCHANGED) or everything
+        return measure(python(), change, chosen)
+
+    with stack:
         for change in changes:
             if time.monotonic() > deadline:
-                gaps += unmeasured(change, f"Measuring stopped after {MEASURING_SECONDS} s.")
+                gaps += unmeasured(change, _OUT_OF_TIME)
                 continue
             listener(Stage(f"Measuring coverage and mutants: {change.path}"))
-            chosen = everything if is_quick else framework.bearing_on(change.emptied, UNCHANGED) or everything
             try:
-                found, tried = measure(framework, change, chosen)
+                found, tried = measured(change)
             except (InputError, RunnerError) as error:
                 found, tried = unmeasured(change, one_line(str(error))), 0
             gaps, mutants = gaps + found, mutants + tried

@@ -1,32 +1,24 @@
-"""Tell which test frameworks a project uses, without running anything."""
+"""Tell which of the seam's frameworks the workflow runs, without running anything."""
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
 
 from testgen import roles
-from testgen.frameworks.choose import PYTHONS, choose_framework
+from testgen.frameworks.choose import PROGRAMS, PYTHONS, choose_framework, choose_frameworks
+from testgen.frameworks.languages import SCRIPTS
+from testgen.frameworks.node.scripts import read_package, read_script
 from testgen.frameworks.python.runner.launch import parse_command
 from testgen.frameworks.python.signs import named_by_command
 from testgen.support.errors import InputError
-from testgen.support.files import read_json
-from testgen.tasks.layout import inside
-from testgen.workflow.paths import holding_tests, language_name, project_text
+from testgen.workflow.paths import holding_tests, language_name
 from testgen.workspace import Project
 from testgen.workspace.listing import list_files
 
-NODE_FRAMEWORKS = {"jest": "jest", "vitest": "vitest", "node": "node:test"}
-"""By the name that --framework takes."""
-_SCRIPTS = ("JavaScript", "TypeScript")
-_SAMPLED = 40
-_MAX_PACKAGES = 20
-_SIGNS: dict[str, re.Pattern[str]] = {
-    "vitest": re.compile(r"\bvitest\b"),
-    "jest": re.compile(r"\bjest\b"),
-    "node:test": re.compile(r"node:test|\bnode\b[^\n\"]{0,200} --test\b"),
-}
+REPORTING = "junit"
+_SHOWN_AS = {"node": "node:test"}
+_ASKS_FOR_A_REPORT = re.compile(r"[jx]unit|ctrf|\.xml\b|--json\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -36,84 +28,60 @@ class FoundFramework:
     """Where it runs, relative to the project."""
 
 
-def reporting_command(project: Project) -> str | None:
-    """The test command, unless all that it starts is a Python framework, which TestGen can listen to."""
-    command = project.test_command
-    if not command or project.framework in PYTHONS:
-        return None
+def settled(project: Project) -> Project:
+    """A test command that TestGen cannot listen to, or only in part, counts by the report that it writes."""
+    if not project.test_command or project.framework not in (None, *PROGRAMS):
+        return project
+    return project if _is_heard(project, project.test_command) else replace(project, framework=REPORTING)
+
+
+def for_language(project: Project, path: str) -> Project:
+    """Without a framework or a command that is another language's, or that only writes a report."""
+    if not (project.framework or project.test_command):
+        return project
+    kind = choose_framework(project)
+    is_its_own = path.endswith(kind.suffixes) and "listing" not in kind.lacks
+    return project if is_its_own else replace(project, framework=None, test_command=None)
+
+
+def concerning(project: Project, files: Sequence[str], sources: Collection[str]) -> list[str]:
+    """What the seam is to choose by: the sources or, with none, the tests."""
+    packages = tuple(p.removesuffix("package.json") for p in files if posixpath.basename(p) == "package.json")
+    # A package that has no test yet is known for a part only by one that is to be written.
+    scripts = (posixpath.splitext(p) for p in sources if p.endswith(SCRIPTS) and p.startswith(packages))
+    unwritten = [f"{stem}.test{suffix}" for stem, suffix in scripts]
+    return [*sources, *unwritten] or holding_tests(project.root, files)
+
+
+def find_frameworks(project: Project, files: Sequence[str], sources: Collection[str]) -> list[FoundFramework]:
+    """Those that test the sources or, if none does, all that the project has."""
+    chosen = choose_frameworks(project, concerning(project, files, sources))
+    tests = (path for path in files if path.endswith(".py") and roles.is_test_side(project.root, path))
+    # The seam gives pytest any project for which it finds nothing else.
+    has_python = (
+        project.framework or project.test_command or any(p.endswith(".py") for p in (*sources, *tests))
+    )
+    return [
+        FoundFramework(_SHOWN_AS.get(kind.name, kind.name), part.folder)
+        for kind, part in chosen
+        if has_python or kind.name not in PYTHONS
+    ]
+
+
+def _is_heard(project: Project, command: str) -> bool:
     try:
-        if project.framework or not named_by_command(project):
-            return command
+        kind = choose_framework(project)
+        if project.framework:
+            return kind.detect(project)
+        if kind.name in PROGRAMS:
+            script = read_script(read_package(project.root), command)
+            return not (script.may_run_other_tests or _ASKS_FOR_A_REPORT.search(command))
+        if kind.name not in PYTHONS or not named_by_command(project):
+            return kind.name not in PYTHONS
     except InputError:  # such as tox, which may still write a report
-        return command
+        return False
     if parse_command(command).argv[:1] in ((), ("python",)):
-        return None
+        return True
     # A script or a Makefile may run the tests of other languages too.
     tests = holding_tests(project.root, list_files(project.root))
-    return command if any(language_name(path) not in ("Python", "Shell") for path in tests) else None
-
-
-def for_python(project: Project) -> Project:
-    """Without a framework or a command that is not Python's."""
-    framework = project.framework if project.framework in PYTHONS else None
-    command = None if reporting_command(project) else project.test_command
-    return replace(project, framework=framework, test_command=command)
-
-
-def find_frameworks(
-    project: Project, files: Sequence[str], concerned: Collection[str]
-) -> list[FoundFramework]:
-    """Those that test the concerned files or, if none does, all that the project has."""
-    tests = [path for path in files if language_name(path) and roles.is_test_side(project.root, path)]
-    return list(_frameworks(project, files, tests, concerned)) or list(
-        _frameworks(project, files, tests, tests)
-    )
-
-
-def _frameworks(
-    project: Project, files: Sequence[str], tests: Sequence[str], concerned: Collection[str]
-) -> Iterator[FoundFramework]:
-    root, python, node = project.root, for_python(project), NODE_FRAMEWORKS.get(project.framework or "")
-    is_named = python.framework or python.test_command
-    if is_named or (not node and any(language_name(path) == "Python" for path in concerned)):
-        yield FoundFramework(choose_framework(python).name)
-    if is_named:
-        return
-    folders = {posixpath.dirname(path) for path in concerned if language_name(path) in _SCRIPTS}
-    packages = {
-        posixpath.dirname(path) or "." for path in files if posixpath.basename(path) == "package.json"
-    }
-    owners = {_nearest(folder, packages) for folder in folders}
-    named = {
-        folder: node or _for_node(root, folder, files, tests) for folder in sorted(owners)[:_MAX_PACKAGES]
-    }
-    if None in named.values():  # a workspace's packages are often tested from its root
-        named["."] = _for_node(root, ".", files, tests)
-    yield from (FoundFramework(name, folder) for folder, name in named.items() if name)
-
-
-def _for_node(root: Path, folder: str, files: Sequence[str], tests: Sequence[str]) -> str | None:
-    """By the test script, else by what the tests import, else by settings and dependencies."""
-    package = _package(root, posixpath.join(folder, "package.json"))
-    scripts = package.get("scripts")
-    own = [p for p in tests if language_name(p) in _SCRIPTS and (folder == "." or p.startswith(f"{folder}/"))]
-    sources = "\n".join(project_text(root, path) for path in own[:_SAMPLED])
-    setups = [p for p in files if roles.is_set_up(p) and (posixpath.dirname(p) or ".") == folder]
-    clues = (
-        str(scripts.get("test", "")) if isinstance(scripts, dict) else "",
-        " ".join(re.findall(r"""(?:from |require\()['"]([\w:@/]+)['"]""", sources)),
-        " ".join([*setups, *package, str(package.get("devDependencies")), str(package.get("dependencies"))]),
-    )
-    return next((name for clue in clues for name, sign in _SIGNS.items() if sign.search(clue)), None)
-
-
-def _nearest(folder: str, packages: Collection[str]) -> str:
-    return next((str(above) for above in PurePosixPath(folder, "_").parents if str(above) in packages), ".")
-
-
-def _package(root: Path, path: str) -> dict[str, object]:
-    try:
-        package = read_json(root / path) if inside(root, path) else {}
-    except InputError:
-        return {}
-    return package if isinstance(package, dict) else {}
+    return all(language_name(path) in ("Python", "Shell") for path in tests)

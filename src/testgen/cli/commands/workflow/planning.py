@@ -231,7 +231,7 @@ def _findings_lines(findings: "Findings") -> list[str]:
     )
     languages = " and ".join(findings.other_languages)
     handed = (
-        [f"New tests are written for Python only: the gaps in {languages} go to the agent."]
+        [f"TestGen cannot vet this project's tests of {languages}, so those gaps go to the agent."]
         if languages
         else []
     )

@@ -39,17 +39,15 @@ def make_tester(root: Path, settings: Settings, seconds: float | None = None) ->
     """The flags are checked now: a typo is not a project whose tests cannot run."""
     from contextlib import suppress
 
-    from testgen.frameworks.choose import PYTHONS
+    from testgen.frameworks.choose import choose_framework
     from testgen.sandbox import open_sandbox
     from testgen.support.errors import SandboxError
-    from testgen.workflow.testing.frameworks import NODE_FRAMEWORKS
-    from testgen.workflow.testing.tester import RUN_SECONDS, Tester
+    from testgen.workflow.testing.tester import Tester
 
-    tester = Tester(root, settings, seconds=seconds or RUN_SECONDS)
-    name, known = tester.project.framework, [*PYTHONS, *NODE_FRAMEWORKS, "junit"]
-    if name and name not in known:
-        raise InputError(f"--framework {name}: choose one of {', '.join(sorted(known))}.")
-    if name == "junit" and not settings.test_command:
+    tester = Tester(root, settings, seconds=seconds)
+    if tester.project.framework:
+        choose_framework(tester.project)
+    if tester.only_reports and not settings.test_command:
         raise InputError("--framework junit: give the command that writes the report with --test-command.")
     if settings.sandbox != "auto":
         with suppress(SandboxError):

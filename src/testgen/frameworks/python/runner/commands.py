@@ -1,20 +1,20 @@
-"""Run any program in a copy of the workspace, in the sandbox: other test frameworks, and task files' commands."""
+"""Run any program in a copy of the workspace, in the sandbox, as a task file's commands are."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testgen.frameworks.node.packages import find_packages
+from testgen.frameworks.programs.copy import link_all, remove
+from testgen.frameworks.programs.toolchain import PACKAGES, installation, on_path
 from testgen.frameworks.python.runner.imports import find_imports
 from testgen.frameworks.python.runner.stage import StagingArea, interpreter
 from testgen.sandbox import Command, Completed, Limits, Sandbox
 from testgen.workspace import Project
 from testgen.workspace.copying import snapshot_of
 
-_NODE_MODULES = "node_modules"
-_NODE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache", ".tmp")
 _LIMITS = Limits(memory_mb=4096, processes=512, output_bytes=20_000_000)
 
 
@@ -24,7 +24,6 @@ class Copy:
 
     sandbox: Sandbox
     template: Command
-    python: Path
 
     @property
     def scratch(self) -> Path:
@@ -34,13 +33,11 @@ class Copy:
     def root(self) -> Path:
         return self.scratch / "workspace"
 
-    def run(
-        self, argv: Sequence[str], seconds: float, *, folder: str = ".", env: Mapping[str, str] | None = None
-    ) -> Completed:
+    def run(self, argv: Sequence[str], seconds: float, *, env: Mapping[str, str] | None = None) -> Completed:
         variables = {**self.template.env, **(env or {})}
         limits = replace(_LIMITS, seconds=seconds)
         return self.sandbox.run(
-            replace(self.template, argv=argv, cwd=self.root / folder, env=variables, limits=limits)
+            replace(self.template, argv=argv, cwd=self.root, env=variables, limits=limits)
         )
 
 
@@ -52,43 +49,22 @@ def open_copy(project: Project, sandbox: Sandbox, programs: Sequence[str] = ()) 
     with closing(StagingArea(project, snapshot, imports)) as stage:
         template = stage.command(hash_seed=0)
         copy = stage.copy_to(template.scratch / "workspace")
-        named = (
-            name if Path(name).is_absolute() and Path(name).is_file() else shutil.which(name)
-            for name in programs
-        )
-        located = (Path(path).absolute() for path in named if path)
-        found = [path for path in located if not path.is_relative_to(root)]  # the copy has the project's own
-        installed = list(dict.fromkeys(_installation(path, root) for path in found))
-        readable = [*template.readable, *installed, *found]
-        for folder in dict.fromkeys([root / _NODE_MODULES, *snapshot.shared]):
-            if (real := folder.resolve()).is_dir() and real.name == _NODE_MODULES:
-                readable.append(_link_packages(copy / folder.relative_to(root), [real]))
-        # Node looks in the folders above, so the tests can import a framework that is installed elsewhere.
-        if elsewhere := [folder for folder in installed if folder.name == _NODE_MODULES]:
-            _link_packages(template.scratch / _NODE_MODULES, elsewhere)
-        folders = [copy / _NODE_MODULES / ".bin", *(path.parent for path in found)]
+        found = on_path(programs, root)
+        packages = find_packages(root, [entry.name for entry in snapshot.entries], found)
+        for folder in {path[: path.index(PACKAGES) + len(PACKAGES)] for path in packages.links}:
+            remove(copy / folder)
+        for name, target in packages.links.items():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (copy / name).symlink_to(copy / target)
+        link_all(template.scratch / PACKAGES, {name: copy / to for name, to in packages.above.items()})
+        readable = [
+            *template.readable,
+            *found,
+            *(installation(path, root) for path in found),
+            *packages.readable,
+        ]
+        folders = [copy / PACKAGES / ".bin", *(path.parent for path in found)]
         python_first, _, system = template.env["PATH"].partition(f"{stage.python.parent}{os.pathsep}")
         path = python_first + os.pathsep.join(map(str, [stage.python.parent, *folders, system]))
         env = {**template.env, "PATH": path, "CI": "1", "NO_COLOR": "1"}
-        yield Copy(sandbox, replace(template, readable=readable, env=env), stage.python)
-
-
-def _installation(program: Path, root: Path) -> Path:
-    """What must be readable for a program to run. Never a folder such as ~/.cargo, which also holds keys."""
-    real = program.resolve()
-    if _NODE_MODULES in real.parts:
-        return Path(*real.parts[: real.parts.index(_NODE_MODULES) + 1])
-    prefix, home = real.parent.parent, Path.home().resolve()
-    is_personal = home.is_relative_to(prefix) or prefix.parent == home or root.is_relative_to(prefix)
-    return prefix if real.parent.name == "bin" and not is_personal else real
-
-
-def _link_packages(folder: Path, sources: Sequence[Path]) -> Path:
-    """A folder of links and not one link, because test frameworks write their caches in it."""
-    if folder.is_symlink():
-        folder.unlink()
-    folder.mkdir(exist_ok=True)
-    for package in (package for source in sources for package in source.iterdir()):
-        if package.name not in _NODE_CACHES and not os.path.lexists(folder / package.name):
-            (folder / package.name).symlink_to(package)
-    return sources[0]
+        yield Copy(sandbox, replace(template, readable=readable, env=env))
