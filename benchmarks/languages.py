@@ -64,7 +64,7 @@ def go(task, body):
         return "package main\n" + "".join(f'import "{name}"\n' for name in [*used, *more.split()]) + code
 
     test = with_imports(task["test"], "testing github.com/stretchr/testify/assert")
-    code = body and with_imports(task["declaration"] + body)
+    code = body and with_imports(re.sub(r"(?s)import \(.*?\)|package main", "", task["prompt"]) + body)
     return "solution_test.go", {
         "go.mod": "module task\n\ngo 1.13\n",
         "solution_test.go": test,

@@ -2,13 +2,14 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from testgen import api
 from testgen.guard.check.branch import CheckPolicy, check_branch
 from testgen.support.errors import InputError
-from tests.support import write_files
+from tests.support import require_program, write_files
 from tests.support.guarded import Site
 from tests.support.kits import KITS, OTHERS, RIGHT, WRONG, each_of
 
@@ -205,3 +206,15 @@ def test_a_missing_toolchain_is_named_with_how_to_get_it(workspace, monkeypatch)
     )
     with pytest.raises(InputError, match=r"go is not installed.*Install Go from"):
         Site(workspace).lock("a_test.go")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "blocking"), [("vitest", 3), ("jest", 1), ("go", 2), ("cargo", 2)])
+def test_each_example_gives_a_suite_and_a_question(name, blocking, tmp_path):
+    require_program(name)
+    example = shutil.copytree(Path(__file__).parents[1] / "examples/languages" / name, tmp_path / name)
+    [draft] = example.glob("draft.*")
+    report = api.vet(
+        example / "task.md", draft, witnesses=example / "witnesses", workspace=example / "project"
+    )
+    assert (report.blocking, report.counts["refuted"], bool(report.questions)) == (blocking, 1, True)

@@ -35,6 +35,7 @@ OUTPUT_IS_EXACT = [
         "start",
         "environment",
         "frameworks",
+        "languages",
         "evidence",
         "mutation",
         "agents",

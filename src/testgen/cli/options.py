@@ -113,7 +113,11 @@ def _many(flag: str, metavar: str, text: str) -> object:
 _PROJECT_FLAGS = {
     "framework": Annotated[
         str | None,
-        Option("--framework", metavar="NAME", help="pytest, unittest or django. Default: detected."),
+        Option(
+            "--framework",
+            metavar="NAME",
+            help="pytest, unittest, django, vitest, jest, node, go, cargo or junit. Default: detected.",
+        ),
     ],
     "test_command": Annotated[
         str | None, Option("--test-command", metavar="COMMAND", help="How the project runs its tests.")
