@@ -180,9 +180,15 @@ class _Search:
         return _in_turns([self._worth_trying(each) for each in spread])
 
     def _worth_trying(self, each: _Changed) -> list[Mutant]:
-        """Where only a test that the tracer cannot follow may reach a statement, its trap says whether one does."""
-        trap = each.statement.trap
-        return [trap] if trap and not self._is_reached(each) else _scattered(each.mutants)
+        """Where only a test that the tracer cannot follow may reach a statement, a kill or else its trap says so."""
+        trap, mutants = each.statement.trap, _scattered(each.mutants)
+        if not trap or self._is_reached(each):
+            return mutants
+        return (
+            mutants[:1]
+            if mutants and mutants[0] not in self._results and self._is_open(mutants[0])
+            else [trap]
+        )
 
     def _is_open(self, mutant: Mutant) -> bool:
         return self.hunt.is_open(mutant, self._results.get(mutant))
@@ -191,7 +197,12 @@ class _Search:
         trap = each.statement.trap
         if trap is None or self.hunt.saw(each.path, each.statement.lines):
             return True
-        return trap in self._results and self._results[trap].status in ("killed", "invalid")
+        fates = {
+            mutant: self._results[mutant].status
+            for mutant in (trap, *each.mutants)
+            if mutant in self._results
+        }
+        return "killed" in fates.values() or fates.get(trap) == "invalid"
 
     def _is_unreached(self, each: _Changed) -> bool:
         trap = each.statement.trap
