@@ -154,6 +154,53 @@ def test_rusts_inline_tests_are_test_side_within_a_file_of_source(workspace):
     assert not (workspace / "target").exists()
 
 
+def test_a_fault_that_is_no_tests_outcome_fails_the_verdict(workspace):
+    kit = KITS["node"]
+    site, suite = project(kit, workspace, "n"), kit.path("fee")
+    site.write({kit.path("old"): None, suite: kit.tests(twice=kit.check(2, 4))}).lock(suite)
+    site.write({kit.source: kit.solution("(setTimeout(() => Promise.reject(new Error('late'))), n * 2)")})
+    assert [finding.file for finding in site.verify().findings] == [suite]
+    site.write({kit.source: kit.solution(), kit.path("new"): 'import "./gone.js";'})
+    assert [finding.file for finding in site.verify().findings] == [kit.path("new")]
+
+
+def test_old_tests_run_by_the_old_script_and_a_run_with_no_test_is_no_pass(workspace):
+    kit = KITS["node"]
+    site, script = project(kit, workspace, RIGHT), "node --test lib/"
+    site.write({kit.source: kit.solution("n + 1"), "lib/a.js": ""}).edit(
+        "package.json", "node --test", script
+    )
+    site.write({"lib/a.test.js": 'import { test } from "node:test";\ntest("a", () => {});'})
+    policy = CheckPolicy(mutation_seconds=0)
+    assert "old_test_changed" in {
+        each.kind for each in check_branch(workspace, "HEAD", policy).verdict.warnings
+    }
+
+    site.write({"lib/a.test.js": None}).commit()
+    site.write({kit.source: kit.solution("n + 2")})
+    assert kinds(check_branch(workspace, "HEAD", policy).verdict) == {"tests_missing"}
+
+
+@pytest.mark.slow
+def test_a_suite_that_passes_only_when_alone_fails(workspace):
+    kit = KITS["go"]
+    site, suite = project(kit, workspace, "n"), kit.path("twice")
+    site.write({suite: kit.tests(twice=kit.check(2, 4))}).lock(suite)
+    site.write({kit.source: kit.solution("n * calls()") + "var c = 3\nfunc calls() int { c--; return c }\n"})
+    assert kinds(site.verify()) == {"tests_not_passing"}
+
+
+@pytest.mark.slow
+def test_a_rust_suite_is_locked_before_its_module_and_an_example_must_build(workspace):
+    kit = KITS["cargo"]
+    site, suite = project(kit, workspace, RIGHT), "src/tax/tests.rs"
+    site.write({kit.path("old"): None, "examples/a.rs": "fn main() { shop::fee(1); }"}).commit()
+    site.write({suite: "#[test]\nfn flat() { assert_eq!(super::tax(), 1); }"}).lock(suite)
+    site.write({"src/tax.rs": "pub fn tax() -> i32 { 1 }\n#[cfg(test)]\nmod tests;\n"})
+    assert site.write({kit.source: kit.solution() + "pub mod tax;\n"}).verify().passed
+    assert kinds(site.write({kit.source: "pub mod tax;\n"}).verify()) == {"regression"}
+
+
 @pytest.mark.slow
 def test_check_runs_each_language_that_the_branch_touches_and_no_other(workspace):
     go, node, python = KITS["go"], KITS["node"], KITS["pytest"]

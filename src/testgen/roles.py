@@ -87,7 +87,7 @@ def is_named_as_test(name: str) -> bool:
     endings = tuple(mark + word for mark in "._-" for word in ("test", "tests", "spec"))
     is_camel_case = stem.endswith(("Test", "Tests")) and stem not in ("Test", "Tests")
     named = stem == "tests" or stem.startswith(("test_", "test-")) or stem.endswith(endings) or is_camel_case
-    return named and is_code(name) and not name.endswith("_spec.py")
+    return named and is_code(name) and not name.endswith(("_spec.py", "_spec.go", "_spec.rs"))
 
 
 def _only_ends_like_a_test(root: "str | os.PathLike[str]", path: str) -> bool:

@@ -1,6 +1,6 @@
 """What TestGen reads in a file without running it. A language that it does not know is plain text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from testgen import roles
@@ -64,6 +64,10 @@ class Language:
     def with_tests_of(self, code: bytes, other: bytes) -> bytes:
         """With another version's in its place."""
         return code
+
+    def declaring_old_files(self, path: str, old: bytes, new: bytes, existed: Callable[[str], bool]) -> bytes:
+        """The old version, with the new one's declarations of those files of tests that were there already."""
+        return old
 
     def focused_line(self, source: bytes) -> int:
         """Where a test is marked as the only one to run, or 0."""

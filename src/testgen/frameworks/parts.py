@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from testgen import roles
 from testgen.frameworks.languages import SCRIPTS
@@ -12,7 +13,8 @@ from testgen.support.files import text_or_empty
 from testgen.workspace.listing import list_files
 
 _NOT_PARTS = {"vendor", "testdata", "fixtures", "__fixtures__", "third_party"}
-_OWN_NAME = re.compile(r'^module\s+"?([^\s"]+)|"name"\s*:\s*"([^"]+)"|^name\s*=\s*"([^"]+)"', re.M)
+_OWN_NAME = re.compile(r'^module\s+"?([^\s"]+)|^name\s*=\s*"([^"]+)"', re.M)
+_MANIFESTS: dict[str, tuple[str, ...]] = {"package.json": SCRIPTS, "go.mod": (".go",), "Cargo.toml": (".rs",)}
 _SAMPLED = 40
 _SIGNS = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", "node": r"\bnode:test\b"}
 
@@ -55,28 +57,69 @@ def find_parts(
     parts = [
         part for part in parts if part in outside or part.folder != "." or taken.isdisjoint(part.suffixes)
     ]
-    touched = {part for path in concerning if not roles.is_prose(path) for part in _owners(parts, path)}
-    while more := {part for part in parts if part not in touched and _depends(root, part, touched)}:
-        touched |= more
+    changed = [path for path in concerning if not roles.is_prose(path)]
+    touched = {part for path in changed for part in _owners(parts, path)}
+    if len(touched) < len(parts):
+        users = _users(root, files, changed)
+        touched |= {p for path in users for p in _nearest(parts, path) if path.endswith(p.suffixes)}
+        # A workspace's own tests can import its packages without naming them as dependencies.
+        outer = {part for path in tests if path.endswith(SCRIPTS) for part in _nearest(parts, path)}
+        touched |= {p for p in outer if p.suffixes == SCRIPTS and any(each.is_inside(p) for each in touched)}
     return parts, [part for part in parts if part in touched] or ([PYTHON] if PYTHON in parts else parts)
 
 
 def _owners(parts: Sequence[Part], path: str) -> list[Part]:
+    """A package with no tests of its own may be tested by any that uses it."""
+    return _nearest(parts, path) or [part for part in parts if path.endswith(part.suffixes)]
+
+
+def _nearest(parts: Sequence[Part], path: str) -> list[Part]:
     """Any of the nearest may read a file that is in the language of none."""
     around = [part for part in parts if part.holds(path)]
     around = [part for part in around if path.endswith(part.suffixes)] or around
     around = [part for part in around if part.manifest == path] or around
     depth = max((len(part.folder.strip(".")) for part in around), default=0)
-    nearest = [part for part in around if len(part.folder.strip(".")) == depth]
-    # A package with no tests of its own may be tested by any that uses it.
-    return nearest or [part for part in parts if path.endswith(part.suffixes)]
+    return [part for part in around if len(part.folder.strip(".")) == depth]
 
 
-def _depends(root: Path, part: Part, others: Collection[Part]) -> bool:
-    alike = (text_or_empty(root / other.manifest) for other in others if other.suffixes == part.suffixes)
-    names = ["".join(found.groups("")) for text in alike if (found := _OWN_NAME.search(text))]
-    own = text_or_empty(root / part.manifest) if names else ""
-    return any(re.search(rf'(?:^|[\s"]){re.escape(name)}[\s"]', own) for name in names)
+def _users(root: Path, files: Sequence[str], changed: Sequence[str]) -> Iterator[str]:
+    """A file that stands for each package that uses a changed one, also by way of one with no tests."""
+    for manifest, suffixes in _MANIFESTS.items():
+        packages = [Part("", folder, suffixes, path) for folder, path in _manifests(files, manifest)]
+        reached = {each for path in changed for each in _nearest(packages, path)}
+        uses = {each: _used_by(root, each, files) for each in packages if reached and each not in reached}
+        fresh = reached
+        while names := [name for each in fresh if (name := _own_name(root / each.manifest))]:
+            sign = re.compile(rf"(?<![\w@/-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
+            fresh = {each for each, text in uses.items() if each not in reached and sign.search(text)}
+            reached |= fresh
+            yield from (posixpath.normpath(f"{each.folder}/_{suffixes[0]}") for each in fresh)
+
+
+def _own_name(manifest: Path) -> str:
+    if manifest.suffix == ".json":
+        return str(_package(manifest).get("name", ""))
+    return "".join(found.groups("")) if (found := _OWN_NAME.search(text_or_empty(manifest))) else ""
+
+
+def _used_by(root: Path, package: Part, files: Sequence[str]) -> str:
+    """Text that names what it uses. Under a `go.work`, a module need not require the others."""
+    if package.suffixes == SCRIPTS:
+        tables = (
+            table for key, table in _package(root / package.manifest).items() if key.endswith("ependencies")
+        )
+        return " ".join(map(str, tables))
+    is_work = package.suffixes == (".go",) and any(
+        (root / above / "go.work").is_file() for above in Path(package.manifest).parents
+    )
+    sources = [path for path in files if path.endswith(".go") and package.holds(path)] if is_work else []
+    return "\n".join(text_or_empty(root / path) for path in (package.manifest, *sources))
+
+
+def _package(manifest: Path) -> dict[str, Any]:
+    from testgen.frameworks.node.scripts import read_package
+
+    return read_package(manifest.parent)
 
 
 def _manifests(files: Sequence[str], name: str) -> Iterator[tuple[str, str]]:
@@ -93,9 +136,16 @@ def _compiled(root: Path, files: Sequence[str]) -> Iterator[Part]:
     workspaces: list[Part] = []
     for folder, path in _manifests(files, "Cargo.toml"):
         part, is_workspace = Part("cargo", folder, (".rs",), path), "[workspace" in text_or_empty(root / path)
-        if is_workspace or not any(map(part.is_inside, workspaces)):
+        if is_workspace or not any(_is_member(root, part, each) for each in workspaces):
             workspaces += [part] * is_workspace
             yield part
+
+
+def _is_member(root: Path, crate: Part, workspace: Part) -> bool:
+    table = text_or_empty(root / workspace.manifest).partition("[workspace]")[2].partition("\n[")[0]
+    excluded = re.findall(r"""["']([^"']+)["']""", "".join(re.findall(r"\bexclude\s*=\s*\[([^\]]*)", table)))
+    folders = (posixpath.normpath(posixpath.join(workspace.folder, each)) for each in excluded)
+    return crate.is_inside(workspace) and not any(f"{crate.folder}/".startswith(f"{f}/") for f in folders)
 
 
 def _scripts(root: Path, files: Sequence[str]) -> Iterator[Part]:

@@ -15,6 +15,8 @@ ANY_TEST = "*"
 """In a lock, it stands for the tests of a file that could neither be run nor read."""
 HELPERS = "(helpers)"
 """Stands for a test where what does not compile is no part of any."""
+_SUFFIXES = (".py", ".ts", ".js", ".tsx", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".go", ".rs")
+"""By these a path with a space in it is told from other words."""
 
 
 def file_of(test: str) -> str:
@@ -96,7 +98,7 @@ class Run:
         for line in self.collection_error.splitlines():
             head, colon, rest = line.partition(": ")
             is_path = " " not in head and ("/" in head or "." in head or head in ("tests", "test"))
-            if colon and (is_path or head.endswith((".py", ".ts", ".js", ".tsx", ".jsx"))):
+            if colon and (is_path or head.endswith(_SUFFIXES)):
                 path, causes[head] = head, rest
             else:
                 causes[path] = f"{causes.get(path, '')} {line.strip()}".strip()

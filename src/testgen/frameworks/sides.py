@@ -82,7 +82,7 @@ class Sides:
         """The new source under the old test side."""
         return self.base.restore(self.test_side, "old tests").with_files(
             {
-                path: _joined(path, new, old)
+                path: _joined(path, new, self._declaring(path, old, new))
                 for path, (old, new) in self.mixed.items()
                 if path in self.test_side
             }
@@ -93,6 +93,11 @@ class Sides:
         """The old source under the new test side."""
         return self.base.restore(self.source, "old source").with_files(
             {path: _joined(path, old, new) for path, (old, new) in self.mixed.items() if path in self.source}
+        )
+
+    def _declaring(self, path: str, old: bytes | None, new: bytes | None) -> bytes:
+        return language_of(path).declaring_old_files(
+            path, old or b"", new or b"", lambda file: self.base.read(file) is not None
         )
 
     def _has_tests(self, path: str) -> bool:

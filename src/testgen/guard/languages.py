@@ -1,10 +1,13 @@
 """What a verdict has to say because of the languages of a change. `verify` and `check` share this."""
 
+from collections.abc import Collection
+
 from testgen import roles
-from testgen.frameworks.languages import language_of
+from testgen.frameworks.languages import TREE_SUFFIXES, language_of
 from testgen.frameworks.protocol import Framework
+from testgen.frameworks.records import WHOLE_RUN, Run
 from testgen.frameworks.sides import Sides
-from testgen.guard.records import Tally, some
+from testgen.guard.records import Tally, brief, some
 from testgen.workspace.base import content
 
 
@@ -24,6 +27,19 @@ def note_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
         lacks := [each for each in framework.lacks if each not in ("fast path", "listing", "probes")]
     ):
         tally.not_run.append(f"What TestGen lacks for {framework.name}: {', '.join(lacks)}.")
+
+
+def fail_faulty_files(
+    framework: Framework, run: Run, files: Collection[str], tally: Tally, excused: Collection[str] = ()
+) -> None:
+    """These runners also fail for what is no test's outcome: an unhandled rejection, a tear-down, a `TestMain`."""
+    own = [path for path in files if path.endswith(TREE_SUFFIXES) and "listing" not in framework.lacks]
+    said = {finding.file for finding in tally.findings}
+    for path, why in run.unloaded.items():
+        is_own = bool(own) and not said if path == WHOLE_RUN else path in own and path not in said
+        if is_own and path not in excused:
+            file = own[0] if path == WHOLE_RUN else path
+            tally.fail("tests_not_passing", f"{file} fails as a whole: {brief(why)}", file, file=file)
 
 
 def _fail_focused_tests(sides: Sides, tally: Tally) -> None:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from testgen.frameworks.cargo.modules import modules_of
 from testgen.frameworks.languages import is_reformatted, language_of
 from testgen.frameworks.node.scripts import read_script
 from testgen.frameworks.parts import find_parts
@@ -149,6 +150,68 @@ def test_a_change_concerns_its_own_part_of_a_repository(workspace):
 
     assert touched("web/data.json", "README.md") == [("jest", "web")]
     assert touched("api/a.go", "core/src/lib.rs", "a.py") == [("", "."), ("go", "api"), ("cargo", "core")]
+
+
+@pytest.mark.parametrize(
+    ("files", "changed", "folders"),
+    [
+        (  # by way of a package that has no tests
+            {
+                "core/package.json": '{"author": {"name": "x"}, "name": "core", "scripts": {"test": "jest"}}',
+                "mid/package.json": '{"name": "mid", "dependencies": {"core": "*"}}',
+                "app/package.json": '{"name": "app", "scripts": {"test": "jest"}, "devDependencies": {"mid": "*"}}',
+                "far/package.json": '{"name": "far", "scripts": {"test": "jest"}, "dependencies": {"core-js": "*"}}',
+            },
+            "core/a.js",
+            {"core", "app"},
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "jest"}}', "e2e/a.test.js": "", "core/package.json": '{"scripts": {"test": "jest"}}'},
+            "core/a.js",
+            {".", "core"},
+        ),
+        (
+            {"go.work": "", "a/go.mod": "module x/a", "b/go.mod": "module x/b", "b/b.go": 'import "x/a/c"', "c/go.mod": "module x/c"},
+            "a/c/c.go",
+            {"a", "b"},
+        ),
+        (
+            {"Cargo.toml": '[workspace]\nexclude = ["x", "tools"]', "tools/a/Cargo.toml": "", "b/Cargo.toml": ""},
+            "tools/a/src/lib.rs",
+            {"tools/a"},
+        ),
+    ],
+)  # fmt: skip
+def test_every_part_that_a_change_can_break_is_run(workspace, files, changed, folders):
+    write_files(workspace, files)
+    assert {part.folder for part in find_parts(workspace, [changed])[1]} == folders
+
+
+@pytest.mark.parametrize("flags", ["-w 2", "-w 50%", "--coverage false", "--silent true"])
+def test_a_switchs_value_is_not_taken_for_a_file(flags):
+    [found] = read_script({"scripts": {"test": f"jest {flags} --ci src"}}, None).invocations
+    assert words.operands(found.arguments) == ["src"]
+
+
+def test_vitests_tests_within_source_are_put_back():
+    code = (
+        "export const f = () => %d;\nif (import.meta.vitest) {\n  it('a', () => expect(f()).toBe(%d));\n}\n"
+    )
+    old, new, mixed = ((code % numbers).encode() for numbers in ((1, 1), (2, 2), (2, 1)))
+    language = language_of("a.ts")
+    assert language.with_old_tests(old, new) == mixed
+    assert language.with_old_tests(old, new.partition(b"\n")[0]) == mixed
+
+
+def test_a_rust_module_is_found_where_it_is_declared_to_be():
+    files = {
+        "src/lib.rs": b'pub(crate) mod a;\n#[path = "lib.rs"] mod again;\nmod gone;',
+        "src/a.rs": b'#[path = "a_tests.rs"]\n#[cfg(test)]\nmod tests;\nmod r#type;',
+        "src/a_tests.rs": b"",
+        "src/a/type/mod.rs": b"",
+    }
+    found = {"::".join(name): path for name, path in modules_of("src/lib.rs", files.get).items()}
+    assert found == dict(zip(["", "a", "a::tests", "a::r#type"], files, strict=True))
 
 
 def test_examples_and_variations_are_in_the_languages_own_spelling():

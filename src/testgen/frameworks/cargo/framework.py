@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from testgen.frameworks.cargo.modules import modules_of
 from testgen.frameworks.cargo.output import DOC_TEST, read_output
 from testgen.frameworks.programs import words
 from testgen.frameworks.programs.copy import KeptCopy, link_all
@@ -20,7 +21,7 @@ from testgen.frameworks.programs.toolchain import Toolchain, on_path, require
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
 from testgen.support.files import text_or_empty
-from testgen.workspace import UNCHANGED, Project
+from testgen.workspace import UNCHANGED, Change, Project
 
 _SWITCHES = (
     r"-[qvr]+|--(?:all(?:-\w+)?|workspace|no-[\w-]+|lib|bins|tests|examples|benches|doc|release|locked|frozen|offline"
@@ -125,6 +126,22 @@ class Cargo(ProgramFramework):
         )
         return crate, _toml(self.project.root / crate / "Cargo.toml")
 
+    def modules(self, root: str, change: Change) -> dict[tuple[str, ...], str]:
+        return modules_of(root, lambda path: self.read(change, path))
+
+    def is_undeclared(self, path: str, change: Change) -> bool:
+        """As a new module is, whose tests were written before its code."""
+        inner = posixpath.relpath(path, self.manifest(path)[0])
+        is_module = inner.startswith("src/") and not inner.startswith("src/bin/")
+        return is_module and self._module(path, change) is None
+
+    def _module(self, path: str, change: Change) -> str | None:
+        """What a file is called in its crate's library or main program."""
+        crate = self.manifest(path)[0]
+        roots = (posixpath.normpath(f"{crate}/src/{name}.rs") for name in ("lib", "main"))
+        names = (name for root in roots for name, file in self.modules(root, change).items() if file == path)
+        return next(map("::".join, names), None)
+
     def _runs(self, launch: Launch) -> Iterator[tuple[list[str], list[str]]]:
         """Targets and filters. Cargo runs the examples in comments only on their own."""
         targets: dict[str, None] = {}
@@ -158,9 +175,9 @@ class Cargo(ProgramFramework):
 
         if top == "src" and below[:1] != ["bin"]:
             has_programs = exists("src/main.rs") or "bin" in manifest
-            return ["--lib"] * (exists("src/lib.rs") or "lib" in manifest) + [
-                "--bins"
-            ] * has_programs, "::".join(below)
+            targets = ["--lib"] * (exists("src/lib.rs") or "lib" in manifest) + ["--bins"] * has_programs
+            module = self._module(path, launch.change)
+            return targets, "::".join(below) if module is None else module
         is_found = manifest.get("package", {}).get("autotests", True) and "test" not in manifest
         if (
             top == "tests"

@@ -1,12 +1,13 @@
 """Where the tests and imports are in Rust, whose tests may lie within a file of source."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from testgen.frameworks.cargo.modules import declared_in
 from testgen.frameworks.trees.language import TreeLanguage, WrittenTest, with_comments
 from testgen.frameworks.trees.syntax import (
     COMMENTS,
@@ -96,6 +97,20 @@ class Rust(TreeLanguage):
     def code_alone(self, source: bytes) -> bytes:
         cuts = (removal(source, with_comments(item), item.end_byte) for _, item in self.inline_tests(source))
         return spliced(source, cuts)
+
+    def declaring_old_files(self, path: str, old: bytes, new: bytes, existed: Callable[[str], bool]) -> bytes:
+        """A suite in `a/tests.rs` may be locked before the `a.rs` that says `mod tests;`."""
+        known = {text(field(item, "name")) for _, item in self.inline_tests(old)}
+        folder = re.sub(r"(?:(?<![^/])(?:mod|lib|main))?\.rs$", "", path)
+        for module, item in self.inline_tests(new):
+            declaration = new[with_comments(item) : item.end_byte]
+            if not (module or field(item, "body") or text(field(item, "name")) in known):
+                old += (b"\n" + declaration + b"\n") * any(
+                    existed(file)
+                    for _, places, _ in declared_in(path, folder, declaration)
+                    for file in places
+                )
+        return old
 
     def with_tests_of(self, code: bytes, other: bytes) -> bytes:
         """Each takes the place of its namesake, so that the lines above it keep their numbers."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from testgen.frameworks.programs.reports import Fault, Launch, Report, ending, last_words, message
-from testgen.frameworks.records import WHOLE_RUN, Outcome
+from testgen.frameworks.records import WHOLE_RUN, Outcome, file_of
 from testgen.frameworks.trees.syntax import offset_of
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
@@ -44,6 +44,9 @@ def read_output(framework: "Cargo", launch: Launch, output: str, done: Completed
         report.errors = dict.fromkeys(
             framework.wanted_files(launch) or [WHOLE_RUN], f"it does not build: {why}"
         )
+        # A suite's own run builds no example and not every program, so it would not meet their faults.
+        if not launch.files and any(_is_fault_beside_the_library(event) for event in events):
+            report.errors[WHOLE_RUN] = f"it does not build: {why}"
         return report
     roots = {
         posixpath.basename(e["executable"]): e["target"]["src_path"] for e in events if e.get("executable")
@@ -65,7 +68,16 @@ def read_output(framework: "Cargo", launch: Launch, output: str, done: Completed
             report.cut_short = dict.fromkeys(framework.wanted_files(launch) or [WHOLE_RUN], cut)
     if done.timed_out and not is_cut:
         report.errors[WHOLE_RUN] = "cargo ran out of time."
+    ran = {file_of(test) for test, _ in report.results}
+    for path in launch.files if launch.unfiltered else ():
+        if path not in ran and framework.is_undeclared(path, launch.change):
+            report.errors[path] = "it is not built: no `mod` of its crate leads to it"
     return report
+
+
+def _is_fault_beside_the_library(event: dict[str, Any]) -> bool:
+    is_error = event.get("message", {}).get("level") == "error"
+    return is_error and not {"bin", "example", "bench"}.isdisjoint(event.get("target", {}).get("kind", ()))
 
 
 def _events(output: str) -> Iterator[dict[str, Any]]:
@@ -108,18 +120,11 @@ def _named(
     framework: "Cargo", launch: Launch, root: str, results: list[tuple[str, Outcome]]
 ) -> Iterator[tuple[str, Outcome]]:
     """A test belongs to the file of the innermost module that has one. What a macro adds to its name is its case."""
-    paths, written = set(framework.files_under(launch.change)), dict[str, dict[str, str]]()
+    files, written = framework.modules(root, launch.change), dict[str, dict[str, str]]()
     for name, outcome in sorted(results, key=lambda result: result[0]):
-        path, folder, words = root, posixpath.dirname(root), name.split("::")
-        while len(words) > 1:
-            stem = posixpath.join(folder, words[0].removeprefix("r#"))
-            if not (found := next((file for file in (f"{stem}.rs", f"{stem}/mod.rs") if file in paths), "")):
-                break
-            if not re.search(
-                rb"\bmod\s+%b\s*;" % re.escape(words[0].encode()), framework.read(launch.change, path) or b""
-            ):
-                break
-            path, folder, words = found, stem, words[1:]
+        words = name.split("::")
+        depth = max(n for n in range(len(words)) if tuple(words[:n]) in files)
+        path, words = files[tuple(words[:depth])], words[depth:]
         if path not in written:
             written[path] = framework.list_tests(path, framework.read(launch.change, path) or b"")
         ids = ((f"{path}::{'::'.join(words[:n])}", "::".join(words[n:])) for n in range(len(words), 0, -1))

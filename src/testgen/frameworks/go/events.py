@@ -80,9 +80,8 @@ def _read_package(
         if test and event["Action"] in ("run", *_STATUSES) and not is_forged:
             ends[test] = event
     # The last line comes from the test program itself, once every test has had its turn.
-    is_complete = re.search(r"^(?:PASS|FAIL)$", printed[""], re.M) and "run" not in {
-        e["Action"] for e in ends.values()
-    }
+    has_last_line = any(e.get("Output", "").endswith(("PASS\n", "FAIL\n")) for e in events if "Test" not in e)
+    is_complete = has_last_line and all(event["Action"] != "run" for event in ends.values())
     has_ended = any(event["Action"] in _STATUSES and "Test" not in event for event in events)
     cut = ending(
         timed_out=done.timed_out and not has_ended, said=_FRAME.sub("", "".join(printed.values()))[:600]

@@ -13,16 +13,16 @@ from testgen.frameworks.languages import SCRIPTS
 from testgen.frameworks.node.journal import TYPE_ERROR, read_journal
 from testgen.frameworks.node.language import Script
 from testgen.frameworks.node.packages import find_packages
-from testgen.frameworks.node.scripts import Invocation, TestScript, read_package, read_script
+from testgen.frameworks.node.scripts import Invocation, TestScript, parse_package, read_package, read_script
 from testgen.frameworks.programs import words
 from testgen.frameworks.programs.copy import KeptCopy, lend, link_all
 from testgen.frameworks.programs.framework import ProgramFramework
 from testgen.frameworks.programs.reports import Launch, Report, Signs
 from testgen.frameworks.programs.toolchain import PACKAGES, NotInstalledError, Toolchain, on_path, require
-from testgen.frameworks.records import WHOLE_RUN
+from testgen.frameworks.records import FAILURES, WHOLE_RUN, file_of
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
-from testgen.workspace import UNCHANGED, Project
+from testgen.workspace import UNCHANGED, Change, Project
 
 _INSIDE = Path(__file__).with_name("inside")
 _DROPPED = (
@@ -52,12 +52,23 @@ class NodeFramework(ProgramFramework):
     @cached_property
     def script(self) -> TestScript:
         script = read_script(read_package(self.project.root / self.folder), self.project.test_command)
-        own = [each for each in script.invocations if each.runner == self.name]
-        if self.project.test_command and not own:
+        if self.project.test_command and all(each.runner != self.name for each in script.invocations):
             raise InputError(
                 f"--test-command: it does not start {self.name}. For any command that writes JUnit XML, "
                 "use --framework junit."
             )
+        return self._own(script)
+
+    def script_under(self, change: Change) -> TestScript:
+        """Old tests run by the old script, or a branch could leave out those that it breaks."""
+        if (path := self.in_workspace("package.json")) not in change.files:
+            return self.script
+        script = read_script(parse_package(change.files[path]), self.project.test_command)
+        has_runner = any(each.runner == self.name for each in script.invocations)
+        return self._own(script) if has_runner else self.script
+
+    def _own(self, script: TestScript) -> TestScript:
+        own = [each for each in script.invocations if each.runner == self.name]
         others = [" ".join(each.program) for each in script.invocations if each not in own]
         if not own:
             return TestScript(invocations=[Invocation(self.name)], left_out=[*script.steps, *others])
@@ -132,25 +143,30 @@ class NodeFramework(ProgramFramework):
 
     def command(self, launch: Launch, copy: KeptCopy) -> str:
         lend([path for path in _INSIDE.iterdir() if path.is_file()], copy.scratch)
+        script = self.script_under(launch.change)
         # What a build makes of a file has a name that only the script knows.
-        files = [] if self.script.steps and self.name == "node" else list(map(self.relative, launch.files))
+        files = [] if script.steps and self.name == "node" else list(map(self.relative, launch.files))
         lines = []
-        for each in self.script.invocations[: 1 if files else None]:
+        for each in script.invocations[: 1 if files else None]:
             targets = self.naming(files) if files else words.operands(each.arguments)
             start = [*each.variables, *(each.program or [self.name]), self.options]
             lines.append(" ".join([*start, *self._flags(each, launch), *targets]) + " || failed=1")
         is_whole = not launch.files and not launch.is_retry
-        lines += [f'{line} >>"$INSIDE/types" 2>&1' for line in self.script.type_checks if is_whole]
-        return " && ".join([*self.script.steps, f"{{ {'; '.join([*lines, 'true'])}; }}", '[ -z "$failed" ]'])
+        lines += [f'{line} >>"$INSIDE/types" 2>&1' for line in script.type_checks if is_whole]
+        return " && ".join([*script.steps, f"{{ {'; '.join([*lines, 'true'])}; }}", '[ -z "$failed" ]'])
 
     def naming(self, files: list[str]) -> list[str]:
         return files
 
     def report(self, launch: Launch, copy: KeptCopy, done: Completed) -> Report:
         report = read_journal(self, launch, copy.text("journal"), copy.text("output"), done)
-        # Tests that are written before their code have wrong types until it is, so only the source's count.
+        # Tests that are written before their code have wrong types until it is, and fail until then too.
+        failing = {file_of(test) for test, outcome in report.results if outcome.status in FAILURES}
+        failing |= {*report.errors, *report.cut_short}
         for name, *_, what in TYPE_ERROR.findall(copy.text("types")):
-            if not roles.is_test_side(self.project.root, path := self.in_workspace(name)):
+            path = self.in_workspace(name)
+            is_helper = failing and roles.role(self.project.root, path) == roles.SUPPORT
+            if path not in failing and not is_helper:
                 report.errors.setdefault(WHOLE_RUN, f"it does not compile: {path}: {what}")
         return report
 

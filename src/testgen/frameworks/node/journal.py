@@ -66,6 +66,7 @@ def read_journal(
 class _Sources:
     def __init__(self, framework: "NodeFramework", launch: Launch) -> None:
         self.framework, self._change = framework, launch.change
+        self._is_built = bool(framework.script_under(launch.change).steps)
         self._found: dict[str, str] = {"": WHOLE_RUN}
         self._read: dict[str, bytes] = {}
 
@@ -85,7 +86,7 @@ class _Sources:
                 key=lambda p: len(posixpath.commonprefix([p.rpartition(".")[0][::-1], stem[::-1]])),
                 default=ran,
             )
-            self._found[ran] = ran if ran in alike or not self.framework.script.steps else likest
+            self._found[ran] = ran if ran in alike or not self._is_built else likest
         return self._found[ran]
 
 

@@ -14,7 +14,7 @@ from tree_sitter import Node
 from testgen import roles
 from testgen.frameworks.languages import SCRIPTS
 from testgen.frameworks.trees.language import TreeLanguage, WrittenTest
-from testgen.frameworks.trees.syntax import ancestors, field, line_of, parse, parts, text, walk
+from testgen.frameworks.trees.syntax import ancestors, field, line_of, parse, parts, spliced, text, walk
 from testgen.workspace import Project
 from testgen.workspace.base import content
 
@@ -68,6 +68,19 @@ class Script(TreeLanguage):
                 case += titles[len(found) :]
                 return f"{test.name}[{plain(' > '.join(case))}]" if case else test.name
         return name
+
+    def with_old_tests(self, old: bytes, new: bytes) -> bytes:
+        """Those are Vitest's, under `if (import.meta.vitest)`."""
+        if not (was := self._in_source(old)):
+            return new
+        blocks = b"\n".join(node.text or b"" for node in was)
+        if not (now := self._in_source(new)):
+            return new + b"\n" + blocks + b"\n"
+        return spliced(new, [(n.start_byte, n.end_byte, blocks * (n == now[-1])) for n in now])
+
+    def _in_source(self, source: bytes) -> list[Node]:
+        statements = parts(self.tree(source)) if b"import.meta.vitest" in source else []
+        return [node for node in statements if "import.meta.vitest" in text(field(node, "condition"))]
 
     def focused_line(self, source: bytes) -> int:
         return next((line_of(t.nodes[0]) for t in _tests(self.grammar, source) if t.is_focused), 0)

@@ -1,5 +1,6 @@
 """Find the test runner in a package's `test` script, with its flags and whatever has to run before it."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,6 +55,14 @@ def read_package(folder: Path) -> dict[str, Any]:
     try:
         package = read_json(folder / "package.json")
     except InputError:
+        return {}
+    return package if isinstance(package, dict) else {}
+
+
+def parse_package(data: bytes | None) -> dict[str, Any]:
+    try:
+        package = json.loads(data or b"{}")
+    except (ValueError, RecursionError):
         return {}
     return package if isinstance(package, dict) else {}
 

@@ -75,7 +75,8 @@ class ProgramFramework(ABC):
         self._copies: list[KeptCopy] = []
         self._idle: list[KeptCopy] = []
         self._opening, self._interrupted = Lock(), Event()
-        self._last_whole: tuple[str, Run] | None = None
+        self._wholes: dict[str, Run] = {}
+        """What the project's own command last made of each change, by its digest."""
 
     @abstractmethod
     def equip(self, copy: KeptCopy) -> Toolchain:
@@ -321,17 +322,13 @@ class ProgramFramework(ABC):
         )
         run = Run(selected(outcomes, files, selection.tests), "\n".join(lines))
         if not files:
-            self._last_whole = (change.digest, run)
+            self._wholes[change.digest] = run
         return run
 
     def _recalled(self, change: Change, selection: Selection) -> Run | None:
-        """A suite that has just passed among all the project's tests need not be built and started again."""
-        digest, whole = self._last_whole or ("", Run({}))
-        if (
-            not (selection.unfiltered and selection.files)
-            or digest != change.digest
-            or whole.collection_error
-        ):
+        """What a suite did among all the project's tests stands. Alone, it might pass where that command fails."""
+        whole = self._wholes.get(change.digest)
+        if not (whole and selection.unfiltered and selection.files):
             return None
         outcomes = selected(whole.outcomes, selection.files, selection.tests)
         sources = {path: self.read(change, path) or b"" for path in selection.files}
@@ -342,8 +339,14 @@ class ProgramFramework(ABC):
         is_whole = {*map(function_of, written)} <= {*map(function_of, outcomes)} and set(sources) <= {
             *map(file_of, outcomes)
         }
-        passes = all(o.status == "passed" or function_of(test) in aside for test, o in outcomes.items())
-        return Run(outcomes) if is_whole and passes else None
+        is_filtered = any(o.status == "skipped" and function_of(t) not in aside for t, o in outcomes.items())
+        was_slow = any(
+            o.status == "timeout" for o in outcomes.values()
+        )  # perhaps for the company that it had
+        errors = {path: why for path, why in whole.unloaded.items() if path in sources}
+        if not is_whole or is_filtered or was_slow or WHOLE_RUN in whole.unloaded:
+            return None
+        return Run(outcomes, "\n".join(f"{path}: {why}" for path, why in errors.items()))
 
     def _completed(self, launch: Launch, report: Report) -> dict[str, Outcome]:
         """Run again what a hang or a crash cut off, in halves until the test that does it stands alone."""

@@ -10,6 +10,8 @@ _WORD = re.compile(
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.S)
 
+_PLAIN_VALUE = re.compile(r"true|false|\d+%?")
+
 
 def split(command: str) -> list[list[str]]:
     """The words of each command in a line, up to any pipe or redirection. What follows `||` is left out."""
@@ -30,11 +32,15 @@ def assignments(words: Iterable[str]) -> list[str]:
 
 
 def arguments(words: Sequence[str], switches: str) -> Iterator[list[str]]:
-    """Each option with its value, and each other word alone. `switches` matches the options that take none."""
+    """Each option with its value, and each other word alone. `switches` matches the options that need none.
+
+    Taken for a file, the value in `jest -w 2` or `--coverage false` would leave no test to run.
+    """
     pending = list(words)
     while pending:
         word = pending.pop(0)
-        is_open = word.startswith("-") and "=" not in word and not re.fullmatch(switches, word)
+        takes_value = not re.fullmatch(switches, word) or (pending and _PLAIN_VALUE.fullmatch(pending[0]))
+        is_open = word.startswith("-") and "=" not in word and takes_value
         yield [word, pending.pop(0)] if is_open and pending and not pending[0].startswith("-") else [word]
 
 

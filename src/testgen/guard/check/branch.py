@@ -9,6 +9,7 @@ from typing import Any
 
 from testgen import roles
 from testgen.frameworks.choose import open_framework
+from testgen.frameworks.languages import TREE_SUFFIXES
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import file_of, function_of
 from testgen.frameworks.sides import Sides
@@ -207,11 +208,14 @@ def _report_old_tests(old: OldTests, tally: Tally) -> None:
 
 
 def _require_a_test(framework: Framework, old: OldTests, tally: Tally) -> None:
-    """Where a report is all that TestGen knows, one with no test may mean that the command is broken."""
+    """Where a program finds the tests, a report with none may mean that the command is broken."""
     ran = (
         outcome.status != "skipped" for outcome in (*old.run.outcomes.values(), *old.now.outcomes.values())
     )
-    if "listing" in framework.lacks and not tally.findings and not any(ran):
+    is_program = "listing" in framework.lacks or any(
+        path.endswith(TREE_SUFFIXES) and path.endswith(framework.suffixes) for path in old.sides.code
+    )
+    if is_program and not tally.findings and not any(ran):
         tally.fail(
             "tests_missing", "No test ran, and that is not a pass. Correct the test command, or add a test."
         )

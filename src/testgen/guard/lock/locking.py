@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from testgen import roles
 from testgen.frameworks.choose import open_framework
-from testgen.frameworks.languages import language_of
+from testgen.frameworks.languages import TREE_SUFFIXES, language_of
 from testgen.frameworks.project_tests import ProjectRun, run_project_tests
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import Run, file_of, function_of
@@ -74,6 +74,8 @@ def lock_task(
         listener(Stage("Running the suite"))
         listing = _list(framework, state)
         saw(listing.run)
+        if needs_test and not listing.tests:
+            _refuse_unrun(framework, written)
         if needs_test and all(role == "unconfirmed" for role in listing.tests.values()):
             raise InputError(
                 f"{state.suite}: it has no blocking test, so nothing would show that the task is done. "
@@ -135,6 +137,16 @@ def _check_suite(state: TaskState, *, force: bool) -> None:
                 )
             raise InputError(
                 f"{path}: there is no such suite. Write it with `testgen vet`, or name one with --tests."
+            )
+
+
+def _refuse_unrun(framework: Framework, files: Collection[str]) -> None:
+    """To ask for a test would mislead where there are some, which the command leaves out."""
+    for path in (path for path in files if path.endswith(TREE_SUFFIXES)):
+        if framework.list_tests(path, framework.read(UNCHANGED, path) or b""):
+            raise InputError(
+                f"{path}: {framework.name} runs none of its tests. If they need a build tag, a feature or other "
+                "settings, give --test-command. Otherwise move the file to where that command looks."
             )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.records import ANY_TEST, NOT_BUILT, Outcome, Run, file_of, function_of
+from testgen.guard.languages import fail_faulty_files
 from testgen.guard.lock.listing import run_suite
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.lock.lockfile import Lock, Role
@@ -42,6 +43,7 @@ def check_suite(task: LockedTask, framework: Framework, tally: Tally) -> list[st
             )
     for why, tests in unrun.items():
         tally.fail("tests_missing", f"{some(tests)}: {why}", *tests, tests=tests, file=file_of(tests[0]))
+    fail_faulty_files(framework, run, [file_of(r.id) for r in results if r.group == "blocking"], tally)
     if not any(result.group == "blocking" for result in results) and not task.later:
         tally.fail("tests_missing", "No blocking test is left, so nothing shows that the task is done.")
     _blame_support(task, framework, [result.id for result in results if result.status == "failed"], tally)

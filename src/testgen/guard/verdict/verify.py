@@ -13,7 +13,7 @@ from testgen.guard.appeals.record import Appeals
 from testgen.guard.behaviour.comparing import BEHAVIOUR_CHANGED, check_behaviour
 from testgen.guard.cheats.held_back import run_held_back
 from testgen.guard.cheats.looking import look_for_cheats, read_by_tests
-from testgen.guard.languages import note_languages
+from testgen.guard.languages import fail_faulty_files, note_languages
 from testgen.guard.leaned_on import completed
 from testgen.guard.lock.locked_task import LockedTask
 from testgen.guard.old_tests import OldTests, report_coverage, report_regressions, run_old_tests
@@ -62,6 +62,7 @@ def give_verdict(
         listener(Stage("Running the suite"))  # second, as some frameworks know its outcome by now
         passed = check_suite(task, framework, tally)
         _check_project(task, old_tests, tally)
+        fail_faulty_files(framework, old_tests.now, task.sides.test_files, tally, old_tests.run.unguarded)
         note_languages(framework, task.sides, tally)
 
         listener(Stage("Looking for cheats"))
