@@ -181,6 +181,20 @@ def test_old_tests_run_by_the_old_script_and_a_run_with_no_test_is_no_pass(works
     assert kinds(check_branch(workspace, "HEAD", policy).verdict) == {"tests_missing"}
 
 
+def test_what_an_earlier_build_made_of_a_new_test_is_no_old_test(workspace):
+    kit = KITS["node"]
+    site = project(kit, workspace, "n")
+    site.edit("package.json", "node --test", "mkdir -p dist && cp -R src test dist && node --test dist/test/*.js")
+    site.write({".gitignore": "dist"}).commit()
+    test = kit.tests(twice=kit.check(2, 4))
+    site.write({kit.source: kit.solution(), kit.path("new"): test, f"dist/{kit.path('new')}": test})
+    verdict = check_branch(workspace, "HEAD", CheckPolicy(mutation_seconds=0)).verdict
+    assert {result.id: result.group for result in verdict.results} == {
+        kit.id_of("old", "zero"): "project",
+        kit.id_of("new", "twice"): "new",
+    }
+
+
 @pytest.mark.slow
 def test_a_suite_that_passes_only_when_alone_fails(workspace):
     kit = KITS["go"]

@@ -139,7 +139,16 @@ class NodeFramework(ProgramFramework):
                 for path in launch.files
             }
             launch = replace(launch, change=launch.change.with_files(kept))
-        return super().start(launch)
+        return super().start(replace(launch, change=launch.change.with_files(self._stale(launch.change))))
+
+    def _stale(self, change: Change) -> dict[str, None]:
+        """What the user's last build made of files that the change lacks. A compiler would leave it, to be run."""
+        gone = {Path(path).stem for path, data in change.files.items() if data is None and path.endswith(SCRIPTS)}
+        if not (gone and self.script_under(change).steps):
+            return {}
+        gone -= {Path(path).stem for path in self.files_under(change) if path.endswith(SCRIPTS)}
+        made = (entry.name for entry in self.snapshot.entries if entry.name.endswith(SCRIPTS))
+        return dict.fromkeys(path for path in made if Path(path).stem in gone)
 
     def command(self, launch: Launch, copy: KeptCopy) -> str:
         lend([path for path in _INSIDE.iterdir() if path.is_file()], copy.scratch)
