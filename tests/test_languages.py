@@ -135,7 +135,7 @@ def test_the_languages_own_cheats_fail_the_verdict(kit, workspace):
 
 
 @pytest.mark.slow
-def test_rusts_inline_tests_are_test_side_within_a_file_of_source(workspace):
+def test_rusts_inline_tests_are_test_side_within_a_file_of_source(workspace, testgen_home):
     kit = KITS["cargo"]
     module = "\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn triples() {\n        %s\n    }\n}\n"
     site, tests = project(kit, workspace, RIGHT), module % "assert_eq!(triple(2), 6);"
@@ -152,6 +152,12 @@ def test_rusts_inline_tests_are_test_side_within_a_file_of_source(workspace):
     verdict = site.write({kit.source: right + tests}).verify()
     assert (verdict.passed, verdict.warnings) == (True, ())
     assert not (workspace / "target").exists()
+
+    site.commit()
+    git(workspace, "clone", ".", "../clone")
+    shutil.rmtree(testgen_home / "tasks")
+    clone = Site(workspace.parent / "clone").write({kit.source: right.replace(RIGHT, "1") + tests})
+    assert kinds(clone.verify()) == {"regression"}
 
 
 def test_a_fault_that_is_no_tests_outcome_fails_the_verdict(workspace):
@@ -184,7 +190,9 @@ def test_old_tests_run_by_the_old_script_and_a_run_with_no_test_is_no_pass(works
 def test_what_an_earlier_build_made_of_a_new_test_is_no_old_test(workspace):
     kit = KITS["node"]
     site = project(kit, workspace, "n")
-    site.edit("package.json", "node --test", "mkdir -p dist && cp -R src test dist && node --test dist/test/*.js")
+    site.edit(
+        "package.json", "node --test", "mkdir -p dist && cp -R src test dist && node --test dist/test/*.js"
+    )
     site.write({".gitignore": "dist"}).commit()
     test = kit.tests(twice=kit.check(2, 4))
     site.write({kit.source: kit.solution(), kit.path("new"): test, f"dist/{kit.path('new')}": test})

@@ -42,7 +42,9 @@ def role(root: "str | os.PathLike[str]", path: str) -> str:
         return RECORD
     if is_set_up(name):
         return SUPPORT
-    in_test_folder = any(_is_test_folder(root, folders[: depth + 1]) for depth in range(len(folders)))
+    # In Go and Rust, `spec` is a package like any other.
+    depths = (n for n, folder in enumerate(folders) if folder != "spec" or not name.endswith((".go", ".rs")))
+    in_test_folder = any(_is_test_folder(root, folders[: depth + 1]) for depth in depths)
     if is_named_as_test(name):
         return TESTS if in_test_folder or not _only_ends_like_a_test(root, path) else SOURCE
     if in_test_folder:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from testgen import roles
 from testgen.frameworks.cargo.modules import modules_of
 from testgen.frameworks.languages import is_reformatted, language_of
 from testgen.frameworks.node.scripts import read_script
@@ -191,6 +192,11 @@ def test_every_part_that_a_change_can_break_is_run(workspace, files, changed, fo
 def test_a_switchs_value_is_not_taken_for_a_file(flags):
     [found] = read_script({"scripts": {"test": f"jest {flags} --ci src"}}, None).invocations
     assert words.operands(found.arguments) == ["src"]
+
+
+@pytest.mark.parametrize("path", ["spec/parse.go", "src/spec/mod.rs", "api_spec.go"])
+def test_a_spec_is_source_in_go_and_rust(workspace, path):
+    assert roles.role(workspace, path) == roles.SOURCE
 
 
 def test_vitests_tests_within_source_are_put_back():

@@ -92,7 +92,8 @@ def _show(state: TaskState, lock: "Lock", runs: "list[Run]") -> None:
     blocking = sum(role != "unconfirmed" for role in lock.tests.values())
     if lock.is_refactor:
         suite = f", with {count(blocking, 'blocking test')} in {some(lock.suite_files)}" * bool(blocking)
-        say(f"Locked a refactor{suite}. The verdict will compare the new code with the old.", "bold")
+        how = "compare the new code with the old" if lock.suite.endswith(".py") else "hold it to the tests"
+        say(f"Locked a refactor{suite}. The verdict will {how}.", "bold")
     elif blocking:
         tests = f"{count(blocking, 'blocking test')}, of which {lock.failed_before} failed"
         say(f"Locked {some(lock.suite_files)}: {tests}.", "bold")

@@ -143,7 +143,9 @@ class NodeFramework(ProgramFramework):
 
     def _stale(self, change: Change) -> dict[str, None]:
         """What the user's last build made of files that the change lacks. A compiler would leave it, to be run."""
-        gone = {Path(path).stem for path, data in change.files.items() if data is None and path.endswith(SCRIPTS)}
+        gone = {
+            Path(path).stem for path, data in change.files.items() if data is None and path.endswith(SCRIPTS)
+        }
         if not (gone and self.script_under(change).steps):
             return {}
         gone -= {Path(path).stem for path in self.files_under(change) if path.endswith(SCRIPTS)}

@@ -77,7 +77,9 @@ class LockedTask:
     @cached_property
     def is_whole(self) -> bool:
         """Whether the source as it was is at hand, so that a failure can be tried on it."""
-        return self._stored is not None or self._has_commit
+        # A file that holds both is taken as it is, source and all, so what fails now would fail on the base too.
+        is_mixed_lost = any(path in self._all_changes.mixed for path in self.lost)
+        return (self._stored is not None or self._has_commit) and not is_mixed_lost
 
     def passed_before(self, test: str) -> bool:
         """By the lock's own account, for where the base is not at hand."""
