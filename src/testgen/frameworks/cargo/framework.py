@@ -8,6 +8,7 @@ import shlex
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -127,7 +128,14 @@ class Cargo(ProgramFramework):
         return crate, _toml(self.project.root / crate / "Cargo.toml")
 
     def modules(self, root: str, change: Change) -> dict[tuple[str, ...], str]:
-        return modules_of(root, lambda path: self.read(change, path))
+        if (key := (root, change.digest)) not in self._modules:
+            self._modules[key] = modules_of(root, lambda path: self.read(change, path))
+        return self._modules[key]
+
+    @cached_property
+    def _modules(self) -> dict[tuple[str, str], dict[tuple[str, ...], str]]:
+        """Each file of a run asks, and to answer takes a reading of the whole crate."""
+        return {}
 
     def is_undeclared(self, path: str, change: Change) -> bool:
         """As a new module is, whose tests were written before its code."""

@@ -16,7 +16,7 @@ def modules_of(root: str, read: Callable[[str], bytes | None]) -> dict[tuple[str
         module, folder = waiting.pop()
         for name, places, stem in declared_in(found[module], folder, read(found[module]) or b""):
             file = next((path for path in places if read(path) is not None), None)
-            is_above = file in (found[module[:depth]] for depth in range(len(module) + 1))
+            is_above = any(found[module[:depth]] == file for depth in range(len(module) + 1))
             if file and not is_above and (*module, name) not in found:
                 found[(*module, name)] = file
                 waiting.append(((*module, name), stem))
