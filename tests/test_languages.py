@@ -8,6 +8,8 @@ import pytest
 
 from testgen import api
 from testgen.guard.check.branch import CheckPolicy, check_branch
+from testgen.mutation.job import mutate_workspace
+from testgen.support.config import Settings
 from testgen.support.errors import InputError
 from tests.support import require_program, write_files
 from tests.support.guarded import Site
@@ -287,3 +289,11 @@ def test_each_example_gives_a_suite_and_a_question(name, blocking, tmp_path):
         example / "task.md", draft, witnesses=example / "witnesses", workspace=example / "project"
     )
     assert (report.blocking, report.counts["refuted"], bool(report.questions)) == (blocking, 1, True)
+
+
+def test_a_line_that_no_test_runs_is_told_without_trying_its_mutants(workspace):
+    kit = KITS["node"]
+    code = "export function fee(n) {\n  if (n > 9) {\n    return n - 1;\n  }\n  return n * 2;\n}\n"
+    project(kit, workspace, RIGHT).write({kit.source: code})
+    report = mutate_workspace(workspace, None, (), Settings(solution=kit.source), seconds=600)
+    assert {result.line for result in report.results if result.status == "not covered"} == {3}

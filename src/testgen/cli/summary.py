@@ -16,7 +16,7 @@ _MEANINGS = {
     "answered": "a person gave the result",
     "agreed": "enough qualified witnesses pass them",
     "quoted": "they quote the description; not backed by execution",
-    "unconfirmed": "too little evidence; they do not block",
+    "unconfirmed": "too little evidence; marked as not blocking, or left out",
     "refuted": "left out",
 }
 _QUESTIONS_SHOWN = 3

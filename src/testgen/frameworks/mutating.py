@@ -158,6 +158,9 @@ class Coverage:
 class Variants(Protocol):
     """Runs the tests of one change on its mutants."""
 
+    is_ordered: bool
+    """Whether it heeds the order of a file's tests, so that it pays to learn which of them kill."""
+
     def trace(
         self, files: Sequence[str], tests: Sequence[str] | None = None, budget: float | None = None
     ) -> tuple[Run, Mapping[str, Coverage]]:

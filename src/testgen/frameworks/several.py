@@ -125,6 +125,8 @@ class _Mutators:
 
 
 class _Variants:
+    is_ordered = True
+
     def __init__(self, several: Several, members: Mapping[Framework, Variants]) -> None:
         self._several, self._members = several, members
 

@@ -10,6 +10,9 @@ from testgen.frameworks.sides import Sides
 from testgen.guard.records import Tally, brief, some
 from testgen.workspace.base import content
 
+_TOLD_ELSEWHERE = ("fast path", "listing", "probes", "mutants", "cheat checks")
+"""Each of these either costs only time, or is told by the step that would have used it."""
+
 
 def note_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
     _fail_focused_tests(sides, tally)
@@ -23,9 +26,8 @@ def note_languages(framework: Framework, sides: Sides, tally: Tally) -> None:
         tally.not_run.append(f"Tests in the language of {some(foreign)}: {only}.")
     if framework.left_out:
         tally.not_run.append(f"Of the test script: {some([f'`{line}`' for line in framework.left_out])}.")
-    if sides.code and (
-        lacks := [each for each in framework.lacks if each not in ("fast path", "listing", "probes")]
-    ):
+    lacks = [each for each in framework.lacks if each not in _TOLD_ELSEWHERE]
+    if sides.code and lacks:
         tally.not_run.append(f"What TestGen lacks for {framework.name}: {', '.join(lacks)}.")
 
 

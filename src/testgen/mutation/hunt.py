@@ -80,7 +80,8 @@ class Hunt:
         return (result is None or result.status not in ("killed", "invalid")) and bool(self.untried(mutant))
 
     def run_all(self, mutants: list[Mutant]) -> list[MutantResult]:
-        results = self.run([] if self._all_killers else mutants[::_SCOUTS], label="Scouting mutants")
+        scouts = self._variants.is_ordered and not self._all_killers
+        results = self.run(mutants[::_SCOUTS] if scouts else [], label="Scouting mutants")
         while pending := [mutant for mutant in mutants if self.is_open(mutant, results.get(mutant))]:
             results |= self.run(pending)
         return [results.get(mutant) or MutantResult(mutant, "not covered") for mutant in mutants]

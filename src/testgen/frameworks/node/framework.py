@@ -3,13 +3,14 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from testgen import roles
 from testgen.frameworks.languages import SCRIPTS
+from testgen.frameworks.mutating import Coverage
 from testgen.frameworks.node.journal import TYPE_ERROR, read_journal
 from testgen.frameworks.node.language import Script
 from testgen.frameworks.node.packages import find_packages
@@ -19,7 +20,7 @@ from testgen.frameworks.programs.copy import KeptCopy, lend, link_all
 from testgen.frameworks.programs.framework import ProgramFramework
 from testgen.frameworks.programs.reports import Launch, Report, Signs
 from testgen.frameworks.programs.toolchain import PACKAGES, NotInstalledError, Toolchain, on_path, require
-from testgen.frameworks.records import FAILURES, WHOLE_RUN, file_of
+from testgen.frameworks.records import FAILURES, WHOLE_RUN, Run, file_of
 from testgen.sandbox import Completed
 from testgen.support.errors import InputError
 from testgen.workspace import UNCHANGED, Change, Project
@@ -189,6 +190,11 @@ class NodeFramework(ProgramFramework):
         return next(
             (f"{line} {self.relative(path)}" for name, line in commands.items() if f'"{name}"' in chosen), ""
         )
+
+    def trace(self, launch: Launch, paths: Sequence[str]) -> tuple[Run, Mapping[str, Coverage]] | None:
+        from testgen.frameworks.node.tracing import trace
+
+        return trace(self, launch, paths)
 
     def start_warm(self, launches: Sequence[Launch]) -> list[Report]:
         first, invocation = launches[0], self.script.invocations[0]

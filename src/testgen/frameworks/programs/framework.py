@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from testgen import roles
 from testgen.frameworks.languages import language_of
-from testgen.frameworks.mutating import Mutator
+from testgen.frameworks.mutating import Coverage, Mutator
 from testgen.frameworks.programs.copy import KeptCopy
 from testgen.frameworks.programs.reports import Launch, Report, Signs, Watchdog, last_words
 from testgen.frameworks.programs.toolchain import Toolchain
@@ -104,6 +104,10 @@ class ProgramFramework(ABC):
     @property
     def can_warm(self) -> bool:
         return False
+
+    def trace(self, launch: Launch, paths: Sequence[str]) -> tuple[Run, Mapping[str, Coverage]] | None:
+        """A run that also says which lines of these files its tests reach, where that can be had."""
+        return None
 
     def start_warm(self, launches: Sequence[Launch]) -> list[Report]:
         """Several mutants of one change in one process, which spares each the runner's start. It may do only some."""

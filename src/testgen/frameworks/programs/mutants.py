@@ -1,4 +1,4 @@
-"""Run a test program on mutants. It has no tracer, so a trap in each statement tells whether any test gets there."""
+"""Run a test program on mutants. Without a tracer, a trap tells whether any test gets to a statement."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -43,6 +43,8 @@ class ProgramMutator:
 
 
 class ProgramVariants:
+    is_ordered = False
+
     def __init__(self, framework: ProgramFramework, change: Change, paths: Sequence[str]) -> None:
         self._framework, self._change, self._paths = framework, change, paths
         self._seconds = self._quiet_seconds = _LEAST_SECONDS
@@ -63,15 +65,23 @@ class ProgramVariants:
         wanted += [
             path for path in files if path not in wanted and framework.read(self._change, path) is not None
         ]
-        [run] = framework.run(
-            [self._change], Selection(wanted, tests, PATIENCE * framework.test_timeout, exact=True)
+        seconds = PATIENCE * framework.test_timeout
+        traced = framework.trace(Launch(self._change, wanted, None, seconds), self._paths) if wanted else None
+        run = (
+            traced[0]
+            if traced
+            else framework.run([self._change], Selection(wanted, tests, seconds, exact=True))[0]
         )
         elapsed = time.monotonic() - started
         slowest = max((outcome.seconds for outcome in run.outcomes.values()), default=0.0)
         # Rust does not time its tests, so there the whole run is the measure.
         self._seconds = max(self._seconds, _SLOWDOWN * (slowest or min(elapsed, framework.test_timeout)))
         self._quiet_seconds = max(self._quiet_seconds, 10 * _LEAST_SECONDS + _SLOWDOWN * elapsed)
-        return run, dict.fromkeys(self._paths, Coverage({}, blind=frozenset(run.outcomes)))
+        if traced and tests is not None:
+            run = Run({t: o for t, o in run.outcomes.items() if t in tests or function_of(t) in tests})
+        return run, traced[1] if traced else dict.fromkeys(
+            self._paths, Coverage({}, blind=frozenset(run.outcomes))
+        )
 
     def run(self, label: str, variants: Sequence[Variant], *, stop_early: bool) -> list[Run]:
         """The code as it is runs once for each set of files, since no program here can put its tests in an order."""
@@ -122,6 +132,7 @@ class ProgramVariants:
                 is_sound = not any(outcome.status in FAILURES for outcome in control.outcomes.values())
                 self._is_warm = bool(some) and is_sound and needed <= set(map(function_of, passed))
                 reports += some if self._is_warm else []
+                self._controls |= {(path,): control for path in files if self._is_warm}
             else:
                 reports.append(self._framework.start(rest[0]))
         return reports

@@ -21,6 +21,8 @@ _HEAVY_LOADING = 0.3
 class ForkedVariants:
     """A worker loads the tests, and for each mutant forks and swaps the changed part into the loaded module."""
 
+    is_ordered = True
+
     def __init__(self, runner: Runner, change: Change, paths: Sequence[str]) -> None:
         self._runner, self._change, self._paths = runner, change, list(paths)
         self._limits: dict[str, float] = {}
