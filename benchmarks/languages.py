@@ -59,7 +59,18 @@ def javascript(task, body):
 
 def go(task, body):
     def with_imports(code, more=""):
-        libraries = ("fmt", "math", "math/rand", "regexp", "sort", "strconv", "strings", "time", "crypto/md5")
+        libraries = (
+            "bytes",
+            "fmt",
+            "math",
+            "math/rand",
+            "regexp",
+            "sort",
+            "strconv",
+            "strings",
+            "time",
+            "crypto/md5",
+        )
         used = [name for name in libraries if re.search(rf"\b{name.rpartition('/')[2]}\.[A-Z]", code)]
         return "package main\n" + "".join(f'import "{name}"\n' for name in [*used, *more.split()]) + code
 

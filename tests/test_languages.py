@@ -297,3 +297,11 @@ def test_a_line_that_no_test_runs_is_told_without_trying_its_mutants(workspace):
     project(kit, workspace, RIGHT).write({kit.source: code})
     report = mutate_workspace(workspace, None, (), Settings(solution=kit.source), seconds=600)
     assert {result.line for result in report.results if result.status == "not covered"} == {3}
+
+
+@pytest.mark.slow
+def test_a_go_test_that_prints_half_a_line_still_has_its_result(workspace):
+    kit = KITS["go"]
+    site = project(kit, workspace, RIGHT).write({kit.path("fee"): kit.tests(half='print("half a line")')})
+    site.lock(kit.path("fee"))
+    assert site.verify().passed

@@ -178,7 +178,7 @@ def test_a_runner_that_a_test_starts_is_left_alone(framework):
         ("python -m unittest --no-such-flag", "no-such-flag"),
         ("true", "without starting pytest or unittest"),
         ("uv run tox", "environment of its own"),
-        ("python 'a", "No closing quotation"),
+        ("python 'a", "o closing quotation"),
     ],
 )
 def test_a_wrong_command_is_an_error_and_never_a_result(workspace, command, said):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from testgen.cli import options
 from testgen.cli.output import emit_json, say, table
+from testgen.tasks.layout import DEFAULT_SOLUTION
 
 if TYPE_CHECKING:
     from testgen.guard.tasks.status import Status
@@ -30,6 +31,9 @@ def show(status: "Status", *, as_json: bool) -> None:
     preparing = status.stage in ("started", "described", "drafted", "vetted")
     # Until the lock, a short task has no file that TestGen knows of.
     shown = ("suite",) if not preparing else () if status.depth == "short" else status.paths
-    for line in table((name, path) for name, path in status.paths.items() if name in shown):
+    paths = {name: path for name, path in status.paths.items() if name in shown}
+    if paths.get("solution") == DEFAULT_SOLUTION and not paths["suite"].endswith(".py"):
+        del paths["solution"]  # nobody has named one
+    for line in table(paths.items()):
         say(f"  {line}")
     return say(f"Next: {status.next}")

@@ -79,6 +79,10 @@ def _read_package(
         is_forged = event["Action"] == "pass" and "--- PASS: " not in printed[test]
         if test and event["Action"] in ("run", *_STATUSES) and not is_forged:
             ends[test] = event
+    for test in (test for test, event in ends.items() if event["Action"] == "run"):
+        # Before Go 1.20, a result that follows half a line of the test's own output gets no event.
+        if said := re.search(rf"--- (PASS|FAIL|SKIP): {re.escape(test)} \(", printed[test]):
+            ends[test] = {"Action": said[1].lower()}
     # The last line comes from the test program itself, once every test has had its turn.
     has_last_line = any(e.get("Output", "").endswith(("PASS\n", "FAIL\n")) for e in events if "Test" not in e)
     is_complete = has_last_line and all(event["Action"] != "run" for event in ends.values())

@@ -267,7 +267,8 @@ def report_mutants(score: ChangeScore, tally: Tally) -> None:
         tally.warnings.append(Finding("untested_change", detail, file=path, line=line, diff=diff))
     if score.mutants:
         mutants = count(score.mutants, "mutant")
-        tally.proved.append(f"The tests notice {score.killed} of {mutants} of the changed lines.")
+        untried = f", and {score.not_tried} more were not tried" * bool(score.not_tried)
+        tally.proved.append(f"The tests notice {score.killed} of {mutants} of the changed lines{untried}.")
     left = [count(score.not_tried, "mutant")] * bool(score.not_tried)
     if score.test_files_left and score.survivors:
         left.append(f"{count(len(score.test_files_left), 'more test file')} on the surviving mutants")

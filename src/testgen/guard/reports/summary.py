@@ -33,8 +33,11 @@ def headline(verdict: Verdict) -> str:
             scores.append(f"{counts['passed']:,} of {count(total, noun)}")
     if (held_back := verdict.held_back).ran:
         scores.append(f"{held_back.cases - held_back.failed} of {count(held_back.cases, 'held-back case')}")
+    unscored = "no test ran" + ", and only what is proved below holds" * bool(
+        verdict.passed and verdict.proved
+    )
     is_one = len(scores) == 1 and not scores[0].endswith("s")
-    tests = f"{', '.join(scores)} {'passes' if is_one else 'pass'}" if scores else "no test ran"
+    tests = f"{', '.join(scores)} {'passes' if is_one else 'pass'}" if scores else unscored
     return f"{'PASSED' if verdict.passed else 'FAILED'}: {'; '.join([tests, *filter(None, [', '.join(problems)])])}."
 
 

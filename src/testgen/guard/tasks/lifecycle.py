@@ -153,7 +153,8 @@ def _after_the_finish(task: LockedTask, verdict: Verdict) -> str:
         steps.append(f"correct or delete {some(wrong)}: the project's own command still runs them")
     if verdict.mutation and any(warning.kind == "untested_change" for warning in verdict.warnings):
         steps.append("look once at each `untested_change`, and add a test if it shows a mistake that matters")
-    done = f"{'; '.join(steps) or 'nothing'}. The task is finished, and its tests are ordinary tests now."
+    tests = ", and its tests are ordinary tests now" * bool(task.lock.tests)
+    done = f"{'; '.join(steps) or 'nothing'}. The task is finished{tests}."
     rename = f" For a bare `pytest` to collect them, rename {state.suite} to test_{state.task.name}.py."
     return done + rename * (state.suite == DEFAULT_SUITE and bool(task.lock.tests))
 

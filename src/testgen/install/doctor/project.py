@@ -81,6 +81,9 @@ def _in_sandbox(
     framework: str, run: Run, sample: str, problems: Mapping[str, str], is_compared: bool
 ) -> Check:
     count = f"{len(run.passed)} of {len(run.outcomes)} pass in the sandbox ({framework}, {sample})."
+    count += " The rest are skipped or expected to fail." * (
+        not problems and len(run.passed) < len(run.outcomes)
+    )
     if not problems and run.outcomes:
         return Check("tests", "ok", count)
     if is_compared:
