@@ -76,8 +76,8 @@ def note_machine(task: LockedTask, settings: Settings, python: str, tally: Tally
     if vault and not (state.private / HEARTBEAT).exists() and hooks_installed(state.task.workspace):
         tally.warn(
             "hooks_inactive",
-            "Hooks are installed and never fired in this task. An agent loads them when it starts in this project. "
-            "`testgen doctor` tries them.",
+            "Hooks are installed and never fired in this task. "
+            "An agent loads them when it starts in this project. `testgen doctor` tries them.",
         )
     if not task.is_whole:
         remedy = " Fetch the history (`git fetch --unshallow`)." if task.sides.base.git.is_shallow else ""
