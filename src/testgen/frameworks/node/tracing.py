@@ -26,7 +26,7 @@ _RECORDER = """
   const seen = ((__testgenRan.seen ??= {})[file] ??= []);
   if (seen[line]) return;
   seen[line] = true;
-  const entry = JSON.stringify([PATH, line, file]);
+  const entry = JSON.stringify([PATH, line, g.__vitest_worker__?.config?.isolate === false ? "" : file]);
   process.getBuiltinModule?.("fs").appendFileSync(`${process.env.TESTGEN_JOURNAL}.lines`, `${entry}\\n`);
 }
 __testgenRan(0);
@@ -64,11 +64,13 @@ def trace(
         return None
 
     def coverage(path: str) -> Coverage:
-        """What stands outside any function runs as the file loads, which one test may do for all."""
-        is_loaded = any(0 in seen for (other, _), seen in ran.items() if other == path)
-        outer = {s.lines.start for s in statements[path] if not s.trap and is_loaded}
+        """What stands outside any function runs as the file loads. Without isolation, one test may do that for all."""
+        outer = {statement.lines.start for statement in statements[path] if not statement.trap}
+        lines = {
+            file: ran[path, file] | (outer if 0 in ran[path, file] else set()) for file in ("", *launch.files)
+        }
         return Coverage(
-            {t: frozenset(ran[path, file_of(t)]) for t in outcomes}, shared=frozenset(outer | ran[path, ""])
+            {test: frozenset(lines[file_of(test)]) for test in outcomes}, shared=frozenset(lines[""])
         )
 
     return Run(outcomes), {path: coverage(path) for path in paths}

@@ -77,8 +77,14 @@ class ProgramVariants:
         # Rust does not time its tests, so there the whole run is the measure.
         self._seconds = max(self._seconds, _SLOWDOWN * (slowest or min(elapsed, framework.test_timeout)))
         self._quiet_seconds = max(self._quiet_seconds, 10 * _LEAST_SECONDS + _SLOWDOWN * elapsed)
-        if traced and tests is not None:
-            run = Run({t: o for t, o in run.outcomes.items() if t in tests or function_of(t) in tests})
+        # A mutant meets the files in this order, and the nearest is likeliest to kill it.
+        nearest = framework.bearing_on(self._change, self._change.with_files(dict.fromkeys(self._paths)))
+        places = {path: place for place, path in enumerate(nearest)}
+        asked = (t for t in run.outcomes if tests is None or t in tests or function_of(t) in tests)
+        run = replace(
+            run,
+            outcomes={t: run.outcomes[t] for t in sorted(asked, key=lambda t: places.get(file_of(t), -1))},
+        )
         return run, traced[1] if traced else dict.fromkeys(
             self._paths, Coverage({}, blind=frozenset(run.outcomes))
         )
