@@ -1,4 +1,4 @@
-"""Turn a task description into a pytest suite that can be trusted before any code exists.
+"""Turn a task description into tests that can be trusted before any code exists.
 
 The names in `__all__` are the public API. Every other module may change between releases.
 """

@@ -22,7 +22,8 @@ def command(
     tests: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FILE", help="The suite. May be repeated. Default: the task's, or testgen_tests.py."
+            metavar="FILE",
+            help="The suite. May be repeated. Default: the task's, or testgen_tests.py; at short depth, the new tests.",
         ),
     ] = None,
     solution: options.Solution = None,

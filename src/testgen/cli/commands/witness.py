@@ -14,7 +14,7 @@ def command(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[FILE]", help="A solution to store: a file, a folder, or `-` for standard input."
+            metavar="[FILE]", help="A solution to store: a file, a diff, a folder, or `-` for standard input."
         ),
     ] = None,
     clear: Annotated[
