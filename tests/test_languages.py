@@ -305,3 +305,26 @@ def test_a_go_test_that_prints_half_a_line_still_has_its_result(workspace):
     site = project(kit, workspace, RIGHT).write({kit.path("fee"): kit.tests(half='print("half a line")')})
     site.lock(kit.path("fee"))
     assert site.verify().passed
+
+
+def test_a_suite_with_no_evidence_does_not_break_the_projects_command(workspace, tmp_path):
+    kit = KITS["node"]
+    project(kit, workspace, RIGHT)
+    write_files(tmp_path, {"fee.md": TASK, "draft.js": ""})
+    report = api.vet(tmp_path / "fee.md", tmp_path / "draft.js")
+    assert (report.ok, report.suite) == (False, kit.path("fee"))
+    assert "test.skip(" in (workspace / report.suite).read_text()
+
+
+def test_a_diff_that_adds_the_suites_own_file_takes_the_examples_too(workspace, tmp_path):
+    kit = KITS["node"]
+    site = project(kit, workspace, "n").write({kit.path("fee"): kit.tests(twice=kit.check(2, 4))})
+    git(workspace, "add", ".")
+    (tmp_path / "draft.diff").write_bytes(subprocess.check_output(["git", "diff", "--cached"]))
+    git(workspace, "reset", "--hard")
+    witnesses = {f"witnesses/{name}.js": kit.solution(code) for name, code in (("a", RIGHT), ("b", "n + n"))}
+    write_files(tmp_path, {"fee.md": f"{TASK} So fee(5) returns 10.", **witnesses})
+    report = api.vet(
+        tmp_path / "fee.md", tmp_path / "draft.diff", witnesses=tmp_path / "witnesses", solution=kit.source
+    )
+    assert (report.blocking, site.read(kit.path("fee")).count("node:test")) == (2, 1)

@@ -113,10 +113,12 @@ class ScriptWriter(Writer):
         return source.rstrip() + b"\n" + (_SHOW * (MARK in code) + code).encode()
 
     def importing(self, source: bytes, path: str, solution: str, functions: Collection[str]) -> bytes:
+        if not solution.endswith(SCRIPTS):
+            return source
         specifier = _specifier(path, solution)
         if solution.endswith((".ts", ".tsx")) and self.framework != "node":
             specifier = specifier.rpartition(".")[0]
-        for name in sorted(functions) if solution.endswith(SCRIPTS) else ():
+        for name in sorted(functions):
             source = self._with(source, name, specifier)
         return source
 

@@ -94,6 +94,9 @@ class Placer:
             else:
                 self.drafts += self._from_change(change)
             self.warnings += [f"{change.name}: it adds or changes no test."] * (len(self.drafts) == before)
+        first, *others = self.drafts
+        if not first.tests and (own := next((draft for draft in others if draft.path == first.path), None)):
+            self.drafts = [own, *(draft for draft in others if draft is not own)]
 
     def _add_loose(self, name: str, source: bytes, *, is_only: bool) -> None:
         path = self._free(self._materials.suite) if self.drafts else self._materials.suite

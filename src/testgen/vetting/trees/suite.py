@@ -85,11 +85,18 @@ class Assembler:
                 )
             files[draft.path] = source
             support = {**draft.support, **support}
-        if not files:
-            first = self.drafts[0]
-            files = {self.own: first.language.keeping(first.source, ()) if first.path == self.own else b""}
+        files = files or {self.own: self._without_tests()}
         own = files.get(self.own, b"").decode(errors="replace")
         return Suite(list(tests), own, files | support, ids)
+
+    def _without_tests(self) -> bytes:
+        """Vitest and Jest fail a file that has no test at all."""
+        writer, root = self.drafts[0].writer, self.executions.framework.project.root
+        test = NewTest("no test has evidence yet", writer.failing("none"))
+        source = writer.added(writer.new_file(root, self.own, ""), [test])
+        return spliced(
+            source, writer.skipping(source, writer.language.tests(source)[0], "Vet another draft.")
+        )
 
     def _pruned(self, draft: DraftFile, source: bytes, tests: Sequence[VettedTest]) -> bytes:
         """`source` has the draft's tests as they were, and perhaps more."""
