@@ -310,7 +310,7 @@ def test_a_go_test_that_prints_half_a_line_still_has_its_result(workspace):
 def test_a_suite_with_no_evidence_does_not_break_the_projects_command(workspace, tmp_path):
     kit = KITS["node"]
     project(kit, workspace, RIGHT)
-    write_files(tmp_path, {"fee.md": TASK, "draft.js": ""})
+    write_files(tmp_path, {"fee.md": f"{TASK} Nothing says where `fee(5)` gives 10.", "draft.js": ""})
     report = api.vet(tmp_path / "fee.md", tmp_path / "draft.js")
     assert (report.ok, report.suite) == (False, kit.path("fee"))
     assert "test.skip(" in (workspace / report.suite).read_text()

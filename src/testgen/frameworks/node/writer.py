@@ -141,6 +141,8 @@ class ScriptWriter(Writer):
 
     def checks(self, source: bytes, call: str, result: str) -> list[str]:
         bare, is_node = call.removeprefix("await "), self.framework == "node"
+        if not re.search(rb"(?<![\w$.])%b(?![\w$])" % re.escape(re.split(r"[.(]", bare)[0].encode()), source):
+            return []  # nothing says where it comes from, so no solution could pass
         if result.startswith(RAISES):
             kind = result.removeprefix(RAISES) if result.removeprefix(RAISES) in _ERRORS else ""
             if is_node:

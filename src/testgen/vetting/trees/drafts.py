@@ -9,6 +9,7 @@ from itertools import count
 
 from testgen import roles
 from testgen.frameworks.languages import MIXED, TREE_SUFFIXES, language_of
+from testgen.frameworks.new_tests import typical_source
 from testgen.frameworks.protocol import Framework
 from testgen.frameworks.sides import is_mixed, laid
 from testgen.frameworks.trees.language import TreeLanguage, WrittenTest
@@ -83,6 +84,8 @@ class Placer:
     def __init__(self, materials: Materials, framework: Framework) -> None:
         self._materials, self._framework, self._root = materials, framework, materials.task.workspace
         self._solution = most_changed(materials)
+        if not self._solution and materials.suite.endswith(MIXED):  # a draft may be a module of the source
+            self._solution = typical_source(self._root, framework.name) or ""
         self.drafts: list[DraftFile] = []
         """That of the task's own file comes first, even if it is empty."""
         self.warnings: list[str] = []

@@ -167,7 +167,9 @@ class _Job:
         vote, tests = self.vote([], []), []
         for call, result, quote in {call: (call, *rest) for call, *rest in self._examples}.values():
             if not (case := self._as_test(Wanted(call, result, self.drafts[0], "example", quote))):
-                self.unbuilt.append(ReportedExample(quote, "", False, "no test of it builds with a witness"))
+                self.unbuilt.append(
+                    ReportedExample(quote, "", False, "no test of it builds. Give witnesses, or --solution")
+                )
             elif case.regression and self.repairs:
                 tests.append(vote.weigh_doubtful(case))
             else:
