@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from testgen.vetting.report import VetReport
     from testgen.workspace.project import Project
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BackendError",
     "GenerateReport",

@@ -33,7 +33,7 @@ def packed_history(project: Project, spare: Path) -> Path | None:
         return None
     tags = git.ask("for-each-ref", "--format=%(objectname) %(refname) %(*objectname)", "refs/tags")
     key = ascii((str(project.root.resolve()), commit, tags, project.exclude))
-    kept = home() / "history"
+    kept = home() / "commits"
     with suppress(OSError):
         kept.mkdir(parents=True, exist_ok=True, mode=0o700)
     folder = (kept if os.access(kept, os.W_OK) else spare).resolve() / hashlib.sha256(
