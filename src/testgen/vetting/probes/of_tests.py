@@ -3,6 +3,7 @@
 All of them run once on the base, under a tracer. Only those that can meet a change go on to the witnesses.
 """
 
+import ast
 import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -132,9 +133,17 @@ def probe_tests(
 
 
 def has_set_up(case: Case) -> bool:
-    """Whether a test is more than literal calls, or one line."""
-    node = case.function.node if case.function and not case.claims else None
-    return bool(node and (node.args.args or sum(not is_docstring(statement) for statement in node.body) > 1))
+    """Whether a test is more than literal calls or one line, and has a result to ask about.
+
+    Whether `a == b` holds after a call is none: a question on that call says the same thing better.
+    """
+    if not case.function or case.claims:
+        return False
+    node = case.function.node
+    is_long = bool(node.args.args) or sum(not is_docstring(statement) for statement in node.body) > 1
+    return is_long and not all(
+        isinstance(piece.expression, ast.Compare) for piece in slices_of(case.function)
+    )
 
 
 def _changes(

@@ -57,11 +57,7 @@ class Ordering:
         disputed = {test.case.id for test in self.tests if test.disputed}
         chosen = [question for question in asked if question.test in disputed]
         others = [self._as_asked(q, ballots.get(q.key, {})) for q in asked if q not in chosen]
-        # Beside a question on a call, one on whether `a == b` holds after that call says the same thing worse.
-        has_calls = any(question.call for question in asked)
-        found = [
-            self._about(p) for p in probes if not (has_calls and isinstance(p.piece.expression, ast.Compare))
-        ]
+        found = [self._about(probe) for probe in probes]
         earlier = [c for c in found if self._is_answered(c.question)]
         upheld = (test.case for test in self.tests if test.evidence == "answered" and test.believed)
         earlier += [
