@@ -90,8 +90,6 @@ def test_a_test_that_the_sandbox_loses_is_named_and_runs_outside_only_on_request
     monkeypatch.setenv("SHOP_MODE", "wholesale")
     test = f"""
         import os
-import shutil
-import venv
         def test_plain(): pass
         def test_broken(): assert False
         def test_mode():

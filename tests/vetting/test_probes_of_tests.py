@@ -177,6 +177,6 @@ def test_three_worktrees_of_a_django_shop_from_ranking_to_verdict(tmp_path, monk
     ]
     assert cli("compare", "--adopt", "../third").code == 0
     verdict = cli("verify", "--json").json
-    assert (verdict["passed"], verdict["warnings"]) == (True, [])
+    assert (verdict["passed"], [each["kind"] for each in verdict["warnings"]]) == (True, ["own_evidence"])
     own = subprocess.run([sys.executable, "manage.py", "test"], capture_output=True, text=True, check=True)
     assert "Ran 3 tests" in own.stderr

@@ -10,7 +10,7 @@ from testgen.frameworks.sides import Sides
 from testgen.guard.records import Tally, brief, some
 from testgen.workspace.base import content
 
-_TOLD_ELSEWHERE = ("fast path", "listing", "probes", "mutants", "cheat checks")
+_TOLD_ELSEWHERE = ("fast path", "listing", "probes", "cheat checks")
 """Each of these either costs only time, or is told by the step that would have used it."""
 
 
