@@ -18,19 +18,12 @@ from testgen.tasks.layout import inside
 from testgen.tasks.records import Description
 from testgen.tasks.settings import remember, settings_for
 from testgen.tasks.state import require_task
-from testgen.vetting.job import (
-    MAX_ASKED,
-    Ask,
-    check_writable,
-    open_job,
-    read_inputs,
-    task_for,
-    with_solution_guessed,
-    with_suite_placed,
-)
+from testgen.vetting.job import MAX_ASKED, Ask, open_job
 from testgen.vetting.materials import Policy
+from testgen.vetting.preparing import read_inputs, task_for, with_solution_guessed, with_suite_placed
 from testgen.vetting.questions.answers import read_answers
 from testgen.vetting.report import VetReport
+from testgen.vetting.suite.files import check_writable
 from testgen.vetting.witnesses import read_solution
 
 if TYPE_CHECKING:

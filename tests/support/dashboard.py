@@ -30,8 +30,9 @@ from testgen.store import (
 from testgen.support.config import Settings
 from testgen.tasks.records import Description
 from testgen.tasks.stored import write_record
-from testgen.vetting.job import open_job, task_for
+from testgen.vetting.job import open_job
 from testgen.vetting.materials import Policy
+from testgen.vetting.preparing import task_for
 from testgen.vetting.saved import VetInputs
 from testgen.workspace import Change as Overlay
 from tests.support import median

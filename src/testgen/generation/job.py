@@ -29,11 +29,11 @@ from testgen.tasks.kinds import task_type
 from testgen.tasks.layout import DEFAULT_SOLUTION
 from testgen.tasks.state import TaskState
 from testgen.tasks.stored import damaged, read_record, write_record
-from testgen.vetting.job import MAX_ASKED, Ask, VetJob, check_writable, open_job
+from testgen.vetting.job import MAX_ASKED, Ask, VetJob, open_job
 from testgen.vetting.report import VetReport
 from testgen.vetting.review.rounds import save_rounds
 from testgen.vetting.saved import VetInputs, load_inputs, load_report
-from testgen.vetting.suite.files import first_suite_name, free_suite_name
+from testgen.vetting.suite.files import check_writable, first_suite_name, free_suite_name
 from testgen.vetting.vet import Vetting
 from testgen.workspace import Change
 

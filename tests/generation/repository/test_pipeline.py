@@ -12,7 +12,8 @@ from testgen.generation.repository.context import ProjectCode
 from testgen.support.config import Settings
 from testgen.support.errors import InputError, ModelError
 from testgen.tasks.records import Description
-from testgen.vetting.job import open_job, task_for
+from testgen.vetting.job import open_job
+from testgen.vetting.preparing import task_for
 from tests.support import write_files
 from tests.support.generation import code
 from tests.support.scripted_model import ScriptedModel

@@ -26,7 +26,7 @@ from testgen.tasks.kinds import REFACTORING, known_type
 from testgen.tasks.layout import DEFAULT_SOLUTION, DEFAULT_SUITE, inside, solution_path
 from testgen.tasks.records import Description, Task
 from testgen.tasks.state import TaskState, active_task, all_tasks, new_task, only_open_task
-from testgen.vetting.job import task_for
+from testgen.vetting.preparing import task_for
 from testgen.vetting.saved import load_report
 from testgen.workspace.environment import find_project
 

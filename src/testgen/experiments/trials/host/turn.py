@@ -32,7 +32,8 @@ from testgen.tasks.kinds import task_type
 from testgen.tasks.paths import find_outputs
 from testgen.tasks.records import Description
 from testgen.tasks.state import TaskState
-from testgen.vetting.job import open_job, task_for
+from testgen.vetting.job import open_job
+from testgen.vetting.preparing import task_for
 from testgen.vetting.review.rounds import save_rounds
 
 _SCRIPT_SECONDS = 30
